@@ -1,0 +1,31 @@
+"""Kubernetes objects as plain dictionaries, and references to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True, order=True)
+class Ref:
+    """Names one object. `namespace` is empty for a cluster-scoped one."""
+
+    api_version: str
+    kind: str
+    name: str
+    namespace: str = ""
+
+    @classmethod
+    def of(cls, obj: Object) -> Ref:
+        metadata = obj["metadata"]
+        return cls(obj["apiVersion"], obj["kind"], metadata["name"], metadata.get("namespace") or "")
+
+    @property
+    def subject(self) -> str:
+        """The object as a consent names it."""
+        return f"{self.kind}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"

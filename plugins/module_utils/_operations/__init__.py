@@ -1,0 +1,1 @@
+"""Observe, plan and apply. Nothing here asks which platform it serves."""

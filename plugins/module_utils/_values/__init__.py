@@ -1,0 +1,1 @@
+"""SUNK values conversion, as tables of rules. Pure."""
