@@ -1,0 +1,68 @@
+"""Helm releases: what is wanted, and what Helm recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .objects import Object
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`ref` is an oci:// address, a name in `repository`, the URL of a .tgz, or a local folder or .tgz."""
+
+    ref: str
+    version: str = ""
+    repository: str = ""
+    username: str = ""
+    password: str = field(default="", repr=False)
+    ca_file: str = ""
+    plain_http: bool = False
+
+
+class Volatile(NamedTuple):
+    """A field that a chart makes anew on each render.
+
+    `path` is dotted, or a tuple where a key holds a dot; `*` is any key or list item: "webhooks.*.clientConfig.caBundle".
+    """
+
+    kind: str
+    name: str
+    path: str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReleaseSpec:
+    name: str
+    namespace: str
+    chart: Chart
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    volatile: Sequence[tuple[str, str, str | tuple[str, ...]]] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    """A release's newest revision, as Helm stored it. `values` are the user's alone.
+
+    `owned` adds to `objects` those of the revisions back to the last deployed one, which may be live as well when
+    the newest failed or is pending. `started` is in seconds since the epoch.
+    """
+
+    name: str
+    namespace: str
+    revision: int
+    status: str
+    chart_name: str
+    chart_version: str
+    app_version: str = ""
+    description: str = ""
+    started: float = 0
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    objects: tuple[Object, ...] = field(default=(), repr=False)
+    owned: tuple[Object, ...] = field(default=(), repr=False)
+
+    @property
+    def pending(self) -> bool:
+        return self.status.startswith("pending-") or self.status == "uninstalling"

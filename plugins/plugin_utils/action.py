@@ -1,0 +1,161 @@
+"""The shared action plugin: runs a module's Task inside the controller where it can, and ships it otherwise."""
+
+from __future__ import annotations
+
+import datetime
+import gc
+import importlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._model.findings import Failure
+from ..module_utils._task import File, Params, Task
+from ..module_utils._task_run import FILES_TO_WRITE, Result, execute, failed, missing_package, validated
+from ..module_utils._task_shipped import CARGO
+from . import controller_files
+
+SHIP_VARIABLE = "slipway_ship_modules"
+SHIP_ENVIRONMENT = "SLIPWAY_SHIP_MODULES"
+
+
+def action_for(module: str) -> type[TaskAction]:
+    """The action plugin of a module. Ansible loads it before it forks, so every worker inherits these imports."""
+    with suppress(ModuleNotFoundError):  # The task reports it, if it turns out to run here.
+        for package in _load(module).preload:
+            importlib.import_module(package)
+    # A worker's garbage collector would otherwise touch, and so copy, every page that it inherited.
+    gc.freeze()
+    return type("ActionModule", (TaskAction,), {"module": module})
+
+
+def _load(module: str) -> Task:
+    task: Task = importlib.import_module(f"..modules.{module}", __package__).TASK
+    return task
+
+
+class TaskAction(ActionBase):  # type: ignore[misc]
+    module: str
+
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            result = self._run(_load(self.module), task_vars or {})
+            self._write_files(result)
+        except Failure as failure:
+            result = failed(*failure.findings)
+        except ModuleNotFoundError as error:
+            result = failed(missing_package(error.name or "", sys.executable))
+        host = (task_vars or {}).get("inventory_hostname")
+        for finding in result.get("findings", ()):
+            if finding["severity"] == "warning":
+                Display().warning("{}: [{id}] {path}: {reason} Fix: {fix}".format(host, **finding))
+        return result
+
+    def _run(self, task: Task, variables: dict[str, Any]) -> Result:
+        arguments: Params = json.loads(json.dumps(self._task.args, default=_plain))
+        paths = task.paths(arguments) if callable(task.paths) else task.paths
+        found = controller_files.resolve(arguments, paths, self._folders())
+        if not self._runs_here(variables):
+            validated(task, arguments)  # AnsibleModule would quote a bad value.
+            return self._ship({**arguments, CARGO: controller_files.cargo(found)}, variables)
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        with _environment(environment):
+            return execute(
+                task,
+                arguments,
+                check_mode=bool(self._task.check_mode),
+                diff=bool(self._task.diff),
+                show=lambda text: self._show(f"{variables.get('inventory_hostname')}: {text}"),
+            )
+
+    def _show(self, text: str) -> None:
+        if not self._task.no_log:
+            Display().display(text)
+
+    def _folders(self) -> list[Path]:
+        """Where a relative path may start: each role's and the playbook's files/ and own folder, then here."""
+        bases = [Path(base).absolute() for base in (*self._task.get_search_path(), self._loader.get_basedir())]
+        return [*(folder for base in bases for folder in (base / "files", base)), Path.cwd()]
+
+    def _variable(self, name: str, variables: dict[str, Any]) -> Any:
+        return self._templar.template(variables.get(name))
+
+    def _runs_here(self, variables: dict[str, Any]) -> bool:
+        if boolean(self._variable(SHIP_VARIABLE, variables) or os.environ.get(SHIP_ENVIRONMENT), strict=False):
+            return False
+        if self._connection.transport != "local" or self._connection.become or self._task.async_val:
+            return False
+        interpreter = self._interpreter(variables)
+        if not interpreter or interpreter.startswith("auto"):
+            return True
+        # Two virtual environments link to one program, so the folder counts as well.
+        theirs, ours = Path(interpreter), Path(sys.executable)
+        return theirs.parent == ours.parent and theirs.resolve() == ours.resolve()
+
+    def _interpreter(self, variables: dict[str, Any]) -> str:
+        if self._task.delegate_to:
+            variables = variables.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
+        return str(self._variable("ansible_python_interpreter", variables) or "")
+
+    def _ship(self, arguments: Params, variables: dict[str, Any]) -> Result:
+        detached = self._task.async_val and not self._connection.has_native_async
+        result: Result = self._execute_module(
+            module_name=f"slipway.slurm.{self.module}", module_args=arguments, task_vars=variables, wrap_async=detached
+        )
+        if not detached:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        result.pop("invocation", None)
+        if result.get("failed") and "findings" not in result:
+            output = f"{result.get('msg')} {result.get('module_stderr')} {result.get('module_stdout')}"
+            if missing := re.search(r"No module named '([\w.]+)'", output):
+                return failed(missing_package(missing[1], self._interpreter(variables) or "python3"))
+        return result
+
+    def _write_files(self, result: Result) -> None:
+        for entry in result.pop(FILES_TO_WRITE, ()):
+            file = File(**entry)
+            before = controller_files.write(file, check_mode=bool(self._task.check_mode))
+            if file.report or before == file.content.encode():
+                continue
+            result["changed"] = True
+            if self._task.diff:
+                sides = {"before": (before or b"").decode(errors="replace"), "after": file.content}
+                result.setdefault("diff", []).append({"before_header": file.path, "after_header": file.path, **sides})
+
+
+def _plain(value: Any) -> Any:
+    """What YAML and Vault give that JSON has no form for."""
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return list(value)
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+
+
+@contextmanager
+def _environment(extra: Mapping[str, Any]) -> Iterator[None]:
+    """The task's `environment:`, also for credential plugins. One worker runs all items of a loop, so undo it."""
+    before = dict(os.environ)
+    os.environ.update({str(name): str(value) for name, value in extra.items()})
+    try:
+        yield
+    finally:
+        for name in map(str, extra):
+            del os.environ[name]
+        os.environ.update({name: before[name] for name in map(str, extra) if name in before})
