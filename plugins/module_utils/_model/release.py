@@ -25,7 +25,7 @@ class Chart:
 class Volatile(NamedTuple):
     """A field that a chart makes anew on each render.
 
-    `path` is dotted, or a tuple where a key holds a dot; `*` is any key or list item: "webhooks.*.clientConfig.caBundle".
+    `path` is dotted, or a tuple where a key holds a dot; `*` is any key or list item, as in "data.*".
     """
 
     kind: str
@@ -46,8 +46,9 @@ class ReleaseSpec:
 class Record:
     """A release's newest revision, as Helm stored it. `values` are the user's alone.
 
-    `owned` adds to `objects` those of the revisions back to the last deployed one, which may be live as well when
-    the newest failed or is pending. `started` is in seconds since the epoch.
+    `baseline` is what Helm compares an upgrade with: the objects of the last deployed revision, if there is one.
+    Objects are as the chart wrote them, so perhaps without a namespace. `started` is in seconds since the epoch, and
+    `ours` says that this collection made the revision.
     """
 
     name: str
@@ -59,9 +60,10 @@ class Record:
     app_version: str = ""
     description: str = ""
     started: float = 0
+    ours: bool = False
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
     objects: tuple[Object, ...] = field(default=(), repr=False)
-    owned: tuple[Object, ...] = field(default=(), repr=False)
+    baseline: tuple[Object, ...] = field(default=(), repr=False)
 
     @property
     def pending(self) -> bool:

@@ -1,0 +1,71 @@
+"""Helm's release records, read straight from their Secrets: one request, where `helm get` is a process each."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import zlib
+from datetime import datetime
+
+from .._model.findings import Failure, blocker
+from .._model.manifests import objects_in, parse
+from .._model.objects import Object, Ref
+from .._model.release import Record
+from .._model.tree import dig, merge
+from .kube import Kube
+
+# Helm copies labels from one revision to the next, so the value is the revision that we wrote.
+REVISION_LABEL = "slipway.slurm/v1.revision"
+
+
+def read_release(kube: Kube, name: str, namespace: str) -> Record | None:
+    stored = kube.list("v1", "Secret", namespace, labels=f"owner=helm,name={name},status!=superseded")
+    if not stored:  # Helm supersedes the old revision before it marks the new one, and can die in between.
+        stored = kube.list("v1", "Secret", namespace, labels=f"owner=helm,name={name}")
+    if not stored:
+        return None
+    stored.sort(key=lambda secret: int(secret["metadata"]["labels"]["version"]))
+    newest = _decode(stored[-1])
+    objects = _objects(newest)
+    deployed = [secret for secret in stored[:-1] if secret["metadata"]["labels"]["status"] == "deployed"]
+    status = newest["info"]["status"]
+    chart = dig(newest, "chart", "metadata", default={})
+    return Record(
+        name=name,
+        namespace=namespace,
+        revision=newest["version"],
+        status=status,
+        chart_name=chart.get("name", ""),
+        chart_version=chart.get("version", ""),
+        app_version=chart.get("appVersion", ""),
+        description=newest["info"].get("description", ""),
+        started=datetime.fromisoformat(stored[-1]["metadata"]["creationTimestamp"]).timestamp(),
+        ours=stored[-1]["metadata"]["labels"].get(REVISION_LABEL) == str(newest["version"]),
+        values=newest.get("config") or {},
+        objects=objects,
+        baseline=_objects(_decode(deployed[-1])) if deployed and status != "deployed" else objects,
+    )
+
+
+def mark_failed(kube: Kube, record: Record) -> None:
+    """End a revision that its Helm never finished. Helm upgrades from a failed one, and nothing need be deleted."""
+    ref = Ref("v1", "Secret", f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
+    if secret := kube.get(ref):
+        content = merge(_decode(secret), {"info": {"status": "failed", "description": "Interrupted"}})
+        encoded = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(content).encode()))).decode()
+        kube.patch(ref, {"metadata": {"labels": {"status": "failed"}}, "data": {"release": encoded}})
+
+
+def _decode(secret: Object) -> Object:
+    try:
+        content: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"]))))
+    except (KeyError, ValueError, OSError, EOFError, zlib.error):
+        reason, fix = "This is not a Helm release record that can be read.", "Restore it from a backup, or delete it."
+        raise Failure(blocker("release-record-damaged", str(Ref.of(secret)), reason, fix)) from None
+    return content
+
+
+def _objects(content: Object) -> tuple[Object, ...]:
+    source = f"release {content['name']}"
+    return tuple(objects_in(parse(content.get("manifest") or "", source), source))

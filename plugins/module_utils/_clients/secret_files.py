@@ -1,0 +1,33 @@
+"""Files for libraries and programs that take a secret only by path."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from contextlib import ExitStack
+
+
+class SecretFiles:
+    """On Linux the files exist in memory alone, so that even a killed run leaves none behind."""
+
+    def __init__(self) -> None:
+        self.descriptors: list[int] = []
+        self._open = ExitStack()
+
+    def add(self, content: bytes) -> str:
+        """The path of a new file. A child process can read it if it is passed `descriptors`."""
+        if sys.platform == "linux":
+            file = self._open.enter_context(os.fdopen(os.memfd_create("slipway"), "wb"))
+            self.descriptors.append(file.fileno())
+            path = f"/proc/self/fd/{file.fileno()}"
+        else:
+            file = self._open.enter_context(tempfile.NamedTemporaryFile(prefix="slipway-"))  # noqa: SIM115
+            path = file.name
+        file.write(content)
+        file.flush()
+        return path
+
+    def close(self) -> None:
+        self.descriptors.clear()
+        self._open.close()
