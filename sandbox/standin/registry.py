@@ -8,6 +8,8 @@ from sandbox.standin.kube import FrontEnd
 _MODULES = (
     "volumes",
     "balancers",
+    "moco",
+    "sunk",
 )
 
 FRONT_ENDS: tuple[FrontEnd, ...] = tuple(import_module(f"sandbox.standin.{name}").FRONT_END for name in _MODULES)

@@ -38,3 +38,8 @@ storage: []
 slurmCluster:
   spec:
     priorityClassName: sunk-control-plane
+    affinity:
+      nodeAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+          nodeSelectorTerms:
+            - matchExpressions: [{key: node.coreweave.cloud/class, operator: In, values: [cpu]}]

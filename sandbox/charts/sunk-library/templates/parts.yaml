@@ -1,0 +1,3 @@
+{{- range .Values.parts }}
+{{ include (printf "sunk.%s" .) $.Values.cluster }}
+{{- end }}
