@@ -1,6 +1,63 @@
 """The command line."""
 
-from sandbox import tools
+import argparse
+import os
+import sys
+from pathlib import Path
 
-tools.install_programs()
-tools.install_host_packages()
+from sandbox import lifecycle
+from sandbox.errors import SandboxError
+from sandbox.state import State
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(
+        prog="python -m sandbox",
+        description="A throw-away Kubernetes for Slurm clusters. SLIPWAY_SANDBOX chooses one, by name or folder.",
+    )
+    verbs = main.add_subparsers(dest="verb", required=True)
+    verbs.add_parser("install", help="get the programs and build the image, into SLIPWAY_CACHE")
+    up = verbs.add_parser("up", help="install what is lacking and start the sandbox")
+    up.add_argument("--real-crds", type=Path, metavar="FOLDER", help="use the vendors' own CRDs from this folder")
+    up.add_argument("--without", action="append", default=[], metavar="STAND_IN", help="leave a stand-in switched off")
+    verbs.add_parser("down", help="end the sandbox and remove its state")
+    inside = verbs.add_parser("exec", help="run a command inside, with KUBECONFIG set and the tools on PATH")
+    inside.add_argument("command")
+    inside.add_argument("arguments", nargs=argparse.REMAINDER)
+    verbs.add_parser("load", help="load images from a docker or OCI archive").add_argument("archive", type=Path)
+    verbs.add_parser("reload", help="take in changes to the stand-ins' charts, scripts and operator")
+    return main
+
+
+def become(state: State, command: list[str]) -> None:
+    line = state.enter(command, Path.cwd())
+    os.execvpe(line[0], line, state.environment())
+
+
+def main(options: argparse.Namespace) -> None:
+    state = State.named()
+    match options.verb:
+        case "install":
+            lifecycle.install()
+        case "up":
+            started = lifecycle.up(state, options.real_crds and options.real_crds.resolve(), options.without)
+            print(
+                f"The sandbox {'is up' if started else 'was up already'}. Try: python -m sandbox exec kubectl get nodes"
+            )
+        case "down":
+            lifecycle.down(state)
+        case "exec":
+            become(state, [options.command, *options.arguments])
+        case "load":
+            become(state, ["ctr", "--namespace", "k8s.io", "images", "import", str(options.archive)])
+        case "reload":
+            lifecycle.reload(state)
+
+
+if __name__ == "__main__":
+    try:
+        main(parser().parse_args())
+    except SandboxError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
