@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING, Any
 from ._model.findings import require
 from ._model.masking import Scrubber
 from ._model.plan import Plan
+from ._model.release import Chart
+from ._model.tree import dig
 
 if TYPE_CHECKING:
     from ._clients.helm import Helm
@@ -40,7 +42,28 @@ CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {
     "impersonate_user": {"type": "str"},
     "impersonate_groups": {"type": "list", "elements": "str"},
 }
+CHART_OPTIONS: dict[str, dict[str, Any]] = {
+    "ref": {"type": "str", "required": True},
+    "version": {"type": "str", "default": ""},
+    "repository": {"type": "str", "default": ""},
+    "username": {"type": "str", "default": ""},
+    "password": {"type": "str", "no_log": True},
+    "ca_file": {"type": "str", "default": ""},
+    "plain_http": {"type": "bool", "default": False},
+}
+STATE_OPTION: dict[str, dict[str, Any]] = {
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"}
+}
 ALLOW_OPTION: dict[str, dict[str, Any]] = {"allow": {"type": "list", "elements": "str", "default": []}}
+
+
+def chart_paths(arguments: Params) -> list[str]:
+    """For `Task.paths`. In a repository, `ref` is a name, whatever folders the controller has."""
+    return ["chart.ca_file"] if dig(arguments, "chart", "repository") else ["chart.ca_file", "chart.ref"]
+
+
+def chart_from(options: Params) -> Chart:
+    return Chart(**{**options, "password": options["password"] or ""})
 
 
 @dataclass(frozen=True)

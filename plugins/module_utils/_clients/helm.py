@@ -110,7 +110,7 @@ class Helm:
             try:
                 text = template("--dry-run=server", connected=True)
             except HelmError as error:
-                # Helm 4 also checks the result against the cluster. The plan does that itself, and knows what is to come.
+                # Helm 4 also checks the result against the cluster, but only the plan knows what is still to come.
                 if not re.search("unable to build kubernetes objects|cannot be imported", error.output):
                     raise
                 text = template(connected=False)

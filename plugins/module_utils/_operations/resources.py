@@ -44,15 +44,15 @@ def plan_resources(
         return _plan_deletion(kube, [obj for obj in live.values() if obj])
     plans = []
     new_schemas: set[tuple[str, str]] = set()
+
+    def rehearsed(obj: Object) -> Rehearsal:
+        strict = validate and identity(Ref.of(obj))[:2] not in new_schemas
+        return rehearse(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
+
     for stage in in_stages(wanted):
         stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
-
-        def rehearsed(obj: Object) -> Rehearsal:
-            strict = validate and identity(Ref.of(obj))[:2] not in new_schemas
-            return rehearse(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
-
         differing = [each for each in in_parallel(rehearsed, stale) if each.differs]
-        new_schemas |= {_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD}
+        new_schemas.update(_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD)
         plans.append(
             Plan(
                 tuple(change_between(Ref.of(each.wanted), each.live, each.after) for each in differing),
@@ -84,8 +84,8 @@ def rehearse(
 ) -> Rehearsal:
     guess = merge(live or {}, wanted)
     if dig(live, "metadata", "deletionTimestamp"):
-        fix = "Wait until it is gone, then run again."
-        return Rehearsal(wanted, live, guess, (blocker("being-deleted", str(Ref.of(wanted)), "It is going.", fix),))
+        reason, fix = "The object is being deleted.", "Wait until it is gone, then run again."
+        return Rehearsal(wanted, live, guess, (blocker("being-deleted", str(Ref.of(wanted)), reason, fix),))
     if not kube.serves(wanted["apiVersion"], wanted["kind"]):
         return Rehearsal(wanted, live, guess)
     try:
