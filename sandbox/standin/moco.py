@@ -100,7 +100,11 @@ def _stateful_set(cluster: Object, live: Object | None) -> Object:
         "name": "mysqld",
         "image": "sandbox.local/slurm:1",
         "command": ["standin-mariadb", "--init-file=/mysql-credentials/standin.sql", "--innodb-lock-wait-timeout=900"],
-        "env": [{"name": "MARIADB_RANDOM_ROOT_PASSWORD", "value": "1"}],
+        "env": [
+            {"name": "MARIADB_RANDOM_ROOT_PASSWORD", "value": "1"},
+            # Debian's slurmdbd crashes once after making the database itself.
+            {"name": "MARIADB_DATABASE", "value": "slurm_acct_db"},
+        ],
         "startupProbe": {"tcpSocket": {"port": 3306}, "periodSeconds": 1, "failureThreshold": 3600},
         "volumeMounts": [
             {"name": "mysql-data", "mountPath": "/var/lib/mysql"},

@@ -63,7 +63,9 @@ def _converge(kube: Kube, node_set: Object, syncer: Syncer) -> None:
         reason = doomed.get(key_of(pod)[1], "")
         syncer.mark(pod, "SlurmDelete", bool(reason), reason)
         syncer.mirror(pod)
-        if not reason:
+        if syncer.lost(pod):
+            kube.delete(pod)
+        elif not reason:
             syncer.undrain(pod)
         elif not ready(pod) or syncer.drain(pod):
             kube.delete(pod)

@@ -55,6 +55,7 @@ def _describe(kube: Kube, resource: Object, adopt: bool) -> Object:
         "name": name,
         "namespace": namespace,
         "stateClaim": choose(CLAIM, f"{name}-slurmctld-state", f"{name}-controller-state"),
+        "hostKeyClaim": choose(CLAIM, f"{name}-ssh-keys", f"{name}-login-host-keys"),
         "restName": f"{name}-restd",
         "slurmdbd": f"{name}-accounting.{namespace}",
         "db": database.connection(settings, backend),

@@ -14,6 +14,7 @@ from sandbox.standin.store import key_of
 
 CLUSTER_LABEL = "sunk.coreweave.com/cluster"
 _OURS = "k8s:"
+_IDLE_POLL_SECONDS = 10
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _last_answers: dict[str, tuple[float, dict[str, Node] | None]] = {}
 
@@ -27,7 +28,7 @@ class Syncer:
         pods = kube.find(POD, namespace, {CLUSTER_LABEL: cluster, "app.kubernetes.io/name": "slurmctld"})
         self._slurm = Slurm(next(filter(ready, pods), {}))
         self._key = f"{namespace}/{cluster}"
-        self.nodes = self._ask(1 if hurry else 10) if self._slurm.pod else None
+        self.nodes = self._ask(1 if hurry else _IDLE_POLL_SECONDS) if self._slurm.pod else None
 
     def _ask(self, interval: float) -> dict[str, Node] | None:
         self._kube.again_in(interval)
@@ -46,6 +47,12 @@ class Syncer:
 
     def node(self, pod: Object) -> Node | None:
         return (self.nodes or {}).get(key_of(pod)[1])
+
+    def lost(self, pod: Object) -> bool:
+        """Whether Slurm has forgotten the pod's node, as it does with its state. slurmd registers only at its start."""
+        if self.nodes is None or self.node(pod) or not ready(pod):
+            return False
+        return _age(conditions.find(pod, "Ready")) > 2 * _IDLE_POLL_SECONDS
 
     def drain(self, pod: Object) -> bool:
         """Drain the pod's node, unless someone else has. Returns whether the pod may go."""
@@ -94,12 +101,15 @@ class Syncer:
         policy = config.get("syncer", {}).get("nodesetUpdateJobPreemption", {})
         if not policy.get("enabled"):
             return
-        waited = (datetime.now(UTC) - datetime.fromisoformat(marked["lastTransitionTime"])).total_seconds()
         query = ("--noheader", "--states=RUNNING", f"--nodelist={key_of(pod)[1]}", "--format=%A %P %q")
         for line in run_in(self._slurm.pod, "slurmctld", "squeue", *query).splitlines():
             job, partition, qos = line.split()
-            if _due(policy, partition, qos, waited):
+            if _due(policy, partition, qos, _age(marked)):
                 self._change("requeue", job)
+
+
+def _age(condition: Object) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(condition["lastTransitionTime"])).total_seconds()
 
 
 def _due(policy: Object, partition: str, qos: str, waited: float) -> bool:

@@ -9,7 +9,7 @@
   (dict "name" "SSHD_CONFIG" "value" (printf "%s\n%s" .allow (ternary $sshd "" (kindIs "string" $sshd))))
   (dict "name" "SUDO_GROUPS" "value" (($c.sssd | default $c.nsscache).sudoGroups | default list | join "\n"))
   (dict "name" "S6_SERVICES" "value" ($c.login.s6 | default list | toJson)) }}
-{{- $keys := dict "name" "ssh-keys" "persistentVolumeClaim" (dict "claimName" (printf "%s-ssh-keys" $c.name)) }}
+{{- $keys := dict "name" "ssh-keys" "persistentVolumeClaim" (dict "claimName" $c.hostKeyClaim) }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -55,7 +55,7 @@ spec:
 
 {{/* What all login pods share. */}}
 {{- define "sunk.loginCommon" }}
-{{- include "sunk.claim" (list (printf "%s-ssh-keys" .name) (merge dict (.login.sshKeyVolume | default dict) (dict "size" "1Gi" "accessModes" (list "ReadWriteMany")))) }}
+{{- include "sunk.claim" (list .hostKeyClaim (merge dict (.login.sshKeyVolume | default dict) (dict "size" "1Gi" "accessModes" (list "ReadWriteMany")))) }}
 ---
 apiVersion: v1
 kind: Service

@@ -11,7 +11,8 @@
 {{- $_ := merge $c (pick $v.global "labels" "annotations") (dict
   "name" $name "namespace" .Release.Namespace "priorityClassName" "sunk-control-plane"
   "slurmImage" (dict "tag" (printf "v%s-ubuntu22.04" (include "sunk.build" .Chart.Version)))
-  "stateClaim" (printf "%s-slurmctld-state" $name) "restName" (printf "%s-rest" $name) "idleKeys" (list "JobContainerType")
+  "stateClaim" (printf "%s-slurmctld-state" $name) "hostKeyClaim" (printf "%s-ssh-keys" $name)
+  "restName" (printf "%s-rest" $name) "idleKeys" (list "JobContainerType")
   "sharedVolumes" ($v.global.volumes | default list) "sharedMounts" ($v.global.volumeMounts | default list)) }}
 {{- with ($v.global.nodeSelector).affinity }}{{ $_ = set $c "affinity" (include "sunk.require" . | fromJson) }}{{ end }}
 {{- with $v.clusterName }}{{ $_ = set $c.slurmConfig "ClusterName" . }}{{ end }}
