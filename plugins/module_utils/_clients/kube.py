@@ -218,6 +218,11 @@ class Kube:
         response = self._transport.send(Request("GET", path, "read the log of", f"Pod {namespace}/{pod}", query))
         return str(response.data.decode(errors="replace"))
 
+    def kubelet_metrics(self, node: str) -> str:
+        path = f"/api/v1/nodes/{quote(node, safe='')}/proxy/metrics"
+        request = Request("GET", path, "read the metrics of", f"Node {node}", accept="*/*")
+        return str(self._transport.send(request).data.decode(errors="replace"))
+
     def exec(
         self, namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bytes = b"", timeout: float = 60
     ) -> Completed:

@@ -1,0 +1,57 @@
+"""The clusters lookup."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: clusters
+short_description: The host pattern of the Slurm clusters to work on
+version_added: 0.1.0
+description:
+  - Gives C(slipway_hosts), or C(slurm_clusters), for a play's C(hosts).
+  - Fails if that pattern and C(--limit) together select no host, where Ansible would skip the play and exit 0.
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Work on the selected clusters
+  hosts: "{{ lookup('slipway.slurm.clusters') }}"
+  gather_facts: false
+  roles:
+    - slipway.slurm.preflight
+"""
+
+RETURN = r"""
+_raw:
+  description: The pattern.
+  type: list
+  elements: str
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._model.findings import blocker
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[str]:
+        variables = variables or {}
+        wanted = self._templar.template(variables.get("slipway_hosts")) or "slurm_clusters"
+        pattern = ",".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
+        limit = variables.get("ansible_limit")
+        inventory = InventoryManager(self._loader, parse=False)
+        for group, hosts in variables.get("groups", {}).items():
+            inventory.add_group(group)
+            for host in hosts:
+                inventory.add_host(host, group=group)
+        inventory.subset(limit)
+        if not inventory.get_hosts(pattern):
+            reason = f"No host matches '{pattern}'" + (f" within the limit '{limit}'." if limit else ".")
+            fix = "Give an inventory with -i that has its clusters in the group slurm_clusters, or set slipway_hosts."
+            raise AnsibleError(str(blocker("no-cluster-selected", "slipway_hosts", reason, fix)))
+        return [pattern]

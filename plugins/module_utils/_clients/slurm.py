@@ -1,0 +1,94 @@
+"""Slurm's own commands, run in a pod of the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from .._model.findings import Failure, blocker
+from .._model.slurm import JOB_FORMAT, Job, Node, parse_jobs, parse_nodes
+from .._model.tree import dig
+from .kube import Kube
+
+_Parsed = TypeVar("_Parsed")
+
+_SECONDS = 45
+# An exec's arguments travel in its URL.
+_NODES_AT_ONCE = 100
+
+
+class SlurmError(Failure):
+    def __init__(self, namespace: str, why: str) -> None:
+        fix = "Look at slurmctld's pod and its log, then run again."
+        super().__init__(blocker("slurm-silent", f"Slurm in {namespace}", f"Slurm gives no answer: {why}.", fix))
+        self.why = why
+
+
+class Slurm:
+    """Commands run as the container's user, who is SlurmUser or root in slurmctld's."""
+
+    def __init__(self, kube: Kube, namespace: str, pods: str, container: str) -> None:
+        self._kube, self._namespace, self._pods, self._container = kube, namespace, pods, container
+        self._pod = ""
+
+    def run(self, *argv: str, stdin: bytes = b"") -> str:
+        try:
+            self._pod = self._pod or self._running_pod()
+            done = self._kube.exec(self._namespace, self._pod, self._container, argv, stdin, _SECONDS)
+        except SlurmError:
+            raise
+        except Failure as failure:
+            self._pod = ""
+            if failure.findings[0].id in ("api-forbidden", "api-unauthorized"):
+                raise
+            raise SlurmError(self._namespace, failure.findings[0].reason.rstrip(".")) from None
+        if done.code:
+            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-500:].rstrip(".")
+            raise SlurmError(self._namespace, f"{argv[0]} says: {said}")
+        return done.stdout.decode(errors="replace")
+
+    def _running_pod(self) -> str:
+        for pod in self._kube.list("v1", "Pod", self._namespace, self._pods):
+            if dig(pod, "status", "phase") == "Running" and not dig(pod, "metadata", "deletionTimestamp"):
+                return str(pod["metadata"]["name"])
+        raise SlurmError(self._namespace, f"no pod with the labels {self._pods} is running")
+
+    def _read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
+        try:
+            return parse(self.run(*argv))
+        except ValueError as error:
+            raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read, as {error}") from None
+
+    def nodes(self) -> dict[str, Node]:
+        return {node.name: node for node in self._read(parse_nodes, "scontrol", "--all", "--oneliner", "show", "nodes")}
+
+    def jobs(self) -> list[Job]:
+        """Every job that slurmctld remembers, those that ended within MinJobAge too."""
+        return self._read(parse_jobs, "squeue", "--all", "--states=all", "--noheader", f"--Format={JOB_FORMAT}")
+
+    def accounting_clusters(self) -> list[str]:
+        """The clusters that have registered with slurmdbd."""
+        rows = self.run("sacctmgr", "--noheader", "--parsable2", "show", "clusters", "format=Cluster,ControlHost")
+        return [name for name, _, host in (row.partition("|") for row in rows.splitlines()) if host]
+
+    def drain(self, nodes: Iterable[str], reason: str) -> None:
+        self._each("update", nodes, "State=DRAIN", f"Reason={reason}")
+
+    def undrain(self, nodes: Iterable[str]) -> None:
+        self._each("update", nodes, "State=UNDRAIN")
+
+    def forget(self, nodes: Iterable[str]) -> None:
+        self._each("delete", nodes)
+
+    def partition_states(self) -> dict[str, str]:
+        rows = self.run("sinfo", "--all", "--noheader", "--summarize", "--Format=PartitionName:|,Available:")
+        states = {name: state.strip() for name, _, state in (row.partition("|") for row in rows.splitlines())}
+        return {name: "inactive" if state == "inact" else state for name, state in states.items()}
+
+    def set_partition_state(self, partition: str, state: str) -> None:
+        self.run("scontrol", "update", f"PartitionName={partition}", f"State={state.upper()}")
+
+    def _each(self, verb: str, nodes: Iterable[str], *settings: str) -> None:
+        names = sorted(nodes)
+        for start in range(0, len(names), _NODES_AT_ONCE):
+            self.run("scontrol", verb, f"NodeName={','.join(names[start : start + _NODES_AT_ONCE])}", *settings)

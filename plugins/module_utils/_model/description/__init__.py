@@ -1,0 +1,1 @@
+"""What users write: every setting, with its type, default and meaning."""

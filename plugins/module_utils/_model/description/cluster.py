@@ -1,0 +1,78 @@
+"""One cluster's whole description. Each field is the inventory variable `slipway_FIELD`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..schema.containers import RAW, Conf, ListOf, Section
+from ..schema.core import setting
+from ..schema.scalars import LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
+from ..version import Version
+from .compute import ControlPlane, NodeGroup, Partition, Upgrade
+from .connection import Kubernetes
+from .identity import Identity
+from .login import Login
+from .services import S6, Monitoring, Rest, Scheduler, Scripts
+from .software import Charts, Images, Keys, Operator
+from .storage import Database, Storage
+
+_NAME = Text(
+    r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?",
+    "a cluster name: a letter, then up to 39 lower-case letters, digits and inner hyphens",
+    "name",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    platform: str = setting(WORD, "`slinky`, `sunk` or `sunkcluster`.")
+    version: Version = setting(RELEASE, "The chart or SUNK release.")
+    name: str = setting(_NAME, "The cluster's name, which starts its objects' names. Default: the host's name.")
+    namespace: str = setting(LABEL, "Its namespace. Default: `slurm`, or `tenant-slurm` on SUNK.", "")
+    kubernetes: Kubernetes = setting(
+        Section(Kubernetes), "The connection. Default: `K8S_AUTH_*`, `KUBECONFIG`, then in-cluster.", Kubernetes()
+    )
+    charts: Charts = setting(Section(Charts), "Chart locations and their login.", Charts())
+    images: Images = setting(Section(Images), "Images and their versions.", Images())
+    operator: Operator = setting(Section(Operator), "The CRDs and the operator.", Operator())
+    delivery: str = setting(Choice("helm", "argocd"), "What installs the charts.", "helm")
+    keys: Keys = setting(Section(Keys), "Slurm's authentication keys.", Keys())
+    nodes: tuple[NodeGroup, ...] = setting(ListOf(Section(NodeGroup), unique="name"), "Node groups.", ())
+    partitions: tuple[Partition, ...] = setting(
+        ListOf(Section(Partition, shorthand="name"), unique="name"), "Partitions. Default: one named `all`.", ()
+    )
+    control_plane: ControlPlane = setting(Section(ControlPlane), "slurmctld and slurmdbd.", ControlPlane())
+    storage: Storage = setting(Section(Storage), "State, home and shared volumes.", Storage())
+    slurm_conf: Mapping[str, str] = setting(Conf(), 'Keys for slurm.conf. `""` drops one that is set by default.', {})
+    cgroup_conf: Mapping[str, str] = setting(Conf(), "Keys for cgroup.conf, such as `ConstrainDevices`.", {})
+    s6: tuple[S6, ...] = setting(ListOf(Section(S6), unique="name"), "s6 services on login and worker pods.", ())
+    scripts: Scripts = setting(Section(Scripts), "Prologs and epilogs.", Scripts())
+    rest: Rest = setting(Section(Rest), "slurmrestd.", Rest())
+    scheduler: Scheduler = setting(Section(Scheduler), "SUNK's pod scheduler.", Scheduler())
+    monitoring: Monitoring = setting(Section(Monitoring), "Metrics and dashboard links.", Monitoring())
+    identity: Identity = setting(Section(Identity), "Users and groups.", Identity())
+    database: Database = setting(Section(Database), "The accounting database.", Database())
+    login: Login = setting(Section(Login), "Login pods.", Login())
+    upgrade: Upgrade = setting(Section(Upgrade), "How workers roll.", Upgrade())
+    overrides: Mapping[str, Any] = setting(
+        RAW, "Raw chart values or spec fields, merged last. Every guard applies to them too.", {}
+    )
+    allow: tuple[str, ...] = setting(ListOf(TEXT), "Hazards that you accept: a finding's `id`, or `id:object`.", ())
+    timeout: int = setting(Count(1), "Seconds that any one wait may take. Default: 900, or 3600 on SUNK.", 0)
+    output_dir: str = setting(TEXT, "Where reports and rendered files go.", "slipway-out")
+
+    @property
+    def workers(self) -> tuple[NodeGroup, ...]:
+        return tuple(group for group in self.nodes if not group.control_plane)
+
+    @property
+    def operator_version(self) -> Version:
+        return self.operator.version or self.version
+
+
+DESCRIPTION = Section(Description)
+
+RUN_SETTINGS = ("kubernetes", "allow", "timeout", "output_dir")
+"""Sections that steer a run, and say nothing about the cluster."""

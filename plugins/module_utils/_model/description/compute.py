@@ -1,0 +1,66 @@
+"""Node groups, partitions and the control plane."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..schema.containers import LABELS, RAW, Conf, ListOf
+from ..schema.core import setting
+from ..schema.scalars import CPU, FLAG, IMAGE, LABEL, OBJECT_NAME, SIZE, WORD, Count, Duration, Text
+from .common import RESOURCES, TOLERATIONS, Resources, Toleration
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeGroup:
+    name: str = setting(LABEL, "The group's name, which is also a Slurm feature of its nodes.")
+    count: int = setting(Count(0, 65533), "How many nodes; 0 keeps the group with none.")
+    cpu: str | None = setting(CPU, "CPUs of each node.", None)
+    memory: str | None = setting(SIZE, "Memory of each node.", None)
+    gpus: int = setting(Count(0, 1024), "GPUs of each node. All of Slurm's GRES settings follow from it.", 0)
+    gpu_type: str | None = setting(WORD, "The GPU type that jobs can ask for, as in `--gres=gpu:h100:1`.", None)
+    gpu_resource: str = setting(
+        Text(r"[a-z0-9.-]+/[\w.-]+", "a Kubernetes resource name, such as amd.com/gpu"),
+        "The Kubernetes resource that stands for a GPU.",
+        "nvidia.com/gpu",
+    )
+    instance_type: str | None = setting(WORD, "The CoreWeave instance type.", None)
+    control_plane: bool = setting(FLAG, "The group hosts Slurm's control plane, and runs no jobs.", False)
+    definitions: tuple[str, ...] = setting(ListOf(WORD), "SUNK compute definitions, applied in order.", ())
+    features: tuple[str, ...] = setting(ListOf(WORD), "More Slurm features.", ())
+    image: str | None = setting(IMAGE, "This group's slurmd image. Default: `slipway_images.worker`.", None)
+    node_selector: Mapping[str, str] = setting(LABELS, "Labels of the Kubernetes nodes that may run it.", {})
+    affinity: Mapping[str, Any] = setting(RAW, "A Kubernetes affinity.", {})
+    tolerations: tuple[Toleration, ...] = setting(TOLERATIONS, "Taints that its pods tolerate.", ())
+    runtime_class: str | None = setting(OBJECT_NAME, "The RuntimeClass of its pods.", None)
+    priority_class: str | None = setting(OBJECT_NAME, "The PriorityClass of its pods.", None)
+    share_node: bool = setting(FLAG, "Let its pods share a Kubernetes node with other workers.", False)
+    ssh: bool | None = setting(FLAG, "Run sshd, and resolve directory users, on its nodes.", None)
+    conf: Mapping[str, str] = setting(Conf(one_line=True), "More keys for its nodes' line, such as `Weight`.", {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Partition:
+    name: str = setting(WORD, "The partition's name.")
+    nodes: tuple[str, ...] = setting(ListOf(LABEL), "Its node groups. Default: all of them.", ())
+    default: bool = setting(FLAG, "Jobs that name no partition go here. Default: the first partition.", False)
+    max_time: str | None = setting(Duration(), "The longest time limit of a job. Default: none.", None)
+    conf: Mapping[str, str] = setting(Conf(one_line=True), "More keys for its line, such as `PriorityTier`.", {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlPlane:
+    node_selector: Mapping[str, str] = setting(LABELS, "Labels of the nodes that may run the control plane.", {})
+    tolerations: tuple[Toleration, ...] = setting(TOLERATIONS, "The control plane's tolerations.", ())
+    controller: Resources = setting(RESOURCES, "slurmctld's resources.", Resources())
+    accounting: Resources = setting(RESOURCES, "slurmdbd's resources.", Resources())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upgrade:
+    max_unavailable: str | None = setting(
+        Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a number of nodes above 0, or a percentage"),
+        "How many nodes of a group may be out at once while it rolls.",
+        None,
+    )

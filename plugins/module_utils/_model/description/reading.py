@@ -1,0 +1,51 @@
+"""From a host's variables to a typed description."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..findings import Finding
+from ..schema.containers import MAX_DEPTH, RAW, Given, is_unset, walk
+from ..schema.scalars import Credential
+from ..tree import merge
+from .cluster import DESCRIPTION, Description
+
+
+def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Description, list[Finding]]:
+    """Read the `slipway_*` variables, keyed without the prefix. A wrong value gives a finding and its default."""
+    findings: list[Finding] = []
+    own = dict(variables)
+    shared = own.pop("defaults", None)
+    defaults = {} if is_unset(shared) else RAW.read(shared, "slipway_defaults", findings, {})
+    description: Description = DESCRIPTION.parse(merge({"name": host}, _set(defaults), _set(own)), "", findings)
+    return description, findings
+
+
+def _set(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """Without its empty sections, which would hide the fleet's. In overrides a null tells Helm to drop a key."""
+    return {
+        key: _set(value, depth + 1)
+        if isinstance(value, Mapping) and key != "overrides" and depth < MAX_DEPTH
+        else value
+        for key, value in section.items()
+        if value is not None and (depth or value != "")
+    }
+
+
+def settings(description: Description) -> Iterator[Given]:
+    return walk(DESCRIPTION, description)
+
+
+def credentials(description: Description) -> Iterator[str]:
+    return (given.value.value for given in settings(description) if isinstance(given.value, Credential))
+
+
+def outside(findings: Iterable[Finding], broken: Iterable[Finding]) -> list[Finding]:
+    """Drop what only follows from a value that could not be read, and that a placeholder replaced."""
+    paths = [finding.path for finding in broken]
+    return [finding for finding in findings if not any(_within(finding.path, path) for path in paths)]
+
+
+def _within(path: str, parent: str) -> bool:
+    return path == parent or path.startswith((f"{parent}.", f"{parent}["))

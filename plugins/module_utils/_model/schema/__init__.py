@@ -1,0 +1,1 @@
+"""The machinery that reads, stores and documents a typed description."""

@@ -1,0 +1,114 @@
+"""Slurm's nodes and jobs, and the text that its commands give for them.
+
+`--json` changes between Slurm releases, so only `--oneliner` and explicit `--Format` output is read.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+MAX_HOSTS = 200_000
+JOB_FORMAT = "JobID:|,State:|,Partition:|,NodeList:|,ReqNodes:|,TimeLeft:|,UserName:"
+
+_HOLDING = ("RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING")
+_UNUSABLE = ("DOWN", "INVALID_REG", "NOT_RESPONDING", "UNKNOWN", "FUTURE", "ERROR")
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    states: frozenset[str]
+    reason: str = ""
+    cpus: int = 0
+    memory_mib: int = 0
+    gpus: int = 0
+
+    @property
+    def drained(self) -> bool:
+        """Takes no new job. It may still run some."""
+        return "DRAIN" in self.states
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.states & {"ALLOCATED", "MIXED", "COMPLETING"})
+
+    @property
+    def usable(self) -> bool:
+        return not self.states.intersection(_UNUSABLE)
+
+    def __str__(self) -> str:
+        return f"{self.name} is {'+'.join(sorted(self.states))}" + (f" ({self.reason})" if self.reason else "")
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    state: str
+    partitions: tuple[str, ...]
+    nodes: frozenset[str]
+    required_nodes: frozenset[str]
+    time_left: str
+    user: str
+
+    @property
+    def holds_nodes(self) -> bool:
+        return self.state in _HOLDING
+
+    def __str__(self) -> str:
+        return f"{self.id} of {self.user} ({f'time left {self.time_left}' if self.holds_nodes else self.state.lower()})"
+
+
+def parse_nodes(text: str) -> list[Node]:
+    """Read `scontrol --oneliner show nodes`. Raises ValueError for a node with no state."""
+    return [_node(record) for record in re.split(r"^(?=NodeName=)", text, flags=re.MULTILINE)[1:]]
+
+
+def _node(record: str) -> Node:
+    # The reason is free text, so nothing after its start is taken for a key.
+    head, _, tail = record.partition(" Reason=")
+    keys = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", head)))
+    if not keys.get("State"):
+        raise ValueError("a node has no state")
+    return Node(
+        name=keys["NodeName"],
+        states=frozenset(keys["State"].split("+")),
+        reason=re.split(r" \[[^\s@\[]+@\d{4}-[^\s\]]+\]", tail, maxsplit=1)[0].strip(),
+        cpus=int(keys.get("CPUEfctv", 0)),
+        memory_mib=int(keys.get("RealMemory", 0)) - int(keys.get("MemSpecLimit", 0)),
+        gpus=sum(map(int, re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:([0-9]+)(?=[,(]|$)", keys.get("Gres", "")))),
+    )
+
+
+def parse_jobs(text: str) -> list[Job]:
+    """Read `squeue --Format=JOB_FORMAT`. Raises ValueError for a line of another form."""
+    jobs = []
+    for line in filter(str.strip, text.split("\n")):
+        id, state, partitions, nodes, required, time_left, user = (each.strip() for each in line.split("|", 6))
+        jobs.append(Job(id, state, tuple(partitions.split(",")), hosts(nodes), hosts(required), time_left, user))
+    return jobs
+
+
+def hosts(hostlist: str) -> frozenset[str]:
+    """Expand a list such as `a-[0-2,05],b`. Raises ValueError for a malformed one, or past MAX_HOSTS."""
+    names: set[str] = set()
+    if not re.fullmatch(r"(?:[^\[\]]|\[[0-9,-]+\])*+", hostlist):
+        raise ValueError("a host list is malformed")
+    for entry in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", hostlist):
+        pieces = [_numbers(piece) if odd % 2 else [piece] for odd, piece in enumerate(re.split(r"[\[\]]", entry))]
+        if len(names) + prod(map(len, pieces)) > MAX_HOSTS:
+            raise ValueError(f"a host list names more than {MAX_HOSTS} nodes")
+        names.update(map("".join, product(*pieces)))
+    return frozenset(names - {"(null)", "n/a"})
+
+
+def _numbers(ranges: str) -> list[str]:
+    numbers: list[str] = []
+    for part in ranges.split(","):
+        first, _, last = part.partition("-")
+        if len(numbers) + int(last or first) - int(first) > MAX_HOSTS:
+            raise ValueError(f"a host list names more than {MAX_HOSTS} nodes")
+        numbers += [str(number).zfill(len(first)) for number in range(int(first), int(last or first) + 1)]
+    return numbers

@@ -1,0 +1,1 @@
+"""Bringing one Slurm cluster to its description."""

@@ -1,0 +1,61 @@
+"""Plan, apply, and wait until Slurm works."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from ..._clients.lease import Lease
+from ..._model.description.cluster import Description
+from ..._model.findings import blockers, settle
+from ..._model.plan import Plan
+from ..._platforms import registry
+from ..._platforms.interface import Part
+from .describe import accept, read
+from .planning import ClusterPlan, plan_cluster
+from .retire import retiring
+from .tools import Tools
+from .usable import await_usable
+
+
+def connect(tools: Tools, variables: Mapping[str, Any], host: str, whole: bool = True) -> Description:
+    """Stops at what is wrong with the description before any request. Unless `whole`, only at what cannot be read."""
+    description, unreadable = read(variables, host, tools.hide)
+    if whole or unreadable or description.platform not in registry.PLATFORMS:
+        accept(description, registry.check(description, unreadable))
+    tools.connect(description.kubernetes.options())
+    return description
+
+
+def settled(description: Description, plan: Plan) -> Plan:
+    return replace(plan, findings=tuple(settle(plan.findings, description.allow, "slipway_allow")))
+
+
+def converge(tools: Tools, description: Description, part: Part | None = None) -> Plan:
+    """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
+    planned = plan_cluster(tools, description, part)
+    first = settled(description, planned.whole)
+    if tools.check_mode or blockers(first.findings):
+        return first
+    # The operator's releases have Leases of their own, and alone it has no need of the cluster's namespace.
+    exclusive = bool(first.changes) and part is not Part.OPERATOR
+    namespaces = planned.namespaces
+    namespaces.apply()
+    with (
+        Lease(tools.kube, f"slipway-{description.name}", description.namespace) if exclusive else nullcontext() as lease
+    ):
+        if exclusive:
+            planned = plan_cluster(tools, description, part)
+            accept(description, planned.whole.findings)
+        return settled(description, Plan.of([namespaces, planned.work, _apply(planned, lease)]))
+
+
+def _apply(planned: ClusterPlan, lease: Lease | None) -> Plan:
+    with retiring(planned.survey, planned.retirement):
+        for step in planned.work.steps:
+            if lease:
+                lease.check()
+            step()
+    return await_usable(planned.survey) if planned.serves else Plan()

@@ -1,0 +1,72 @@
+"""From a host's variables to a description that a platform can build, with its credentials at hand."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ..._model.description.cluster import Description
+from ..._model.description.common import SecretName
+from ..._model.description.reading import credentials, read_description, settings
+from ..._model.findings import Finding, blocker, require
+from ..._model.objects import Ref
+from ..._model.schema.containers import Given
+from ..._model.schema.scalars import HIDDEN, Credential, Lines
+from ..._model.tree import dig
+from ..._platforms import registry
+from ..._platforms.interface import Live
+
+Hide = Callable[[str], object]
+_Section = TypeVar("_Section")
+
+
+def read(variables: Mapping[str, Any], host: str, hide: Hide) -> tuple[Description, list[Finding]]:
+    description, unreadable = read_description(variables, host)
+    for value in credentials(description):
+        hide(value)
+    return registry.completed(description), unreadable
+
+
+def accept(description: Description, findings: Iterable[Finding]) -> list[Finding]:
+    """Settle findings by the description's consents, and stop at a blocker."""
+    return require(findings, description.allow, "slipway_allow")
+
+
+def with_secrets(description: Description, live: Live, hide: Hide) -> tuple[Description, list[Finding]]:
+    """Read each `X_secret` into its `X`. One that is missing gives a finding, and a placeholder to plan on."""
+    findings: list[Finding] = []
+    for given in settings(description):
+        if isinstance(given.setting.type, SecretName):
+            ref = Ref("v1", "Secret", given.value.name, description.namespace)
+            text = _secret_text(given, ref, given.value.key or given.setting.type.key, live, findings)
+            *parents, name = given.key.removesuffix("_secret").split(".")
+            public = isinstance(given.owner.__dataclass_fields__[name].metadata["setting"].type, Lines)
+            if text and not public:
+                hide(text)
+            value = text or HIDDEN
+            description = _with(description, [*parents, name], value if public else Credential(value))
+    return description, findings
+
+
+def _secret_text(given: Given, ref: Ref, key: str, live: Live, findings: list[Finding]) -> str:
+    secret = live.get(ref)
+    entries = dig(secret, "data", default={})
+    if not secret:
+        findings.append(missing_secret(given.path, ref))
+    elif not entries.get(key):
+        reason = f"{ref} has nothing under the key '{key}'. Its keys are: {', '.join(entries) or 'none'}."
+        fix = "Add that key, or name another as {name: SECRET, key: KEY}."
+        findings.append(blocker("secret-key-missing", given.path, reason, fix))
+    return base64.b64decode(entries.get(key) or "").decode(errors="surrogateescape")
+
+
+def missing_secret(path: str, ref: Ref) -> Finding:
+    return blocker("secret-missing", path, f"{ref} does not exist.", "Create it, or correct the name.")
+
+
+def _with(section: _Section, keys: Sequence[str], value: object) -> _Section:
+    first, *rest = keys
+    inner = _with(getattr(section, first), rest, value) if rest else value
+    return replace(section, **{first: inner})  # type: ignore[type-var]

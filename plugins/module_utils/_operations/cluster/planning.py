@@ -1,0 +1,128 @@
+"""The whole plan for one cluster, or for one role's part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker, blockers
+from ..._model.plan import Impact, Plan
+from ..._platforms import policy, registry
+from ..._platforms.interface import Live, Part, Stage
+from ..preflight.checks import preflight
+from ..secret import plan_secret
+from . import record
+from .describe import accept
+from .live import Snapshot
+from .retire import Retirement, plan_retirement
+from .stages import attempt, plan_namespaces, plan_stages
+from .survey import Survey, survey
+from .tools import Tools
+
+PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    """`namespaces` comes first, as the Lease lives in one. `serves` says that Slurm must work when `work` is done."""
+
+    survey: Survey
+    namespaces: Plan
+    work: Plan
+    retirement: Retirement
+    serves: bool
+
+    @property
+    def whole(self) -> Plan:
+        return Plan.of([self.namespaces, self.work])
+
+
+def plan_cluster(tools: Tools, described: Description, part: Part | None = None, thorough: bool = False) -> ClusterPlan:
+    """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes."""
+    live = Snapshot(tools.kube)
+    before = record.last_applied(described, live)
+    if before and before.platform != described.platform:
+        reason = f"A {before.platform} cluster of this name runs in this namespace."
+        accept(described, [blocker("platform-change", "slipway_platform", reason, "Choose another name.")])
+    description, findings = _scoped(described, before, part)
+    seen = survey(tools, description, live)
+    serves = part is None or (before is not None and part is not Part.OPERATOR)
+    stages = [
+        each for each in seen.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
+    ]
+    reviewed = [*policy.review(seen.description, seen.desired, seen.installed, live)]
+    reviewed += seen.platform.review(seen.description, seen.desired, live)
+    if part and not serves:
+        reviewed = [*_about(part, reviewed), *_unrecorded(seen, part)]
+    findings += [*(seen.findings if serves or not part else _about(part, seen.findings)), *reviewed]
+    if serves or part is Part.LOGIN:
+        findings += seen.desired.findings
+    namespaces = plan_namespaces(seen, stages)
+    if any(not finding.consents for finding in blockers(reviewed)):
+        # A plan for a change that is refused would only add the echoes of that refusal.
+        work, retirement = Plan(), Retirement()
+    else:
+        retirement = plan_retirement(seen) if serves else Retirement()
+        work = _with_ended_jobs(plan_stages(seen, stages), retirement)
+        if serves:
+            work = Plan.of([work, _plan_record(tools, description)])
+        if part and serves and before and work.changes:
+            findings += _outside_part(tools, before, live, work)
+    checked = preflight(seen, Plan.of([namespaces, work]).changes, thorough) if serves or stages else []
+    findings += [*(checked if serves or not part else _about(part, checked)), *retirement.findings]
+    return ClusterPlan(seen, namespaces, Plan.of([Plan(findings=tuple(findings)), work]), retirement, serves)
+
+
+def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:
+    """A role alone takes its own section from the inventory, and every other from the last description applied."""
+    if part is None:
+        return described, registry.check(described)
+    if before is None or part is Part.OPERATOR:
+        description, findings = described, _about(part, registry.check(described))
+    else:
+        description = replace(before, version=described.version, **{part.value: getattr(described, part.value)})
+        # Hazards in other sections were accepted when those were applied.
+        findings = [each for each in registry.check(description) if not each.consents or _about(part, [each])]
+    accept(description, findings)
+    return description, findings
+
+
+def _about(part: Part, findings: Sequence[Finding]) -> list[Finding]:
+    """Without those about sections that this role does not apply."""
+    shared = ("platform", "version", "name", "namespace", "charts", "images", "delivery")
+    paths = tuple(f"slipway_{section}" for section in (part.value, *shared))
+    return [each for each in findings if each.path.startswith(paths) or not each.path.startswith("slipway_")]
+
+
+def _unrecorded(seen: Survey, part: Part) -> Iterator[Finding]:
+    if seen.installed and part is not Part.OPERATOR:
+        reason = "The cluster has no record of a description, so its other parts cannot be kept as they are."
+        yield blocker("record-missing", f"slipway_{part.value}", reason, "Run the create playbook once.")
+
+
+def _outside_part(tools: Tools, before: Description, live: Live, work: Plan) -> Iterator[Finding]:
+    """The release goes out whole, so it would also undo what somebody changed by hand in another part."""
+    unchanged = survey(tools, before, live)
+    stages: list[Stage] = [replace(each, secrets=()) for each in unchanged.desired.stages if each.part is Part.CLUSTER]
+    drifted = {change.ref for change in plan_stages(unchanged, stages).changes}
+    for ref in sorted(drifted.intersection(change.ref for change in work.changes)):
+        reason = "It differs from the last description applied, and this role would undo that."
+        yield blocker("drift-outside-part", str(ref), reason, "Run the create playbook, which converges everything.")
+
+
+def _plan_record(tools: Tools, description: Description) -> Plan:
+    plan = attempt(partial(plan_secret, tools.kube, record.spec(description), alone=False))
+    changes = (replace(each, impact=Impact.NONE, detail="records the description") for each in plan.changes)
+    return replace(plan, changes=tuple(changes))
+
+
+def _with_ended_jobs(plan: Plan, retirement: Retirement) -> Plan:
+    ending = {
+        leaving.group.ref
+        for leaving in retirement.groups
+        if any(f"ends-jobs:{leaving.group.name}" in finding.consents for finding in retirement.findings)
+    }
+    changes = (replace(each, impact=Impact.ENDS_JOBS) if each.ref in ending else each for each in plan.changes)
+    return replace(plan, changes=tuple(changes))

@@ -1,0 +1,134 @@
+"""Taking nodes and partitions away without ending a job.
+
+Operators count a node as drained when they cannot ask Slurm, and drain nothing when a whole group is deleted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from ..._clients.slurm import SlurmError
+from ..._model.findings import Failure, Finding, hazard
+from ..._model.objects import Object, Ref
+from ..._model.readiness import rolled_out
+from ..._model.slurm import Job
+from ..._platforms.interface import Workers
+from .describe import accept
+from .survey import Survey
+
+REASON = "slipway: scale-in"
+_JOBS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """The pods that a group loses, by Slurm node name. Unless `chosen`, the operator may pick other idle ones."""
+
+    group: Workers
+    pods: Mapping[str, Object]
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Retirement:
+    groups: Sequence[Leaving] = ()
+    partitions: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+
+
+def plan_retirement(survey: Survey) -> Retirement:
+    if not survey.installed:
+        return Retirement()
+    counts = {group.name: group.count for group in survey.desired.workers}
+    shrinking = [
+        (group, pods)
+        for group in survey.installed.workers
+        if counts.get(group.name, 0) < group.count or group.name not in counts
+        if len(pods := survey.worker_pods(group)) > counts.get(group.name, 0)
+    ]
+    partitions = [name for name in survey.installed.partitions if name not in survey.desired.partitions]
+    if not shrinking and not partitions:
+        return Retirement()
+    try:
+        jobs = survey.slurm.jobs()
+    except SlurmError as error:
+        reason = f"Nodes or partitions would go, and Slurm cannot say whether jobs need them: {error.why}."
+        fix = "Bring slurmctld back first, with the nodes and partitions as they were."
+        return Retirement(findings=[hazard("slurm-silent", "slipway_nodes", reason, fix)])
+    groups = [_leaving(group, pods, counts.get(group.name, 0), jobs) for group, pods in shrinking]
+    return Retirement(groups, partitions, list(_hazards(groups, partitions, jobs)))
+
+
+def _leaving(group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job]) -> Leaving:
+    busy = {node for job in jobs if job.holds_nodes for node in job.nodes}
+    # As operators order them: pods that are not ready go first, whatever runs there.
+    highest_first = sorted(pods, key=lambda name: (len(name), name), reverse=True)
+    names = sorted(highest_first, key=lambda name: (rolled_out(pods[name]) is None, name in busy))
+    return Leaving(group, {name: pods[name] for name in names[: len(pods) - keep]}, bool(group.leave_first) or not keep)
+
+
+def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
+    for leaving in groups:
+        if ended := [job for job in jobs if job.holds_nodes and not job.nodes.isdisjoint(leaving.pods)]:
+            name = leaving.group.name
+            reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {_listed(ended)}."
+            fix = "Wait for the jobs, or take away fewer nodes."
+            yield hazard("ends-jobs", "slipway_nodes", reason, fix, subject=name)
+    for name in partitions:
+        if held := [job for job in jobs if name in job.partitions]:
+            reason = (
+                f"Partition {name} would go while slurmctld remembers {_listed(held)} in it, which can crash"
+                " slurmctld at every start."
+            )
+            fix = "Close it with conf: {State: DRAIN}, and remove it once MinJobAge has passed since its last job."
+            yield hazard("partition-in-use", "slipway_partitions", reason, fix, subject=name)
+
+
+def _listed(jobs: Sequence[Job]) -> str:
+    more = f" and {len(jobs) - _JOBS_SHOWN} more" if len(jobs) > _JOBS_SHOWN else ""
+    return f"job{'s' if len(jobs) > 1 else ''} {', '.join(map(str, jobs[:_JOBS_SHOWN]))}{more}"
+
+
+@contextmanager
+def retiring(survey: Survey, retirement: Retirement) -> Iterator[None]:
+    """Close the doors, count the jobs again, and only then let the change through."""
+    if not retirement.groups and not retirement.partitions:
+        yield
+        return
+    slurm = survey.slurm
+    chosen = {name for leaving in retirement.groups if leaving.chosen for name in leaving.pods}
+    with ExitStack() as undo:
+        for name, state in slurm.partition_states().items():
+            if name in retirement.partitions:
+                undo.callback(_reopen, survey, name, state)
+                slurm.set_partition_state(name, "drain")
+        ours = [name for name, node in slurm.nodes().items() if name in chosen and not node.drained]
+        slurm.drain(ours, REASON)
+        try:
+            accept(survey.description, _hazards(retirement.groups, retirement.partitions, slurm.jobs()))
+        except Failure:
+            slurm.undrain(ours)
+            raise
+        for leaving in retirement.groups:
+            for pod in leaving.pods.values() if leaving.group.leave_first else ():
+                survey.tools.kube.patch(Ref.of(pod), {"metadata": {"annotations": dict(leaving.group.leave_first)}})
+        yield
+        undo.pop_all()
+    _forget(survey, retirement, chosen)
+
+
+def _reopen(survey: Survey, partition: str, state: str) -> None:
+    with suppress(Failure):  # It may be gone already, and the run's own error matters more.
+        survey.slurm.set_partition_state(partition, state)
+
+
+def _forget(survey: Survey, retirement: Retirement, chosen: set[str]) -> None:
+    """Drop the records of nodes that have gone, unless a job names one: it would fail at slurmctld's next start."""
+    kept = {group.name for group in survey.desired.workers}
+    running = {name for each in retirement.groups if each.group.name in kept for name in survey.worker_pods(each.group)}
+    with suppress(SlurmError):  # A record that stays does no harm, and the wait for Slurm follows.
+        jobs = survey.slurm.jobs()
+        named = {name for job in jobs for name in (*job.required_nodes, *(job.nodes if job.holds_nodes else ()))}
+        survey.slurm.forget(chosen.intersection(survey.slurm.nodes()) - running - named)

@@ -1,0 +1,83 @@
+"""A platform's stages as one plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..._model.findings import Failure
+from ..._model.manifests import CRD
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.release import ReleaseSpec
+from ..._platforms.interface import Part, Stage
+from ..release import plan_release
+from ..resources import namespace_is_missing, plan_resources
+from ..secret import plan_secret
+from ..wait import wait_for
+from .admission import plan_admission
+from .survey import Survey
+
+
+def attempt(plan: Callable[[], Plan]) -> Plan:
+    """A part that cannot be planned does not hide the findings of the others."""
+    try:
+        return plan()
+    except Failure as failure:
+        if failure.findings[0].id in ("api-unreachable", "api-unauthorized"):
+            raise
+        return Plan(findings=failure.findings)
+
+
+def plan_namespaces(survey: Survey, stages: Sequence[Stage]) -> Plan:
+    names = {name for stage in stages for name in _namespaces(stage) if name}
+    missing = [name for name in sorted(names) if namespace_is_missing(survey.tools.kube, name)]
+    objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in missing]
+    return classified(survey, plan_resources(survey.tools.kube, objects))
+
+
+def _namespaces(stage: Stage) -> Iterator[str]:
+    yield from (secret.namespace for secret in stage.secrets)
+    yield from (Ref.of(obj).namespace for obj in stage.objects)
+    if stage.release:
+        yield stage.release.namespace
+
+
+def plan_stages(survey: Survey, stages: Sequence[Stage]) -> Plan:
+    """Every stage's waits are among the steps, changed or not: a run that was killed has left them undone."""
+    shared = _in_order(survey, [stage for stage in stages if stage.part is Part.OPERATOR], Plan())
+    admission = attempt(partial(plan_admission, survey, shared))
+    own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], shared)
+    return Plan.of([shared, admission, own])
+
+
+def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
+    tools = survey.tools
+    plans: list[Plan] = []
+    for stage in stages:
+        # Today's schemas cannot judge objects that are meant for tomorrow's.
+        validate = not any(change.ref.kind == CRD for plan in (earlier, *plans) for change in plan.changes)
+        parts = [partial(plan_secret, tools.kube, secret, tools.hide, alone=False) for secret in stage.secrets]
+        if stage.objects:
+            parts.append(partial(plan_resources, tools.kube, stage.objects, force=True, validate=validate))
+        if stage.release:
+            parts.append(partial(_deliver, survey, stage.release, validate))
+        plans += [classified(survey, attempt(part)) for part in parts]
+        plans.append(
+            Plan(steps=(partial(wait_for, tools.kube, stage.waits, survey.description.timeout, tools.progress),))
+        )
+    return Plan.of(plans)
+
+
+def _deliver(survey: Survey, release: ReleaseSpec, validate: bool) -> Plan:
+    return plan_release(survey.tools.kube, survey.tools.helm, release, validate=validate).plan
+
+
+def classified(survey: Survey, plan: Plan) -> Plan:
+    def weighed(change: Change) -> Change:
+        known = survey.platform.impact(survey.description, change)
+        impact, detail = known or (Impact.NONE if change.action is Action.CREATE else change.impact, "")
+        return replace(change, impact=impact, detail="; ".join(filter(None, (change.detail, detail))))
+
+    return replace(plan, changes=tuple(map(weighed, plan.changes)))

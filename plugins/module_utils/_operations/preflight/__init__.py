@@ -1,0 +1,1 @@
+"""Whether Kubernetes can give what a description needs. Nothing here writes."""

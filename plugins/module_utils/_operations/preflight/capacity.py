@@ -1,0 +1,71 @@
+"""Whether Kubernetes' nodes can hold the workers. An autoscaler may bring more, so each finding can be accepted."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from ..._clients.kube import ApiError
+from ..._model.findings import Finding, hazard, note, warning
+from ..._model.objects import Object
+from ..._model.placement import Placement
+from ..._model.quantity import amount
+from ..._model.tree import dig
+from ..._platforms.interface import Workers
+from ..cluster.survey import Survey
+
+
+def check(survey: Survey, changing: Sequence[Workers]) -> Iterator[Finding]:
+    placed = [(group, group.placement) for group in survey.desired.workers if group.placement and group.count]
+    if not any(group in changing for group, _ in placed):
+        return
+    if (nodes := survey.live.peek("v1", "Node")) is None:
+        yield note("not-checked", "slipway_nodes", "The account may not list nodes.", "Check their capacity yourself.")
+        return
+    fitting = {group.name: [node for node in nodes if placement.room(node)] for group, placement in placed}
+    short = [found for group, placement in placed if group in changing for found in _alone(group, placement, nodes)]
+    yield from short or _together([group for group, placement in placed if placement.alone], fitting)
+    for group, placement in placed:
+        if group in changing and fitting[group.name]:
+            yield from _shared_gpus(survey, group, placement, fitting[group.name])
+            yield from _cgroups(survey, fitting[group.name][0]["metadata"]["name"])
+
+
+def _alone(group: Workers, placement: Placement, nodes: Sequence[Object]) -> Iterator[Finding]:
+    if (room := sum(map(placement.room, nodes))) < group.count:
+        obstacles = Counter(filter(None, map(placement.obstacle, nodes)))
+        why = "".join(f"; {count} {obstacle}" for obstacle, count in obstacles.items())
+        each = ", one a node" if placement.alone else ""
+        reason = f"Group {group.name} has {group.count} workers{each}, with room for {room} ({len(nodes)} nodes{why})."
+        fix = "Add nodes, or lower count or the resources, or add the tolerations."
+        yield hazard("node-capacity", f"{group.path}.count", reason, fix, subject=group.name)
+
+
+def _together(groups: Sequence[Workers], fitting: dict[str, list[Object]]) -> Iterator[Finding]:
+    workers = sum(group.count for group in groups)
+    room = len({node["metadata"]["name"] for group in groups for node in fitting[group.name]})
+    if room < workers:
+        reason = f"The {workers} workers of all groups need a node each, and {room} nodes suit them."
+        yield hazard("node-capacity", "slipway_nodes", reason, "Add nodes, or lower the counts.")
+
+
+def _shared_gpus(survey: Survey, group: Workers, placement: Placement, nodes: Sequence[Object]) -> Iterator[Finding]:
+    confined = any(key.lower() == "constraindevices" for key in survey.description.cgroup_conf)
+    for resource in (name for name in placement.requests if "/" in name and group.gpus and not confined):
+        most = max(amount(dig(node, "status", "allocatable", resource, default=0)) for node in nodes)
+        if "gpu" in resource and most > group.gpus:
+            reason = f"Its workers take {group.gpus} of a host's {most} GPUs, and their jobs may see them all."
+            fix = "Take whole hosts, or set ConstrainDevices in slipway_cgroup_conf."
+            yield warning("gpus-not-confined", f"{group.path}.gpus", reason, fix)
+
+
+def _cgroups(survey: Survey, node: str) -> Iterator[Finding]:
+    """One node of a group stands for it. A kubelet tells its cgroup version from 1.31 on, and only in its metrics."""
+    if survey.desired.needs.cgroup_v2:
+        with suppress(ApiError):
+            if re.search(r"^kubelet_cgroup_version 1$", survey.tools.kube.kubelet_metrics(node), re.MULTILINE):
+                reason = f"Node {node} runs cgroup v1, and slurmd needs cgroup v2."
+                fix = "Use nodes with cgroup v2, or set CgroupPlugin to disabled in slipway_cgroup_conf."
+                yield hazard("cgroup-v1", "slipway_nodes", reason, fix)

@@ -1,0 +1,178 @@
+"""What a platform says about a cluster, in terms that hold for all of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from .._model.description.cluster import Description
+from .._model.findings import Finding
+from .._model.objects import Object, Ref
+from .._model.placement import Placement
+from .._model.plan import Change, Impact
+from .._model.readiness import Target
+from .._model.release import Record, ReleaseSpec
+from .._model.secret import SecretSpec
+from .._model.version import Version
+
+
+class Live:
+    """Read-only access to what runs. This class is an empty Kubernetes, which is all that `render` may assume."""
+
+    def get(self, ref: Ref) -> Object | None:
+        return None
+
+    def find(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object]:
+        return []
+
+    def peek(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object] | None:
+        """As `find`, or None where the user may not look."""
+        return []
+
+    def peek_one(self, ref: Ref) -> list[Object] | None:
+        """The object in a list, an empty list, or None where the user may not look."""
+        return []
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        return False
+
+    def release(self, name: str, namespace: str) -> Record | None:
+        return None
+
+
+class Part(StrEnum):
+    """Whose work a stage is. A role used alone runs its own stages, and then those of CLUSTER."""
+
+    OPERATOR = "operator"
+    BASE = "base"
+    DATABASE = "database"
+    IDENTITY = "identity"
+    LOGIN = "login"
+    CLUSTER = "cluster"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Applied in the order of its fields. The next stage starts when `waits` are met."""
+
+    part: Part
+    secrets: Sequence[SecretSpec] = ()
+    objects: Sequence[Object] = ()
+    release: ReleaseSpec | None = None
+    waits: Sequence[Target] = ()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """One node group. A pod's Slurm node name is its label `node_label`, or with none its own name.
+
+    `leave_first` are annotations that make the operator remove a pod before the others, if it can be steered.
+    """
+
+    name: str
+    count: int
+    ref: Ref
+    pods: str
+    path: str = "slipway_nodes"
+    node_label: str = ""
+    gpus: int = 0
+    placement: Placement | None = None
+    leave_first: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Door:
+    """Where Slurm's commands run: a container in the pods that a selector matches."""
+
+    pods: str
+    container: str
+
+
+@dataclass(frozen=True)
+class ClaimNeed:
+    """A claim that the setting `path` needs. `storage_class` matters only while a `new` one does not exist."""
+
+    path: str
+    name: str
+    new: bool
+    shared: bool = False
+    storage_class: str | None = None
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What preflight checks. `secrets` maps a setting to the Secrets that it names and that are not read."""
+
+    kubernetes: Version
+    claims: Sequence[ClaimNeed] = ()
+    secrets: Sequence[tuple[str, Ref]] = ()
+    cgroup_v2: bool = False
+    privileged_account: str = ""
+
+
+@dataclass(frozen=True)
+class Webhook:
+    """An admission webhook that may serve a stale certificate. A dry run of `probe` goes through it.
+
+    `deployment` is what to restart then, and None where the operator is not ours.
+    """
+
+    deployment: Ref | None
+    probe: Object
+
+
+@dataclass(frozen=True)
+class Desired:
+    """`files` is what `render` writes, by file name; a list is a stream of YAML documents."""
+
+    stages: Sequence[Stage]
+    needs: Needs
+    door: Door
+    files: Mapping[str, Any]
+    workers: Sequence[Workers] = ()
+    partitions: Collection[str] = ()
+    backend: str = "none"
+    webhook: Webhook | None = None
+    findings: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True)
+class Installed:
+    """The cluster that already runs under the description's name."""
+
+    version: Version | None
+    backend: str
+    workers: Sequence[Workers] = ()
+    partitions: Collection[str] = ()
+
+
+class Platform(ABC):
+    namespace: str
+    timeout: int
+
+    @abstractmethod
+    def honours(self, description: Description) -> Collection[str]:
+        """The settings that take effect, by key; a section's key covers all in it. Any other setting is refused."""
+
+    @abstractmethod
+    def check(self, description: Description) -> Iterable[Finding]:
+        """Problems that show without a cluster. A value that could not be read is a placeholder here."""
+
+    @abstractmethod
+    def desired(self, description: Description, live: Live) -> Desired:
+        """The state to reach. Where there is a cluster, each `X_secret` has been read into its `X`."""
+
+    @abstractmethod
+    def installed(self, description: Description, live: Live) -> Installed | None: ...
+
+    @abstractmethod
+    def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:
+        """What this platform cannot, or must not, do to what runs."""
+
+    @abstractmethod
+    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
+        """What a change costs, and in words; None to keep what the change says."""

@@ -1,0 +1,177 @@
+"""The bundled MariaDB: one hardened server for one cluster's accounting, outside its release."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterator
+
+from .._model.description.cluster import Description
+from .._model.description.common import tolerations
+from .._model.findings import Finding, blocker
+from .._model.objects import Object, Ref
+from .._model.quantity import MI, amount
+from .._model.readiness import Target
+from .._model.secret import Generate
+from .._model.tree import dig, pruned
+from . import owned
+from .interface import ClaimNeed, Live, Part, Stage
+
+PORT = 3306
+PASSWORD_KEY = "password"
+SETTINGS = tuple(
+    f"database.{name}" for name in ("name", "user", "password", "password_secret", "size", "storage_class", "resources")
+)
+_UID = 999
+
+
+def host(description: Description) -> str:
+    return f"{description.name}-mariadb"
+
+
+def user(description: Description) -> str:
+    return description.database.user or "slurm"
+
+
+def secret_name(description: Description) -> str:
+    """Ours even when the user names a Secret: it keeps the password that the server was initialised with."""
+    return f"{description.name}-mariadb"
+
+
+def need(description: Description) -> ClaimNeed:
+    storage_class = description.database.storage_class or description.storage.storage_class
+    return ClaimNeed("slipway_database", f"{host(description)}-data", new=True, storage_class=storage_class)
+
+
+def stage(description: Description) -> Stage:
+    name, password, claim = host(description), description.database.password, need(description)
+    selector = {"app.kubernetes.io/name": "mariadb", "app.kubernetes.io/instance": name}
+    ports = [{"name": "mysql", "port": PORT, "protocol": "TCP"}]
+    server = {
+        "replicas": 1,
+        "serviceName": name,
+        # With the default policy a pod that never became ready is not replaced, so a bad image could not be fixed.
+        "podManagementPolicy": "Parallel",
+        "selector": {"matchLabels": selector},
+        "template": {"metadata": {"labels": selector}, "spec": _pod(description, claim.name)},
+    }
+    policy = {
+        "podSelector": {"matchLabels": selector},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"from": [{"podSelector": {}}], "ports": [{"port": PORT, "protocol": "TCP"}]}],
+    }
+    return Stage(
+        Part.DATABASE,
+        secrets=[
+            owned.secret(
+                description, secret_name(description), {PASSWORD_KEY: password.value if password else Generate()}
+            )
+        ],
+        objects=[
+            owned.claim(
+                description, claim.name, description.database.size or "8Gi", claim.storage_class, "ReadWriteOnce"
+            ),
+            owned.manifest(description, "v1", "Service", name, spec={"selector": selector, "ports": ports}),
+            owned.manifest(description, "networking.k8s.io/v1", "NetworkPolicy", name, spec=policy),
+            owned.manifest(description, "apps/v1", "StatefulSet", name, spec=server),
+        ],
+        waits=[Target("apps/v1", "StatefulSet", name, description.namespace)],
+    )
+
+
+def _pod(description: Description, claim: str) -> Object:
+    return {
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "terminationGracePeriodSeconds": 300,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": _UID,
+            "runAsGroup": _UID,
+            "fsGroup": _UID,
+            "fsGroupChangePolicy": "OnRootMismatch",
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [_container(description)],
+        "volumes": [
+            {"name": "data", "persistentVolumeClaim": {"claimName": claim}},
+            {"name": "run", "emptyDir": {}},
+            {"name": "tmp", "emptyDir": {}},
+        ],
+        **pruned(
+            {
+                "imagePullSecrets": [{"name": name} for name in description.images.pull_secrets],
+                "nodeSelector": description.control_plane.node_selector,
+                "tolerations": tolerations(description.control_plane.tolerations),
+            }
+        ),
+    }
+
+
+def _container(description: Description) -> Object:
+    database = description.database
+    resources = {"cpu": database.resources.cpu or "1", "memory": database.resources.memory or "2Gi"}
+    pool = amount(resources["memory"]) // 2 // MI
+    password = {"secretKeyRef": {"name": secret_name(description), "key": PASSWORD_KEY}}
+    return {
+        "name": "mariadb",
+        "image": description.images.database or "docker.io/library/mariadb:11.4",
+        "imagePullPolicy": description.images.pull_policy or "IfNotPresent",
+        # What Slurm's accounting guide asks of InnoDB.
+        "args": [
+            f"--innodb-buffer-pool-size={pool}M",
+            f"--innodb-log-file-size={max(pool // 4, 64)}M",
+            "--innodb-lock-wait-timeout=900",
+            "--max-allowed-packet=256M",
+        ],
+        "env": [
+            {"name": "MARIADB_DATABASE", "value": database.name},
+            {"name": "MARIADB_USER", "value": user(description)},
+            {"name": "MARIADB_PASSWORD", "valueFrom": password},
+            {"name": "MARIADB_RANDOM_ROOT_PASSWORD", "value": "yes"},
+        ],
+        "ports": [{"name": "mysql", "containerPort": PORT, "protocol": "TCP"}],
+        # No liveness probe: it could kill the server in the middle of a long crash recovery.
+        "readinessProbe": {"tcpSocket": {"port": PORT}, "periodSeconds": 2},
+        "resources": {"requests": resources, "limits": resources},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [
+            {"name": "data", "mountPath": "/var/lib/mysql"},
+            {"name": "run", "mountPath": "/run/mysqld"},
+            {"name": "tmp", "mountPath": "/tmp"},
+        ],
+    }
+
+
+def review(description: Description, live: Live) -> Iterator[Finding]:
+    """The server reads its database, user and password only when it first fills its volume."""
+    if not live.get(owned.claim_ref(description, need(description).name)):
+        return
+    path, given = "slipway_database.password", description.database.password
+    stored = dig(live.get(owned.secret_ref(description, secret_name(description))), "data", PASSWORD_KEY)
+    if not stored and not given:
+        reason = f"The database's volume exists, but the Secret {secret_name(description)} with its password is gone."
+        yield blocker("database-password-lost", path, reason, "Restore the Secret, or give the old password here.")
+    elif stored and given and base64.b64decode(stored) != given.value.encode(errors="surrogateescape"):
+        yield password_change(secret_name(description))
+    server = live.get(Ref("apps/v1", "StatefulSet", host(description), description.namespace))
+    for container in dig(server, "spec", "template", "spec", "containers", default=[])[:1]:
+        first = {each["name"]: each.get("value") for each in container.get("env", ())}
+        wanted = {"name": ("MARIADB_DATABASE", description.database.name), "user": ("MARIADB_USER", user(description))}
+        for name, (variable, value) in wanted.items():
+            if first.get(variable, value) != value:
+                reason = f"The server was set up with '{first[variable]}', and would not learn '{value}'."
+                yield blocker("immutable-setting", f"slipway_database.{name}", reason, "Set it back.")
+
+
+def password_change(secret: str) -> Finding:
+    return blocker(
+        "database-password-change",
+        "slipway_database.password",
+        "The password differs from the one that the database has. The database would not learn it, and slurmdbd"
+        " would be locked out.",
+        f"Set it back, or first change it in the database with ALTER USER and in the Secret {secret}.",
+    )

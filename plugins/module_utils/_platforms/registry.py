@@ -1,0 +1,62 @@
+"""The platforms by name, and the check of a description against its own."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+
+from .._model.description import rules
+from .._model.description.cluster import RUN_SETTINGS, Description
+from .._model.description.reading import outside, settings
+from .._model.findings import Finding, blocker
+from .._model.schema.containers import section_of
+from .interface import Platform
+from .slinky.platform import Slinky
+
+PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky()}
+
+EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", *RUN_SETTINGS)
+
+
+def completed(description: Description) -> Description:
+    """With the defaults that depend on the platform."""
+    if not (platform := PLATFORMS.get(description.platform)):
+        return description
+    return replace(
+        description,
+        namespace=description.namespace or platform.namespace,
+        timeout=description.timeout or platform.timeout,
+    )
+
+
+def check(description: Description, unreadable: Collection[Finding] = ()) -> list[Finding]:
+    """All that is wrong with a description, starting with the findings from reading it."""
+    found = list(rules.check(description))
+    if platform := PLATFORMS.get(description.platform):
+        refused = list(_refused(description, (*EVERYWHERE, *platform.honours(description))))
+        found = [*refused, *outside([*found, *platform.check(description)], refused)]
+    else:
+        nearest = get_close_matches(description.platform.lower(), PLATFORMS, n=1, cutoff=0)[0]
+        fix = f"Write one of: {', '.join(PLATFORMS)}. The nearest is '{nearest}'."
+        found.append(blocker("invalid-value", "slipway_platform", f"'{description.platform}' is no platform.", fix))
+    return [*unreadable, *outside(found, unreadable)]
+
+
+def is_honoured(key: str, honoured: Collection[str]) -> bool:
+    return any(key == each or key.startswith(f"{each}.") for each in honoured)
+
+
+def _refused(description: Description, honoured: Collection[str]) -> Iterator[Finding]:
+    refused: list[str] = []
+    for given in settings(description):
+        partly = section_of(given.setting.type) and any(each.startswith(f"{given.key}.") for each in honoured)
+        if partly or is_honoured(given.key, honoured) or given.path.startswith(tuple(refused)):
+            continue
+        refused += [f"{given.path}.", f"{given.path}["]
+        yield blocker(
+            "unsupported-setting",
+            given.path,
+            f"The platform {description.platform} cannot honour this setting in this version and configuration.",
+            "Remove it; docs/reference.md lists where each setting applies.",
+        )

@@ -1,0 +1,1 @@
+"""SchedMD's Slinky: the charts slurm-operator-crds, slurm-operator and slurm."""

@@ -1,0 +1,161 @@
+"""What may change on a running Slinky cluster, and what each change costs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker, hazard
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Impact
+from ..._model.quantity import amount
+from ..._model.tree import dig
+from ..._model.version import slurm_release
+from .. import mariadb, owned, policy
+from ..interface import Installed, Live
+from . import credentials, names, operator, workloads
+from .values import enabled
+
+_DAEMONS = {"Controller": "slurmctld", "Accounting": "slurmdbd", "RestApi": "slurmrestd", "LoginSet": "login pods"}
+
+
+def _members(description: Description, live: Live, kind: str) -> list[Object]:
+    """The NodeSets or LoginSets that this cluster's release made."""
+    prefix = (names.node_set if kind == "NodeSet" else names.login_set)(description, "")
+    return [
+        each
+        for each in live.find(names.API, kind, description.namespace)
+        if dig(each, "spec", "controllerRef", "name") == description.name and Ref.of(each).name.startswith(prefix)
+    ]
+
+
+def installed(description: Description, live: Live) -> Installed | None:
+    if not (controller := live.get(names.ref(description, "Controller"))):
+        return None
+    host = dig(live.get(names.ref(description, "Accounting")), "spec", "storageConfig", "host")
+    workers = {
+        workloads.running_workers(description, each).name: each for each in _members(description, live, "NodeSet")
+    }
+    return Installed(
+        version=names.chart_version(controller),
+        backend="none" if not host else "mariadb" if host == mariadb.host(description) else "external",
+        workers=[workloads.running_workers(description, each) for each in workers.values()],
+        partitions=[
+            *re.findall(r"^PartitionName=(\S+)", dig(controller, "spec", "extraConf", default=""), re.MULTILINE),
+            *(name for name, each in workers.items() if dig(each, "spec", "partition", "enabled")),
+        ],
+    )
+
+
+def review(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+    yield from _namesakes(description, live)
+    if description.database.backend == "mariadb":
+        yield from mariadb.review(description, live)
+    if controller := live.get(names.ref(description, "Controller")):
+        yield from _identity(description, values, controller["spec"], live)
+        yield from _state(values["controller"]["persistence"], dig(controller, "spec", "persistence", default={}))
+        yield from _slurm_versions(description, values, live)
+        yield from _database(description, values, live)
+        yield from _login_sets(description, values, live)
+
+
+def _namesakes(description: Description, live: Live) -> Iterator[Finding]:
+    for other in map(Ref.of, live.peek(names.API, "Controller") or []):
+        if other.name == description.name and other.namespace != description.namespace:
+            reason = f"A cluster of this name runs in {other.namespace}, and the operator would break both."
+            yield blocker("name-taken", "slipway_name", reason, "Choose another name, or that namespace.")
+
+
+def _immutable(path: str, what: str, running: object) -> Finding:
+    return blocker("immutable-setting", path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
+
+
+def _identity(description: Description, values: Object, spec: Object, live: Live) -> Iterator[Finding]:
+    running = spec.get("clusterName") or f"{description.namespace}_{description.name}"
+    if running != values["clusterName"]:
+        yield _immutable("slipway_slurm_conf.ClusterName", "The ClusterName", running)
+    for which, source in (("slurm", credentials.slurm_key(description)), ("jwt", credentials.jwt_key(description))):
+        name = dig(spec, f"{which}KeyRef", "name", default=source.name)
+        if name != source.name:
+            yield _immutable(f"slipway_keys.{which}_secret", f"The Secret of the {which} key", name)
+        elif source.spec and source.spec.generate and not live.get(owned.secret_ref(description, name)):
+            reason = f"The Secret {name} is gone. A new key would lock out every daemon or token that has the old one."
+            yield hazard("key-lost", f"slipway_keys.{which}", reason, "Restore it.", subject=name, destroys_data=True)
+
+
+def _state(wanted: Object, running: Object) -> Iterator[Finding]:
+    """The operator accepts these changes, and then does nothing, or starts from an empty state."""
+    size, asked = (dig(each, "resources", "requests", "storage") for each in (running, wanted))
+    if size and asked and amount(size) != amount(asked):
+        yield _immutable("slipway_storage.state.size", "The size of the state volume", size)
+    for key, path in (
+        ("storageClassName", "slipway_storage.state.storage_class"),
+        ("existingClaim", "slipway_overrides.controller.persistence.existingClaim"),
+    ):
+        if (wanted.get(key) or None) != (running.get(key) or None):
+            yield _immutable(path, f"The state volume's {key}", running.get(key) or "unset")
+
+
+def _slurm_versions(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+    for kind, section, daemon in (("Controller", "controller", "slurmctld"), ("Accounting", "accounting", "slurmdbd")):
+        running = slurm_release(dig(live.get(names.ref(description, kind)), "spec", daemon, "image", default=""))
+        image = dig(values, section, daemon, "image", default={})
+        wanted = slurm_release(f"{image.get('repository')}:{image.get('tag')}")
+        if running and wanted and running != wanted:
+            yield policy.version_change("slipway_images", daemon, f"Slurm {running}", f"Slurm {wanted}")
+
+
+def _database(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+    running = dig(live.get(names.ref(description, "Accounting")), "spec", "storageConfig")
+    wanted = dig(values, "accounting", "storageConfig")
+    if (
+        running
+        and wanted
+        and description.database.backend == "external"
+        and running["host"] != mariadb.host(description)
+    ):
+        before, after = (f"{each['host']}/{each.get('database')}" for each in (running, wanted))
+        if before != after:
+            reason = f"The accounting records are in {before}, and slurmdbd would start on {after} without them."
+            fix = "Set it back, unless the records have been copied."
+            yield hazard("database-moved", "slipway_database.host", reason, fix, subject=before, destroys_data=True)
+
+
+def _login_sets(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+    kept = {names.login_set(description, key) for key in enabled(values, "loginsets")}
+    for ref in map(Ref.of, _members(description, live, "LoginSet")):
+        if ref.name not in kept:
+            reason = f"{ref} would be deleted, and with it the SSH host keys that its users trust."
+            fix = "Keep it; 'replicas: 0' stops its pods."
+            yield hazard("deletes-stateful", "slipway_login", reason, fix, subject=ref.subject, destroys_data=True)
+
+
+def impact(description: Description, change: Change) -> tuple[Impact, str] | None:
+    kind, name = change.ref.kind, change.ref.name
+    if change.action is not Action.UPDATE:
+        return (Impact.NONE, "") if kind == "ConfigMap" else None
+    if kind in _DAEMONS:
+        restarts = workloads.stamp(change.before) != workloads.stamp(change.after)
+        return (Impact.RESTARTS, f"restarts {_DAEMONS[kind]}") if restarts else (Impact.NONE, "")
+    if kind == "NodeSet":
+        return _node_set_impact(dig(change.before, "spec", default={}), dig(change.after, "spec", default={}))
+    restarted = {
+        ("Secret", credentials.sssd_conf(description).name): "login pods",
+        ("Secret", credentials.database_password(description).name): "slurmdbd",
+        ("StatefulSet", mariadb.host(description)): "MariaDB",
+        ("Deployment", operator.OPERATOR): "the operator",
+        ("Deployment", operator.WEBHOOK): "the operator's webhook",
+    }
+    if daemon := restarted.get((kind, name)):
+        return Impact.RESTARTS, f"restarts {daemon}"
+    return (Impact.NONE, "") if kind in ("ConfigMap", "Secret", "PersistentVolumeClaim") else None
+
+
+def _node_set_impact(before: Object, after: Object) -> tuple[Impact, str]:
+    old, new = before.get("replicas", 1), after.get("replicas", 1)
+    scaled = f"scales from {old} to {new} nodes" if old != new else ""
+    rolled = ("template", "slurmd", "logfile", "extraConf", "ssh", "ordinalPadding", "oversubscribeNode")
+    if min(old, new) and any(before.get(key) != after.get(key) for key in rolled):
+        return Impact.ROLLS_NODES, ", ".join(filter(None, (f"rolls {min(old, new)} nodes, each once idle", scaled)))
+    return Impact.NONE, scaled

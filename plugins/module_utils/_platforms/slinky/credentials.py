@@ -1,0 +1,82 @@
+"""The Secrets that a Slinky release refers to. None is ever part of the release."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._model.description.cluster import Description
+from ..._model.description.common import SecretKey
+from ..._model.objects import Object
+from ..._model.schema.scalars import Credential
+from ..._model.secret import Generate, SecretSpec
+from .. import mariadb, owned, sssd
+from . import names
+
+
+@dataclass(frozen=True)
+class Source:
+    """One key of a Secret. `spec` is set where the Secret is ours to write."""
+
+    name: str
+    key: str
+    spec: SecretSpec | None = None
+
+    @property
+    def ref(self) -> dict[str, str]:
+        return {"name": self.name, "key": self.key}
+
+
+def _source(
+    description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str | Generate, immutable: bool
+) -> Source:
+    if theirs:
+        return Source(theirs.name, theirs.key or key)
+    name = f"{description.name}-{suffix}"
+    return Source(name, key, owned.secret(description, name, {key: value}, immutable=immutable))
+
+
+def _key(description: Description, which: str, given: Credential | None, theirs: SecretKey | None) -> Source:
+    value = given.value if given else Generate(1024)
+    return _source(description, theirs, f"auth-{which}", f"{which}.key", value, immutable=True)
+
+
+def slurm_key(description: Description) -> Source:
+    return _key(description, "slurm", description.keys.slurm, description.keys.slurm_secret)
+
+
+def jwt_key(description: Description) -> Source:
+    return _key(description, "jwt", description.keys.jwt, description.keys.jwt_secret)
+
+
+def sssd_conf(description: Description) -> Source:
+    identity = description.identity
+    home = (description.storage.home.path or names.HOME).rstrip("/")
+    text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home)
+    return _source(description, identity.sssd_secret, "sssd", "sssd.conf", text, immutable=False)
+
+
+def ldap_ca(description: Description) -> Source | None:
+    identity = description.identity
+    if not identity.ca and not identity.ca_secret:
+        return None
+    return _source(description, identity.ca_secret, "ldap-ca", sssd.CA_FILE, identity.ca or "", immutable=False)
+
+
+def database_password(description: Description) -> Source:
+    database = description.database
+    if database.backend == "mariadb":
+        return Source(mariadb.secret_name(description), mariadb.PASSWORD_KEY)
+    value = database.password.value if database.password else ""
+    return _source(description, database.password_secret, "database", "password", value, immutable=False)
+
+
+def ca_volumes(description: Description) -> tuple[list[Object], list[Object]]:
+    """The volume and the mount that every pod with SSSD needs."""
+    if not (source := ldap_ca(description)):
+        return [], []
+    secret = {"secretName": source.name, "items": [{"key": source.key, "path": sssd.CA_FILE}]}
+    return [{"name": "ldap-ca", "secret": secret}], [{"name": "ldap-ca", "mountPath": sssd.CA_FOLDER, "readOnly": True}]
+
+
+def specs(*sources: Source | None) -> list[SecretSpec]:
+    return [source.spec for source in sources if source and source.spec]

@@ -1,0 +1,160 @@
+"""The CRD and operator releases, which every Slinky cluster of a Kubernetes shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.description.common import tolerations
+from ..._model.findings import Finding, blocker, warning
+from ..._model.objects import Object, Ref
+from ..._model.readiness import Target
+from ..._model.release import ReleaseSpec, Volatile
+from ..._model.tree import dig, merge, pruned
+from ..._model.version import Version, image_values
+from .. import charts, policy
+from ..interface import Live, Part, Stage, Webhook
+from . import names
+
+CRDS = "slurm-operator-crds"
+OPERATOR = "slurm-operator"
+WEBHOOK = "slurm-operator-webhook"
+_CRD_API = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+_PLURALS = ("accountings", "controllers", "loginsets", "nodesets", "restapis", "tokens")
+# Without cert-manager, each render makes a new CA.
+_VOLATILE = (
+    Volatile("Secret", f"{WEBHOOK}-ca", "data"),
+    Volatile("ValidatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
+    Volatile("MutatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
+)
+
+
+def namespace(description: Description) -> str:
+    return description.operator.namespace or "slinky"
+
+
+def manages_crds(description: Description) -> bool:
+    return description.operator.manage if description.operator.crds is None else description.operator.crds
+
+
+def stages(description: Description) -> Iterator[Stage]:
+    where, source, version = namespace(description), description.charts, description.operator_version
+    if manages_crds(description):
+        release = ReleaseSpec(CRDS, where, charts.locate(source, source.crds, names.CHARTS, CRDS, version))
+        waits = [Target(*_CRD_API, f"{plural}.slinky.slurm.net") for plural in _PLURALS]
+        yield Stage(Part.OPERATOR, release=release, waits=waits)
+    if description.operator.manage:
+        chart = charts.locate(source, source.operator, names.CHARTS, OPERATOR, version)
+        chosen = values(description)
+        waits = [
+            Target("apps/v1", "Deployment", name, where)
+            for name, section in ((OPERATOR, "operator"), (WEBHOOK, "webhook"))
+            if dig(chosen, section, "enabled", default=True)
+        ]
+        yield Stage(Part.OPERATOR, release=ReleaseSpec(OPERATOR, where, chart, chosen, _VOLATILE), waits=waits)
+
+
+def values(description: Description) -> Object:
+    operator, images = description.operator, description.images
+
+    def workload(own: str | None, name: str) -> Object:
+        mirrored = {"repository": f"{images.registry}/{name}"} if images.registry else None
+        return {
+            "image": image_values(own) if own else mirrored,
+            "imagePullPolicy": images.pull_policy,
+            # Chart 1.1 has no nodeSelector for the operator's own pod.
+            "affinity": _affinity(dict(operator.node_selector)),
+            "tolerations": tolerations(operator.tolerations),
+        }
+
+    tree = {
+        "crds": {"enabled": False},
+        "certManager": {"enabled": bool(operator.cert_manager)},
+        "imagePullSecrets": [{"name": name} for name in images.pull_secrets],
+        "operator": {
+            **workload(images.operator, OPERATOR),
+            "replicas": operator.replicas,
+            "resources": operator.resources.as_kubernetes(),
+        },
+        "webhook": workload(images.webhook, WEBHOOK),
+    }
+    return merge(pruned(tree), operator.overrides)
+
+
+def _affinity(labels: dict[str, str]) -> Object | None:
+    terms = [{"matchExpressions": [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"nodeAffinity": required} if labels else None
+
+
+def webhook(description: Description) -> Webhook:
+    ours = description.operator.manage
+    where = namespace(description) if ours else description.namespace
+    probe = {
+        "apiVersion": names.API,
+        "kind": "RestApi",
+        "metadata": {"name": "slipway-admission-probe", "namespace": where},
+        "spec": {"controllerRef": {"name": description.name}},
+    }
+    return Webhook(Ref("apps/v1", "Deployment", WEBHOOK, where) if ours else None, probe)
+
+
+def review(description: Description, live: Live) -> Iterator[Finding]:
+    deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={OPERATOR}")
+    crds = live.peek_one(Ref(*_CRD_API, "nodesets.slinky.slurm.net"))
+    if manages_crds(description):
+        yield from _managed(description, "The CRD chart", CRDS, "crds", crds or [])
+    elif not live.serves(names.API, "NodeSet"):
+        yield _absent("crds", "Slinky's CRDs are not installed.")
+    else:
+        yield from _skew(description, "CRDs", crds or [])
+    if description.operator.manage:
+        yield from _managed(description, "The operator", OPERATOR, "manage", deployments or [])
+    elif deployments == []:
+        yield _absent("manage", "No Slinky operator is installed.")
+    else:
+        yield from _skew(description, "operator", deployments or [])
+    if description.operator.cert_manager and not live.serves("cert-manager.io/v1", "Certificate"):
+        fix = "Install cert-manager, or set this to false."
+        yield blocker("prerequisite-missing", "slipway_operator.cert_manager", "cert-manager is not installed.", fix)
+    if description.monitoring.scrape and not live.serves("monitoring.coreos.com/v1", "ServiceMonitor"):
+        reason = "The Prometheus operator is not installed."
+        yield blocker("prerequisite-missing", "slipway_monitoring.scrape", reason, "Install it, or remove this.")
+    yield from _binding_hook(live)
+
+
+def _absent(switch: str, reason: str) -> Finding:
+    return blocker("operator-missing", f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
+
+
+def _managed(description: Description, what: str, release: str, switch: str, found: list[Object]) -> Iterator[Finding]:
+    for obj in found:
+        annotations = dig(obj, "metadata", "annotations", default={})
+        owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
+        version = names.chart_version(obj)
+        if description.delivery == "helm" and owner != (release, namespace(description)):
+            by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
+            reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
+            yield blocker("operator-foreign", f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+        elif version and version != description.operator_version:
+            path = "slipway_operator.version" if description.operator.version else "slipway_version"
+            yield policy.version_change(path, what, version, description.operator_version)
+
+
+def _skew(description: Description, what: str, found: list[Object]) -> Iterator[Finding]:
+    for version in filter(None, map(names.chart_version, found)):
+        if version.series != description.version.series:
+            yield skew("slipway_version", what, version, description.version)
+
+
+def skew(path: str, what: str, theirs: Version, chart: Version) -> Finding:
+    reason = f"Chart {chart} has fields that the {what} of {theirs} would refuse or ignore."
+    return blocker("version-skew", path, reason, "Use one minor release for the CRDs, the operator and the cluster.")
+
+
+def _binding_hook(live: Live) -> Iterator[Finding]:
+    ref = Ref("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", WEBHOOK)
+    for configuration in live.peek_one(ref) or []:
+        if any(hook.get("failurePolicy") == "Fail" for hook in configuration.get("webhooks", ())):
+            reason = "While the webhook is down, no pod of any namespace can be scheduled."
+            yield warning("webhook-blocks-pods", str(ref), reason, "Set webhook.mutating.failurePolicy to Ignore.")

@@ -1,0 +1,108 @@
+"""Slinky as a platform."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding
+from ..._model.objects import Object, Ref
+from ..._model.plan import Change, Impact
+from ..._model.release import ReleaseSpec
+from ..._model.tree import dig
+from .. import charts, login_cost, mariadb, volumes
+from ..interface import ClaimNeed, Desired, Door, Installed, Live, Needs, Part, Platform, Stage
+from . import changes, credentials, login, names, operator, rules, workloads
+from .values import enabled, values
+
+
+class Slinky(Platform):
+    namespace = "slurm"
+    timeout = 900
+
+    def honours(self, description: Description) -> list[str]:
+        return rules.honours(description)
+
+    def check(self, description: Description) -> Iterable[Finding]:
+        return rules.check(description)
+
+    def desired(self, description: Description, live: Live) -> Desired:
+        chosen = values(description)
+        workers = list(workloads.described_workers(description, chosen))
+        own_partitions = (key for key, each in enabled(chosen, "nodesets").items() if dig(each, "partition", "enabled"))
+        operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
+        return Desired(
+            stages=[*operator.stages(description), *_stages(description, chosen)],
+            needs=_needs(description, chosen),
+            door=Door(names.pods("slurmctld", description.name), "slurmctld"),
+            files={"values.yaml": chosen, **operator_values},
+            workers=workers,
+            partitions=[*enabled(chosen, "partitions"), *own_partitions],
+            backend=description.database.backend or "none",
+            webhook=operator.webhook(description),
+            findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
+        )
+
+    def installed(self, description: Description, live: Live) -> Installed | None:
+        return changes.installed(description, live)
+
+    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+        yield from operator.review(description, live)
+        yield from changes.review(description, desired.files["values.yaml"], live)
+
+    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
+        return changes.impact(description, change)
+
+
+def _login_volumes(description: Description) -> list[volumes.Shared]:
+    mounted = (each for login_set in login.login_sets(description) for each in login_set.volumes)
+    return [each for each in dict.fromkeys(mounted) if each.setting.startswith("slipway_login")]
+
+
+def _stages(description: Description, chosen: Object) -> Iterator[Stage]:
+    keys = credentials.specs(credentials.slurm_key(description), credentials.jwt_key(description))
+    yield Stage(Part.BASE, keys, volumes.claims(description, volumes.everywhere(description, names.HOME)))
+    identity = credentials.specs(credentials.sssd_conf(description), credentials.ldap_ca(description))
+    yield Stage(Part.IDENTITY, identity, login.sudoers(description))
+    yield Stage(Part.LOGIN, objects=volumes.claims(description, _login_volumes(description)))
+    if description.database.backend == "mariadb":
+        yield mariadb.stage(description)
+    elif description.database.backend == "external":
+        yield Stage(Part.DATABASE, credentials.specs(credentials.database_password(description)))
+    chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
+    release = ReleaseSpec(description.name, description.namespace, chart, chosen)
+    yield Stage(Part.CLUSTER, release=release, waits=list(workloads.waits(description, chosen)))
+
+
+def _needs(description: Description, chosen: Object) -> Needs:
+    state = chosen["controller"]["persistence"]
+    claims = [
+        ClaimNeed(
+            "slipway_storage.state",
+            state.get("existingClaim") or names.state_claim(description),
+            new=not state.get("existingClaim"),
+            storage_class=state.get("storageClassName"),
+        ),
+        *([mariadb.need(description)] if description.database.backend == "mariadb" else []),
+        *(each.need for each in (*volumes.everywhere(description, names.HOME), *_login_volumes(description))),
+    ]
+    namespaces = [description.namespace, *([operator.namespace(description)] if description.operator.manage else [])]
+    cgroup_conf = dig(chosen, "configFiles", "cgroup.conf", default="CgroupPlugin=cgroup/v2")
+    return Needs(
+        kubernetes=names.KUBERNETES,
+        claims=claims,
+        secrets=[
+            ("slipway_images.pull_secrets", Ref("v1", "Secret", name, namespace))
+            for name in description.images.pull_secrets
+            for namespace in namespaces
+        ],
+        cgroup_v2="cgroup/v2" in cgroup_conf,
+        privileged_account="default",
+    )
+
+
+def _login_load(login_set: Object) -> login_cost.LoginLoad:
+    requests = dig(login_set, "login", "resources", "requests", default={})
+    balanced = dig(login_set, "service", "spec", "type") in (None, "LoadBalancer")
+    pods = dig(login_set, "replicas", default=1)
+    return login_cost.LoginLoad(pods, requests.get("cpu"), requests.get("memory"), int(balanced))

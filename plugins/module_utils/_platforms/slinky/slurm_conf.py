@@ -1,0 +1,75 @@
+"""slurm.conf, cgroup.conf and gres.conf.
+
+Operator 1.1 supplied settings that 1.2 does not. They are written out for both, so that a cluster behaves the same
+before and after its operator moves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._model.description.cluster import Description
+
+GPU_DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
+
+_ALWAYS = {
+    "ReturnToService": "2",
+    "SelectTypeParameters": "CR_Core_Memory",
+    "CommunicationParameters": "block_null_hash",
+    "LogTimeFormat": "iso8601,format_stderr",
+}
+_WITH_CGROUPS = {
+    "ProctrackType": "proctrack/cgroup",
+    "TaskPlugin": "task/affinity,task/cgroup",
+    "PrologFlags": "Contain",
+    "SlurmctldParameters": "enable_stepmgr",
+}
+_WITHOUT_CGROUPS = {"ProctrackType": "proctrack/linuxproc", "TaskPlugin": "task/affinity"}
+_OPERATOR_NODE_LIMIT = 1024
+
+
+def lookup(conf: Mapping[str, str], key: str) -> str | None:
+    return next((value for name, value in conf.items() if name.lower() == key.lower()), None)
+
+
+def _over(defaults: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """The user's keys in the defaults' spelling, so that no key stands twice."""
+    spelling = {key.lower(): key for key in defaults}
+    return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
+
+
+def cgroup_conf(description: Description) -> dict[str, str]:
+    return _over({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes"}, description.cgroup_conf)
+
+
+def slurm_conf(description: Description) -> dict[str, str]:
+    cgroups = cgroup_conf(description)["CgroupPlugin"] != "disabled"
+    defaults = {**_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
+    # Lists that the user's value adds to. Operator 1.1 would lose enable_configless to a value of ours.
+    needed = {"SlurmctldParameters": "enable_configless", "GresTypes": "gpu"}
+    if description.database.backend not in (None, "none"):
+        defaults["JobAcctGatherType"] = "jobacct_gather/cgroup" if cgroups else "jobacct_gather/linux"
+        needed["AccountingStorageTRES"] = "gres/gpu"
+    if (nodes := sum(group.count for group in description.workers)) > _OPERATOR_NODE_LIMIT:
+        defaults["MaxNodeCount"] = str(min(1 << (nodes - 1).bit_length(), 65533))
+    conf = _over({**dict.fromkeys(needed, ""), **defaults}, description.slurm_conf)
+    for key, word in needed.items():
+        conf[key] = ",".join(dict.fromkeys(filter(None, [word, *conf[key].split(",")])))
+    return {key: value for key, value in conf.items() if value and key.lower() != "clustername"}
+
+
+def cluster_name(description: Description) -> str:
+    return lookup(description.slurm_conf, "ClusterName") or description.name
+
+
+def gpu_vendors(description: Description) -> list[str]:
+    return sorted({group.gpu_resource.partition("/")[0] for group in description.workers if group.gpus})
+
+
+def config_files(description: Description) -> dict[str, str]:
+    files = {}
+    if description.cgroup_conf:
+        files["cgroup.conf"] = "".join(f"{key}={value}\n" for key, value in cgroup_conf(description).items() if value)
+    if (vendors := gpu_vendors(description)) and vendors[0] in GPU_DETECTORS:
+        files["gres.conf"] = f"AutoDetect={GPU_DETECTORS[vendors[0]]}\n"
+    return files

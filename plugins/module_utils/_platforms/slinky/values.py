@@ -1,0 +1,200 @@
+"""The `slurm` chart's values."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..._model.description.cluster import Description
+from ..._model.description.common import tolerations
+from ..._model.description.compute import NodeGroup, Partition
+from ..._model.objects import Object
+from ..._model.tree import dig, merge, pruned
+from .. import mariadb, volumes
+from ..partitions import partitions
+from . import credentials, login, names, slurm_conf
+
+SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSlurmctldScripts")
+
+
+def values(description: Description) -> Object:
+    merged = unstamped(description)
+    return merge(_stamps(description, merged), merged)
+
+
+def unstamped(description: Description) -> Object:
+    return merge(_described(description), description.overrides)
+
+
+def enabled(values: Object, section: str) -> dict[str, Object]:
+    """The entries of `nodesets`, `loginsets` or `partitions` that the chart renders."""
+    return {key: entry for key, entry in dig(values, section, default={}).items() if dig(entry, "enabled")}
+
+
+def _described(description: Description) -> Object:
+    scripts = description.scripts
+    # Chart 1.1 has a NodeSet and a partition of its own unless they are turned off by name.
+    old = description.version < (1, 2)
+    tree = {
+        "fullnameOverride": description.name,
+        "clusterName": slurm_conf.cluster_name(description),
+        "imagePullPolicy": description.images.pull_policy,
+        "imagePullSecrets": [{"name": name} for name in description.images.pull_secrets],
+        "slurmKey": {"create": False, "secretRef": credentials.slurm_key(description).ref},
+        "jwtKey": {"create": False, "secretRef": credentials.jwt_key(description).ref},
+        "sssd": {"secretRef": credentials.sssd_conf(description).ref},
+        "configFiles": slurm_conf.config_files(description),
+        "prologScripts": scripts.prolog,
+        "epilogScripts": scripts.epilog,
+        "prologSlurmctldScripts": scripts.controller_prolog,
+        "epilogSlurmctldScripts": scripts.controller_epilog,
+        "controller": _controller(description),
+        "restapi": _rest(description),
+        "accounting": _accounting(description),
+        "loginsets": {each.key: login.values(description, each) for each in login.login_sets(description)},
+        "nodesets": {
+            **({"slinky": {"enabled": False}} if old else {}),
+            **{group.name: _node_set(description, group) for group in description.workers},
+        },
+        "partitions": {
+            **({"all": {"enabled": False}} if old else {}),
+            **{each.name: _partition(each) for each in partitions(description)},
+        },
+    }
+    return pruned(tree)
+
+
+def _control_plane(description: Description) -> Object:
+    plane = description.control_plane
+    return {"nodeSelector": plane.node_selector, "tolerations": tolerations(plane.tolerations)}
+
+
+def _controller(description: Description) -> Object:
+    image = names.image(description, description.images.controller, "slurmctld")
+    state, monitoring = description.storage.state, description.monitoring
+    scraped = monitoring.scrape == "prometheus"
+    return {
+        "slurmctld": {"image": image, "resources": description.control_plane.controller.as_kubernetes()},
+        "reconfigure": {"image": image},
+        "logfile": names.helper(description),
+        "persistence": {
+            "enabled": True,
+            "storageClassName": state.storage_class or description.storage.storage_class,
+            "resources": {"requests": {"storage": state.size or "4Gi"}},
+        },
+        "extraConfMap": slurm_conf.slurm_conf(description),
+        "podSpec": _control_plane(description),
+        "metrics": {"enabled": True, "serviceMonitor": {"enabled": scraped}} if monitoring.metrics or scraped else None,
+    }
+
+
+def _rest(description: Description) -> Object:
+    rest = description.rest
+    image = names.image(description, description.images.rest, "slurmrestd")
+    return {
+        "replicas": rest.replicas or 1,
+        "slurmrestd": {"image": image, "resources": rest.resources.as_kubernetes()},
+        "podSpec": _control_plane(description),
+        "service": {"spec": {"type": rest.service_type}},
+    }
+
+
+def _accounting(description: Description) -> Object:
+    database = description.database
+    if database.backend in (None, "none"):
+        return {"enabled": False}
+    image = names.image(description, description.images.accounting, "slurmdbd")
+    return {
+        "enabled": True,
+        "slurmdbd": {"image": image, "resources": description.control_plane.accounting.as_kubernetes()},
+        "storageConfig": {
+            "host": database.host or mariadb.host(description),
+            "port": database.port or mariadb.PORT,
+            "database": database.name,
+            "username": mariadb.user(description),
+            "passwordKeyRef": credentials.database_password(description).ref,
+        },
+        "extraConfMap": database.conf,
+        "podSpec": _control_plane(description),
+    }
+
+
+def _node_set(description: Description, group: NodeGroup) -> Object:
+    """Whole, since in chart 1.1 only the NodeSet named `slinky` has defaults."""
+    limits = {"cpu": group.cpu or "2", "memory": group.memory or "4Gi", group.gpu_resource: group.gpus or None}
+    shared = volumes.everywhere(description, names.HOME)
+    ca_volumes, ca_mounts = credentials.ca_volumes(description) if group.ssh else ([], [])
+    gres = ":".join(filter(None, ("gpu", group.gpu_type, str(group.gpus)))) if group.gpus else None
+    budget = description.upgrade.max_unavailable or "25%"
+    return {
+        "enabled": True,
+        "scalingMode": "StatefulSet",
+        "replicas": group.count,
+        "ordinalPadding": 0,
+        "workloadDisruptionProtection": True,
+        **({"taintKubeNodes": False} if description.version < (1, 2) else {"oversubscribeNode": group.share_node}),
+        "slurmd": {
+            "image": names.image(description, group.image or description.images.worker, "slurmd"),
+            "resources": {"requests": limits, "limits": limits},
+            "volumeMounts": [*(each.mount for each in shared), *ca_mounts],
+        },
+        "logfile": names.helper(description),
+        "extraConfMap": {"Gres": gres, "Features": ",".join(group.features) or None, **group.conf},
+        "partition": {"enabled": False},
+        "ssh": {
+            "enabled": bool(group.ssh),
+            "extraSshdConfig": (group.ssh and login.directory_keys(description)) or None,
+        },
+        "updateStrategy": {
+            "type": "RollingUpdate",
+            "rollingUpdate": {"maxUnavailable": int(budget) if budget.isdigit() else budget},
+        },
+        "podSpec": {
+            "nodeSelector": {"kubernetes.io/os": "linux", **group.node_selector},
+            "affinity": group.affinity,
+            "tolerations": tolerations(group.tolerations),
+            "runtimeClassName": group.runtime_class,
+            "priorityClassName": group.priority_class,
+            "volumes": [*(each.volume for each in shared), *ca_volumes],
+        },
+    }
+
+
+def _partition(partition: Partition) -> Object:
+    conf = {"Default": "YES" if partition.default else "NO", "MaxTime": partition.max_time or "UNLIMITED"}
+    return {"enabled": True, "nodesets": list(partition.nodes or ["ALL"]), "configMap": {**conf, **partition.conf}}
+
+
+def _stamps(description: Description, values: Object) -> Object:
+    """A digest of what each daemon reads at its start.
+
+    The operator does not restart login pods for a changed root key, nor in 1.2 slurmctld for a changed script or
+    extra file. It also reports no generation for these kinds, so the stamp is how a wait knows the new pods.
+    """
+    common = {key: values.get(key) for key in ("imagePullPolicy", "imagePullSecrets", "priorityClass")}
+
+    def stamp(section: Mapping[str, Any], *more: object, apart: tuple[str, ...] = ()) -> Object:
+        read = {key: value for key, value in section.items() if key not in ("replicas", "service", *apart)}
+        digest = hashlib.sha256(json.dumps([common, read, *more], sort_keys=True).encode()).hexdigest()
+        return {"metadata": {"annotations": {names.STAMP: f"r{digest[:12]}"}}}
+
+    controller = values["controller"]
+    if reconfigures_live(description, values):
+        stamps = {"controller": stamp(controller, apart=("extraConf", "extraConfMap"))}
+    else:
+        files = [values.get(key) for key in ("configFiles", "partitions", *SCRIPTS)]
+        groups = sorted(enabled(values, "nodesets"))
+        stamps = {"controller": stamp(controller, files, groups, values["accounting"]["enabled"])}
+    stamps["restapi"] = stamp(values["restapi"])
+    stamps["accounting"] = stamp(values["accounting"]) if values["accounting"]["enabled"] else {}
+    stamps["loginsets"] = {
+        key: stamp(entry, values["sssd"], description.identity.sudo_groups)
+        for key, entry in enabled(values, "loginsets").items()
+    }
+    return pruned(stamps)
+
+
+def reconfigures_live(description: Description, values: Object) -> bool:
+    return description.operator_version < (1, 2) or bool(dig(values, "controller", "inplaceReconfigure"))

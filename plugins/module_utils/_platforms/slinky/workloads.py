@@ -1,0 +1,106 @@
+"""What the operator builds from a release: its node groups, and what "rolled out" means for each part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object, Ref
+from ..._model.placement import Placement
+from ..._model.readiness import Target, is_observed, rolled_out
+from ..._model.tree import dig
+from ..interface import Workers
+from . import names
+from .values import enabled
+
+# slurmdbd, slurmd and sackd exit until the daemon that they need is up, and the kubelet backs off meanwhile.
+_GRACE = 300
+
+
+def described_workers(description: Description, values: Object) -> Iterator[Workers]:
+    """From the merged values, so that a group changed or added in the overrides is guarded like any other."""
+    paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
+    for key, entry in enabled(values, "nodesets").items():
+        pod, resources = dig(entry, "podSpec", default={}), dig(entry, "slurmd", "resources")
+        placement = Placement(
+            requests={**dig(resources, "limits", default={}), **dig(resources, "requests", default={})},
+            node_selector=dig(pod, "nodeSelector", default={}),
+            affinity=dig(pod, "affinity", default={}),
+            tolerations=dig(pod, "tolerations", default=[]),
+            alone=not entry.get("oversubscribeNode"),
+        )
+        gpus = re.findall(r"\bgpu(?::[^:,]+)?:([0-9]+)\b", dig(entry, "extraConfMap", "Gres", default=""))
+        yield _workers(
+            names.ref(description, "NodeSet", names.node_set(description, key)),
+            key,
+            dig(entry, "replicas", default=1),
+            path=paths.get(key, f"slipway_overrides.nodesets.{key}"),
+            gpus=sum(map(int, gpus)),
+            placement=placement,
+        )
+
+
+def running_workers(description: Description, node_set: Object) -> Workers:
+    ref = Ref.of(node_set)
+    return _workers(ref, ref.name.removeprefix(names.node_set(description, "")), node_set["spec"].get("replicas", 1))
+
+
+def _workers(
+    ref: Ref, name: str, count: int, path: str = "slipway_nodes", gpus: int = 0, placement: Placement | None = None
+) -> Workers:
+    return Workers(
+        name=name,
+        count=count,
+        ref=ref,
+        pods=names.pods("slurmd", ref.name),
+        path=path,
+        node_label=f"{names.WORKER_PREFIX}pod-hostname",
+        gpus=gpus,
+        placement=placement,
+        leave_first={f"{names.WORKER_PREFIX}pod-deletion-cost": "-1000"},
+    )
+
+
+def waits(description: Description, values: Object) -> Iterator[Target]:
+    """No Slinky kind has a Ready condition, so these are the workloads behind them."""
+    name, namespace = description.name, description.namespace
+    daemons = [
+        ("StatefulSet", f"{name}-controller", values["controller"]),
+        *([("StatefulSet", f"{name}-accounting", values["accounting"])] if values["accounting"]["enabled"] else []),
+        ("Deployment", f"{name}-restapi", values["restapi"]),
+        *(
+            ("Deployment", names.login_set(description, key), each)
+            for key, each in enabled(values, "loginsets").items()
+        ),
+    ]
+    for kind, workload, section in daemons:
+        yield Target("apps/v1", kind, workload, namespace, test=partial(_carries, section), grace=_GRACE)
+    for group in described_workers(description, values):
+        yield Target(names.API, "NodeSet", group.ref.name, namespace, test=_node_set, pods=group.pods, grace=_GRACE)
+
+
+def stamp(obj: Object | None) -> str | None:
+    found: str | None = dig(obj, "metadata", "annotations", names.STAMP)
+    return found
+
+
+def _carries(section: Object, workload: Object) -> str | None:
+    spec = workload["spec"]
+    if stamp(spec["template"]) != stamp(section) or spec["replicas"] != section.get("replicas", spec["replicas"]):
+        return "the operator has not passed the change on to it"
+    return rolled_out(workload)
+
+
+def _node_set(node_set: Object) -> str | None:
+    if not is_observed(node_set):
+        return "the operator has not seen the current generation; if this lasts, restart the operator"
+    wanted = dig(node_set, "spec", "replicas", default=1)
+    counts = {
+        word: dig(node_set, "status", key, default=0)
+        for word, key in (("exist", "replicas"), ("are updated", "updatedReplicas"), ("are ready", "readyReplicas"))
+    }
+    return next(
+        (f"{count} pods {word}, and {wanted} should" for word, count in counts.items() if count != wanted), None
+    )

@@ -1,0 +1,56 @@
+"""The preflight module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: preflight
+short_description: Check that a Slurm cluster could be brought to its description
+version_added: 0.1.0
+description:
+  - Checks the description, the Kubernetes version, permissions, storage classes, named Secrets and their keys,
+    claims, node capacity, version skew and the admission of privileged workers.
+  - Changes nothing, and fails if anything would stop M(slipway.slurm.cluster).
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Check the current host's cluster
+  slipway.slurm.preflight:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+"""
+
+RETURN = r"""
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._model.plan import Plan
+from ..module_utils._operations.cluster.converge import connect, settled
+from ..module_utils._operations.cluster.planning import plan_cluster
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    findings = plan_cluster(context, description, thorough=True).whole.findings
+    return Outcome(settled(description, Plan(findings=findings)))
+
+
+TASK = described_task(run)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The render module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: render
+short_description: Write a Slurm cluster's chart values or manifest, with no cluster
+version_added: 0.1.0
+description:
+  - Checks the description, and writes its files on the controller, in C(OUTPUT_DIR/INVENTORY_NAME/).
+  - C(values.yaml) or C(manifest.yaml) is the cluster, C(operator-values.yaml) its operator, and C(objects.yaml) what
+    lives beside them, such as claims and the bundled database.
+  - No file holds a secret. A finding lists the Secrets that they refer to.
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Render the current host's cluster
+  slipway.slurm.render:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+"""
+
+RETURN = r"""
+files:
+  description: The paths of the files.
+  returned: success
+  type: list
+  elements: str
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from pathlib import PurePath
+
+from ..module_utils._model.plan import Plan
+from ..module_utils._operations.cluster.describe import accept, read
+from ..module_utils._operations.cluster.render import render
+from ..module_utils._platforms import registry
+from ..module_utils._task import Context, File, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    # No credential reaches a file, and masking one that is also a plain word, such as "slurm", would spoil them.
+    description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
+    checked = accept(description, registry.check(description, unreadable))
+    texts, findings = render(description)
+    folder = PurePath(description.output_dir, (params["inventory_name"] or description.name).replace("/", "_"))
+    files = [File(str(folder / name), text, report=False) for name, text in texts.items()]
+    plan = Plan(findings=(*checked, *accept(description, findings)))
+    return Outcome(plan, {"files": [file.path for file in files]}, files)
+
+
+TASK = described_task(run, offline=True)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
