@@ -1,0 +1,1 @@
+"""Values files as text: read as Helm reads them, and written again with their comments."""
