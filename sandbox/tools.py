@@ -123,7 +123,7 @@ def _install(bundle: Bundle) -> None:
         shutil.rmtree(bundle.prefix, ignore_errors=True)
         run(
             *(micromamba, "create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"),
-            *("--root-prefix", cache.root() / "mamba", "--prefix", bundle.prefix, *bundle.packages),
+            *(f"--root-prefix={cache.root() / 'mamba'}", f"--prefix={bundle.prefix}", *bundle.packages),
         )
         bin_folder().mkdir(exist_ok=True)
         for link, target in _links(bundle).items():

@@ -8,12 +8,18 @@ from pathlib import Path
 from sandbox import charts
 from sandbox.node.runtime import POD_NETWORK
 from sandbox.process import Daemons
+from sandbox.standin.hostnames import HOSTS
 from sandbox.state import ADDRESS, State
 from sandbox.tools import program
 
 # Names outside the cluster do not exist, so an image that is not loaded fails at once.
 _COREFILE = """\
 cluster.local:53 in-addr.arpa:53 {{
+  hosts {hosts} {{
+    ttl 1
+    reload 1s
+    fallthrough
+  }}
   kubernetes cluster.local in-addr.arpa {{
     kubeconfig {kubeconfig} sandbox
     ttl 1
@@ -52,7 +58,9 @@ def start_controllers(daemons: Daemons, state: State) -> None:
         *("--conntrack-max-per-core=0", "--oom-score-adj=0"),
     )
     corefile = state.folder / "Corefile"
-    corefile.write_text(_COREFILE.format(kubeconfig=api.system_kubeconfig, charts=charts.HOST, address=ADDRESS))
+    corefile.write_text(
+        _COREFILE.format(kubeconfig=api.system_kubeconfig, hosts=HOSTS, charts=charts.HOST, address=ADDRESS)
+    )
     daemons.start("coredns", program("coredns"), "-conf", corefile)
 
 

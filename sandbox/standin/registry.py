@@ -8,6 +8,7 @@ from sandbox.standin.kube import FrontEnd
 _MODULES = (
     "volumes",
     "balancers",
+    "hostnames",
     "slinky",
     "moco",
     "sunk",
