@@ -83,9 +83,17 @@ class Workers:
     leave_first: Mapping[str, str] = field(default_factory=dict)
 
 
+class Daemon(StrEnum):
+    CONTROLLER = "slurmctld"
+    ACCOUNTING = "slurmdbd"
+    REST = "slurmrestd"
+    LOGIN = "login"
+    DATABASE = "database"
+
+
 @dataclass(frozen=True)
 class Door:
-    """Where Slurm's commands run: a container in the pods that a selector matches."""
+    """Where a command runs: a container in the pods that a selector matches. A worker's is always `slurmd`."""
 
     pods: str
     container: str
@@ -127,11 +135,14 @@ class Webhook:
 
 @dataclass(frozen=True)
 class Desired:
-    """`files` is what `render` writes, by file name; a list is a stream of YAML documents."""
+    """`files` is what `render` writes, by file name; a list is a stream of YAML documents.
+
+    `doors` has the daemons that this cluster runs in pods.
+    """
 
     stages: Sequence[Stage]
     needs: Needs
-    door: Door
+    doors: Mapping[Daemon, Door]
     files: Mapping[str, Any]
     workers: Sequence[Workers] = ()
     partitions: Collection[str] = ()

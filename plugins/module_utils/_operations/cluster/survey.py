@@ -10,7 +10,7 @@ from ..._model.description.cluster import Description
 from ..._model.findings import Finding
 from ..._model.objects import Object
 from ..._model.tree import dig
-from ..._platforms.interface import Desired, Installed, Live, Platform, Workers
+from ..._platforms.interface import Daemon, Desired, Installed, Live, Platform, Workers
 from ..._platforms.registry import PLATFORMS
 from .describe import with_secrets
 from .tools import Tools
@@ -41,6 +41,7 @@ def survey(tools: Tools, description: Description, live: Live) -> Survey:
     platform = PLATFORMS[description.platform]
     description, findings = with_secrets(description, live, tools.hide)
     desired = platform.desired(description, live)
+    door = desired.doors[Daemon.CONTROLLER]
     return Survey(
         tools,
         description,
@@ -48,6 +49,6 @@ def survey(tools: Tools, description: Description, live: Live) -> Survey:
         live,
         desired,
         platform.installed(description, live),
-        Slurm(tools.kube, description.namespace, desired.door.pods, desired.door.container),
+        Slurm(tools.kube, description.namespace, door.pods, door.container),
         (*findings, *rules.passwords(description)),
     )

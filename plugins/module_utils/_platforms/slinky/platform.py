@@ -11,7 +11,7 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.tree import dig
 from .. import charts, login_cost, mariadb, volumes
-from ..interface import ClaimNeed, Desired, Door, Installed, Live, Needs, Part, Platform, Stage
+from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, credentials, login, names, operator, rules, workloads
 from .values import enabled, values
 
@@ -34,7 +34,7 @@ class Slinky(Platform):
         return Desired(
             stages=[*operator.stages(description), *_stages(description, chosen)],
             needs=_needs(description, chosen),
-            door=Door(names.pods("slurmctld", description.name), "slurmctld"),
+            doors=dict(workloads.doors(description, chosen)),
             files={"values.yaml": chosen, **operator_values},
             workers=workers,
             partitions=[*enabled(chosen, "partitions"), *own_partitions],

@@ -11,7 +11,8 @@ from ..._model.objects import Object, Ref
 from ..._model.placement import Placement
 from ..._model.readiness import Target, is_observed, rolled_out
 from ..._model.tree import dig
-from ..interface import Workers
+from .. import mariadb
+from ..interface import Daemon, Door, Workers
 from . import names
 from .values import enabled
 
@@ -61,6 +62,15 @@ def _workers(
         placement=placement,
         leave_first={f"{names.WORKER_PREFIX}pod-deletion-cost": "-1000"},
     )
+
+
+def doors(description: Description, values: Object) -> Iterator[tuple[Daemon, Door]]:
+    for daemon in (Daemon.CONTROLLER, Daemon.REST, *([Daemon.ACCOUNTING] if values["accounting"]["enabled"] else [])):
+        yield daemon, Door(names.pods(daemon.value, description.name), daemon.value)
+    if sets := ",".join(names.login_set(description, key) for key in enabled(values, "loginsets")):
+        yield Daemon.LOGIN, Door(f"app.kubernetes.io/name=login,app.kubernetes.io/instance in ({sets})", "login")
+    if description.database.backend == "mariadb":
+        yield Daemon.DATABASE, Door(names.pods("mariadb", mariadb.host(description)), "mariadb")
 
 
 def waits(description: Description, values: Object) -> Iterator[Target]:
