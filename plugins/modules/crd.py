@@ -66,7 +66,13 @@ changes:
   returned: always
   type: list
   elements: dict
-  sample: [{action: update, kind: CustomResourceDefinition, namespace: "", name: tokens.slinky.slurm.net, impact: disruptive, detail: ""}]
+  sample:
+    - action: update
+      kind: CustomResourceDefinition
+      namespace: ""
+      name: tokens.slinky.slurm.net
+      impact: disruptive
+      detail: ""
 findings:
   description: Each problem, with its C(id), C(severity), C(path), C(reason) and C(fix).
   returned: always

@@ -96,7 +96,13 @@ changes:
   returned: always
   type: list
   elements: dict
-  sample: [{action: update, kind: NodeSet, namespace: research, name: research-worker-cpu, impact: disruptive, detail: ""}]
+  sample:
+    - action: update
+      kind: NodeSet
+      namespace: research
+      name: research-worker-cpu
+      impact: disruptive
+      detail: ""
 findings:
   description: Each problem, with its C(id), C(severity), C(path), C(reason) and C(fix).
   returned: always

@@ -67,7 +67,13 @@ changes:
   returned: always
   type: list
   elements: dict
-  sample: [{action: update, kind: ConfigMap, namespace: research, name: motd, impact: disruptive, detail: ""}]
+  sample:
+    - action: update
+      kind: ConfigMap
+      namespace: research
+      name: motd
+      impact: disruptive
+      detail: ""
 findings:
   description: Each problem, with its C(id), C(severity), C(path), C(reason) and C(fix).
   returned: always

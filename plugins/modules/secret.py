@@ -92,7 +92,13 @@ changes:
   returned: always
   type: list
   elements: dict
-  sample: [{action: update, kind: Secret, namespace: research, name: accounting-login, impact: disruptive, detail: ""}]
+  sample:
+    - action: update
+      kind: Secret
+      namespace: research
+      name: accounting-login
+      impact: disruptive
+      detail: ""
 findings:
   description: Each problem, with its C(id), C(severity), C(path), C(reason) and C(fix).
   returned: always

@@ -40,10 +40,11 @@ def download(chart: Chart) -> bytes:
 
 def _get(url: str, chart: Chart, home: str) -> bytes:
     import requests
+    from requests.auth import HTTPBasicAuth
 
     # An index may point anywhere, and the login is for the repository alone.
     at_home = urlsplit(url)[:2] == urlsplit(home)[:2]
-    login = (chart.username.encode(), chart.password.encode()) if chart.username and at_home else None
+    login = HTTPBasicAuth(chart.username.encode(), chart.password.encode()) if chart.username and at_home else None
     for attempt in range(_ATTEMPTS):
         time.sleep(0.2 * attempt**2)
         try:

@@ -86,7 +86,7 @@ class Connection:
         environment: Mapping[str, str],
         hide: Callable[[str | bytes], object] = lambda secret: None,
     ) -> None:
-        self._options = {}
+        self._options: dict[str, Any] = {}
         for name, alias in _VARIABLES.items():
             sources = (options.get(name), options.get(alias), environment.get(f"K8S_AUTH_{alias.upper()}"))
             self._options[name] = next((value for value in sources if value not in (None, "", [], {})), None)

@@ -35,6 +35,9 @@ class _Loader(yaml.CSafeLoader):
         mapping = super().construct_mapping(node, deep)
         return {key if isinstance(key, str) else str(key).lower(): value for key, value in mapping.items()}
 
+    def text(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
     def number(self, node: yaml.ScalarNode) -> Any:
         if ":" in node.value:
             return node.value
@@ -42,7 +45,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.text)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.number)
 # Helm writes a large number from its values as 2e+06, which YAML 1.1 alone would take for text.
