@@ -14,6 +14,7 @@ from ..._model.plan import Plan
 from ..._platforms import registry
 from ..._platforms.interface import Part
 from .describe import accept, read
+from .journal import abandon, cluster_lease, obstacles
 from .planning import ClusterPlan, plan_cluster
 from .retire import retiring
 from .tools import Tools
@@ -36,19 +37,21 @@ def settled(description: Description, plan: Plan) -> Plan:
 def converge(tools: Tools, description: Description, part: Part | None = None) -> Plan:
     """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
     planned = plan_cluster(tools, description, part)
-    first = settled(description, planned.whole)
+    halfway = obstacles(tools, description, "create")
+    first = settled(description, Plan.of([Plan(findings=tuple(halfway)), planned.whole]))
     if tools.check_mode or blockers(first.findings):
         return first
     # The operator's releases have Leases of their own, and alone it has no need of the cluster's namespace.
-    exclusive = bool(first.changes) and part is not Part.OPERATOR
+    exclusive = bool(first.changes or halfway) and part is not Part.OPERATOR
     namespaces = planned.namespaces
     namespaces.apply()
-    with (
-        Lease(tools.kube, f"slipway-{description.name}", description.namespace) if exclusive else nullcontext() as lease
-    ):
+    with cluster_lease(tools, description) if exclusive else nullcontext() as lease:
         if exclusive:
             planned = plan_cluster(tools, description, part)
-            accept(description, planned.whole.findings)
+            halfway = obstacles(tools, description, "create")
+            accept(description, [*halfway, *planned.whole.findings])
+            if halfway:
+                abandon(tools, description)
         return settled(description, Plan.of([namespaces, planned.work, _apply(planned, lease)]))
 
 
