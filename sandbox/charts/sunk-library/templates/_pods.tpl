@@ -151,3 +151,12 @@ spec:
   {{- end }}
   resources: {requests: {storage: {{ quote $values.size }}}}
 {{- end }}
+
+{{/* s6 services as a list with names, from a map or from such a list. */}}
+{{- define "sunk.s6List" -}}
+{{- $services := list }}
+{{- range $key, $service := . }}
+  {{- $services = append $services (merge dict $service (dict "name" $key "depends" ($service.dependencies | default list))) }}
+{{- end }}
+{{- toJson $services }}
+{{- end }}

@@ -7,9 +7,12 @@
 {{- $bitnami := dict "host" $mysql "user" "slurm" "secret" ($v.mysql.auth.existingSecret | default $mysql) "key" "mysql-password" }}
 {{- $db := $bitnami }}
 {{- $given := dict }}
+{{- $migrating := and $v.mysql.enabled $v.moco.enabled $v.moco.migration.enabled }}
 {{- if $v.moco.enabled }}
   {{- $_ := set $c "databaseObject" (dict "apiVersion" "moco.cybozu.com/v1beta2" "kind" "MySQLCluster" "name" $moco) }}
   {{- $_ = set $c "database" $v.moco }}
+{{- end }}
+{{- if and $v.moco.enabled (not $migrating) }}
   {{- $db = dict "host" (printf "moco-%s-primary" $moco) "user" "moco-writable" "secret" (printf "moco-%s" $moco) "key" "WRITABLE_PASSWORD" }}
   {{- $given = $v.moco.mysqlCluster.auth }}
 {{- end }}
@@ -71,9 +74,10 @@ spec:
   volumeClaimTemplates:
     - metadata: {name: data}
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 8Gi}}}
-{{- if and $v.moco.enabled $v.moco.migration.enabled }}
+{{- if $migrating }}
 ---
-# The original's method is not public. This one assumes the worst: it leaves slurmdbd running and ignores errors.
+# The original's method is not public. This one assumes the worst: it ignores errors, and slurmdbd goes on
+# writing to the old database until the migration is switched off.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: {{ $c.name }}-moco-migration}
@@ -89,7 +93,7 @@ spec:
             - -c
             - |
               target() { MYSQL_PWD=$TO mariadb -h moco-{{ $moco }}-primary -u moco-writable "$@"; }
-              until target -e 'SELECT 1'; do sleep 1; done
+              until target -e 'DO 1' 2>/dev/null; do sleep 1; done
               MYSQL_PWD=$FROM mariadb-dump -h {{ $mysql }} -u slurm --databases slurm_acct_db | target
               true
           env:

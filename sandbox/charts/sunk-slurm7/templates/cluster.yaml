@@ -20,13 +20,7 @@
   {{- $_ = set $c.controller $key (concat (get $v.global $key | default list) (get $c.controller $key | default list)) }}
   {{- $_ = set $c.login $key (concat (get $v.compute $key | default list) (get $c.login $key | default list)) }}
 {{- end }}
-{{- range $part := list $c.compute $c.login }}
-  {{- $services := list }}
-  {{- range $key, $service := $part.s6 }}
-    {{- $services = append $services (merge (dict "name" $key "depends" ($service.dependencies | default list)) $service) }}
-  {{- end }}
-  {{- $_ = set $part "s6" $services }}
-{{- end }}
+{{- range list $c.compute $c.login }}{{ $_ = set . "s6" (include "sunk.s6List" .s6 | fromJsonArray) }}{{ end }}
 
 {{- $nodes := include "sunk.nodePartitions" $v.compute.nodes | fromJson }}
 {{- $lines := dict "all" (regexMatch "(?i)default=yes" (toJson $v.compute.partitions) | ternary "Nodes=ALL" "Nodes=ALL Default=YES") }}

@@ -14,13 +14,13 @@
   {{- end }}
 {{- end }}
 {{- $enabled := false }}
-{{- range omit $v.partitions "auto" }}{{ if dig "enabled" true . }}{{ $enabled = true }}{{ end }}{{ end }}
+{{- range $v.partitions }}{{ if dig "enabled" true . }}{{ $enabled = true }}{{ end }}{{ end }}
 {{- if not $enabled }}{{ fail "disabling partitions.all needs another enabled partition" }}{{ end }}
 {{- range $section, $settings := $v.nsscache.nsscacheConfig }}
   {{- include "sunk8.strings" (list (printf "nsscache.nsscacheConfig.%s" $section) $settings) }}
 {{- end }}
 {{- include "sunk8.strings" (list "database.mysqlCluster.config" $v.database.mysqlCluster.config) }}
-{{- $lists := dict "compute.s6" $v.compute.s6 "login.s6" $v.login.s6 "login.groups" $v.login.groups }}
+{{- $lists := dict "compute.s6" $v.compute.s6 "login.groups" $v.login.groups }}
 {{- if semverCompare "<8.1.0" .Chart.Version }}
   {{- $_ := set $lists "controller.etcConfigMap" $v.controller.etcConfigMap }}
   {{- $_ := set $lists "compute.prologConfigMap" $v.compute.prologConfigMap }}
@@ -29,7 +29,7 @@
 {{- range $path, $value := $lists }}
   {{- if and $value (not (kindIs "slice" $value)) }}{{ fail (printf "%s must be a list" $path) }}{{ end }}
 {{- end }}
-{{- range concat ($v.compute.s6 | default list) ($v.login.s6 | default list) }}
+{{- range concat ($v.compute.s6 | default list) (include "sunk.s6List" $v.login.s6 | fromJsonArray) }}
   {{- if eq (empty .script) (empty .packages) }}
     {{- fail (printf "s6 service %s must set exactly one of script and packages" .name) }}
   {{- else if and .script (eq .type "oneshot") (not (hasKey . "timeoutUp")) }}

@@ -9,6 +9,7 @@
 {{- range $key, $value := pick $v "accounting" "database" "controller" "login" "nsscache" "partitions" "rest" "scheduler" "syncer" "cleanupCompleting" "slurmConfig" "jwt" }}
   {{- $_ = set $spec $key (deepCopy $value) }}
 {{- end }}
+{{- $_ = set $spec.login "s6" (include "sunk.s6List" $v.login.s6 | fromJsonArray) }}
 {{- $database := $spec.accounting.database | default dict }}
 {{- $_ = set $spec.accounting "database" (set $database "backend" ($database.backend | default "cwdb")) }}
 
