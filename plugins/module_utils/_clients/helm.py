@@ -108,7 +108,7 @@ class Helm:
             text = template(connected=False)
         else:
             try:
-                text = template("--dry-run=server", connected=True)
+                text = template("--dry-run=server", "--disable-openapi-validation", connected=True)
             except HelmError as error:
                 # Helm 4 also checks the result against the cluster, but only the plan knows what is still to come.
                 if not re.search("unable to build kubernetes objects|cannot be imported", error.output):

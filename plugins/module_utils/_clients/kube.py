@@ -168,11 +168,13 @@ class Kube:
             raise
         try:
             with suppress(HTTPError, ValueError):
-                for line in response:
-                    event = json.loads(line)
-                    if event["type"] == "ERROR":
-                        return
-                    yield event["type"], event["object"]
+                rest = b""
+                while received := response.read1(2**16):  # Whatever has arrived, however a proxy frames it.
+                    *lines, rest = (rest + received).split(b"\n")
+                    for event in map(json.loads, lines):
+                        if event["type"] == "ERROR":
+                            return
+                        yield event["type"], event["object"]
         finally:
             response.close()
 

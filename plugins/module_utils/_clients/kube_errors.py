@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from .._model.findings import Failure, Finding, blocker
 from .._model.masking import Scrubber
 
+# Server-side apply reports an object that does not fit its schema as an internal error.
+_UNDECODABLE = re.compile(r"typed (patch|live) object|failed to convert|unable to convert|failed to (merge|prune)")
+
 
 class ApiError(Failure):
     """The API server answered with an error. `repeated` says that an earlier attempt may have landed."""
@@ -56,8 +59,7 @@ def _classify(status: int, message: str) -> tuple[type[ApiError], str, str]:
         return Conflict, "api-conflict", "Something else is changing this object. Run again."
     if "failed calling webhook" in message:
         return ApiError, "webhook-unavailable", "Check the pods behind the webhook named, then run again."
-    # Server-side apply reports a field that the schema lacks as an internal error.
-    if status == 429 or (status >= 500 and "typed patch object" not in message):
+    if status == 429 or (status >= 500 and not _UNDECODABLE.search(message)):
         return ApiError, "api-unavailable", "Check the API server's health and load, then run again."
     return ApiError, "api-rejected", "Correct the object."
 

@@ -1,0 +1,53 @@
+"""What needs a real kubelet. The API server answers only inside the sandbox, so the calls are made there."""
+
+import sys
+
+import pytest
+
+from sandbox.image.archive import SLURM
+from tests.support.modules import obj
+
+NAMESPACE = "modules-pods"
+PRELUDE = f"""
+import os
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._model.readiness import Target
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.wait import wait_for
+
+kube = Kube(Connection({{}}, os.environ))
+wait_for(kube, [Target("v1", "Pod", "idle", "{NAMESPACE}")], 120)
+
+def run(*argv, pod="idle", **options):
+    return kube.exec("{NAMESPACE}", pod, "main", argv, **options)
+"""
+
+
+@pytest.fixture(scope="module")
+def inside(sandbox):
+    def inside(code, check=True):
+        return sandbox.run(sys.executable, "-c", PRELUDE + code, env={"PYTHONPATH": ".collections"}, check=check)
+
+    container = {"name": "main", "image": f"{SLURM}:1"}
+    sandbox.apply(obj("Namespace", NAMESPACE), obj("ServiceAccount", "idle", NAMESPACE))
+    sandbox.apply(obj("Pod", "idle", NAMESPACE, spec={"serviceAccountName": "idle", "containers": [container]}))
+    yield inside
+    sandbox.remove_namespace(NAMESPACE)
+
+
+@pytest.mark.parametrize("server", ["", "1.29.0"], ids=["closing stdin", "as for a server that cannot"])
+def test_exec_is_binary_safe_and_ends_its_input(inside, server):
+    code = f"""
+kube._version = {server!r}
+data = os.urandom(3_000_000)
+done = run("sh", "-c", "cat; echo oops >&2; exit 3", stdin=data)
+print(done.code, done.stdout == data, done.stderr, run("cat").code)
+"""
+    assert inside(code).stdout == "3 True b'oops\\n' 0\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "id"), [('run("sleep", "30", timeout=1)', "exec-timeout"), ('run("true", pod="none")', "api-not-found")]
+)
+def test_exec_failures_are_named(inside, call, id):
+    assert f"[{id}]" in inside(call, check=False).stderr
