@@ -1,5 +1,6 @@
 """One sandbox: its folder of state, and the way into it."""
 
+import json
 import os
 import re
 import sys
@@ -41,6 +42,16 @@ class State:
     def options(self) -> Path:
         """What `up` was asked for. Its presence also marks the folder as one that `down` may remove."""
         return self.folder / "sandbox.json"
+
+    @property
+    def real_crds(self) -> Path | None:
+        folder = json.loads(self.options.read_text())["real_crds"]
+        return Path(folder) if folder else None
+
+    @property
+    def without(self) -> list[str]:
+        """The stand-ins that are switched off."""
+        return list(json.loads(self.options.read_text())["without"])
 
     @property
     def pid_file(self) -> Path:

@@ -70,14 +70,10 @@ def _files(source: Path, metadata: _Metadata, real_crds: Path | None) -> dict[st
     if real_crds and pattern:
         name = "crds/crds.yaml" if "crds/crds.yaml" in files else "templates/crds.yaml"
         files[name] = _documents(real_crds, pattern.format(version=metadata["version"]))
-    vendored = {link.name: link for link in source.glob("charts/*")} | {
-        each["name"]: source / each["repository"].removeprefix("file://")
-        for each in metadata.get("dependencies", [])
-        if "repository" in each
-    }
-    for chart, folder in sorted(vendored.items()):
+    for dependency in metadata.get("dependencies", []):
+        folder = source / dependency["repository"].removeprefix("file://")
         for name, data in _files(folder, _metadata(folder), real_crds).items():
-            files[f"charts/{chart}/{name}"] = data
+            files[f"charts/{dependency['name']}/{name}"] = data
     return files
 
 

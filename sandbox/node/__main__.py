@@ -1,6 +1,5 @@
 """Brings the sandbox up, and then stays to reload the stand-ins on SIGHUP."""
 
-import json
 import os
 import queue
 import signal
@@ -33,8 +32,7 @@ def start(daemons: Daemons, state: State) -> None:
 
 
 def start_standins(daemons: Daemons, state: State) -> None:
-    without = json.loads(state.options.read_text())["without"]
-    daemons.start("standin", sys.executable, "-m", "sandbox.standin", state.api.system_kubeconfig, *without)
+    daemons.start("standin", sys.executable, "-m", "sandbox.standin", state.api.system_kubeconfig, *state.without)
 
 
 def furnish(daemons: Daemons, api: Api) -> None:

@@ -1,8 +1,6 @@
 """Packages the charts and loads the images. A process of its own, so that a reload sees today's code."""
 
-import json
 import sys
-from pathlib import Path
 
 from sandbox import charts
 from sandbox.errors import SandboxError
@@ -12,11 +10,10 @@ from sandbox.state import State
 
 
 def main(state: State) -> None:
-    options = json.loads(state.options.read_text())
     names = [each.name for each in FRONT_ENDS]
-    if unknown := sorted(set(options["without"]) - set(names)):
+    if unknown := sorted(set(state.without) - set(names)):
         raise SandboxError(f"There is no stand-in called {', '.join(unknown)}. Choose from {', '.join(names)}.")
-    charts.package(state.folder / "charts", Path(options["real_crds"]) if options["real_crds"] else None)
+    charts.package(state.folder / "charts", state.real_crds)
     aliases = sorted({image for each in FRONT_ENDS for image in each.images})
     archive.load_ours(state.folder / "images.tar", rootfs.build(), aliases)
 

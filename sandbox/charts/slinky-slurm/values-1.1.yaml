@@ -9,6 +9,7 @@ controller:
     image: {repository: ghcr.io/slinkyproject/slurmctld, tag: 25.11-ubuntu24.04}
   logfile:
     image: {repository: docker.io/library/alpine, tag: latest}
+  metrics: {enabled: false}
   persistence:
     enabled: true
     accessModes: [ReadWriteOnce]

@@ -10,6 +10,7 @@ controller:
     image: {repository: ghcr.io/slinkyproject/slurmctld, tag: 26.05-ubuntu26.04}
   logfile:
     image: {repository: docker.io/library/alpine, tag: latest}
+  metrics: {enabled: false}
   persistence:
     enabled: true
     accessModes: [ReadWriteOnce]

@@ -50,8 +50,11 @@ def node_set(resource: Resource) -> None:
 
 def _look(controller: Resource) -> View | None:
     """None when there is a client but no answer, which holds every pod where it is."""
-    if not any(each.ready_pods() for each in controller.users(REST_API)):
+    rest_apis = controller.users(REST_API)
+    if not rest_apis:
         return View(None, {})
+    if not any(each.ready_pods() for each in rest_apis):
+        return None
     for pod in controller.ready_pods():
         with suppress(SyncError):
             return View(Slurm(pod), Slurm(pod).nodes())
