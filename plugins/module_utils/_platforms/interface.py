@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -63,6 +63,8 @@ class Stage:
     objects: Sequence[Object] = ()
     release: ReleaseSpec | None = None
     waits: Sequence[Target] = ()
+    explain: Callable[[Live, Object], str | Finding | None] | None = None
+    """A Target's `explain` for all of `waits`, which also gets a fresh look at the cluster."""
 
 
 @dataclass(frozen=True)

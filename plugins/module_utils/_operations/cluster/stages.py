@@ -17,7 +17,9 @@ from ..resources import namespace_is_missing, plan_resources
 from ..secret import plan_secret
 from ..wait import wait_for
 from .admission import plan_admission
+from .live import Snapshot
 from .survey import Survey
+from .tools import Tools
 
 
 def attempt(plan: Callable[[], Plan]) -> Plan:
@@ -64,10 +66,15 @@ def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
         if stage.release:
             parts.append(partial(_deliver, survey, stage.release, validate))
         plans += [classified(survey, attempt(part)) for part in parts]
-        plans.append(
-            Plan(steps=(partial(wait_for, tools.kube, stage.waits, survey.description.timeout, tools.progress),))
-        )
+        plans.append(Plan(steps=(partial(await_stage, tools, stage, survey.description.timeout),)))
     return Plan.of(plans)
+
+
+def await_stage(tools: Tools, stage: Stage, timeout: float) -> None:
+    targets = stage.waits
+    if explain := stage.explain:
+        targets = [replace(each, explain=lambda obj: explain(Snapshot(tools.kube), obj)) for each in targets]
+    wait_for(tools.kube, targets, timeout, tools.progress)
 
 
 def _deliver(survey: Survey, release: ReleaseSpec, validate: bool) -> Plan:

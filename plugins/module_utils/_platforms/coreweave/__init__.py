@@ -1,0 +1,1 @@
+"""What both of CoreWeave's ways to run SUNK have in common."""

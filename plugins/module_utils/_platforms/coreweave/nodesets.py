@@ -1,0 +1,118 @@
+"""SUNK's NodeSets and daemons: when they are rolled out, and where their pods are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object, Ref
+from ..._model.placement import Placement
+from ..._model.pod_trouble import pod_selector
+from ..._model.readiness import Target
+from ..._model.tree import dig
+from ..interface import Daemon, Door, Live, Workers
+from .reaction import Stopwatch, has_reacted
+
+API = "sunk.coreweave.com/v1alpha1"
+MOCO = "moco.cybozu.com/v1beta2"
+COMPUTE = "app.kubernetes.io/component=compute"
+_SLURMCTLD = "app.kubernetes.io/name=slurmctld"
+
+
+def workers(
+    description: Description,
+    key: str,
+    count: int,
+    path: str = "slipway_nodes",
+    gpus: int = 0,
+    placement: Placement | None = None,
+) -> Workers:
+    """The group that the chart makes of `compute.nodes.KEY`."""
+    ref = Ref(API, "NodeSet", f"{description.name}-{key}", description.namespace)
+    pods = f"{COMPUTE},app.kubernetes.io/instance={ref.name}"
+    return Workers(key, count, ref, pods, path, gpus=gpus, placement=placement)
+
+
+def size(node_set: Object) -> int:
+    return int(dig(node_set, "spec", "replicas", default=dig(node_set, "status", "desiredNumberScheduled", default=0)))
+
+
+def target(group: Workers) -> Target:
+    """It names no pods, since nothing tells those of an old revision; `conditions.Follower` explains it instead."""
+    return Target(API, "NodeSet", group.ref.name, group.ref.namespace, test=partial(rolled_out, Stopwatch()))
+
+
+def rolled_out(watch: Stopwatch, node_set: Object) -> str | None:
+    """The cluster's Ready counts pods of any revision, so only these counts show the end of a roll."""
+    status = dig(node_set, "status", default={})
+    wanted = size(node_set)
+    if (wanted and not status) or not has_reacted(node_set, watch):
+        return "the operator has not seen the current generation"
+    for words, key in (
+        ("are scheduled", "currentNumberScheduled"),
+        ("are updated", "updatedNumberScheduled"),
+        ("are ready", "numberReady"),
+    ):
+        if (count := status.get(key, 0)) != wanted:
+            return f"{count} pods {words}, and {wanted} should be{_hindrance(status, wanted)}"
+    return None
+
+
+def _hindrance(status: Object, wanted: int) -> str:
+    if status.get("numberFeasible", wanted) < wanted:
+        return f" (only {status['numberFeasible']} Kubernetes nodes suit it)"
+    if status.get("numberDrain") and status.get("numberRunning"):
+        return f" (a node is replaced when its jobs have ended, and {status['numberRunning']} run jobs)"
+    return ""
+
+
+def doors(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, Door]:
+    """Only the labels of slurmctld and login pods are documented, so the others appear once their workloads exist."""
+    name, namespace = description.name, description.namespace
+    deployments = {Ref.of(each).name: each for each in live.peek("apps/v1", "Deployment", namespace) or []}
+    rest = deployments.get(f"{name}-restd") or deployments.get(f"{name}-rest")
+    logins = Door(f"app.kubernetes.io/component=login,app.kubernetes.io/instance={name}-login", "sshd")
+    found = {
+        Daemon.CONTROLLER: _controller(description, live),
+        Daemon.ACCOUNTING: _door(deployments.get(f"{name}-accounting"), "slurmdbd"),
+        Daemon.REST: _door(rest, "slurmrestd"),
+        Daemon.LOGIN: logins if login else None,
+        Daemon.DATABASE: _database(description, live),
+    }
+    return {daemon: door for daemon, door in found.items() if door}
+
+
+def _controller(description: Description, live: Live) -> Door:
+    """The documented label is also on the slurmctld of a neighbour in the namespace."""
+    others = {
+        dig(pod, "metadata", "labels", "pod-template-hash")
+        for pod in live.peek("v1", "Pod", description.namespace, _SLURMCTLD) or []
+        if not Ref.of(pod).name.startswith(f"{description.name}-controller-")
+    }
+    hashes = ",".join(sorted(filter(None, others)))
+    return Door(f"{_SLURMCTLD},pod-template-hash notin ({hashes})" if hashes else _SLURMCTLD, "slurmctld")
+
+
+def _door(workload: Object | None, daemon: str) -> Door | None:
+    if not workload:
+        return None
+    containers = [each["name"] for each in workload["spec"]["template"]["spec"]["containers"]]
+    return Door(pod_selector(workload), daemon if daemon in containers else containers[0])
+
+
+def mysql_clusters(description: Description, live: Live) -> list[Object]:
+    """Their names are not documented beyond starting with the cluster's. The closest name comes first."""
+    found = live.peek(MOCO, "MySQLCluster", description.namespace) or []
+    ours = (each for each in found if f"{Ref.of(each).name}-".startswith(f"{description.name}-"))
+    return sorted(ours, key=lambda each: len(Ref.of(each).name))
+
+
+def _database(description: Description, live: Live) -> Door | None:
+    if description.database.backend == "bitnami":
+        found = live.peek_one(Ref("apps/v1", "StatefulSet", f"{description.name}-mysql", description.namespace))
+        return _door(found[0], "mysql") if found else None
+    if description.database.backend in (None, "moco", "cwdb") and (clusters := mysql_clusters(description, live)):
+        instance = f"app.kubernetes.io/name=mysql,app.kubernetes.io/instance={Ref.of(clusters[0]).name}"
+        return Door(f"{instance},moco.cybozu.com/role=primary", "mysqld")
+    return None

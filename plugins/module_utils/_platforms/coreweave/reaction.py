@@ -1,0 +1,42 @@
+"""Whether a status speaks of the current spec. SUNK documents no observedGeneration for any of its kinds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from ..._model.objects import Object
+from ..._model.readiness import find_condition
+from ..._model.tree import dig
+
+# How long an operator gets to answer a change. One that leaves the status as it is shows no sign of having been seen.
+_REACTION_SECONDS = 10
+
+
+@dataclass
+class Stopwatch:
+    clock: Callable[[], float] = time.monotonic
+    started: dict[Hashable, float] = field(default_factory=dict)
+
+    def seconds(self, key: Hashable) -> float:
+        """Since the first call with this key."""
+        return self.clock() - self.started.setdefault(key, self.clock())
+
+    def keep_only(self, keys: set[Hashable]) -> None:
+        self.started = {key: start for key, start in self.started.items() if key in keys}
+
+
+def has_reacted(obj: Object, watch: Stopwatch) -> bool:
+    generation = dig(obj, "metadata", "generation", default=1)
+    observed = find_condition(obj, "Ready").get("observedGeneration") or dig(obj, "status", "observedGeneration")
+    if observed:
+        return bool(observed >= generation)
+    if generation == 1 or _last_write(obj, "f:status") > _last_write(obj, "f:spec"):
+        return True
+    return watch.seconds((dig(obj, "metadata", "uid"), generation)) >= _REACTION_SECONDS
+
+
+def _last_write(obj: Object, part: str) -> str:
+    entries = dig(obj, "metadata", "managedFields", default=[])
+    return max((each.get("time", "") for each in entries if part in each.get("fieldsV1", {})), default="")
