@@ -41,7 +41,7 @@ def owned(kube: Kube, kind: Kind, owner: Object) -> list[Object]:
 
 @lru_cache(maxsize=128)
 def _render(namespace: str, values: str) -> list[Object]:
-    command = [tools.program("helm"), "template", _CHART, "--values", "-"]
+    command = (tools.program("helm"), "template", _CHART, "--values", "-")
     done = subprocess.run(command, input=values, capture_output=True, text=True, check=False)
     if done.returncode:
         raise SyncError(done.stderr)
