@@ -8,7 +8,7 @@ from typing import Any
 
 from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
+from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
 from .compute import ControlPlane, NodeGroup, Partition, Upgrade
 from .connection import Kubernetes
@@ -37,6 +37,7 @@ class Description:
     charts: Charts = setting(Section(Charts), "Chart locations and their login.", Charts())
     images: Images = setting(Section(Images), "Images and their versions.", Images())
     operator: Operator = setting(Section(Operator), "The CRDs and the operator.", Operator())
+    outside_coreweave: bool = setting(FLAG, "Run SUNK on a Kubernetes that is not CoreWeave's.", False)
     delivery: str = setting(Choice("helm", "argocd"), "What installs the charts.", "helm")
     keys: Keys = setting(Section(Keys), "Slurm's authentication keys.", Keys())
     nodes: tuple[NodeGroup, ...] = setting(ListOf(Section(NodeGroup), unique="name"), "Node groups.", ())

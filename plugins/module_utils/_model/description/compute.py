@@ -8,7 +8,7 @@ from typing import Any
 
 from ..schema.containers import LABELS, RAW, Conf, ListOf
 from ..schema.core import setting
-from ..schema.scalars import CPU, FLAG, IMAGE, LABEL, OBJECT_NAME, SIZE, WORD, Count, Duration, Text
+from ..schema.scalars import CPU, FLAG, IMAGE, LABEL, OBJECT_NAME, SIZE, WORD, Count, Duration, Series, Text
 from .common import RESOURCES, TOLERATIONS, Resources, Toleration
 
 
@@ -37,6 +37,7 @@ class NodeGroup:
     priority_class: str | None = setting(OBJECT_NAME, "The PriorityClass of its pods.", None)
     share_node: bool = setting(FLAG, "Let its pods share a Kubernetes node with other workers.", False)
     ssh: bool | None = setting(FLAG, "Run sshd, and resolve directory users, on its nodes.", None)
+    pyxis: bool | None = setting(FLAG, "Let its jobs run in containers, with Pyxis and enroot. Default: false.", None)
     conf: Mapping[str, str] = setting(Conf(one_line=True), "More keys for its nodes' line, such as `Weight`.", {})
 
 
@@ -55,6 +56,11 @@ class ControlPlane:
     tolerations: tuple[Toleration, ...] = setting(TOLERATIONS, "The control plane's tolerations.", ())
     controller: Resources = setting(RESOURCES, "slurmctld's resources.", Resources())
     accounting: Resources = setting(RESOURCES, "slurmdbd's resources.", Resources())
+    protocol_version: str | None = setting(
+        Series(r"[0-9]{2}\.[0-9]{2}", "a Slurm release, such as 25.05"),
+        "The Slurm release whose protocol SUNK speaks to slurmctld. Default: the one that it ships with.",
+        None,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

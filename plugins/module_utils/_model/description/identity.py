@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import FLAG, GROUP, MOUNT_PATH, PASSWORD, TEXT, URL, Choice, Credential, Lines, Text
+from ..schema.scalars import FLAG, GROUP, MOUNT_PATH, PASSWORD, TEXT, URL, WORD, Choice, Count, Credential, Lines, Text
 from .common import SecretKey, SecretName
 
 _ATTRIBUTE = Text(r"[A-Za-z][A-Za-z0-9-]*", "an LDAP attribute or class name", "name")
@@ -43,6 +43,17 @@ class Identity:
     scim: Scim | None = setting(Section(Scim), "A SCIM directory.", None)
     sssd: Credential | None = setting(PASSWORD, "A whole `sssd.conf` of your own.", None)
     sssd_secret: SecretKey | None = setting(SecretName("sssd.conf"), "The same, from a Secret.", None)
+    provider: str | None = setting(
+        Choice("nsscache", "sssd"), "What reads the directory on SUNK. Default: nsscache; for LDAP on 6.x, SSSD.", None
+    )
+    groups: tuple[str, ...] = setting(
+        ListOf(GROUP), "Groups that nsscache fetches and provisions, besides the login and sudo groups.", ()
+    )
+    refresh: int | None = setting(Count(1), "Seconds between two reads of the directory. Default: 60.", None)
+    provision_users: bool = setting(
+        FLAG, "Let SUNK make a Slurm user of each member of its groups, and delete every other Slurm user.", True
+    )
+    provision_account: str | None = setting(WORD, "The Slurm account of those users. Default: `cw-sup`.", None)
     ca: str | None = setting(
         Lines("-----BEGIN CERTIFICATE-----"),
         "The directory's private CA, as PEM. Slinky mounts it at `/etc/ssl/ldap-ca/ca.crt`.",
@@ -53,6 +64,6 @@ class Identity:
     default_shell: str | None = setting(MOUNT_PATH, "The shell of users who have none. Default: `/bin/bash`.", None)
     home: str | None = setting(
         Text(r"/[\w./-]*%u[\w./-]*", "an absolute path with one %u for the user's name", "path"),
-        "Every user's home, with `%u` for the name. Default: the directory's, else below the home volume.",
+        "Every user's home, with `%u` for the name. Default: below the home volume; with SSSD, the directory's.",
         None,
     )

@@ -11,7 +11,7 @@ from ..schema.containers import LABELS, ListOf, Section
 from ..schema.core import Invalid, setting
 from ..schema.scalars import FLAG, GROUP, IMAGE, LABEL, TEXT, Choice, Count, Lines, Network, Text
 from .common import RESOURCES, TOLERATIONS, Resources, Toleration
-from .storage import MOUNTS, Mount
+from .storage import MOUNTS, Mount, State
 
 
 class _PublicKey(Text):
@@ -68,6 +68,7 @@ class Login(LoginPods):
     user_pods: LoginPods = setting(Section(LoginPods), "What differs for the pods of single users.", LoginPods())
     group_pods: LoginPods = setting(Section(LoginPods), "What differs for the pods of groups.", LoginPods())
     root_keys: tuple[str, ...] = setting(ListOf(_PUBLIC_KEY, separator="\n"), "Keys that may log in as root.", ())
+    host_keys: State = setting(Section(State), "The ReadWriteMany volume with the SSH host keys.", State())
     sshd_config: str | None = setting(Lines(), "More lines for sshd_config.", None)
     node_selector: Mapping[str, str] = setting(LABELS, "Labels of the nodes that may run login pods.", {})
     tolerations: tuple[Toleration, ...] = setting(TOLERATIONS, "The login pods' tolerations.", ())

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..schema.containers import LABELS, RAW, ListOf
+from ..schema.containers import LABELS, RAW, ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import (
     FLAG,
@@ -75,8 +75,15 @@ class Images:
     login: str | None = setting(IMAGE, "The login image.", None)
     helper: str | None = setting(IMAGE, "The image of the log and init containers.", None)
     database: str | None = setting(IMAGE, "The database image.", None)
+    nsscache: str | None = setting(IMAGE, "The image that reads the directory, such as one that trusts its CA.", None)
     operator: str | None = setting(IMAGE, "The operator image.", None)
     webhook: str | None = setting(IMAGE, "The operator's webhook image.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DevicePlugin:
+    enabled: bool | None = setting(FLAG, "Install it. Default: as the platform does; `sunk` does not.", None)
+    health_checks: bool = setting(FLAG, "Let it report GPUs as unhealthy, which can drain sound nodes.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +93,8 @@ class Operator:
     version: Version | None = setting(RELEASE, "The operator's release. Default: `slipway_version`.", None)
     namespace: str | None = setting(LABEL, "The operator's namespace. Default: the vendor's usual one.", None)
     cert_manager: bool | None = setting(FLAG, "Use cert-manager for the operator's certificates.", None)
+    moco: bool = setting(FLAG, "Install MOCO with SUNK's operator. Set it to false where MOCO is already there.", True)
+    device_plugin: DevicePlugin = setting(Section(DevicePlugin), "NVIDIA's device plugin.", DevicePlugin())
     replicas: int | None = setting(Count(1), "Operator pods.", None)
     resources: Resources = setting(RESOURCES, "The operator's resources.", Resources())
     node_selector: Mapping[str, str] = setting(LABELS, "Labels of the nodes that may run the operator.", {})
