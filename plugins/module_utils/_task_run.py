@@ -119,7 +119,7 @@ def _result(outcome: Outcome, context: Context) -> Result:
     result: Result = {
         "changed": outcome.changed or (bool(changes) and not stopped),
         "changes": [{**change.as_dict(), "detail": scrubber.text(change.detail)} for change in changes],
-        "findings": [{**scrubber.tree(finding.as_dict()), "id": finding.id} for finding in findings],
+        "findings": [{**scrubber.tree(each.as_dict()), "id": each.id, "severity": each.severity} for each in findings],
         **context.hidden.tree(outcome.values),
     }
     if stopped:

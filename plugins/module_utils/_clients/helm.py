@@ -174,6 +174,8 @@ class Helm:
                 attempt += 1
                 if not error.transient or attempt == _ATTEMPTS:
                     raise
+                if connected:
+                    self._connection.credentials(renew=True)
                 time.sleep(0.2 * attempt**2)
 
     def _run(

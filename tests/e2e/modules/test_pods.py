@@ -28,7 +28,7 @@ def inside(sandbox):
     def inside(code, check=True):
         return sandbox.run(sys.executable, "-c", PRELUDE + code, env={"PYTHONPATH": ".collections"}, check=check)
 
-    container = {"name": "main", "image": f"{SLURM}:1"}
+    container = {"name": "main", "image": SLURM}
     sandbox.apply(obj("Namespace", NAMESPACE), obj("ServiceAccount", "idle", NAMESPACE))
     sandbox.apply(obj("Pod", "idle", NAMESPACE, spec={"serviceAccountName": "idle", "containers": [container]}))
     yield inside
