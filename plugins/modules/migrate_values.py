@@ -8,7 +8,7 @@ short_description: Convert SUNK 7.x Helm values to 8.x
 description:
   - Merges values files as Helm does, converts them, and writes C(values.yaml) and C(report.md). It needs no cluster.
   - With a blocker the task fails and writes only the report. A C(values.yaml) from an earlier run is renamed to
-    C(values.yaml.stale).
+    C(values.yaml.stale), as is one that this module did not write.
   - It always runs on the controller, and never changes an input.
 author: The slipway.slurm project
 extends_documentation_fragment:

@@ -37,6 +37,7 @@ _SLURM_STEPS: tuple[Callable[[Draft], None], ...] = (
     images.convert_protocol,
     images.convert_cuda,
     sssd.convert_sssd,
+    defaults.keep_switches_off,
     nsscache.convert_nsscache,
     login.convert_groups,
     login.convert_service_metadata,

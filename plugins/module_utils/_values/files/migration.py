@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._model.findings import Finding, settle, warning
+from ..._model.findings import Failure, Finding, blocker, settle, warning
 from ..._model.tree import leaves, merge
 from ..convert import Conversion, convert
 from ..options import Options
@@ -22,6 +22,11 @@ def migrate(documents: Sequence[Document], options: Options) -> tuple[Conversion
     for document in documents:
         findings += (*document.findings, *_surprises(document, merged))
         merged = merge(merged, document.values)
+    if not merged:
+        fix = "Check the export. For a release with no values of its own, write 'moco: {enabled: true}' if that is so."
+        raise Failure(
+            blocker("no-values", documents[0].name, "There is nothing to convert: no file holds a value.", fix)
+        )
     conversion = convert(merged, options)
     conversion = replace(conversion, findings=tuple(settle((*findings, *conversion.findings), ())))
     if conversion.blocked:

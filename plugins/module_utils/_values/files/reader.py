@@ -24,6 +24,9 @@ _TAG = "tag:yaml.org,2002:"
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _UNPRINTABLE = re.compile("[^\t\n\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
+_FALSE_SPACE = re.compile("^ *[\t\xa0]|[:-]\xa0")
+_NOT_A_SPACE = ("The line has a tab or a no-break space where YAML needs a space.", "Replace it with spaces.")
+_TOO_DEEP = (f"The values nest more than {MAX_DEPTH} deep.", "Flatten them.", "too-deep")
 
 Location = tuple[str | int, ...]
 
@@ -58,17 +61,25 @@ def read(name: str, text: str) -> Document:
     try:
         _Reader(document, yaml.parse(text, Loader=_LOADER)).read()
     except yaml.MarkedYAMLError as error:
-        # The error's own text would quote the line, which may hold a password.
-        assert error.problem_mark is not None
-        since = error.context_mark.line if error.context_mark else error.problem_mark.line
-        context = f" ({error.context} from line {since + 1})" if since != error.problem_mark.line else ""
-        raise _invalid(
-            name,
-            min(error.problem_mark.line, len(document.lines) - 1),
-            f"This is not valid YAML: {error.problem}{context}.",
-            "Check the indentation (spaces, not tabs), quotes and brackets on this line and above it.",
-        ) from None
+        raise _broken(document, error) from None
     return document
+
+
+def _broken(document: Document, error: yaml.MarkedYAMLError) -> Failure:
+    """The error's own text would quote the line, which may hold a password."""
+    assert error.problem_mark is not None
+    line = min(error.problem_mark.line, len(document.lines) - 1)
+    since = error.context_mark.line if error.context_mark else line
+    if "nesting depth" in str(error.problem):  # The parser looks ahead, and has a limit of its own.
+        return _invalid(document.name, line, *_TOO_DEEP)
+    for suspect in (line, max(line - 1, 0)):
+        if _FALSE_SPACE.search(document.lines[suspect]):
+            return _invalid(document.name, suspect, *_NOT_A_SPACE)
+    context = f" ({error.context} from line {since + 1})" if since < line else ""
+    reason = f"This is not valid YAML: {error.problem}{context}."
+    return _invalid(
+        document.name, line, reason, "Check the indentation, quotes and brackets on this line and above it."
+    )
 
 
 def _invalid(name: str, line: int, reason: str, fix: str, id: str = "invalid-yaml") -> Failure:
@@ -115,7 +126,7 @@ class _Reader:
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise self._refuse(event, f"The values nest more than {MAX_DEPTH} deep.", "Flatten them.", "too-deep")
+            raise self._refuse(event, *_TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _node(self, event: Any, location: Location | None, depth: int) -> Any:
@@ -161,6 +172,8 @@ class _Reader:
             reason = "A value has a YAML tag, which Helm would not act on."
             raise self._refuse(event, reason, "Give the plain value, in quotes if the ! is part of it.")
         is_text = tag == "str" or (not tag and bool(event.style))
+        if not event.style and _FALSE_SPACE.search(event.value):
+            raise self._refuse(event, *_NOT_A_SPACE)
         if not is_text and _NOT_FINITE.fullmatch(event.value):
             raise self._refuse(event, "Helm cannot read an infinite or undefined number.", "Put it in quotes.")
         value = event.value if is_text else resolve(event.value)

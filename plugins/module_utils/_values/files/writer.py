@@ -77,7 +77,7 @@ def _text(text: str, style: str) -> yaml.ScalarEvent:
     elif "\n" in text:
         # A block that keeps its trailing blank lines would swallow those around the next comment.
         chosen = "|" if style != '"' and text.strip() and not text.endswith("\n\n") else '"'
-    elif not chosen and (resolve(text) != text or not _is_text_to_others(text)):
+    elif not chosen and (resolve(text) != text or "\xa0" in text or not _is_text_to_others(text)):
         chosen = '"'
     return yaml.ScalarEvent(None, None, (True, True), text, style=chosen)
 

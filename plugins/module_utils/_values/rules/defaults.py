@@ -95,6 +95,13 @@ def _user_set(draft: Draft, pin: Pin) -> bool:
     return value is not ABSENT and not (value is None and pin.was is False)
 
 
+def keep_switches_off(draft: Draft) -> None:
+    """Null left these off in 7.x. In 8.x it leaves them to the operator, which turns them on."""
+    for key in ("nsscache.enabled", "cleanupCompleting.enabled"):
+        if lookup(draft.tree, key) is None:
+            draft.rewrite(key, False)
+
+
 def share_pull_secrets(draft: Draft) -> None:
     """The top-level key stays, because in 8.0 compute pods still read it."""
     if draft.get("imagePullSecrets"):

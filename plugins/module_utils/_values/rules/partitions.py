@@ -30,6 +30,9 @@ def convert_partitions(draft: Draft) -> None:
             draft.move(path, ("partitions", name), value={"enabled": False})
         elif draft.get(path) is None:
             draft.remove(path, "Null, so there is no such partition.")
+            draft.warn(
+                "partition-empty", path, "It is null or empty, so it defines no partition.", "Set it if users need it."
+            )
         elif name == "auto":
             draft.refuse(
                 "reserved-partition", path, "SUNK 8.x reserves the partition name auto.", "Rename the partition."
