@@ -27,10 +27,8 @@ def cost(loads: Iterable[LoginLoad], caveat: str = "") -> Finding:
     cpus = sum((load.pods * amount(load.cpu or 0) for load in loads), Fraction())
     memory = sum((load.pods * amount(load.memory or 0) for load in loads), Fraction())
     balancers = sum(load.load_balancers for load in loads)
-    total = (
-        f"Login takes {_many(pods, 'pod')}, {_many(cpu_text(cpus), 'CPU')}, {size_text(memory)} of memory and"
-        f" {_many(balancers, 'load balancer')}."
-    )
+    reserved = f", {_many(cpu_text(cpus), 'CPU')}, {size_text(memory)} of memory" if cpus or memory else ""
+    total = f"Login takes {_many(pods, 'pod')}{reserved} and {_many(balancers, 'load balancer')}."
     fix = "To spend less, lower the resources, turn off user_pods or choose another Service type."
     return note("login-cost", "slipway_login", f"{total} {caveat}".strip(), fix)
 

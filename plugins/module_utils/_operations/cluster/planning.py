@@ -52,13 +52,10 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
     stages = [
         each for each in seen.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
     ]
-    reviewed = [*policy.review(seen.description, seen.desired, seen.installed, live)]
-    reviewed += seen.platform.review(seen.description, seen.desired, live)
+    reviewed = _about(part, _review(seen))
+    findings += [*_about(part, [*seen.findings, *seen.desired.findings]), *reviewed]
     if part and not serves:
-        reviewed = [*_about(part, reviewed), *_unrecorded(seen, part)]
-    findings += [*(seen.findings if serves or not part else _about(part, seen.findings)), *reviewed]
-    if serves or part is Part.LOGIN:
-        findings += seen.desired.findings
+        findings += _unrecorded(seen, part)
     namespaces = plan_namespaces(seen, stages)
     if any(not finding.consents for finding in blockers(reviewed)):
         # A plan for a change that is refused would only add the echoes of that refusal.
@@ -70,8 +67,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
             work = Plan.of([work, _plan_record(tools, description)])
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
-    checked = preflight(seen, Plan.of([namespaces, work]).changes, thorough) if serves or stages else []
-    findings += [*(checked if serves or not part else _about(part, checked)), *retirement.findings]
+    findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]
     return ClusterPlan(seen, namespaces, Plan.of([Plan(findings=tuple(findings)), work]), retirement, serves)
 
 
@@ -89,9 +85,18 @@ def _scoped(described: Description, before: Description | None, part: Part | Non
     return description, findings
 
 
-def _about(part: Part, findings: Sequence[Finding]) -> list[Finding]:
-    """Without those about sections that this role does not apply."""
-    shared = ("platform", "version", "name", "namespace", "charts", "images", "delivery")
+def _review(seen: Survey) -> list[Finding]:
+    return [
+        *policy.review(seen.description, seen.desired, seen.installed, seen.live),
+        *seen.platform.review(seen.description, seen.desired, seen.live),
+    ]
+
+
+def _about(part: Part | None, findings: Sequence[Finding]) -> list[Finding]:
+    """Without those about sections that a role does not apply, and whose credentials the record does not hold."""
+    if part is None:
+        return list(findings)
+    shared = ("platform", "version", "name", "namespace", "kubernetes", "charts", "images", "delivery")
     paths = tuple(f"slipway_{section}" for section in (part.value, *shared))
     return [each for each in findings if each.path.startswith(paths) or not each.path.startswith("slipway_")]
 

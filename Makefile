@@ -1,0 +1,63 @@
+# PYTHON must be 3.11 or later. Targets that run pods need Linux and root.
+PYTHON ?= python3
+JOBS ?= 2
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+
+SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
+ONLY ?= $(SUITES)
+PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
+
+.PHONY: demo test quick lint unit integration e2e molecule soak conformance sanity reference install-sandbox
+
+demo: $(VENV)/.ready
+	@python -m sandbox.demo
+
+# The longest come first, so that the last minutes are not spent on one core.
+test: install-sandbox
+	@$(PARALLEL) molecule $(SUITES:%=e2e-%) integration lint unit
+
+quick: $(VENV)/.ready
+	@$(PARALLEL) integration lint unit
+
+lint: $(VENV)/.ready
+	ruff check .
+	ruff format --check .
+	mypy
+	PYTHONPATH=.collections lint-imports --no-cache
+	ansible-lint
+
+unit integration: $(VENV)/.ready
+	pytest -q tests/$@
+
+e2e: install-sandbox
+	@$(PARALLEL) $(ONLY:%=e2e-%)
+
+e2e-%:
+	pytest -q --durations=5 -m "not soak" tests/e2e/$*
+
+molecule: install-sandbox
+	pytest -q --durations=5 tests/molecule
+
+soak: install-sandbox
+	for suite in $(ONLY); do pytest -q -m soak tests/e2e/$$suite || [ $$? = 5 ] || exit; done
+
+conformance: install-sandbox
+	pytest -q tests/conformance
+
+# ansible-test needs a real copy of the collection, and the internet once.
+sanity: $(VENV)/.ready
+	rm -rf build/sanity
+	ansible-galaxy collection install --force --collections-path build/sanity .
+	cd build/sanity/ansible_collections/slipway/slurm && git init --quiet && ansible-test sanity --local
+
+reference: $(VENV)/.ready
+	PYTHONPATH=.collections python -m scripts.reference
+
+install-sandbox: $(VENV)/.ready
+	python -m sandbox install
+
+$(VENV)/.ready: requirements.txt requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	touch $@

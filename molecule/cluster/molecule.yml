@@ -1,0 +1,4 @@
+---
+scenario:
+  name: cluster
+  test_sequence: [check, converge, idempotence, verify]

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: operator
+  test_sequence: [check, converge, idempotence, verify]

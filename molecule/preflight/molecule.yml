@@ -1,0 +1,4 @@
+---
+scenario:
+  name: preflight
+  test_sequence: [check, converge, idempotence, verify]

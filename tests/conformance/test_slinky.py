@@ -1,0 +1,100 @@
+"""`create` against the original. The operator needs Slurm 25.11, so its pods get images that cannot be pulled."""
+
+import os
+
+from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky import names
+
+from tests.support.clusters import CERTIFICATE, PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
+
+DESCRIPTION = {
+    "platform": "slinky",
+    "namespace": "hpc",
+    "allow": ["node-capacity", "cgroup-v1"],
+    "nodes": [
+        {"name": "cpu", "count": 1, "ssh": True, "conf": {"Weight": 2000000}},
+        {"name": "gpu", "count": 1, "gpus": 2, "gpu_type": "h100", "features": ["fast"], "tolerations": [{"operator": "Exists"}]},
+        {"name": "none", "count": 0},
+    ],
+    "partitions": [{"name": "batch", "nodes": ["cpu", "none"], "conf": {"Hidden": False}}, "everything"],
+    "storage": {"home": {"size": "1Gi"}},
+    "slurm_conf": {"MaxJobCount": 2000000, "OverTimeLimit": 0},
+    "cgroup_conf": {"ConstrainDevices": True},
+    "scripts": {"prolog": {"10-a.sh": "#!/bin/sh\necho '{{ \"{{ .Values }}\" }}'\n"}},
+    "identity": {"sudo_groups": ["users"], "ca": CERTIFICATE, "ldap": {"uri": "ldaps://127.0.0.1:1", "base": "dc=a"}},
+    "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}, "conf": {"PurgeJobAfter": "12month"}},
+    "login": {"groups": ["users", {"name": "ml", "group_pods": True}], "root_keys": [PUBLIC_KEY]},
+}  # fmt: skip
+
+
+def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "helm").symlink_to(helm)
+    env = {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{sandbox.state.environment()['PATH']}"}
+    described = {**copy_of(DESCRIPTION), **operator_settings, "version": tag, "charts": {"repository": str(charts)}}
+    described["images"] = {**described["images"], "registry": "sandbox.local/absent"}
+    # With no operator no workload ever comes, so the wait runs out.
+    stop, described["timeout"] = ("image-unavailable", 300) if programs else ("wait-timeout", 45)
+
+    def create(*words):
+        return sandbox.playbook("slipway.slurm.create", inventory(hpc=described), *words, env=env)
+
+    def settled():
+        mark = sandbox.audit.mark()
+        play = create("--check", "--diff")
+        assert (play.rc, play.changed, sandbox.audit.writes(mark)) == (0, 0, []), play.output
+
+    play = create()
+    assert blocker_ids(play) == {stop}, play.output
+    settled()
+    objects = sandbox.kubectl("get", "-n", "hpc", "controllers,nodesets,loginsets,accountings,restapis")["items"]
+    assert sorted(each["metadata"]["name"] for each in objects) == [
+        *["hpc"] * 3,
+        *(f"hpc-{name}" for name in ("login-ml", "login-slinky", "worker-cpu", "worker-gpu", "worker-none")),
+    ]
+    assert (
+        "{{ .Values }}" in sandbox.kubectl("get", "-n", "hpc", "configmap/hpc-prolog-scripts")["data"]["prolog-10-a.sh"]
+    )
+    if programs:
+        check_workloads(sandbox, desired({**described, "name": "hpc"}))
+
+    sandbox.run("kubectl", "scale", "-n", "hpc", "nodeset/hpc-worker-cpu", "--replicas=0")
+    described["login"]["root_keys"] = []
+    described["operator"] = {**described.get("operator", {}), "resources": {"cpu": "10m"}}
+    described["timeout"] = 300 if programs else 5
+    play = create()
+    assert blocker_ids(play) == {stop}, play.output
+    assert sandbox.kubectl("get", "-n", "hpc", "nodeset/hpc-worker-cpu")["spec"]["replicas"] == 1
+    settled()
+    if programs:
+        check_workloads(sandbox, desired({**described, "name": "hpc"}))
+
+
+def check_workloads(sandbox, wanted):
+    """The real operator builds what the waits, the guards and Slurm's commands look for."""
+    for target in wanted.stages[-1].waits:
+
+        def only_readiness_lacks(target=target):
+            found = sandbox.kubectl("get", "-n", "hpc", f"{target.kind}/{target.name}", "--ignore-not-found")
+            lacks = target.test(found) if found else "absent"
+            return lacks is None or "ready" in lacks or "available" in lacks
+
+        sandbox.wait_for(f"{target} to carry the description", only_readiness_lacks)
+    for door in wanted.doors.values():
+        pod = sandbox.kubectl("get", "pods", "-n", "hpc", "-l", door.pods)["items"][0]
+        assert door.container in [each["name"] for each in pod["spec"]["containers"]]
+    pods = {
+        dig(pod, "metadata", "labels", group.node_label): pod
+        for group in wanted.workers
+        for pod in sandbox.kubectl("get", "pods", "-n", "hpc", "-l", group.pods)["items"]
+    }
+    assert sorted(pods) == ["cpu-0", "gpu-0"]
+    assert "'Features=gpu,fast Gres=gpu:h100:2'" in pods["gpu-0"]["spec"]["containers"][0]["args"]
+    assert "'Features=cpu Weight=2000000'" in pods["cpu-0"]["spec"]["containers"][0]["args"]
+    assert sandbox.kubectl("get", "-n", "hpc", "pvc", *(need.name for need in wanted.needs.claims))["items"]
+    lines = sandbox.kubectl("get", "-n", "hpc", "configmap/hpc-config")["data"]["slurm.conf"].splitlines()
+    assert {"ClusterName=hpc", "MaxJobCount=2000000", "OverTimeLimit=0", "ReturnToService=2"} <= set(lines)
+    assert "PartitionName=batch Nodes=cpu,none Default=YES Hidden=NO MaxTime=UNLIMITED" in lines
+    assert "enable_configless" in [line for line in lines if line.startswith("SlurmctldParameters=")][-1]
+    template = sandbox.kubectl("get", "-n", "hpc", "deploy/hpc-login-slinky")["spec"]["template"]
+    assert names.STAMP in template["metadata"]["annotations"]
