@@ -13,6 +13,7 @@ from ..._platforms import policy, registry
 from ..._platforms.interface import Live, Part, Stage
 from ..preflight.checks import preflight
 from ..secret import plan_secret
+from ..wait import wait_for
 from . import record
 from .describe import accept
 from .live import Snapshot
@@ -62,9 +63,9 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         work, retirement = Plan(), Retirement()
     else:
         retirement = plan_retirement(seen) if serves else Retirement()
-        work = _with_ended_jobs(plan_stages(seen, stages), retirement)
-        if serves:
-            work = Plan.of([work, _plan_record(tools, description)])
+        work = _with_ended_jobs(
+            _recorded(seen, stages, description) if serves else plan_stages(seen, stages), retirement
+        )
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
     findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]
@@ -117,7 +118,15 @@ def _outside_part(tools: Tools, before: Description, live: Live, work: Plan) -> 
         yield blocker("drift-outside-part", str(ref), reason, "Run the create playbook, which converges everything.")
 
 
-def _plan_record(tools: Tools, description: Description) -> Plan:
+def _recorded(seen: Survey, stages: Sequence[Stage], description: Description) -> Plan:
+    """The record follows the last write, not the last wait: it says what was applied, whether or not that works."""
+    tools, (*earlier, last) = seen.tools, stages
+    wait = partial(wait_for, tools.kube, last.waits, description.timeout, tools.progress)
+    written = plan_stages(seen, [*earlier, replace(last, waits=())])
+    return Plan.of([written, plan_record(tools, description), Plan(steps=(wait,))])
+
+
+def plan_record(tools: Tools, description: Description) -> Plan:
     plan = attempt(partial(plan_secret, tools.kube, record.spec(description), alone=False))
     changes = (replace(each, impact=Impact.NONE, detail="records the description") for each in plan.changes)
     return replace(plan, changes=tuple(changes))
