@@ -1,0 +1,161 @@
+"""What to ask an LDAP server, and what SSSD or nsscache would make of its answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..description.identity import Ldap
+from .people import Directory, Fault, Flaw, Group, Resolver, User, unix_id
+
+_AD_DISABLED = 0x2
+_FIRST_RDN = re.compile(r"[^=,]+=([^,]*),")
+
+
+@dataclass(frozen=True)
+class Search:
+    base: str
+    filter: str
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """`attributes` has its names in lower case."""
+
+    dn: str
+    attributes: Mapping[str, Sequence[bytes]]
+
+    def all(self, name: str) -> list[str]:
+        return [value.decode(errors="replace") for value in self.attributes.get(name.lower(), ())]
+
+    def first(self, name: str) -> str:
+        return next(iter(self.all(name)), "")
+
+    def is_a(self, object_class: str) -> bool:
+        return object_class.lower() in map(str.lower, self.all("objectClass"))
+
+
+def searches(ldap: Ldap) -> tuple[Search, Search]:
+    """For users and for groups. They are wider than the cluster's own, to find the entries that it would miss."""
+    of_users = ("objectClass", _name_attribute(ldap), "uidNumber", "gidNumber", "loginShell", ldap.ssh_key_attribute)
+    of_groups = ("objectClass", "gidNumber", "member", "memberUid", "uniqueMember")
+    if ldap.schema == "ad":
+        users, groups = "(&(objectClass=user)(!(objectClass=computer)))", "(objectClass=group)"
+        more_of_users = ["unixHomeDirectory", "userAccountControl", "objectSid"]
+        more_of_groups = ["sAMAccountName", "objectSid"]
+    else:
+        users = "(|(objectClass=posixAccount)(objectClass=person))"
+        groups = "(|(objectClass=posixGroup)(objectClass=groupOfNames)(objectClass=groupOfUniqueNames))"
+        more_of_users, more_of_groups = ["homeDirectory", "shadowExpire"], ["cn"]
+    return (
+        Search(ldap.user_base or ldap.base, users, (*of_users, *more_of_users)),
+        Search(ldap.group_base or ldap.base, groups, (*of_groups, *more_of_groups)),
+    )
+
+
+def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Sequence[Entry], today: int) -> Directory:
+    """`today` is in days since 1970, as shadowExpire is."""
+    reading = _Reading(ldap, resolver, today)
+    read = [reading.user(entry) for entry in users]
+    found = [each for each in read if isinstance(each, User)]
+    reader = _normal(ldap.bind_dn or "")
+    flaws = [each for each in read if isinstance(each, Flaw) and _normal(each.subject) != reader]
+    membership = _Membership(
+        reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}
+    )
+    named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
+    flaws += [flaw for name, each in named for flaw in membership.flaws(name, each)]
+    return Directory.of(found, (Group(name, reading.gid(each), membership.of(each)) for name, each in named), flaws)
+
+
+def _name_attribute(ldap: Ldap) -> str:
+    return ldap.user_name_attribute or ("sAMAccountName" if ldap.schema == "ad" else "uid")
+
+
+def _normal(dn: str) -> str:
+    return re.sub(r" *([,=]) *", r"\1", dn).casefold()
+
+
+@dataclass(frozen=True)
+class _Reading:
+    ldap: Ldap
+    resolver: Resolver
+    today: int
+
+    @property
+    def ad(self) -> bool:
+        return self.ldap.schema == "ad"
+
+    def _id(self, entry: Entry, attribute: str) -> int | None:
+        if self.ad and self.resolver is Resolver.NSSCACHE:
+            # In its Active Directory mode nsscache takes the last part of the SID, whatever uidNumber says.
+            sids = entry.attributes.get("objectsid")
+            return int.from_bytes(sids[0][-4:], "little") if sids else None
+        return unix_id(entry.first(attribute))
+
+    def gid(self, entry: Entry) -> int | None:
+        return self._id(entry, "gidNumber") if self.ad or entry.is_a("posixGroup") else None
+
+    def user(self, entry: Entry) -> User | Flaw:
+        name_attribute = _name_attribute(self.ldap)
+        name, uid, gid = entry.first(name_attribute), self._id(entry, "uidNumber"), self._id(entry, "gidNumber")
+        posix = self.ad or entry.is_a("posixAccount")
+        if not posix or not name or uid is None or gid is None:
+            has = {"posixAccount": posix or None, name_attribute: name or None, "uidNumber": uid, "gidNumber": gid}
+            return Flaw(Fault.NOT_POSIX, entry.dn, "no " + ", ".join(key for key in has if has[key] is None))
+        home = entry.first("unixHomeDirectory" if self.ad else "homeDirectory")
+        keys = tuple(entry.all(self.ldap.ssh_key_attribute))
+        return User(name, uid, gid, home, entry.first("loginShell"), keys, self._active(entry), entry.dn)
+
+    def _active(self, entry: Entry) -> bool:
+        if self.ad:
+            return not (unix_id(entry.first("userAccountControl")) or 0) & _AD_DISABLED
+        return not 0 < (unix_id(entry.first("shadowExpire")) or 0) <= self.today
+
+
+@dataclass(frozen=True)
+class _Membership:
+    """Both maps are keyed by normalised DN."""
+
+    reading: _Reading
+    users: Mapping[str, str]
+    groups: Mapping[str, Entry]
+
+    def of(self, group: Entry) -> tuple[str, ...]:
+        if self.reading.ldap.schema == "rfc2307":
+            return tuple(sorted(name for name in group.all("memberUid") if not _FIRST_RDN.match(name)))
+        names: set[str] = set()
+        pending, seen = group.all("member"), set()
+        while pending:
+            dn = pending.pop()
+            if (key := _normal(dn)) in self.users and not self._misread(dn):
+                names.add(self.users[key])
+            elif key in self.groups and key not in seen:
+                seen.add(key)
+                pending += self.groups[key].all("member")
+        return tuple(sorted(names))
+
+    def _misread(self, dn: str) -> bool:
+        """nsscache looks no member up: it takes the first value in the DN for the user's name."""
+        if self.reading.resolver is not Resolver.NSSCACHE:
+            return False
+        name, first = self.users.get(_normal(dn)), _FIRST_RDN.match(dn)
+        return bool(name and first and first[1] != name)
+
+    def flaws(self, name: str, group: Entry) -> Iterator[Flaw]:
+        if self.reading.gid(group) is None:
+            return
+        names, dns = group.all("memberUid"), group.all("member")
+        if any(map(_FIRST_RDN.match, names)):
+            yield Flaw(Fault.MEMBERS_AS_DNS, name, "DNs in memberUid")
+        elif group.all("uniqueMember") and not names and not dns:
+            yield Flaw(Fault.MEMBERS_AS_DNS, name, "uniqueMember is not read")
+        elif self.reading.ldap.schema == "rfc2307":
+            if dns and not names:
+                yield Flaw(Fault.MEMBERS_AS_DNS, name, "the schema rfc2307 does not read member")
+        elif names and not dns:
+            yield Flaw(Fault.MEMBERS_AS_NAMES, name)
+        elif any(map(self._misread, dns)):
+            yield Flaw(Fault.MEMBERS_AS_DNS, name, "nsscache needs DNs that start with the login name")
