@@ -50,6 +50,7 @@ _DEBIAN = {
     "nftables": "nft",
     "iproute2": "ip",
     "mmdebstrap": "mmdebstrap",
+    "openssh-client": "ssh",
     "util-linux": "nsenter",
 }
 

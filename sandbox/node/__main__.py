@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from sandbox import apiserver
+from sandbox.directory import servers as directories
 from sandbox.errors import SandboxError
 from sandbox.node import isolation, runtime, services
 from sandbox.process import Daemons, run
@@ -22,6 +23,7 @@ def start(daemons: Daemons, state: State) -> None:
     apiserver.start(daemons, state.folder, ADDRESS, API_PORT, "--kubelet-preferred-address-types=InternalIP")
     runtime.start_containerd(daemons, state)
     services.serve_charts(state.folder / "charts")
+    directories.start(daemons, state)
     daemons.wait_for("containerd", Path("/run/containerd/containerd.sock").exists)
     run(sys.executable, "-m", "sandbox.node.content")
     apiserver.wait_until_ready(daemons, state.api)

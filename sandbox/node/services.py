@@ -5,7 +5,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from sandbox import charts
 from sandbox.node.runtime import POD_NETWORK
 from sandbox.process import Daemons
 from sandbox.standin.hostnames import HOSTS
@@ -25,9 +24,9 @@ cluster.local:53 in-addr.arpa:53 {{
     ttl 1
   }}
 }}
-{charts}:53 {{
+sandbox.test:53 {{
   template IN A {{
-    answer "{charts}. 60 IN A {address}"
+    answer "{{{{ .Name }}}} 60 IN A {address}"
   }}
   template ANY ANY {{
     rcode NOERROR
@@ -58,9 +57,7 @@ def start_controllers(daemons: Daemons, state: State) -> None:
         *("--conntrack-max-per-core=0", "--oom-score-adj=0"),
     )
     corefile = state.folder / "Corefile"
-    corefile.write_text(
-        _COREFILE.format(kubeconfig=api.system_kubeconfig, hosts=HOSTS, charts=charts.HOST, address=ADDRESS)
-    )
+    corefile.write_text(_COREFILE.format(kubeconfig=api.system_kubeconfig, hosts=HOSTS, address=ADDRESS))
     daemons.start("coredns", program("coredns"), "-conf", corefile)
 
 

@@ -1,0 +1,45 @@
+"""The sandbox's directories, as the end-to-end tests use them."""
+
+from dataclasses import dataclass
+
+from sandbox import directory
+from sandbox.directory import openldap
+from sandbox.directory.keys import Keys
+from tests.support.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Directories:
+    sandbox: Sandbox
+
+    @property
+    def keys(self):
+        return Keys(self.sandbox.state.folder / directory.FOLDER)
+
+    def ldap(self, schema="rfc2307", uri=f"ldaps://{directory.LDAP_HOST}", **settings):
+        """A `slipway_identity` for OpenLDAP."""
+        login = {"bind_dn": openldap.READER, "bind_password": openldap.READER_PASSWORD}
+        ldap = {"uri": uri, "base": openldap.BASES[schema], "schema": schema, **login, **settings}
+        return {"ldap": ldap, "ca": self.keys.ca.read_text()}
+
+    def scim(self, token=directory.SCIM_TOKENS[0]):
+        """A `slipway_identity` for the SCIM server."""
+        return {"scim": {"url": f"http://{directory.SCIM_HOST}:{directory.SCIM_PORTS['http']}/v2", "token": token}}
+
+    def put(self, name, *, uid=None, groups=None, active=None):
+        """Add or change a person in both."""
+        options = [
+            *([] if uid is None else ["--uid", uid]),
+            *([] if active is None else ["--active" if active else "--no-active"]),
+            *([] if groups is None else ["--groups", *groups]),
+        ]
+        self.sandbox.run("python", "-m", "sandbox.directory", name, *options)
+
+    def ssh(self, user, host, command):
+        """Log in with the key that every test user has. The answer is a CompletedProcess."""
+        options = (
+            *("BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "ConnectTimeout=60", "LogLevel=ERROR"),
+            *("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"),
+        )
+        flags = ["-F", "/dev/null", "-i", self.keys.ssh_key, *(f"-o{each}" for each in options)]
+        return self.sandbox.run("ssh", *flags, "-l", user, host, command, check=False, timeout=300)
