@@ -136,6 +136,15 @@ class Webhook:
 
 
 @dataclass(frozen=True)
+class Reread:
+    """A credential that pods read only when they start. Those of `pods` that use the Secret restart when it changes."""
+
+    secret: Ref
+    key: str
+    pods: str
+
+
+@dataclass(frozen=True)
 class Desired:
     """`files` is what `render` writes, by file name; a list is a stream of YAML documents.
 
@@ -151,6 +160,7 @@ class Desired:
     backend: str = "none"
     webhook: Webhook | None = None
     findings: Sequence[Finding] = ()
+    rereads: Sequence[Reread] = ()
 
 
 @dataclass(frozen=True)

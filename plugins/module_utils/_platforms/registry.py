@@ -13,8 +13,9 @@ from .._model.findings import Finding, blocker
 from .._model.schema.containers import section_of
 from .interface import Platform
 from .slinky.platform import Slinky
+from .sunk.platform import Sunk
 
-PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky()}
+PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk()}
 
 EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", *RUN_SETTINGS)
 

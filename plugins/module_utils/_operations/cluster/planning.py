@@ -17,6 +17,7 @@ from ..wait import wait_for
 from . import record
 from .describe import accept
 from .live import Snapshot
+from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
 from .stages import attempt, plan_namespaces, plan_stages
 from .survey import Survey, survey
@@ -66,6 +67,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         work = _with_ended_jobs(
             _recorded(seen, stages, description) if serves else plan_stages(seen, stages), retirement
         )
+        work = Plan.of([work, plan_rereads(seen, work.changes)]) if serves else work
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
     findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]

@@ -9,7 +9,9 @@ data:
   gres.conf: "AutoDetect=nvml\n"
   {{- if and .nsscache.enabled .nsscache.slurmUserProvisioning.enabled }}
   # The account, then the groups whose members become Slurm users.
-  provisioning: {{ prepend (.nsscache.groups | default (list "slurm-users")) .nsscache.slurmUserProvisioning.defaultSlurmAccount | join "\n" | toJson }}
+  {{- $parameter := ((.nsscache.nsscacheConfig).default).scim_users_parameters | default "" | regexFind "(^|&)groups=[^&]+" }}
+  {{- $groups := .nsscache.groups | default (regexReplaceAll "^&?groups=" $parameter "" | splitList "," | compact) }}
+  provisioning: {{ prepend ($groups | default (list "slurm-users")) .nsscache.slurmUserProvisioning.defaultSlurmAccount | join "\n" | toJson }}
   {{- end }}
 
 {{- $state := dict "name" "slurmctld-state" "persistentVolumeClaim" (dict "claimName" .stateClaim) }}

@@ -4,9 +4,10 @@
 {{- range .logins }}
 {{- $selector := dict "app.kubernetes.io/name" .name "app.kubernetes.io/component" "login" "app.kubernetes.io/instance" (printf "%s-login" $c.name) }}
 {{- $labels := toJson $selector }}
-{{- $sshd := $c.login.sshdConfig | default "" }}
+{{- $sshd := "" }}
+{{- range $keyword, $value := $c.login.sshdConfig }}{{ $sshd = printf "%s%s %v\n" $sshd $keyword $value }}{{ end }}
 {{- $env := list
-  (dict "name" "SSHD_CONFIG" "value" (printf "%s\n%s" .allow (ternary $sshd "" (kindIs "string" $sshd))))
+  (dict "name" "SSHD_CONFIG" "value" (printf "%s\n%s" .allow $sshd))
   (dict "name" "SUDO_GROUPS" "value" (($c.sssd | default $c.nsscache).sudoGroups | default list | join "\n"))
   (dict "name" "S6_SERVICES" "value" ($c.login.s6 | default list | toJson)) }}
 {{- $keys := dict "name" "ssh-keys" "persistentVolumeClaim" (dict "claimName" $c.hostKeyClaim) }}

@@ -1,0 +1,89 @@
+"""Restarts the pods that read a credential only when they start, once it has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.readiness import Target, absent, rolled_out
+from ..._model.tree import dig
+from ..._platforms.interface import Reread
+from ..wait import wait_for
+from .survey import Survey
+
+# A Job's next pod reads the Secret anyway, and a worker must be drained first, which is its operator's work.
+_REPLACED_BY = ("ReplicaSet", "StatefulSet")
+
+
+def plan_rereads(survey: Survey, changes: Sequence[Change]) -> Plan:
+    """Pods that are older than their Secret count too, which covers a killed run and a Secret changed by hand."""
+    updated = {change.ref for change in changes if change.action is Action.UPDATE and _sets_data(change)}
+    stale = {
+        Ref.of(pod): (pod, reread.secret)
+        for reread in survey.desired.rereads
+        for pod in _readers(survey, reread)
+        if reread.secret in updated or pod["metadata"]["creationTimestamp"] < _written(survey, reread)
+    }
+    restarts = tuple(
+        Change(Action.UPDATE, ref, impact=Impact.RESTARTS, detail=f"restarts it to reread {secret.subject}")
+        for ref, (_, secret) in stale.items()
+    )
+    return Plan(restarts, steps=(partial(_restart, survey, [pod for pod, _ in stale.values()]),) if stale else ())
+
+
+def _sets_data(change: Change) -> bool:
+    return change.ref.kind == "Secret" and change.detail.startswith("sets ")
+
+
+def _readers(survey: Survey, reread: Reread) -> Iterator[Object]:
+    for pod in survey.live.find("v1", "Pod", reread.secret.namespace, reread.pods):
+        if _owner(pod) and not dig(pod, "metadata", "deletionTimestamp") and reread.secret.name in _secrets(pod):
+            yield pod
+
+
+def _owner(pod: Object) -> Object | None:
+    owners = dig(pod, "metadata", "ownerReferences", default=[])
+    return next((each for each in owners if each["kind"] in _REPLACED_BY), None)
+
+
+def _secrets(pod: Object) -> Iterator[str | None]:
+    spec = pod["spec"]
+    for volume in spec.get("volumes", ()):
+        yield dig(volume, "secret", "secretName")
+        yield from (dig(each, "secret", "name") for each in dig(volume, "projected", "sources", default=[]))
+    for container in (*spec.get("initContainers", ()), *spec["containers"]):
+        yield from (dig(each, "valueFrom", "secretKeyRef", "name") for each in container.get("env", ()))
+        yield from (dig(each, "secretRef", "name") for each in container.get("envFrom", ()))
+
+
+def _written(survey: Survey, reread: Reread) -> str:
+    """When the key's writer last changed the Secret, by the API server's clock, as a pod's creation is."""
+    entries = dig(survey.live.get(reread.secret), "metadata", "managedFields", default=[])
+    writes = (each for each in entries if dig(each, "fieldsV1", "f:data", f"f:{reread.key}") is not None)
+    return max((each.get("time", "") for each in writes), default="")
+
+
+def _restart(survey: Survey, pods: Sequence[Object]) -> None:
+    kube = survey.tools.kube
+    now = kube.get_all(map(Ref.of, pods))
+    # The release may have replaced some of them by now.
+    left = [pod for pod in pods if dig(now[Ref.of(pod)], "metadata", "uid") == pod["metadata"]["uid"]]
+    for pod in left:
+        kube.delete(Ref.of(pod))
+    waits = [target for pod in left for target in _replaced(pod)]
+    wait_for(kube, waits, survey.description.timeout, survey.tools.progress)
+
+
+def _replaced(pod: Object) -> Iterator[Target]:
+    ref, owner = Ref.of(pod), _owner(pod) or {}
+    if owner["kind"] == "StatefulSet":
+        yield Target("v1", "Pod", ref.name, ref.namespace, test=partial(_is_new, pod["metadata"]["uid"]))
+    else:
+        yield Target("v1", "Pod", ref.name, ref.namespace, test=absent)
+        yield Target("apps/v1", "Deployment", owner["name"].rpartition("-")[0], ref.namespace)
+
+
+def _is_new(uid: str, pod: Object) -> str | None:
+    return "it has not been replaced" if pod["metadata"]["uid"] == uid else rolled_out(pod)

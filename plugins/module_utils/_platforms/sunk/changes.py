@@ -1,0 +1,219 @@
+"""What runs under a description's name, and what must not be done to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.objects import Object, Ref
+from ..._model.placement import Placement
+from ..._model.quantity import amount
+from ..._model.release import Record
+from ..._model.tree import dig
+from ..._model.version import Version, slurm_release
+from .. import mariadb, owned, policy
+from ..coreweave import nodesets
+from ..interface import Desired, Installed, Live
+from . import compute, database, names, operator, scheduling, workloads
+from .values import scheduler_name
+
+_NEIGHBOURS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager", "k8s-app=kube-dns")
+
+
+@dataclass(frozen=True)
+class _Running:
+    """Argo CD keeps no Helm record, so a cluster may have none, and then perhaps no known `version`."""
+
+    major: int
+    version: Version | None
+    record: Record | None
+
+
+def with_backend(description: Description) -> Description:
+    return replace(description, database=replace(description.database, backend=database.backend(description)))
+
+
+def _running(description: Description, live: Live) -> _Running | None:
+    record = live.release(description.name, description.namespace)
+    # A first install that failed has no baseline, and nothing to protect but what can be seen.
+    standing = record and record.status != "uninstalled" and record.chart_name == "slurm" and record.baseline
+    if standing and record and (version := Version.find(record.chart_version)) and version >= (5, 0):
+        return _Running(version.major, version, record)
+    controller = workloads.controller(description, live)
+    built = live.get(Ref(nodesets.API, "SlurmCluster", description.name, description.namespace))
+    if not controller and not built:
+        return None
+    version = operator.chart_version(built) or operator.chart_version(controller)
+    by_operator = built or dig(controller, "metadata", "ownerReferences")
+    return _Running(
+        version.major if version else 8 if by_operator else min(description.version.major, 7), version, None
+    )
+
+
+def installed(description: Description, live: Live) -> Installed | None:
+    if not (running := _running(description, live)):
+        return None
+    workers = list(workloads.running_workers(description, live))
+    if not running.record:
+        return Installed(running.version, _seen_backend(description, live), workers)
+    chosen = dict(running.record.values)
+    backend = database.backend_of(description, chosen, running.major)
+    return Installed(running.version, backend, workers, compute.partition_names(chosen, running.major))
+
+
+def _seen_backend(description: Description, live: Live) -> str:
+    def exists(kind: str, part: str) -> bool:
+        return bool(live.get(Ref("apps/v1", kind, f"{description.name}-{part}", description.namespace)))
+
+    cwdb = live.peek(operator.CWDB, "CWDBCluster", description.namespace) or []
+    seen = {
+        "bitnami": exists("StatefulSet", "mysql"),
+        "cwdb": any(Ref.of(each).name.startswith(description.name) for each in cwdb),
+        "moco": nodesets.mysql_clusters(description, live),
+        "mariadb": exists("StatefulSet", "mariadb"),
+        "external": exists("Deployment", "accounting"),
+    }
+    return next((backend for backend, found in seen.items() if found), "none")
+
+
+def review(description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+    chosen = desired.files["values.yaml"]
+    if desired.backend == "mariadb":
+        yield from mariadb.review(description, live)
+    if description.outside_coreweave:
+        yield from _lock_victims([group.placement for group in desired.workers if group.placement], live)
+    if not (running := _running(description, live)):
+        return
+    if (running.major >= 8) != names.is_8(description):
+        yield blocker(
+            "major-version-change",
+            "slipway_version",
+            f"The cluster runs SUNK {running.version or f'{running.major}.x'}. Between 7.x and 8.x, Helm deletes the"
+            " controller's state and the accounting database.",
+            "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records.",
+        )
+        return
+    yield from _slurm_release(description, chosen, live)
+    yield from _volumes(description, chosen, live)
+    if running.record:
+        before = dict(running.record.values)
+        yield from _identity(description, before, chosen)
+        yield from _records(description, before, chosen)
+        yield from _leftovers(description, running.record, chosen, live)
+
+
+def _immutable(path: str, what: str, running: object) -> Finding:
+    return blocker("immutable-setting", path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
+
+
+def _slurm_release(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
+    for part, daemon in (("controller", "slurmctld"), ("accounting", "slurmdbd")):
+        workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
+        wanted = slurm_release(f":{dig(chosen, part, 'image', 'tag')}")
+        for container in dig(workload, "spec", "template", "spec", "containers", default=[]):
+            running = slurm_release(container.get("image", "")) if container["name"] == daemon else None
+            if running and wanted and running != wanted:
+                yield policy.version_change("slipway_images", daemon, f"Slurm {running}", f"Slurm {wanted}")
+
+
+def _volumes(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
+    if state := workloads.state_claim(description, live):
+        claim = live.get(owned.claim_ref(description, state))
+        volume = dig(chosen, "controller", "stateVolume")
+        yield from _volume("slipway_storage.state", claim, volume["size"], volume.get("storageClassName"))
+    wanted = dig(chosen, "database" if names.is_8(description) else "moco", "mysqlCluster")
+    for cluster in nodesets.mysql_clusters(description, live)[:1] if wanted else ():
+        if dig(wanted, "replicas", default=1) < (replicas := dig(cluster, "spec", "replicas", default=1)):
+            reason = f"The database has {replicas} instances, and MOCO cannot lower that."
+            yield blocker("immutable-setting", "slipway_database.replicas", reason, f"Set it to {replicas} or more.")
+        for template in dig(cluster, "spec", "volumeClaimTemplates", default=[])[:1]:
+            # The template has no class where the claim took Kubernetes' default.
+            claim = live.get(owned.claim_ref(description, f"mysql-data-moco-{Ref.of(cluster).name}-0")) or template
+            volume = dig(wanted, "persistence", default={})
+            yield from _volume("slipway_database", claim, volume.get("size", "512Gi"), volume.get("storageClassName"))
+    if volume := dig(chosen, "mysql", "primary", "persistence"):
+        claim = live.get(owned.claim_ref(description, f"data-{description.name}-mysql-0"))
+        yield from _volume("slipway_database", claim, volume.get("size"), volume.get("storageClass"))
+
+
+def _volume(path: str, claim: Object | None, size: str | None, storage_class: str | None) -> Iterator[Finding]:
+    has = dig(claim, "spec", "resources", "requests", "storage")
+    if has and size and amount(size) < amount(has):
+        reason = f"The volume has {has}, and cannot shrink to {size}."
+        yield blocker("volume-shrink", f"{path}.size", reason, f"Set it to {has} or more.")
+    running = dig(claim, "spec", "storageClassName")
+    if claim and storage_class and storage_class != running:
+        yield _immutable(f"{path}.storage_class", "The volume's class", running or "unset")
+
+
+def _identity(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
+    def cluster_name(values: Object) -> object:
+        return dig(values, "slurmConfig", "ClusterName") or values.get("clusterName") or description.name
+
+    if cluster_name(before) != cluster_name(chosen):
+        yield _immutable("slipway_slurm_conf.ClusterName", "The ClusterName", cluster_name(before))
+    if (jwt := dig(before, "jwt", "existingSecret")) != dig(chosen, "jwt", "existingSecret"):
+        yield _immutable("slipway_keys.jwt_secret", "The Secret of the jwt key", jwt or "unset")
+    if keys := dig(chosen, "login", "sshKeyVolume"):
+        old = dig(before, "login", "sshKeyVolume", default={})
+        spec = {
+            "resources": {"requests": {"storage": old.get("size")}},
+            "storageClassName": old.get("storageClassName"),
+        }
+        claim = {"spec": spec} if old.get("storageClassName") or not keys.get("storageClassName") else None
+        yield from _volume("slipway_login.host_keys", claim, keys.get("size"), keys.get("storageClassName"))
+    old_name, name = (scheduler_name(description, each, description.version.major) for each in (before, chosen))
+    if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
+        reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."
+        yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {old_name}.")
+
+
+def _records(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
+    major = description.version.major
+    if database.backend_of(description, before, major) != database.backend(description):
+        return  # Refused on every platform.
+    old, new = (
+        f"{each.get('storageHost') or database.backend(description)}/{each.get('storageLoc') or 'slurm_acct_db'}"
+        for each in (database.connection_of(before, major), database.connection_of(chosen, major))
+    )
+    if old != new:
+        reason = f"The accounting records are in {old}, and Slurm would go on in {new} without them."
+        fix = "Set it back, unless the records have been copied."
+        yield hazard("database-moved", "slipway_database", reason, fix, subject=old, destroys_data=True)
+
+
+def _leftovers(description: Description, record: Record, chosen: Object, live: Live) -> Iterator[Finding]:
+    """What the chart before 8.0 trips over in the next revision."""
+    name, namespace = description.name, description.namespace
+    for written in (each for each in record.baseline if Ref.of(each).subject == f"ConfigMap/{name}-slurm-conf"):
+        ref = Ref("v1", "ConfigMap", f"{name}-slurm-conf", namespace)
+        rendered = dig(written, "data", "gres.conf")
+        if dig(live.get(ref), "data", "gres.conf", default=rendered) != rendered:
+            reason = "Its gres.conf was edited by hand. The chart would write it anew, and GPU nodes turn INVALID_REG."
+            fix = "Describe the GPUs in slipway_nodes, or put the edit back after the run, before any node is resumed."
+            yield hazard("gres-edited", str(ref), reason, fix)
+    job = Ref("batch/v1", "Job", f"{name}-secret-job", namespace)
+    template = (("secretJob",), ("global",), ("imagePullSecrets",), ("controller", "image"))
+    if any(dig(record.values, *keys) != dig(chosen, *keys) for keys in template) and live.peek_one(job):
+        reason = "The Job is left from an earlier revision, and Kubernetes refuses the release if its template changes."
+        fix = f"If so, delete it; the keys that it made stay: kubectl delete job -n {namespace} {job.name}"
+        yield warning("secret-job-left", str(job), reason, fix)
+
+
+def _lock_victims(placements: list[Placement], live: Live) -> Iterator[Finding]:
+    """SUNK taints a worker's node, which evicts every pod there that does not tolerate it."""
+    nodes = {Ref.of(node).name for node in live.peek("v1", "Node") or () if any(each.room(node) for each in placements)}
+    locked = {"spec": {"taints": [{**scheduling.LOCK, "value": "true"}]}, "status": {"allocatable": {"pods": 1}}}
+    victims = [
+        f"{Ref.of(pod).namespace}/{Ref.of(pod).name}"
+        for labels in (_NEIGHBOURS if nodes else ())
+        for pod in live.peek("v1", "Pod", labels=labels) or ()
+        if pod["spec"].get("nodeName") in nodes
+        if Placement(tolerations=pod["spec"].get("tolerations", ())).obstacle(locked)
+    ]
+    if victims:
+        reason = f"These pods run on nodes that workers may lock, and would be evicted: {', '.join(victims[:5])}."
+        fix = f"Let them tolerate {scheduling.LOCK['key']}, or keep the workers off their nodes."
+        yield warning("lock-evicts-pods", "slipway_nodes", reason, fix)

@@ -1,0 +1,162 @@
+"""The accounting backends, in each version's spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object
+from ..._model.secret import SecretKeyRef
+from ..._model.tree import dig, merge
+from ..._model.version import image_values
+from .. import mariadb, owned
+from ..interface import Part, Stage
+from . import names, scheduling
+from .credentials import Source, source
+
+BACKENDS = {
+    6: ("bitnami", "mariadb", "external", "slurmdbd", "none"),
+    7: ("moco", "bitnami", "mariadb", "external", "slurmdbd", "none"),
+    8: ("moco", "cwdb", "mariadb", "external"),
+}
+"""By major release, with its default first."""
+_KEY = "db-password"
+_SLURMDBD_PORT = 6819
+
+
+def backends(description: Description) -> tuple[str, ...]:
+    return BACKENDS.get(description.version.major, BACKENDS[names.NEWEST_MAJOR])
+
+
+def backend(description: Description) -> str:
+    return description.database.backend or backends(description)[0]
+
+
+def storage_class(description: Description) -> str | None:
+    return description.database.storage_class or description.storage.storage_class
+
+
+def password(description: Description) -> Source | None:
+    """MOCO, CWDB and Bitnami make their own passwords, in Secrets that the charts find by themselves."""
+    database, name = description.database, f"{description.name}-database"
+    if backend(description) == "external":
+        return source(description, "database", _KEY, database.password, database.password_secret, "password")
+    if backend(description) == "mariadb":
+        copy = {_KEY: SecretKeyRef(mariadb.secret_name(description), mariadb.PASSWORD_KEY)}
+        return Source(name, _KEY, replace(owned.secret(description, name, {}), copy=copy))
+    return None
+
+
+def stages(description: Description) -> Iterator[Stage]:
+    if backend(description) == "mariadb":
+        yield mariadb.stage(description)
+    if (secret := password(description)) and secret.spec:
+        yield Stage(Part.DATABASE, [secret.spec])
+
+
+def values(description: Description) -> Object:
+    own = _values_8(description) if names.is_8(description) else _values_7(description)
+    return merge({"accounting": {"config": description.database.conf}}, own)
+
+
+def _connection(description: Description) -> Object:
+    database = description.database
+    if not (secret := password(description)):
+        return {"storageLoc": database.name}
+    return {
+        "storageHost": database.host or mariadb.host(description),
+        "storageUser": mariadb.user(description),
+        "storageLoc": database.name,
+        "existingSecret": secret.name,
+    }
+
+
+def _mysql_cluster(description: Description) -> Object:
+    database, image = description.database, description.images.database
+    return {
+        "replicas": database.replicas or 1,
+        "image": image_values(image) if image else None,
+        "persistence": {"size": database.size, "storageClassName": storage_class(description)},
+        "resources": database.resources.as_kubernetes(),
+    }
+
+
+def _values_8(description: Description) -> Object:
+    managed = backend(description) in ("moco", "cwdb")
+    settings = {
+        # Left out, it would be cwdb.
+        "backend": backend(description) if managed else "external",
+        "storagePort": description.database.port or mariadb.PORT,
+        **_connection(description),
+    }
+    server = _mysql_cluster(description) if managed else None
+    return {"accounting": {"database": settings}, "database": {"mysqlCluster": server}}
+
+
+def _values_7(description: Description) -> Object:
+    """Every switch is written out, since their defaults differ between 6.x and 7.x."""
+    database, chosen = description.database, backend(description)
+    external = chosen in ("external", "mariadb")
+    switches = {
+        "accounting": {
+            "enabled": chosen != "none",
+            "external": {"enabled": chosen == "slurmdbd"},
+            "externalDB": {"enabled": external},
+        },
+        "moco": {"enabled": chosen == "moco", "migration": {"enabled": False}},
+        "mysql": {"enabled": chosen == "bitnami"},
+    }
+    own: Object = {}
+    if external:
+        port = {"StoragePort": database.port or mariadb.PORT}
+        own["accounting"] = {"externalDB": _connection(description), "useExistingSecret": True, "config": port}
+    elif chosen == "slurmdbd":
+        remote = {"host": database.host, "port": database.port or _SLURMDBD_PORT, "user": database.user}
+        own["accounting"] = {"external": remote}
+    elif chosen == "moco":
+        placed = {"affinity": scheduling.affinity(description.control_plane.node_selector)}
+        own["moco"] = {"mysqlCluster": {**_mysql_cluster(description), **placed, "auth": _connection(description)}}
+    elif chosen == "bitnami":
+        own["mysql"] = _bitnami(description)
+    return merge(switches, own)
+
+
+def _bitnami(description: Description) -> Object:
+    database, plane = description.database, description.control_plane
+    primary = {
+        "resources": database.resources.as_kubernetes(),
+        "persistence": {"size": database.size, "storageClass": storage_class(description)},
+        "affinity": scheduling.affinity(plane.node_selector),
+        "tolerations": scheduling.tolerating(description, plane.tolerations),
+    }
+    return {"primary": primary, "metrics": {"enabled": description.monitoring.mysql_exporter}}
+
+
+def connection_of(values: Object, major: int) -> Object:
+    """The storage* settings of the backend that a release's values select."""
+    if major >= 8:
+        keys = ("accounting", "database")
+    elif dig(values, "accounting", "externalDB", "enabled"):
+        keys = ("accounting", "externalDB")
+    elif dig(values, "accounting", "external", "enabled"):
+        return {"storageHost": dig(values, "accounting", "external", "host")}
+    else:
+        return dict(dig(values, "moco", "mysqlCluster", "auth", default={}))
+    return dict(dig(values, *keys, default={}))
+
+
+def backend_of(description: Description, values: Object, major: int) -> str:
+    """Where a release with these values keeps its records. In the middle of a migration, that is still Bitnami."""
+    if major >= 8:
+        chosen = dig(values, "accounting", "database", "backend", default="moco") or "cwdb"
+    else:
+        switches = {
+            "slurmdbd": dig(values, "accounting", "external", "enabled"),
+            "none": not dig(values, "accounting", "enabled", default=True),
+            "external": dig(values, "accounting", "externalDB", "enabled"),
+            "bitnami": dig(values, "mysql", "enabled", default=major < 7),
+        }
+        chosen = next((name for name, on in switches.items() if on), "moco")
+    bundled = connection_of(values, major).get("storageHost") == mariadb.host(description)
+    return "mariadb" if chosen == "external" and bundled else str(chosen)

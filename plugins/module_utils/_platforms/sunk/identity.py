@@ -1,0 +1,218 @@
+"""Users and groups through nsscache or, up to 7.x, SSSD. The charts refuse both at once."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._model.description.cluster import Description
+from ..._model.description.identity import Ldap
+from ..._model.objects import Object
+from ..._model.schema.scalars import HIDDEN
+from ..._model.secret import SecretSpec
+from ..._model.tree import dig, merge
+from .. import owned
+from ..interface import Live
+from . import names, scheduling
+from .credentials import Source, source
+
+REVISION = "slipway.slurm/sssd-revision"
+_SNIPPET = "ldap-password.conf"
+_MAPS = ("passwd", "shadow", "group", "sshkey")
+# nsscache gives up the whole update at one entry that lacks an ID.
+_POSIX_USERS = "(&(objectClass=posixAccount)(uidNumber=*)(gidNumber=*))"
+
+
+def provider(description: Description) -> str | None:
+    identity = description.identity
+    if not identity.ldap and not identity.scim:
+        return None
+    return identity.provider or ("sssd" if identity.ldap and description.version < (7, 0) else "nsscache")
+
+
+def groups(description: Description) -> list[str]:
+    """Whose members are fetched, and become Slurm users."""
+    identity = description.identity
+    logins = (group.name for group in description.login.groups)
+    return list(dict.fromkeys((*logins, *identity.sudo_groups, *identity.groups)))
+
+
+def values(description: Description) -> Object:
+    chosen = provider(description)
+    tree: Object = {"nsscache": _nsscache(description) if chosen == "nsscache" else {"enabled": False}}
+    if not names.is_8(description):
+        tree["sssdContainer"] = {"enabled": chosen == "sssd"}
+        tree["directoryService"] = directory_service(description)
+    return tree
+
+
+def credentials(description: Description) -> list[Source]:
+    ldap, scim = description.identity.ldap, description.identity.scim
+    if provider(description) == "sssd":
+        return list(_sssd_credentials(description))
+    if scim:
+        key = "nsscache-scim-auth-token"
+        return [source(description, "nsscache-scim-secret", key, scim.token, scim.token_secret, key)]
+    if ldap and ldap.bind_dn:
+        password, theirs = ldap.bind_password, ldap.bind_password_secret
+        return [source(description, "nsscache-ldap-secret", "nsscache-ldap-password", password, theirs, "password")]
+    return []
+
+
+def _home(description: Description) -> str:
+    return f"{(description.storage.home.path or names.HOME).rstrip('/')}/%u"
+
+
+def _nsscache(description: Description) -> Object:
+    identity, selected = description.identity, ",".join(groups(description))
+    shell, home = identity.default_shell or "/bin/bash", identity.home or _home(description)
+    sections = _ldap_sections(identity.ldap) if identity.ldap else _scim_sections(description)
+    if names.is_8(description):
+        own = {
+            "groups": groups(description),
+            "fetchInterval": identity.refresh,
+            "defaultShell": shell,
+            "overrideHomeDirectory": home.replace("%", "%%"),
+            "image": names.image(description, description.images.nsscache, "controller"),
+        }
+    else:
+        own = {"tolerations": scheduling.tolerating(description, description.control_plane.tolerations)}
+        shell_key, home_key = (
+            ("ldap_default_shell", "ldap_override_home_dir")
+            if identity.ldap
+            else ("scim_default_shell", "scim_override_home_directory")
+        )
+        # Provisioning reads its groups from this parameter, whatever the source.
+        users = f'filter=active eq "true"&groups={selected}' if selected else None
+        sections = merge(
+            sections, {"default": {"scim_users_parameters": users}, "passwd": {shell_key: shell, home_key: home}}
+        )
+    # nsscache reads its file with Python's ConfigParser, to which % is special.
+    config: Object = {
+        name: {key: value.replace("%", "%%") for key, value in section.items() if value}
+        for name, section in sections.items()
+    }
+    config["default"]["maps"] = ",".join(_MAPS) if names.is_8(description) else list(_MAPS)
+    return {
+        "enabled": True,
+        "existingSecret": next((each.name for each in credentials(description)), None),
+        "sudoGroups": list(identity.sudo_groups),
+        "slurmUserProvisioning": {
+            "enabled": identity.provision_users,
+            "defaultSlurmAccount": identity.provision_account or "cw-sup",
+        },
+        "nsscacheConfig": config,
+        **own,
+    }
+
+
+def _scim_sections(description: Description) -> Object:
+    url = (getattr(description.identity.scim, "url", None) or "").rstrip("/")
+    selected = ",".join(groups(description))
+    default = {
+        "source": "scim",
+        "scim_base_url": url,
+        # The spelling of the 6.6.0 release note.
+        "base_url": url if description.version < (7, 0) else None,
+        "scim_groups_parameters": selected and f"excludeInactiveUsers=true&includeVirtualUserGroups={selected}",
+    }
+    return {"default": default}
+
+
+def _ldap_sections(ldap: Ldap) -> Object:
+    """Flags are "1" and "0", since nsscache takes any word for true."""
+    directory = ldap.schema == "ad"
+    default = {
+        "source": "ldap",
+        "ldap_uri": " ".join(ldap.uri),
+        "ldap_base": ldap.base,
+        # The default is one level, which finds nobody below an organisational unit.
+        "ldap_scope": "sub",
+        "ldap_bind_dn": ldap.bind_dn,
+        "ldap_rfc2307bis": "1" if ldap.schema == "rfc2307bis" else "0",
+        "ldap_ad": "1" if directory else None,
+        "ldap_tls_starttls": "1" if _starts_tls(ldap) else "0",
+        "ldap_tls_require_cert": "demand",
+    }
+    # Keys come from every user, not only from those who have one. nsscache will not write an empty map, so with a
+    # narrower filter the last key could not be revoked.
+    users = {
+        "ldap_base": ldap.user_base,
+        "ldap_filter": "(&(objectCategory=person)(objectClass=user))" if directory else _POSIX_USERS,
+        "ldap_uidattr": ldap.user_name_attribute,
+    }
+    group = {"ldap_base": ldap.group_base, "ldap_filter": f"(objectClass={'group' if directory else 'posixGroup'})"}
+    return {"default": default, "passwd": users, "shadow": users, "sshkey": users, "group": group}
+
+
+def _starts_tls(ldap: Ldap) -> bool:
+    return ldap.start_tls and any(uri.startswith("ldap://") for uri in ldap.uri)
+
+
+def directory_service(description: Description) -> Object | None:
+    identity, ldap = description.identity, description.identity.ldap
+    if not ldap or provider(description) != "sssd":
+        return None
+    more = {
+        "ldap_user_search_base": ldap.user_base,
+        "ldap_group_search_base": ldap.group_base,
+        "ldap_user_ssh_public_key": ldap.ssh_key_attribute,
+        "ldap_referrals": "false" if ldap.schema == "ad" else None,
+        "ldap_tls_reqcert": "demand",
+        # By default a revoked key or membership would go on working for 90 minutes.
+        "entry_cache_timeout": str(identity.refresh or 60),
+    }
+    secrets = {each.key: each.name for each in _sssd_credentials(description)}
+    bind = {"bindDn": ldap.bind_dn, "existingSecret": secrets.get(_SNIPPET), "existingSecretFileName": _SNIPPET}
+    directory = {
+        "name": "default",
+        "enabled": True,
+        "ldapUri": ",".join(ldap.uri),
+        "schema": "AD" if ldap.schema == "ad" else ldap.schema,
+        "startTLS": _starts_tls(ldap),
+        "ldapsCert": secrets.get("tls.crt"),
+        "defaultShell": identity.default_shell or "/bin/bash",
+        "fallbackHomeDir": _home(description),
+        "overrideHomeDir": identity.home,
+        "userNameAttr": ldap.user_name_attribute,
+        **({"userObjectClass": "user", "groupObjectClass": "group"} if ldap.schema == "ad" else {}),
+        "user": {"searchBase": ldap.base, **(bind if ldap.bind_dn else {})},
+        "additionalConfig": "".join(f"{key} = {value}\n" for key, value in more.items() if value),
+    }
+    directories = [{key: value for key, value in directory.items() if value is not None}]
+    return {"sudoGroups": list(identity.sudo_groups), "directories": directories}
+
+
+def _sssd_credentials(description: Description) -> Iterator[Source]:
+    """Always ours, since the chart wants a piece of sssd.conf and not a bare password."""
+    identity, ldap = description.identity, description.identity.ldap
+    if ldap and ldap.bind_dn:
+        password = ldap.bind_password.value if ldap.bind_password else HIDDEN
+        yield Source.of(description, "sssd-bind", _SNIPPET, f"[domain/default]\nldap_default_authtok = {password}\n")
+    if identity.ca or identity.ca_secret:
+        yield Source.of(description, "sssd-ca", "tls.crt", identity.ca or "")
+
+
+def secrets(description: Description, live: Live) -> tuple[list[SecretSpec], int]:
+    """The Secrets to write, and a number that grows whenever one of SSSD's changes.
+
+    Each Secret counts its own changes in an annotation: a digest in the values would give a weak password away.
+    """
+    specs = [each.spec for each in credentials(description) if each.spec]
+    if provider(description) != "sssd":
+        return specs, 0
+    counted = [(spec, _revision(description, spec, live)) for spec in specs]
+    marked = [replace(spec, annotations={**spec.annotations, REVISION: str(count)}) for spec, count in counted]
+    return marked, 1 + sum(count - 1 for _, count in counted)
+
+
+def _revision(description: Description, spec: SecretSpec, live: Live) -> int:
+    stored = live.get(owned.secret_ref(description, spec.name))
+    count = str(dig(stored, "metadata", "annotations", REVISION))
+    # A recorded description has a placeholder for the password, which says nothing about a change.
+    changed = stored and any(
+        base64.b64decode(dig(stored, "data", key, default="")) != value and HIDDEN.encode() not in value
+        for key, value in spec.data.items()
+    )
+    return (int(count) if count.isdecimal() else 1) + bool(changed)

@@ -1,0 +1,160 @@
+"""The `sunk` release, which every SUNK cluster of a Kubernetes shares, and what it needs beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.objects import Object, Ref
+from ..._model.readiness import Target
+from ..._model.release import ReleaseSpec
+from ..._model.secret import SecretSpec
+from ..._model.tree import dig, merge, pruned
+from ..._model.version import Version
+from .. import charts, policy
+from ..coreweave.nodesets import API, MOCO
+from ..interface import Live, Part, Stage
+from . import credentials, database, names, scheduling
+
+RELEASE = "sunk"
+MANAGER = "sunk-controller-manager"
+MOCO_OPERATOR = "app.kubernetes.io/component=moco-controller"
+CWDB = "data.coreweave.com/v1"
+_CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+_SCRAPES = {
+    "prometheus": ("podMonitor", "monitoring.coreos.com/v1", "PodMonitor"),
+    "victoriametrics": ("vmPodScrape", "operator.victoriametrics.com/v1beta1", "VMPodScrape"),
+}
+
+
+def namespace(description: Description) -> str:
+    return description.operator.namespace or "sunk"
+
+
+def _login(description: Description) -> list[SecretSpec]:
+    return credentials.registry_login(description, "sunk-registry", namespace(description))
+
+
+def stages(description: Description) -> Iterator[Stage]:
+    if not description.operator.manage:
+        return
+    where, version, chosen = namespace(description), description.operator_version, values(description)
+    chart = charts.locate(description.charts, description.charts.operator, names.CHARTS, RELEASE, version)
+    plurals = ["nodesets", *(["slurmclusters"] if version >= (8, 0) else [])]
+    waits = [
+        *(Target(*_CRD, f"{plural}.sunk.coreweave.com") for plural in plurals),
+        Target("apps/v1", "Deployment", MANAGER, where),
+    ]
+    if _brings_moco(description):
+        waits.append(Target("apps/v1", "Deployment", namespace=where, labels=MOCO_OPERATOR))
+    yield Stage(Part.OPERATOR, _login(description), release=ReleaseSpec(RELEASE, where, chart, chosen), waits=waits)
+
+
+def values(description: Description) -> Object:
+    operator, version = description.operator, description.operator_version
+    checks = {"healthCheck": operator.device_plugin.health_checks} if version >= (6, 6) else {}
+    tree: Object = {
+        "imagePullSecrets": credentials.pull_secrets(description, _login(description)),
+        "operator": {
+            "replicas": operator.replicas,
+            "image": names.operator_image(description, version),
+            "resources": operator.resources.as_kubernetes(),
+            "affinity": scheduling.affinity(operator.node_selector),
+            "tolerations": scheduling.tolerating(description, operator.tolerations),
+        },
+        "moco": {"enabled": operator.moco},
+        "nvidia-device-plugin": {"enabled": bool(operator.device_plugin.enabled), **checks},
+        # The release note puts the switch here, and every other source under the subchart's name.
+        "device-plugin": checks if operator.device_plugin.health_checks else None,
+    }
+    if version < (8, 0):
+        # Each is written out, since a chart cannot be installed with an object whose CRD is missing.
+        scrapes = {key: {"enabled": description.monitoring.scrape == name} for name, (key, *_) in _SCRAPES.items()}
+        tree = merge(tree, dict.fromkeys(("operator", "syncer", "scheduler"), scrapes))
+    anywhere = description.outside_coreweave and not operator.node_selector
+    return merge(pruned(tree), {"operator": {"affinity": None}} if anywhere else {}, operator.overrides)
+
+
+def _brings_moco(description: Description) -> bool:
+    return description.operator.manage and bool(dig(values(description), "moco", "enabled", default=True))
+
+
+def review(description: Description, live: Live) -> Iterator[Finding]:
+    deployments = live.peek("apps/v1", "Deployment")
+    managers = [each for each in deployments or () if Ref.of(each).name == MANAGER]
+    if description.operator.manage:
+        yield from _managed(description, live, managers)
+    elif not live.serves(API, "SlurmCluster" if names.is_8(description) else "NodeSet") or (
+        deployments and not managers
+    ):
+        reason = f"No operator for SUNK {description.version.major}.x is installed."
+        yield blocker("operator-missing", "slipway_operator.manage", reason, "Set this to true, or install it first.")
+    else:
+        for version in filter(None, map(chart_version, managers)):
+            yield from skew("slipway_version", version, description.version)
+    yield from _backend_operator(description, live)
+    if scrape := description.monitoring.scrape:
+        _, api, kind = _SCRAPES[scrape]
+        if not live.serves(api, kind):
+            reason = f"The cluster does not serve {kind} objects."
+            fix = "Install that monitoring operator, or remove this."
+            yield blocker("prerequisite-missing", "slipway_monitoring.scrape", reason, fix)
+
+
+def chart_version(obj: Object | None) -> Version | None:
+    """A wrapper chart has numbers of its own, which say nothing about SUNK's."""
+    chart = dig(obj, "metadata", "labels", "helm.sh/chart", default="")
+    version = Version.find(chart) if chart.startswith(("sunk-", "slurm-")) else None
+    return version if version and version.major >= 5 else None
+
+
+def skew(path: str, operator: Version, chart: Version) -> Iterator[Finding]:
+    reason = f"The operator is {operator}, and the cluster's chart {chart}."
+    if operator.series < chart.series:
+        yield blocker("version-skew", path, f"{reason} Pods can crash under an older operator.", "Upgrade it first.")
+    elif operator.major != chart.major:
+        yield hazard("version-skew", path, reason, "Use one major release for both, except during a migration.")
+
+
+def _foreign(obj: Object, description: Description) -> str:
+    """Who installed the object, if this release did not."""
+    annotations = dig(obj, "metadata", "annotations", default={})
+    owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
+    if description.delivery != "helm" or owner == (RELEASE, namespace(description)):
+        return ""
+    return f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
+
+
+def _managed(description: Description, live: Live, managers: list[Object]) -> Iterator[Finding]:
+    mocos = live.peek("apps/v1", "Deployment", labels=MOCO_OPERATOR) if _brings_moco(description) else []
+    for switch, found in (("manage", managers), ("moco", mocos or [])):
+        for obj in found:
+            if by := _foreign(obj, description):
+                reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
+                yield blocker("operator-foreign", f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+    record = live.release(RELEASE, namespace(description))
+    recorded = Version.find(record.chart_version) if record and record.status != "uninstalled" else None
+    running = recorded or next(filter(None, map(chart_version, managers)), None)
+    if running and running != description.operator_version:
+        path = "slipway_operator.version" if description.operator.version else "slipway_version"
+        yield policy.version_change(path, "The operator", running, description.operator_version)
+    has_webhooks = description.operator_version < (8, 0) or _brings_moco(description)
+    if not running and has_webhooks and not live.serves("cert-manager.io/v1", "Certificate"):
+        reason = "cert-manager is not installed. MOCO, and SUNK before 8.0, get their webhooks' certificates from it."
+        yield warning("cert-manager-missing", "slipway_operator", reason, "Install it first, and wait for its webhook.")
+
+
+def _backend_operator(description: Description, live: Live) -> Iterator[Finding]:
+    backend, path = database.backend(description), "slipway_database.backend"
+    if backend == "cwdb" and not live.serves(CWDB, "CWDBCluster"):
+        reason = "The CWDB operator is not installed, so nothing would make the database."
+        yield blocker("database-operator-missing", path, reason, "Have CoreWeave install it, or use the backend moco.")
+    elif backend == "moco" and not _brings_moco(description) and not _has_moco(live):
+        reason = "MOCO is not installed, so nothing would make the database."
+        fix = "Install it first, or with SUNK's operator through slipway_operator.moco."
+        yield blocker("database-operator-missing", path, reason, fix)
+
+
+def _has_moco(live: Live) -> bool:
+    return live.serves(MOCO, "MySQLCluster") and live.peek("apps/v1", "Deployment", labels=MOCO_OPERATOR) != []

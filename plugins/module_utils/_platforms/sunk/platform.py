@@ -1,0 +1,130 @@
+"""SUNK by Helm as a platform."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding
+from ..._model.objects import Object, Ref
+from ..._model.plan import Change, Impact
+from ..._model.release import ReleaseSpec
+from ..._model.secret import SecretSpec
+from ..._model.tree import dig
+from .. import charts, mariadb, owned, volumes
+from ..coreweave import conditions, nodesets
+from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
+from . import (
+    changes,
+    compute,
+    credentials,
+    database,
+    honoured,
+    identity,
+    impact,
+    login,
+    names,
+    operator,
+    rules,
+    workloads,
+)
+from .values import values
+
+_NOT_WORKERS = "app.kubernetes.io/component!=compute"
+
+
+class Sunk(Platform):
+    namespace = "tenant-slurm"
+    timeout = 3600
+
+    def honours(self, description: Description) -> list[str]:
+        return honoured.keys(description)
+
+    def check(self, description: Description) -> Iterable[Finding]:
+        return rules.check(description)
+
+    def desired(self, description: Description, live: Live) -> Desired:
+        directory_secrets, sssd_revision = identity.secrets(description, live)
+        chosen = values(description, sssd_revision)
+        operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
+        return Desired(
+            stages=[*operator.stages(description), *_stages(description, chosen, directory_secrets)],
+            needs=_needs(description, chosen, live),
+            doors=_doors(description, chosen, live),
+            files={"values.yaml": chosen, **operator_values},
+            workers=list(workloads.described_workers(description, chosen)),
+            partitions=compute.partition_names(chosen, description.version.major),
+            backend=database.backend(description),
+            findings=[login.cost(description, chosen, live)],
+            rereads=[
+                Reread(owned.secret_ref(description, each.name), each.key, _NOT_WORKERS)
+                for each in (*identity.credentials(description), database.password(description))
+                if each
+            ],
+        )
+
+    def installed(self, description: Description, live: Live) -> Installed | None:
+        return changes.installed(description, live)
+
+    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+        yield from operator.review(description, live)
+        yield from changes.review(description, desired, live)
+
+    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
+        return impact.of(description, change)
+
+
+def _login_volumes(description: Description) -> list[volumes.Shared]:
+    return list(
+        dict.fromkeys(each for kind in login.kinds(description) for each in login.own_volumes(description, kind))
+    )
+
+
+def _stages(description: Description, chosen: Object, directory_secrets: list[SecretSpec]) -> Iterator[Stage]:
+    jwt = credentials.jwt_key(description)
+    secrets = [*credentials.cluster_login(description), *([jwt.spec] if jwt and jwt.spec else [])]
+    claims = volumes.claims(description, volumes.everywhere(description, names.HOME))
+    yield Stage(Part.BASE, secrets, [*claims, *(obj for _, obj in compute.script_maps(description))])
+    yield Stage(Part.IDENTITY, directory_secrets)
+    yield Stage(Part.LOGIN, objects=volumes.claims(description, _login_volumes(description)))
+    yield from database.stages(description)
+    chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
+    release = ReleaseSpec(description.name, description.namespace, chart, chosen)
+    follower = conditions.Follower(description)
+    # The workloads say nothing about a change until the operator has passed it on, so they are a stage of their own.
+    built = [conditions.target(description, "SlurmCluster")] if names.is_8(description) else []
+    yield Stage(Part.CLUSTER, release=release, waits=built, explain=follower)
+    yield Stage(Part.CLUSTER, waits=list(workloads.waits(description, chosen)), explain=follower)
+
+
+def _doors(description: Description, chosen: Object, live: Live) -> dict[Daemon, Door]:
+    return dict(nodesets.doors(changes.with_backend(description), live, login.has_pods(description, chosen)))
+
+
+def _needs(description: Description, chosen: Object, live: Live) -> Needs:
+    state_class = dig(chosen, "controller", "stateVolume", "storageClassName")
+    backend = database.backend(description)
+    claims = [
+        ClaimNeed("slipway_storage.state", workloads.state_claim(description, live), True, storage_class=state_class),
+        *(each.need for each in (*volumes.everywhere(description, names.HOME), *_login_volumes(description))),
+        *([mariadb.need(description)] if backend == "mariadb" else []),
+    ]
+    if not workloads.controller(description, live):
+        # These claims' names are not documented, so their classes are checked only before they exist.
+        if backend in ("moco", "cwdb", "bitnami"):
+            claims.append(ClaimNeed("slipway_database", "", True, storage_class=database.storage_class(description)))
+        if login.has_pods(description, chosen):
+            key_class = dig(chosen, "login", "sshKeyVolume", "storageClassName")
+            claims.append(ClaimNeed("slipway_login.host_keys", "", True, storage_class=key_class))
+    namespaces = [description.namespace, *([operator.namespace(description)] if description.operator.manage else [])]
+    return Needs(
+        kubernetes=names.KUBERNETES,
+        claims=claims,
+        secrets=[
+            ("slipway_images.pull_secrets", Ref("v1", "Secret", name, namespace))
+            for namespace in namespaces
+            for name in description.images.pull_secrets
+        ],
+        cgroup_v2=dig(chosen, "slurmConfig", "cgroupConfig", "CgroupPlugin") == "cgroup/v2",
+        privileged_account="default",
+    )

@@ -1,0 +1,42 @@
+"""Where pods run. SUNK's charts take required node affinity, and ignore node selectors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._model.description.cluster import Description
+from ..._model.description.common import Toleration, tolerations
+from ..._model.objects import Object
+from ..._model.tree import dig
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+LOCK = {"key": "sunk.coreweave.com/lock", "operator": "Exists", "effect": "NoExecute"}
+STATE = "node.coreweave.cloud/state"
+
+
+def expressions(labels: Mapping[str, str]) -> list[Object]:
+    return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
+
+
+def requiring(matches: list[Object]) -> Object | None:
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": matches}]}}} if matches else None
+
+
+def affinity(labels: Mapping[str, str]) -> Object | None:
+    return requiring(expressions(labels))
+
+
+def required(given: Mapping[str, Any] | None) -> list[Object] | None:
+    """The match expressions, or None for an affinity that holds anything else: the chart would drop that."""
+    terms = dig(given, "nodeAffinity", REQUIRED, "nodeSelectorTerms")
+    matches = dig(terms[0], "matchExpressions") if isinstance(terms, list) and terms else []
+    if not isinstance(matches, list) or not all(isinstance(dig(each, "key"), str) for each in matches):
+        return None
+    return matches if (given or None) == requiring(matches) else None
+
+
+def tolerating(description: Description, given: tuple[Toleration, ...]) -> list[Object]:
+    """Outside CoreWeave these pods may share a node with a worker, whose lock would evict them."""
+    listed = tolerations(given)
+    return [*listed, LOCK] if description.outside_coreweave and LOCK not in listed else listed

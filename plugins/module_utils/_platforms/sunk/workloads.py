@@ -1,0 +1,89 @@
+"""What a release comes to: its node groups and claims, and what "rolled out" means for each part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object, Ref
+from ..._model.placement import Placement
+from ..._model.readiness import Target, Test, condition, rolled_out
+from ..._model.tree import dig
+from ..coreweave import nodesets
+from ..interface import Live, Workers
+from . import compute, database, names, scheduling
+
+_DAEMONS = ("controller", "accounting", "rest", "syncer", "scheduler", "nsscache")
+_STATE_FOLDER = "/var/spool/slurmctld"
+_PRODUCTION = {"key": scheduling.STATE, "operator": "In", "values": ["production"]}
+
+
+def described_workers(description: Description, chosen: Object) -> Iterator[Workers]:
+    """From the merged values, so that a group changed or added in the overrides is guarded like any other."""
+    paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
+    for key, entry in compute.enabled(chosen).items():
+        gpus = re.search(r"(?:^|:)([0-9]{1,4})$", str(entry.get("gresGpu")))
+        path = paths.get(key, f"slipway_overrides.compute.nodes.{key}")
+        yield nodesets.workers(description, key, entry["replicas"], path, int(gpus[1]) if gpus else 0, _placed(entry))
+
+
+def _placed(entry: Object) -> Placement:
+    """A definition may narrow this down. Those are inside the chart, so only the wait can tell."""
+    matches = {each["key"]: each for each in (_PRODUCTION, *(scheduling.required(entry.get("affinity")) or ()))}
+    resources = entry.get("resources")
+    return Placement(
+        requests={**dig(resources, "limits", default={}), **dig(resources, "requests", default={})},
+        affinity=scheduling.requiring(list(matches.values())) or {},
+        tolerations=[*dig(entry, "tolerations", default=[]), scheduling.LOCK],
+    )
+
+
+def running_workers(description: Description, live: Live) -> Iterator[Workers]:
+    """Another cluster's name may start with this one's, so a NodeSet counts only if it names no other release."""
+    for node_set in live.find(nodesets.API, "NodeSet", description.namespace):
+        release = dig(node_set, "metadata", "annotations", "meta.helm.sh/release-name", default=description.name)
+        if release == description.name and names.ours(description, node_set, ""):
+            key = Ref.of(node_set).name.removeprefix(f"{description.name}-")
+            yield nodesets.workers(description, key, nodesets.size(node_set))
+
+
+def controller(description: Description, live: Live) -> Object | None:
+    return live.get(Ref("apps/v1", "Deployment", f"{description.name}-controller", description.namespace))
+
+
+def state_claim(description: Description, live: Live) -> str:
+    """Its name on 8.x is not documented, so it is read from slurmctld's pod; empty while there is none."""
+    pod = dig(controller(description, live), "spec", "template", "spec", default={})
+    mounts = (mount for container in pod.get("containers", ()) for mount in container.get("volumeMounts", ()))
+    mounted = {mount["name"] for mount in mounts if mount["mountPath"].startswith(_STATE_FOLDER)}
+    volumes = (volume for volume in pod.get("volumes", ()) if volume["name"] in mounted)
+    claims = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
+    return str(next(claims, "" if names.is_8(description) else f"{description.name}-slurmctld-state"))
+
+
+def waits(description: Description, chosen: Object) -> Iterator[Target]:
+    """A SlurmCluster is Ready with pods of any revision, so these are the workloads behind it."""
+    name, namespace, backend = description.name, description.namespace, database.backend(description)
+
+    def each(api_version: str, kind: str, test: Test, *parts: str) -> Target:
+        only_ours = partial(_if_ours, description, test, parts)
+        return Target(api_version, kind, namespace=namespace, test=only_ours, grace=names.GRACE)
+
+    yield each("apps/v1", "Deployment", rolled_out, *_DAEMONS)
+    if names.is_8(description):
+        if any(group["groupPods"] for group in dig(chosen, "login", "groups", default=[])):
+            yield each("apps/v1", "StatefulSet", rolled_out, "login-")
+    else:
+        if dig(chosen, "login", "enabled") and dig(chosen, "login", "updateStrategy") is None:
+            yield Target("apps/v1", "StatefulSet", f"{name}-login", namespace, grace=names.GRACE)
+        if backend == "bitnami":
+            yield Target("apps/v1", "StatefulSet", f"{name}-mysql", namespace)
+        elif backend == "moco":
+            yield each(nodesets.MOCO, "MySQLCluster", condition("Available"), "")
+    yield from map(nodesets.target, described_workers(description, chosen))
+
+
+def _if_ours(description: Description, test: Test, parts: tuple[str, ...], obj: Object) -> str | None:
+    return test(obj) if Ref.of(obj).name == description.name or names.ours(description, obj, *parts) else None
