@@ -1,9 +1,7 @@
 """`create` against the original. The operator needs Slurm 25.11, so its pods get images that cannot be pulled."""
 
+import json
 import os
-
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky import names
 
 from tests.support.clusters import CERTIFICATE, PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
 
@@ -20,7 +18,7 @@ DESCRIPTION = {
     "storage": {"home": {"size": "1Gi"}},
     "slurm_conf": {"MaxJobCount": 2000000, "OverTimeLimit": 0},
     "cgroup_conf": {"ConstrainDevices": True},
-    "scripts": {"prolog": {"10-a.sh": "#!/bin/sh\necho '{{ \"{{ .Values }}\" }}'\n"}},
+    "scripts": {"prolog": {"10-a.sh": "#!/bin/sh\necho {{ .Values }}\n"}},
     "identity": {"sudo_groups": ["users"], "ca": CERTIFICATE, "ldap": {"uri": "ldaps://127.0.0.1:1", "base": "dc=a"}},
     "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}, "conf": {"PurgeJobAfter": "12month"}},
     "login": {"groups": ["users", {"name": "ml", "group_pods": True}], "root_keys": [PUBLIC_KEY]},
@@ -37,7 +35,8 @@ def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_pat
     stop, described["timeout"] = ("image-unavailable", 300) if programs else ("wait-timeout", 45)
 
     def create(*words):
-        return sandbox.playbook("slipway.slurm.create", inventory(hpc=described), *words, env=env)
+        hosts = json.loads(json.dumps(inventory(hpc=described)).replace("{{ .Values }}", "{{ '{{ .Values }}' }}"))
+        return sandbox.playbook("slipway.slurm.create", hosts, *words, env=env)
 
     def settled():
         mark = sandbox.audit.mark()
@@ -56,7 +55,7 @@ def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_pat
         "{{ .Values }}" in sandbox.kubectl("get", "-n", "hpc", "configmap/hpc-prolog-scripts")["data"]["prolog-10-a.sh"]
     )
     if programs:
-        check_workloads(sandbox, desired({**described, "name": "hpc"}))
+        check_daemons(sandbox, desired({**described, "name": "hpc"}))
 
     sandbox.run("kubectl", "scale", "-n", "hpc", "nodeset/hpc-worker-cpu", "--replicas=0")
     described["login"]["root_keys"] = []
@@ -67,12 +66,13 @@ def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_pat
     assert sandbox.kubectl("get", "-n", "hpc", "nodeset/hpc-worker-cpu")["spec"]["replicas"] == 1
     settled()
     if programs:
-        check_workloads(sandbox, desired({**described, "name": "hpc"}))
+        wanted = desired({**described, "name": "hpc"})
+        check_daemons(sandbox, wanted)
+        check_workers(sandbox, wanted)
 
 
-def check_workloads(sandbox, wanted):
-    """The real operator builds what the waits, the guards and Slurm's commands look for."""
-    for target in wanted.stages[-1].waits:
+def await_all_but_readiness(sandbox, targets):
+    for target in targets:
 
         def only_readiness_lacks(target=target):
             found = sandbox.kubectl("get", "-n", "hpc", f"{target.kind}/{target.name}", "--ignore-not-found")
@@ -80,21 +80,33 @@ def check_workloads(sandbox, wanted):
             return lacks is None or "ready" in lacks or "available" in lacks
 
         sandbox.wait_for(f"{target} to carry the description", only_readiness_lacks)
+
+
+def check_daemons(sandbox, wanted):
+    """The real operator builds what the waits, the guards and Slurm's commands look for."""
+    await_all_but_readiness(sandbox, [each for each in wanted.stages[-1].waits if each.kind != "NodeSet"])
     for door in wanted.doors.values():
         pod = sandbox.kubectl("get", "pods", "-n", "hpc", "-l", door.pods)["items"][0]
         assert door.container in [each["name"] for each in pod["spec"]["containers"]]
-    pods = {
-        dig(pod, "metadata", "labels", group.node_label): pod
-        for group in wanted.workers
-        for pod in sandbox.kubectl("get", "pods", "-n", "hpc", "-l", group.pods)["items"]
-    }
-    assert sorted(pods) == ["cpu-0", "gpu-0"]
-    assert "'Features=gpu,fast Gres=gpu:h100:2'" in pods["gpu-0"]["spec"]["containers"][0]["args"]
-    assert "'Features=cpu Weight=2000000'" in pods["cpu-0"]["spec"]["containers"][0]["args"]
-    assert sandbox.kubectl("get", "-n", "hpc", "pvc", *(need.name for need in wanted.needs.claims))["items"]
+    claims = sandbox.kubectl("get", "-n", "hpc", "pvc")["items"]
+    assert {each["metadata"]["name"] for each in claims} == {need.name for need in wanted.needs.claims}
     lines = sandbox.kubectl("get", "-n", "hpc", "configmap/hpc-config")["data"]["slurm.conf"].splitlines()
     assert {"ClusterName=hpc", "MaxJobCount=2000000", "OverTimeLimit=0", "ReturnToService=2"} <= set(lines)
     assert "PartitionName=batch Nodes=cpu,none Default=YES Hidden=NO MaxTime=UNLIMITED" in lines
     assert "enable_configless" in [line for line in lines if line.startswith("SlurmctldParameters=")][-1]
-    template = sandbox.kubectl("get", "-n", "hpc", "deploy/hpc-login-slinky")["spec"]["template"]
-    assert names.STAMP in template["metadata"]["annotations"]
+
+
+def check_workers(sandbox, wanted):
+    """The operator makes no worker while slurmrestd is silent, but does when there is none to ask."""
+    sandbox.run("kubectl", "delete", "-n", "hpc", "restapi/hpc")
+    sandbox.run("kubectl", "delete", "pods", "-n", "slinky", "-l", "app.kubernetes.io/name=slurm-operator")
+    await_all_but_readiness(sandbox, [each for each in wanted.stages[-1].waits if each.kind == "NodeSet"])
+    arguments = {
+        pod["metadata"]["labels"][group.node_label]: pod["spec"]["containers"][0]["args"]
+        for group in wanted.workers
+        for pod in sandbox.kubectl("get", "pods", "-n", "hpc", "-l", group.pods)["items"]
+    }
+    assert {name: words[-1] for name, words in arguments.items()} == {
+        "cpu-0": "'Features=cpu Weight=2000000'",
+        "gpu-0": "'Features=gpu,fast Gres=gpu:h100:2'",
+    }

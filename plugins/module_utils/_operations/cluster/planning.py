@@ -13,13 +13,12 @@ from ..._platforms import policy, registry
 from ..._platforms.interface import Live, Part, Stage
 from ..preflight.checks import preflight
 from ..secret import plan_secret
-from ..wait import wait_for
 from . import record
 from .describe import accept
 from .live import Snapshot
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
-from .stages import attempt, plan_namespaces, plan_stages
+from .stages import attempt, await_stage, plan_namespaces, plan_stages
 from .survey import Survey, survey
 from .tools import Tools
 
@@ -123,7 +122,7 @@ def _outside_part(tools: Tools, before: Description, live: Live, work: Plan) -> 
 def _recorded(seen: Survey, stages: Sequence[Stage], description: Description) -> Plan:
     """The record follows the last write, not the last wait: it says what was applied, whether or not that works."""
     tools, (*earlier, last) = seen.tools, stages
-    wait = partial(wait_for, tools.kube, last.waits, description.timeout, tools.progress)
+    wait = partial(await_stage, tools, last, description.timeout)
     written = plan_stages(seen, [*earlier, replace(last, waits=())])
     return Plan.of([written, plan_record(tools, description), Plan(steps=(wait,))])
 
