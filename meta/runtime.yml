@@ -8,4 +8,5 @@ action_groups:
     - release
     - resources
     - secret
+    - sunk_cluster
     - wait

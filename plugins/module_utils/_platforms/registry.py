@@ -14,8 +14,9 @@ from .._model.schema.containers import section_of
 from .interface import Platform
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
+from .sunkcluster.platform import SunkCluster
 
-PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk()}
+PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk(), "sunkcluster": SunkCluster()}
 
 EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", *RUN_SETTINGS)
 

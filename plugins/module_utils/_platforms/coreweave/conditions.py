@@ -156,7 +156,8 @@ def _pool(pool: Object) -> Iterator[_Cause]:
     text = f"{Ref.of(pool)} has {has} of {wanted} nodes of type {dig(pool, 'spec', 'instanceType')}"
     unmet = _unmet(pool)
     # A pool that lacks only capacity is in a queue, and gets its nodes in time.
-    refusal = next((each for each in unmet if each.get("status") == "False" and each.get("type") in _POOL_FIXES), None)
+    refusals = (each for each in unmet if each.get("status") == "False" and each.get("reason") != "NotSet")
+    refusal = next((each for each in refusals if each.get("type") in _POOL_FIXES), None)
     if refusal:
         yield _Cause(str(Ref.of(pool)), f"{text}: {_said(refusal)}", "nodepool-stuck", _POOL_FIXES[refusal["type"]])
     else:

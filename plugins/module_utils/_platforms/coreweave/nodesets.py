@@ -88,7 +88,7 @@ def _controller(description: Description, live: Live) -> Door:
     others = {
         dig(pod, "metadata", "labels", "pod-template-hash")
         for pod in live.peek("v1", "Pod", description.namespace, _SLURMCTLD) or []
-        if not Ref.of(pod).name.startswith(f"{description.name}-controller-")
+        if Ref.of(pod).name.rpartition("-controller-")[0] not in ("", description.name)
     }
     hashes = ",".join(sorted(filter(None, others)))
     return Door(f"{_SLURMCTLD},pod-template-hash notin ({hashes})" if hashes else _SLURMCTLD, "slurmctld")

@@ -1,0 +1,57 @@
+"""The SCIM token that a SunkCluster's logins depend on, and what its login pods cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, warning
+from ..._model.secret import SecretKeyRef, SecretSpec
+from ..._model.tree import dig
+from .. import login_cost, owned
+from ..interface import Live, Reread
+
+_KEY = "nsscache-scim-auth-token"
+_CPU, _MEMORY = "4", "8Gi"
+
+
+def secret_name(description: Description) -> str:
+    """The resource has no field for it: the operator looks for this name."""
+    return f"{description.name}-nsscache-scim-secret"
+
+
+def secrets(description: Description) -> list[SecretSpec]:
+    scim, name = description.identity.scim, secret_name(description)
+    if scim and scim.token_secret:
+        source = SecretKeyRef(scim.token_secret.name, scim.token_secret.key or _KEY)
+        copied = replace(owned.secret(description, name, {}), copy={_KEY: source})
+        return [] if source == SecretKeyRef(name, _KEY) else [copied]
+    return [owned.secret(description, name, {_KEY: scim.token.value})] if scim and scim.token else []
+
+
+def reread(description: Description) -> Reread:
+    return Reread(owned.secret_ref(description, secret_name(description)), _KEY, "app.kubernetes.io/component!=compute")
+
+
+def review(description: Description, live: Live) -> Iterator[Finding]:
+    if description.identity.scim or not description.login.groups:
+        return
+    ref = owned.secret_ref(description, secret_name(description))
+    found = live.peek_one(ref)
+    if found is not None and not any(dig(each, "data", _KEY) for each in found):
+        reason = "It holds no SCIM token, so the cluster will know no user."
+        yield warning("scim-token-missing", str(ref), reason, f"Put a token under {_KEY}, or describe one for create.")
+
+
+def cost(description: Description, effective: Description) -> Finding:
+    """`effective` has the overrides in it, and only `description` knows the members."""
+    login, members = effective.login, {group.name: group.members for group in description.login.groups}
+    with_users = [group.name for group in login.groups if group.user_pods is not False]
+    counts = (
+        (sum(members.get(name) or 0 for name in with_users), login.user_pods.resources),
+        (sum(group.group_pods is not False for group in login.groups), login.group_pods.resources),
+    )
+    loads = [login_cost.LoginLoad(pods, each.cpu or _CPU, each.memory or _MEMORY, pods) for pods, each in counts]
+    unknown = ", ".join(name for name in with_users if members.get(name) is None)
+    return login_cost.cost(loads, f"Each member of {unknown} adds a pod and a load balancer." if unknown else "")

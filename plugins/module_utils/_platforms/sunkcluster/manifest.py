@@ -1,0 +1,78 @@
+"""A description as a SunkCluster. What the description leaves out is left to the resource's own defaults."""
+
+from __future__ import annotations
+
+from ..._model.description.cluster import Description
+from ..._model.description.login import LoginPods
+from ..._model.objects import Object
+from ..._model.tree import merge, pruned
+from ..coreweave import s6, versions
+from ..coreweave.nodesets import API
+from . import shapes
+
+HOME = {"path": "/mnt/home", "size": "2Ti"}
+
+
+def manifest(description: Description, shape: shapes.Shape) -> Object:
+    metadata = {"name": description.name, "namespace": description.namespace}
+    return {"apiVersion": API, "kind": shapes.KIND, "metadata": metadata, "spec": spec(description, shape)}
+
+
+def spec(description: Description, shape: shapes.Shape) -> Object:
+    images, home = description.images, description.storage.home
+    given_home = pruned({"path": home.path and home.path.rstrip("/"), "size": home.size})
+    tree = {
+        "sunkVersion": str(description.version),
+        "slurmVersion": versions.slurm_build(description.version, images.slurm_version),
+        "cudaVersion": images.cuda_version,
+        "ubuntuVersion": images.ubuntu_version,
+        "nodes": [
+            {
+                "name": each.name,
+                "instanceType": each.instance_type,
+                "count": each.count,
+                "controlPlane": each.control_plane,
+            }
+            for each in description.nodes
+        ],
+        "storage": {
+            "homeDir": given_home and {**HOME, **given_home},
+            "additionalMounts": [
+                {"path": each.path.rstrip("/"), "size": each.size} for each in description.storage.shared
+            ],
+        },
+        "login": _login(description, shape),
+        "s6": s6.listed(description.s6),
+        "slurmConfig": dict(description.slurm_conf),
+        "scheduler": {"enabled": description.scheduler.enabled or None},
+        "nvidiaDevicePlugin": {"enabled": description.operator.device_plugin.enabled},
+        "certManager": {"enabled": description.operator.cert_manager if shape.cert_manager else None},
+    }
+    # A null in the overrides drops a field, as it does in chart values.
+    return pruned(merge(tree, description.overrides))
+
+
+def _login(description: Description, shape: shapes.Shape) -> Object:
+    login = description.login
+    users, groups = shapes.annotations(description)
+
+    def pods(own: LoginPods, annotations: object) -> Object:
+        cpu = own.resources.cpu or login.resources.cpu
+        resources = {
+            "memory": own.resources.memory or login.resources.memory,
+            "cpu": int(cpu) if cpu and cpu.isdigit() else cpu,
+        }
+        return {"resources": resources, "access": {"annotations": annotations if shape.access_by_kind else None}}
+
+    # With no login pods, the groups still say whose names the cluster resolves.
+    off = {} if login.enabled else {"userPods": False, "groupPod": False}
+    return {
+        "groups": [
+            pruned({"name": each.name, "userPods": each.user_pods, "groupPod": each.group_pods, **off})
+            for each in login.groups
+        ],
+        "sudoGroups": list(description.identity.sudo_groups),
+        "access": {"annotations": None if shape.access_by_kind else users},
+        "groupPods": pods(login.group_pods, groups),
+        "userPods": pods(login.user_pods, users),
+    }

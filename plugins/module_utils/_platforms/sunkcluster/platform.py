@@ -1,0 +1,66 @@
+"""SunkCluster as a platform."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding
+from ..._model.plan import Change, Impact
+from ..._model.tree import dig
+from ..._model.version import Version
+from ..coreweave import nodesets
+from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
+from . import changes, login, manifest, rules, shapes, workloads
+
+MANIFEST = "manifest.yaml"
+
+
+class SunkCluster(Platform):
+    namespace = shapes.NAMESPACE
+    timeout = 3600
+
+    def honours(self, description: Description) -> list[str]:
+        return rules.honours(description)
+
+    def check(self, description: Description) -> Iterable[Finding]:
+        return rules.check(description)
+
+    def desired(self, description: Description, live: Live) -> Desired:
+        shape = shapes.choose(description, live)
+        wanted = manifest.manifest(description, shape)
+        # Both spellings name one release, and changing the spelling is no reason to touch the cluster.
+        if dig(live.get(shapes.ref(description)), "spec", "sunkVersion") == f"v{description.version}":
+            wanted["spec"]["sunkVersion"] = f"v{description.version}"
+        effective, _ = rules.effective(description)
+        workers = workloads.workers(description, wanted["spec"], live)
+        has_logins = any(each.group_pods is not False or each.user_pods is not False for each in effective.login.groups)
+        return Desired(
+            stages=[Stage(Part.IDENTITY, login.secrets(description)), *workloads.stages(description, wanted, workers)],
+            # Whatever Kubernetes serves a SunkCluster is new enough for it.
+            needs=Needs(kubernetes=Version(1, 0)),
+            doors=nodesets.doors(description, live, has_logins),
+            files={MANIFEST: wanted},
+            workers=workers,
+            backend="cwdb",
+            rereads=[login.reread(description)],
+            findings=[
+                *shapes.refusals(description, shape),
+                *shapes.doubts(description, shape),
+                *([login.cost(description, effective)] if description.login.enabled else []),
+            ],
+        )
+
+    def installed(self, description: Description, live: Live) -> Installed | None:
+        if not (running := live.get(shapes.ref(description))):
+            return None
+        version = Version.find(running["spec"].get("sunkVersion", ""))
+        return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
+
+    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+        yield from shapes.refusals(description, shapes.choose(description, live))
+        yield from changes.review(description, desired.files[MANIFEST]["spec"], live)
+        yield from login.review(description, live)
+
+    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
+        return changes.impact(change)
