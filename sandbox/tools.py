@@ -40,7 +40,11 @@ _STANDARD = (
     Bundle(("kubernetes-helm=4.2.0",), _same("helm")),
     Bundle(("kubernetes-helm=3.19.0",), {"helm3": "helm"}),
 )
-_ON_DEMAND = (Bundle(("mysql-server=9.6.0",), _same("mysqld")),)
+_ON_DEMAND = (
+    Bundle(("mysql-server=9.6.0",), _same("mysqld")),
+    Bundle(("mysql-client=9.6.0",), _same("mysql", "mysqldump")),
+    Bundle(("minio-server=2025.01.20.14.49.07",), _same("minio")),
+)
 
 # A file that each Debian package brings, by which it is known to be there.
 _DEBIAN = {

@@ -35,7 +35,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._model.schema.containers import PREFIX
 
-_FOR_PLAYBOOKS = ("hosts", "confirm", "ship_modules")
+_FOR_PLAYBOOKS = ("hosts", "confirm", "restore_from", "ship_modules", "purge", "rotate", "fail_on_drift", "plans")
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -45,6 +45,6 @@ class LookupModule(LookupBase):  # type: ignore[misc]
                 key: self._templar.template(value)
                 for name, value in (variables or {}).items()
                 if name.startswith(PREFIX)
-                if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS and not key.startswith("values_")
+                if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS and not key.startswith(("values_", "drain_"))
             }
         ]

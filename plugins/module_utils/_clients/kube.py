@@ -197,9 +197,12 @@ class Kube:
         """A JSON merge patch. With metadata.resourceVersion in it, a changed object raises Conflict."""
         return self._write("patch", ref, body, dry_run, {"fieldManager": MANAGER}, "application/merge-patch+json")
 
-    def delete(self, ref: Ref, resource_version: str = "") -> None:
-        """What is not there counts as deleted. With `resource_version`, a changed object raises Conflict."""
-        options: Object = {"propagationPolicy": "Background"}
+    def delete(self, ref: Ref, resource_version: str = "", *, orphan: bool = False) -> None:
+        """What is not there counts as deleted. With `resource_version`, a changed object raises Conflict.
+
+        `orphan` leaves the objects that it owns.
+        """
+        options: Object = {"propagationPolicy": "Orphan" if orphan else "Background"}
         if resource_version:
             options["preconditions"] = {"resourceVersion": resource_version}
         if resource := self.resource(ref.api_version, ref.kind):
@@ -232,9 +235,12 @@ class Kube:
         if stdin and tuple(map(int, re.findall(r"\d+", self.version())[:2])) < (1, 30):
             # These servers cannot close a command's input, so `head` ends it.
             argv = ["sh", "-c", f'head -c {len(stdin)} | "$@"', "sh", *argv]
-        query = {"container": container, "command": argv, "stdin": stdin and "true", "stdout": "true", "stderr": "true"}
-        request = Request("GET", f"{_PODS.path(namespace, pod)}/exec", "exec in", f"Pod {namespace}/{pod}", query)
+        request = _exec_request(namespace, pod, container, argv, bool(stdin))
         return kube_exec.run(self._transport, request, stdin, timeout)
+
+    def exec_socket(self, namespace: str, pod: str, container: str, argv: Sequence[str]) -> Any:
+        """The WebSocket of a command that has started, for a `Stream`."""
+        return kube_exec.connect(self._transport, _exec_request(namespace, pod, container, argv, True))
 
     def _served(self, api_version: str, kind: str) -> Resource:
         """Discovery trails a new CRD by a moment."""
@@ -267,3 +273,8 @@ class Kube:
 
 
 _PODS = Resource("v1", "pods", namespaced=True)
+
+
+def _exec_request(namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bool) -> Request:
+    query = {"container": container, "command": argv, "stdin": stdin and "true", "stdout": "true", "stderr": "true"}
+    return Request("GET", f"{_PODS.path(namespace, pod)}/exec", "exec in", f"Pod {namespace}/{pod}", query)

@@ -17,8 +17,8 @@ from .._model.tree import dig
 from .kube_errors import refusal, unreachable
 from .kube_http import READ_SECONDS, Request, Transport
 
-_STDIN, _STDOUT, _STDERR, _STATUS, _CLOSE = 0, 1, 2, 3, 255
-_CHUNK = 32 * 1024
+STDIN, STDOUT, STDERR, STATUS, CLOSE = 0, 1, 2, 3, 255
+CHUNK = 32 * 1024
 _HANDSHAKES = 6
 CLOSABLE_STDIN = "v5.channel.k8s.io"
 
@@ -32,7 +32,7 @@ class Completed:
 
 def run(transport: Transport, request: Request, stdin: bytes, timeout: float) -> Completed:
     """Only the handshake is retried: once the command has started, running it again is the caller's decision."""
-    socket = _connect(transport, request)
+    socket = connect(transport, request)
     try:
         if stdin:
             # From a thread, since a command may fill its output before it has read all of its input.
@@ -40,19 +40,25 @@ def run(transport: Transport, request: Request, stdin: bytes, timeout: float) ->
         channels = _collect(socket, request.subject, timeout)
     finally:
         socket.shutdown()
+    code = exit_code(bytes(channels[STATUS]), request.subject)
+    return Completed(code, bytes(channels[STDOUT]), bytes(channels[STDERR]))
+
+
+def exit_code(text: bytes, subject: str) -> int:
+    """From what the status channel carried."""
     try:
-        status = json.loads(channels[_STATUS])
+        status = json.loads(text)
     except ValueError:
         reason = "The connection broke before the command ended, so its output is incomplete."
-        raise Failure(blocker("exec-interrupted", request.subject, reason, "Run again.")) from None
+        raise Failure(blocker("exec-interrupted", subject, reason, "Run again.")) from None
     codes = [cause for cause in dig(status, "details", "causes", default=[]) if cause.get("reason") == "ExitCode"]
     if status.get("status") != "Success" and not codes:
         reason = f"The command could not be run: {status.get('message')}."
-        raise Failure(blocker("exec-failed", request.subject, reason, "Check that the container runs and has it."))
-    return Completed(int(codes[0]["message"]) if codes else 0, bytes(channels[_STDOUT]), bytes(channels[_STDERR]))
+        raise Failure(blocker("exec-failed", subject, reason, "Check that the container runs and has it."))
+    return int(codes[0]["message"]) if codes else 0
 
 
-def _connect(transport: Transport, request: Request) -> Any:
+def connect(transport: Transport, request: Request) -> Any:
     import websocket
 
     for attempt in range(_HANDSHAKES):
@@ -103,16 +109,16 @@ def _feed(socket: Any, stdin: bytes) -> None:
     import websocket
 
     with suppress(websocket.WebSocketException, OSError):  # The reader reports why the stream ended.
-        for start in range(0, len(stdin), _CHUNK):
-            socket.send_binary(bytes([_STDIN]) + stdin[start : start + _CHUNK])
+        for start in range(0, len(stdin), CHUNK):
+            socket.send_binary(bytes([STDIN]) + stdin[start : start + CHUNK])
         if socket.subprotocol == CLOSABLE_STDIN:
-            socket.send_binary(bytes([_CLOSE, _STDIN]))
+            socket.send_binary(bytes([CLOSE, STDIN]))
 
 
 def _collect(socket: Any, subject: str, timeout: float) -> dict[int, bytearray]:
     import websocket
 
-    channels = {channel: bytearray() for channel in (_STDOUT, _STDERR, _STATUS)}
+    channels = {channel: bytearray() for channel in (STDOUT, STDERR, STATUS)}
     deadline = time.monotonic() + timeout
     while (left := deadline - time.monotonic()) > 0:
         socket.settimeout(left)

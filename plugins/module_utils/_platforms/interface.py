@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from .._model.description.cluster import Description
+from .._model.directory.access import Access
 from .._model.findings import Finding
 from .._model.objects import Object, Ref
 from .._model.placement import Placement
@@ -17,6 +18,7 @@ from .._model.readiness import Target
 from .._model.release import Record, ReleaseSpec
 from .._model.secret import SecretSpec
 from .._model.version import Version
+from .holdings import Holdings
 
 
 class Live:
@@ -83,6 +85,8 @@ class Workers:
     gpus: int = 0
     placement: Placement | None = None
     leave_first: Mapping[str, str] = field(default_factory=dict)
+    limits: Mapping[str, object] = field(default_factory=dict)
+    """The `cpu` and `memory` that Slurm should see, where it keeps a node's record past its pod."""
 
 
 class Daemon(StrEnum):
@@ -161,6 +165,7 @@ class Desired:
     webhook: Webhook | None = None
     findings: Sequence[Finding] = ()
     rereads: Sequence[Reread] = ()
+    access: Access = field(default_factory=Access)
 
 
 @dataclass(frozen=True)
@@ -191,6 +196,10 @@ class Platform(ABC):
 
     @abstractmethod
     def installed(self, description: Description, live: Live) -> Installed | None: ...
+
+    @abstractmethod
+    def holdings(self, description: Description, live: Live) -> Holdings:
+        """Where what runs keeps its records and keys, whatever the description says of them."""
 
     @abstractmethod
     def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:

@@ -21,7 +21,8 @@ PASSWORD_KEY = "password"
 SETTINGS = tuple(
     f"database.{name}" for name in ("name", "user", "password", "password_secret", "size", "storage_class", "resources")
 )
-_UID = 999
+UID = 999
+IMAGE = "docker.io/library/mariadb:11.4"
 
 
 def host(description: Description) -> str:
@@ -85,9 +86,9 @@ def _pod(description: Description, claim: str) -> Object:
         "terminationGracePeriodSeconds": 300,
         "securityContext": {
             "runAsNonRoot": True,
-            "runAsUser": _UID,
-            "runAsGroup": _UID,
-            "fsGroup": _UID,
+            "runAsUser": UID,
+            "runAsGroup": UID,
+            "fsGroup": UID,
             "fsGroupChangePolicy": "OnRootMismatch",
             "seccompProfile": {"type": "RuntimeDefault"},
         },
@@ -114,7 +115,7 @@ def _container(description: Description) -> Object:
     password = {"secretKeyRef": {"name": secret_name(description), "key": PASSWORD_KEY}}
     return {
         "name": "mariadb",
-        "image": description.images.database or "docker.io/library/mariadb:11.4",
+        "image": description.images.database or IMAGE,
         "imagePullPolicy": description.images.pull_policy or "IfNotPresent",
         # What Slurm's accounting guide asks of InnoDB.
         "args": [

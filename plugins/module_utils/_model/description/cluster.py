@@ -10,13 +10,15 @@ from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
-from .compute import ControlPlane, NodeGroup, Partition, Upgrade
+from .backup import Backup
+from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
 from .identity import Identity
 from .login import Login
 from .services import S6, Monitoring, Rest, Scheduler, Scripts
 from .software import Charts, Images, Keys, Operator
 from .storage import Database, Storage
+from .upgrade import Upgrade
 
 _NAME = Text(
     r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?",
@@ -56,7 +58,16 @@ class Description:
     identity: Identity = setting(Section(Identity), "Users and groups.", Identity())
     database: Database = setting(Section(Database), "The accounting database.", Database())
     login: Login = setting(Section(Login), "Login pods.", Login())
-    upgrade: Upgrade = setting(Section(Upgrade), "How workers roll.", Upgrade())
+    upgrade: Upgrade = setting(Section(Upgrade), "How upgrades go, and how workers roll.", Upgrade())
+    backup: Backup = setting(Section(Backup), "Where backups go, and their key.", Backup())
+    scale_in: str = setting(
+        Choice("refuse", "wait"),
+        "What `create` does when jobs hold nodes or partitions that would go: stop, or drain them and wait.",
+        "refuse",
+    )
+    approved_plan: str | None = setting(
+        TEXT, "A `plan.json`, or the statistic `slipway_plans` of `plan`. The run stops if its changes differ.", None
+    )
     overrides: Mapping[str, Any] = setting(
         RAW, "Raw chart values or spec fields, merged last. Every guard applies to them too.", {}
     )
@@ -75,5 +86,5 @@ class Description:
 
 DESCRIPTION = Section(Description)
 
-RUN_SETTINGS = ("kubernetes", "allow", "timeout", "output_dir")
+RUN_SETTINGS = ("scale_in", "approved_plan", "kubernetes", "backup", "allow", "timeout", "output_dir")
 """Sections that steer a run, and say nothing about the cluster."""

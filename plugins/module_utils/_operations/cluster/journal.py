@@ -25,6 +25,7 @@ from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.tree import dig
 from ..._platforms import owned
+from . import holds
 from .describe import accept
 from .tools import Tools
 
@@ -57,7 +58,8 @@ def obstacles(
 
 
 def abandon(tools: Tools, description: Description) -> None:
-    """Call it with the Lease held."""
+    """Give up the unfinished operation, and let the daemons that it held start. Call it with the Lease held."""
+    holds.release_all(tools, description)
     tools.kube.delete(_ref(description))
 
 
@@ -93,7 +95,7 @@ class Journal:
         """Nothing is left half done. Call it before raising from an operation that has undone its own work."""
         self.lease.check()
         if self._stored:
-            abandon(self._tools, self._description)
+            self._tools.kube.delete(_ref(self._description))
             self._stored = False
 
     def _store(self) -> None:
@@ -114,7 +116,8 @@ def journaled(
     """
     with cluster_lease(tools, description) as lease:
         entry = unfinished(tools, description)
-        accept(description, _obstacles(description, entry, operation, goal, supersedes))
+        if accept(description, _obstacles(description, entry, operation, goal, supersedes)):
+            abandon(tools, description)
         if entry and (entry.operation, entry.goal) == (operation, goal):
             tools.progress(f"{operation} {description.name}: going on with the run of {entry.started}")
         else:

@@ -9,10 +9,12 @@ from ..._model.findings import Finding
 from ..._model.objects import Object, Ref
 from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
-from ..._model.tree import dig
+from ..._model.tree import dig, merge
 from .. import charts, login_cost, mariadb, volumes
+from ..holdings import Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
-from . import changes, credentials, login, names, operator, rules, workloads
+from . import changes, credentials, identity, login, names, operator, rules, workloads
+from .holdings import holdings
 from .values import enabled, values
 
 
@@ -28,23 +30,29 @@ class Slinky(Platform):
 
     def desired(self, description: Description, live: Live) -> Desired:
         chosen = values(description)
+        sssd_hash = identity.conf_hash(description, chosen, live)
+        chosen = merge(identity.worker_stamps(description, enabled(chosen, "nodesets"), sssd_hash, live), chosen)
         workers = list(workloads.described_workers(description, chosen))
         own_partitions = (key for key, each in enabled(chosen, "nodesets").items() if dig(each, "partition", "enabled"))
         operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
         return Desired(
-            stages=[*operator.stages(description), *_stages(description, chosen)],
+            stages=[*operator.stages(description), *_stages(description, chosen, sssd_hash)],
             needs=_needs(description, chosen),
             doors=dict(workloads.doors(description, chosen)),
             files={"values.yaml": chosen, **operator_values},
             workers=workers,
             partitions=[*enabled(chosen, "partitions"), *own_partitions],
             backend=description.database.backend or "none",
+            access=identity.access(description),
             webhook=operator.webhook(description),
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
         )
 
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
+
+    def holdings(self, description: Description, live: Live) -> Holdings:
+        return holdings(description, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)
@@ -59,11 +67,11 @@ def _login_volumes(description: Description) -> list[volumes.Shared]:
     return [each for each in dict.fromkeys(mounted) if each.setting.startswith("slipway_login")]
 
 
-def _stages(description: Description, chosen: Object) -> Iterator[Stage]:
+def _stages(description: Description, chosen: Object, sssd_hash: str | None) -> Iterator[Stage]:
     keys = credentials.specs(credentials.slurm_key(description), credentials.jwt_key(description))
     yield Stage(Part.BASE, keys, volumes.claims(description, volumes.everywhere(description, names.HOME)))
-    identity = credentials.specs(credentials.sssd_conf(description), credentials.ldap_ca(description))
-    yield Stage(Part.IDENTITY, identity, login.sudoers(description))
+    directory = credentials.specs(credentials.sssd_conf(description), credentials.ldap_ca(description))
+    yield Stage(Part.IDENTITY, directory, login.sudoers(description))
     yield Stage(Part.LOGIN, objects=volumes.claims(description, _login_volumes(description)))
     if description.database.backend == "mariadb":
         yield mariadb.stage(description)
@@ -71,7 +79,7 @@ def _stages(description: Description, chosen: Object) -> Iterator[Stage]:
         yield Stage(Part.DATABASE, credentials.specs(credentials.database_password(description)))
     chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
     release = ReleaseSpec(description.name, description.namespace, chart, chosen)
-    yield Stage(Part.CLUSTER, release=release, waits=list(workloads.waits(description, chosen)))
+    yield Stage(Part.CLUSTER, release=release, waits=list(workloads.waits(description, chosen, sssd_hash)))
 
 
 def _needs(description: Description, chosen: Object) -> Needs:

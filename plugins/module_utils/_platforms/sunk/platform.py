@@ -13,6 +13,7 @@ from ..._model.secret import SecretSpec
 from ..._model.tree import dig
 from .. import charts, mariadb, owned, volumes
 from ..coreweave import conditions, nodesets
+from ..holdings import Holdings
 from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
 from . import (
     changes,
@@ -28,6 +29,7 @@ from . import (
     rules,
     workloads,
 )
+from .holdings import holdings
 from .values import values
 
 _NOT_WORKERS = "app.kubernetes.io/component!=compute"
@@ -56,6 +58,7 @@ class Sunk(Platform):
             partitions=compute.partition_names(chosen, description.version.major),
             backend=database.backend(description),
             findings=[login.cost(description, chosen, live)],
+            access=identity.access(description),
             rereads=[
                 Reread(owned.secret_ref(description, each.name), each.key, _NOT_WORKERS)
                 for each in (*identity.credentials(description), database.password(description))
@@ -65,6 +68,9 @@ class Sunk(Platform):
 
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
+
+    def holdings(self, description: Description, live: Live) -> Holdings:
+        return holdings(description, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)

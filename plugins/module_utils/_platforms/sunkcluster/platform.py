@@ -10,8 +10,10 @@ from ..._model.plan import Change, Impact
 from ..._model.tree import dig
 from ..._model.version import Version
 from ..coreweave import nodesets
+from ..holdings import Holdings
 from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, login, manifest, rules, shapes, workloads
+from .holdings import holdings
 
 MANIFEST = "manifest.yaml"
 
@@ -56,6 +58,9 @@ class SunkCluster(Platform):
             return None
         version = Version.find(running["spec"].get("sunkVersion", ""))
         return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
+
+    def holdings(self, description: Description, live: Live) -> Holdings:
+        return holdings(description, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from shapes.refusals(description, shapes.choose(description, live))

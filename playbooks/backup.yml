@@ -1,0 +1,6 @@
+---
+- name: Back up the Slurm clusters
+  hosts: "{{ lookup('slipway.slurm.clusters') }}"
+  gather_facts: false
+  roles:
+    - slipway.slurm.backup

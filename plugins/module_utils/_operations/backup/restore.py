@@ -1,0 +1,121 @@
+"""Restores a backup: every check first, and then the steps."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from ..._clients.slurm import SlurmError
+from ..._model import backup as form
+from ..._model.backup import Manifest
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blockers, hazard
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.restoring import slurm_suitability, suitability
+from ..cluster.converge import settled
+from ..cluster.holds import check_holds
+from ..cluster.journal import journaled, obstacles, unfinished
+from ..cluster.live import Snapshot
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+from . import keys
+from .archive import Archive, find, open_archive
+from .destination import check_destination, lock_of, store_of, unencrypted
+from .rebuild import plan_rebuild
+from .restore_steps import OPERATION, Steps, has_data
+from .take import check_backup
+
+# A restore is the way back from each of these.
+_SUPERSEDES = (OPERATION, "upgrade", "migrate")
+_JOBS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Restored:
+    """`saved` names the backup of what was replaced, if there was anything."""
+
+    plan: Plan
+    manifest: Manifest | None = None
+    saved: str = ""
+
+
+def restore(tools: Tools, description: Description, wanted: str, refusals: Iterable[Finding] = ()) -> Restored:
+    """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
+    seen = survey(tools, description, Snapshot(tools.kube))
+    first = settled(description, Plan(findings=(*refusals, *check_destination(seen.description))))
+    if blockers(first.findings):
+        return Restored(first)
+    store = store_of(seen.description)
+    archive = open_archive(store, find(store, wanted), lock_of(seen.description.backup), tools.progress)
+    manifest = archive.manifest
+    tools.progress(f"Checking {archive}")
+    archive.verify()
+    contents = json.loads(archive.read(form.CONTENTS))
+    saved = keys.Secrets(contents["keys"], contents["passwords"])
+    secrets = keys.moved(tools, saved, manifest.namespace, description.namespace)
+
+    seen = survey(tools, description, keys.AsRestored(tools.kube, secrets))
+    entry = unfinished(tools, description)
+    plan, namespaces = Plan(_replacements(seen, archive, secrets), tuple(_checks(seen, archive))), Plan()
+    if not entry or (entry.operation, entry.goal) != (OPERATION, manifest.name):
+        rebuild = plan_rebuild(seen, held=True)
+        namespaces = rebuild.namespaces
+        stakes = Plan(findings=(*_jobs(seen), *(check_backup(seen) if has_data(seen) else ())))
+        plan = _once_each(Plan.of([namespaces, plan, rebuild.work, stakes]))
+    plan = settled(description, plan)
+    if tools.check_mode or blockers(plan.findings):
+        return Restored(plan, manifest)
+    namespaces.apply()
+    with journaled(tools, description, OPERATION, manifest.name, _SUPERSEDES) as journal:
+        name, noticed = Steps(tools, description, journal, archive, secrets).run(over_another=bool(entry))
+    return Restored(settled(description, Plan.of([plan, noticed])), manifest, name)
+
+
+def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
+    tools, description, manifest = seen.tools, seen.description, archive.manifest
+    holdings = seen.platform.holdings(description, seen.live)
+    yield from obstacles(tools, description, OPERATION, manifest.name, _SUPERSEDES)
+    yield from suitability(manifest, description, holdings.cluster_name, seen.desired.backend)
+    yield from slurm_suitability(manifest.slurm_tag, holdings.slurm_tag)
+    yield from check_holds(tools, description)
+    if manifest.encryption == "none":
+        reason = f"{archive} is not encrypted, so whoever can write there could have made or changed it."
+        yield unencrypted(reason, "Restore an encrypted backup.")
+
+
+def _jobs(seen: Survey) -> Iterator[Finding]:
+    """Queued jobs are in the backup that the restore takes first. Running ones cannot be."""
+    if not seen.installed or not any(seen.worker_pods(group) for group in seen.installed.workers):
+        return
+    try:
+        running = [job for job in seen.slurm.jobs() if job.holds_nodes]
+        reason = f"A restore ends the {len(running)} jobs that run: {', '.join(map(str, running[:_JOBS_SHOWN]))}."
+        if not running:
+            return
+    except SlurmError as error:
+        reason = f"A restore ends every job that runs, and Slurm cannot say if any does: {error.why}."
+    fix = "Run the drain playbook first."
+    yield hazard("ends-jobs", "slipway_nodes", reason, fix, subject=seen.description.name)
+
+
+def _replacements(seen: Survey, archive: Archive, secrets: keys.Secrets) -> tuple[Change, ...]:
+    description, detail = seen.description, f"from the backup {archive.manifest.name}"
+    action, impact = (Action.UPDATE, Impact.DESTROYS_DATA) if has_data(seen) else (Action.CREATE, Impact.NONE)
+    kinds = {form.STATE: "SlurmState", form.DATABASE: "AccountingDatabase", form.HOST_KEYS: "SSHHostKeys"}
+    held = (kind for part, kind in kinds.items() if part in archive.manifest.parts)
+    data = (Ref("slurm", kind, description.name, description.namespace) for kind in held)
+    return (
+        *(Change(Action.CREATE, Ref.of(each), impact=Impact.NONE, detail=detail) for each in keys.lost(seen, secrets)),
+        *(Change(Action.UPDATE, Ref.of(each), impact=impact, detail=detail) for each in keys.differing(seen, secrets)),
+        *(Change(action, ref, impact=impact, detail=detail) for ref in data),
+    )
+
+
+def _once_each(plan: Plan) -> Plan:
+    """The platform would make a lost key anew, but by then it is back."""
+    first: dict[Ref, Change] = {}
+    for change in plan.changes:
+        first.setdefault(change.ref, change)
+    return replace(plan, changes=tuple(first.values()))

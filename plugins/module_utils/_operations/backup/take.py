@@ -1,0 +1,170 @@
+"""Takes a backup of a cluster, which may go on running."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from ..._clients.backup_store import Store
+from ..._model import backup as form
+from ..._model.backup import Manifest
+from ..._model.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
+from ..._model.findings import Failure, Finding, blocker, blockers, note
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._platforms.holdings import Holdings
+from ..._platforms.interface import Daemon
+from ..cluster import record
+from ..cluster.converge import settled
+from ..cluster.describe import accept
+from ..cluster.journal import cluster_lease, unfinished
+from ..cluster.live import Snapshot
+from ..cluster.pods import running_pod
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+from ..database import open_database
+from . import archive, keys
+from .destination import check_destination, lock_of, store_of, unencrypted
+from .volumes import host_key_volume, open_state
+
+# slurmctld may hold a change for 5 s before it saves its state (SAVE_MAX_WAIT), and looks once a second.
+_STATE_LAG_SECONDS = 6
+
+
+@dataclass(frozen=True)
+class Taken:
+    plan: Plan
+    manifest: Manifest | None = None
+    location: str = ""
+
+
+def check_backup(seen: Survey) -> list[Finding]:
+    """What stands in the way of `back_up`, not settled. It writes nothing."""
+    findings = check_destination(seen.description)
+    if lock_of(seen.description.backup).kind == "none":
+        reason = "A backup holds the cluster's keys and passwords, and this one would not be encrypted."
+        findings.append(unencrypted(reason, "Set slipway_backup.key or slipway_backup.passphrase."))
+    return findings
+
+
+def back_up(seen: Survey, reason: str) -> str:
+    """The name of a new backup that has been read back. Hold the cluster's Lease. `reason` ends the name."""
+    accept(seen.description, check_backup(seen))
+    return write_backup(seen, reason).name
+
+
+def backup(tools: Tools, description: Description) -> Taken:
+    """What the playbook does: one backup, then retention."""
+    seen = survey(tools, description, Snapshot(tools.kube))
+    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen))))
+    if blockers(checked.findings):
+        return Taken(checked)
+    if tools.check_mode:
+        name = form.backup_name(datetime.now(UTC), "backup")
+        return Taken(replace(checked, changes=(_change(seen, Action.CREATE, name),)))
+    with cluster_lease(tools, description):
+        accept(description, _readiness(seen))
+        manifest, store = write_backup(seen, "backup"), store_of(seen.description)
+        removed = _prune(store, manifest, description.backup.keep)
+    changes = (_change(seen, Action.CREATE, manifest.name), *(_change(seen, Action.DELETE, name) for name in removed))
+    return Taken(replace(checked, changes=changes), manifest, f"{store}/{manifest.name}")
+
+
+def _readiness(seen: Survey) -> Iterator[Finding]:
+    description = seen.description
+    entry = unfinished(seen.tools, description)
+    if entry and entry.operation == "restore":
+        reason = "A restore has not finished, so the cluster's data may be half replaced."
+        yield blocker("operation-unfinished", "slipway_name", reason, "Run the restore playbook again first.")
+    elif not seen.installed:
+        reason = f"No cluster {description.name} runs in the namespace {description.namespace}."
+        yield blocker("cluster-missing", "slipway_name", reason, "Check the name, the namespace and the connection.")
+    elif seen.installed.backend == "slurmdbd":
+        reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
+        yield note("accounting-elsewhere", "slipway_database.backend", reason, "Back them up where that runs.")
+
+
+def _change(seen: Survey, action: Action, name: str) -> Change:
+    return Change(action, Ref("slipway", "Backup", name, seen.description.namespace), impact=Impact.NONE)
+
+
+def _prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
+    old = form.expired(archive.readable_manifests(store), newest, keep) if keep else []
+    names = [*old, *form.abandoned(archive.listed(store)[1], datetime.now(UTC))]
+    for name in names:
+        archive.remove(store, name)
+    return names
+
+
+def write_backup(seen: Survey, reason: str) -> Manifest:
+    tools, store = seen.tools, store_of(seen.description)
+    seen = survey(tools, seen.description, Snapshot(tools.kube))
+    while (name := form.backup_name(datetime.now(UTC), reason)) in store.files():
+        time.sleep(0.2)
+    tools.progress(f"Backing up {seen.description.name} to {store}/{name}")
+    draft = archive.Draft(store, name, lock_of(seen.description.backup), tools.progress)
+    try:
+        holdings = seen.platform.holdings(seen.description, seen.live)
+        return draft.finish(_fill(draft, seen, holdings, may_be_empty=reason == form.BEFORE_RESTORE))
+    except BaseException:
+        draft.discard()
+        raise
+
+
+def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: bool) -> Manifest:
+    """The state is taken after the dump's moment, so that it never hands out a job ID that the dump has."""
+    tools, description, server = seen.tools, seen.description, ""
+    backend = seen.installed.backend if seen.installed else seen.desired.backend
+    draft.add(form.CONTENTS, [_contents(seen, holdings)])
+    moment = time.monotonic()
+    if holdings.database:
+        with open_database(tools, description, holdings.database) as database:
+            server, tables, moment = database.server(), database.tables(), time.monotonic()
+            if not tables and not may_be_empty:
+                raise _no_records(str(database), "It has no tables that slurmdbd's login can see.")
+            draft.add(form.DATABASE, database.dump() if tables else ())
+    elif backend not in form.WITHOUT_DATABASE:
+        raise _no_records("slipway_database", f"The server of the backend '{backend}' cannot be found.")
+    if volume := host_key_volume(seen, holdings):
+        draft.add(form.HOST_KEYS, volume.pack())
+    if running_pod(tools, description, seen.desired.doors[Daemon.CONTROLLER]):
+        time.sleep(max(0, moment + _STATE_LAG_SECONDS - time.monotonic()))
+    with open_state(seen, holdings) as state:
+        cluster_name = state.cluster_name()
+        if not cluster_name and not may_be_empty:
+            fix = "Run again once slurmctld has started."
+            raise Failure(blocker("state-not-found", str(state.shell), f"{state.folder} holds no state.", fix))
+        draft.add(form.STATE, state.pack())
+        return Manifest(
+            name="",
+            cluster=description.name,
+            namespace=description.namespace,
+            origin=state.origin,
+            platform=description.platform,
+            version=str((seen.installed and seen.installed.version) or description.version),
+            cluster_name=cluster_name or holdings.cluster_name,
+            slurm=state.slurm(),
+            slurm_tag=state.slurm_tag,
+            backend=backend,
+            database_server=server,
+            encryption="",
+            parts={},
+        )
+
+
+def _no_records(path: str, reason: str) -> Failure:
+    return Failure(blocker("database-not-found", path, reason, "Check that slurmdbd and its database run."))
+
+
+def _contents(seen: Survey, holdings: Holdings) -> bytes:
+    applied = record.last_applied(seen.description, seen.live)
+    described = DESCRIPTION.dump(applied) if applied else {}
+    contents = {
+        **vars(keys.read_secrets(seen, holdings)),
+        "values": holdings.values,
+        "description": {key: value for key, value in described.items() if key not in RUN_SETTINGS},
+    }
+    return json.dumps(contents, indent=2).encode()

@@ -1,0 +1,145 @@
+"""slurmctld's state and the SSH host keys, as tar streams out of their claims and into them."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+from ..._clients.shell import Feed, Shell, Write
+from ..._model.findings import Failure, blocker
+from ..._model.objects import Object
+from ..._model.pod_spec import ClaimMount, claim_mounts, container_of, first_pod
+from ..._model.tree import dig
+from ..._model.version import Version, slurm_release
+from ..._platforms import owned
+from ..._platforms.holdings import STATE_ROOT, Holdings, workload_name, workload_of
+from ..._platforms.interface import Daemon
+from ..cluster.live import Snapshot
+from ..cluster.pods import helper, running_pod, shell_in
+from ..cluster.survey import Survey
+
+# Files come before folders, so that each job in job_state still finds its script. slurmctld replaces a file and never
+# rewrites it, so each is whole. tar ends with 1 when something changed under it, and a finished job's folder may go.
+_PACK = """
+shopt -s nullglob dotglob
+[ ! -d "$1" ] || cd "$1"
+{
+  if [ -d "$1" ]; then
+    for name in *; do [[ -d $name || $name == *.new ]] || printf './%s\\0' "$name"; done
+    for name in */; do [[ $name == lost+found/ || $name == .snapshot/ ]] || printf './%s\\0' "$name"; done
+  fi
+} | { said=$(LC_ALL=C tar --create --numeric-owner --hard-dereference --null --files-from=- 2>&1 >&3) ||
+  ! grep -v -e 'No such file' -e 'File removed' -e 'file changed' -e 'previous errors' <<<"${said:-tar failed}" >&2
+} 3>&1
+"""
+_UNPACK = """
+shopt -s nullglob dotglob
+mkdir -p "$1" && cd "$1"
+for name in *; do [[ $name == lost+found || $name == .snapshot ]] || rm -rf -- "$name"; done
+{ tee /dev/fd/3 | tar --extract --ignore-zeros --numeric-owner --preserve-permissions >&2; } 3>&1 | sha256sum
+sync -f .
+"""
+_PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "nodeSelector", "tolerations")
+
+
+@dataclass(frozen=True)
+class Volume:
+    shell: Shell
+    folder: str
+
+    def pack(self) -> Iterator[bytes]:
+        return self.shell.run(_PACK, self.folder)
+
+    def replace(self, tar: Feed) -> None:
+        sent = hashlib.sha256()
+
+        def feed(write: Write) -> None:
+            def counted(data: bytes) -> None:
+                sent.update(data)
+                write(data)
+
+            tar(counted)
+
+        if not self.shell.text(_UNPACK, self.folder, feed=feed).startswith(sent.hexdigest()):
+            reason = f"Not all that was sent to {self.folder} arrived."
+            raise Failure(blocker("exec-interrupted", str(self.shell), reason, "Run again."))
+
+
+@dataclass(frozen=True)
+class State(Volume):
+    origin: str
+    slurm_tag: str
+
+    def cluster_name(self) -> str:
+        """Empty if slurmctld has never run here."""
+        text = self.shell.text('[ ! -e "$1/clustername" ] || cat "$1/clustername"', self.folder)
+        return text.partition("|")[0].strip()
+
+    def slurm(self) -> str:
+        """The release, such as 25.11, of the program itself."""
+        version = Version.find(self.shell.text("slurmctld -V"))
+        return f"{version.major}.{version.minor:02}" if version else ""
+
+
+def daemon_pod(survey: Survey, daemon: Daemon) -> Object | None:
+    """The spec that the daemon's next pod will have."""
+    workload = workload_of(survey.description, daemon, Snapshot(survey.tools.kube))
+    return first_pod(workload) if workload else None
+
+
+def slurm_tag(daemon: Daemon, spec: Object) -> str:
+    return slurm_release(container_of(spec, daemon).get("image", "")) or ""
+
+
+@contextmanager
+def open_state(survey: Survey, holdings: Holdings) -> Iterator[State]:
+    """Through slurmctld's pod, or while that does not run, through a helper with the same image, user and claim."""
+    tools, description, door = survey.tools, survey.description, survey.desired.doors[Daemon.CONTROLLER]
+    pod = running_pod(tools, description, door)
+    spec = pod["spec"] if pod else daemon_pod(survey, Daemon.CONTROLLER)
+    mount = _state_mount(spec, door.container, holdings.state_folder)
+    if not spec or not mount:
+        name = workload_name(description, Daemon.CONTROLLER)
+        reason = f"There is no workload {name} that keeps {holdings.state_folder or STATE_ROOT} on a claim."
+        fix = "Give slurmctld a persistent volume, and check that its operator runs."
+        raise Failure(blocker("state-not-found", f"Slurm in {description.namespace}", reason, fix))
+    origin = dig(tools.kube.get(owned.claim_ref(description, mount.claim)), "metadata", "uid", default="")
+    running = nullcontext(shell_in(tools, description, pod, door.container)) if pod else None
+    with running or _twin(survey, spec, mount) as shell:
+        yield State(shell, holdings.state_folder or mount.path, origin, slurm_tag(Daemon.CONTROLLER, spec))
+
+
+def _state_mount(spec: Object | None, container: str, folder: str) -> ClaimMount | None:
+    mounts = sorted(claim_mounts(spec, container) if spec else (), key=lambda each: -len(each.path))
+    if folder:
+        return next((each for each in mounts if f"{folder}/".startswith(f"{each.path}/")), None)
+    return next((each for each in mounts if each.path.startswith(STATE_ROOT)), None)
+
+
+def _twin(survey: Survey, spec: Object, mount: ClaimMount) -> AbstractContextManager[Shell]:
+    door = survey.desired.doors[Daemon.CONTROLLER]
+    original = container_of(spec, door.container)
+    # A pod that only crashes still has the volume attached to its node.
+    pods = survey.tools.kube.list("v1", "Pod", survey.description.namespace, door.pods)
+    pod = {
+        **{key: spec.get(key) for key in _PLACEMENT},
+        "affinity": {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")},
+        "nodeName": next((dig(each, "spec", "nodeName") for each in pods), None),
+        "volumes": [{"name": mount.mount["name"], "persistentVolumeClaim": {"claimName": mount.claim}}],
+    }
+    container = {key: original.get(key) for key in ("image", "imagePullPolicy", "securityContext", "resources")}
+    return helper(survey.tools, survey.description, "state", pod, {**container, "volumeMounts": [mount.mount]})
+
+
+def host_key_volume(survey: Survey, holdings: Holdings) -> Volume | None:
+    """All login pods share it, so any that runs will do."""
+    door = survey.desired.doors.get(Daemon.LOGIN)
+    if not door or not holdings.host_key_volume or not (pod := running_pod(survey.tools, survey.description, door)):
+        return None
+    for each in claim_mounts(pod["spec"], door.container):
+        if re.search(holdings.host_key_volume, each.mount["name"]):
+            return Volume(shell_in(survey.tools, survey.description, pod, door.container), each.path)
+    return None

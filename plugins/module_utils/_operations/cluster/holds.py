@@ -1,0 +1,157 @@
+"""Keeps slurmctld or slurmdbd stopped, whatever its operator does.
+
+Operators put a replica count back at once, and may be shared or somebody else's. So a hold is an admission policy that
+refuses the daemon's pods. It can be placed before the daemon's workload exists, and outlives the run that placed it.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..._clients.kube import ApiError, Forbidden, NotFound
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker
+from ..._model.objects import Object, Ref
+from ..._model.pod_trouble import pod_selector
+from ..._model.readiness import Target
+from ..._model.tree import dig
+from ..._platforms import owned
+from ..._platforms.holdings import workload_name, workload_of
+from ..._platforms.interface import Daemon
+from ..wait import wait_for
+from .live import Snapshot
+from .pods import CONFINED, end_pods, until
+from .tools import Tools
+
+DAEMONS = (Daemon.CONTROLLER, Daemon.ACCOUNTING)
+"""In the order in which to stop them: slurmctld hands its last records to slurmdbd."""
+_GROUP = "admissionregistration.k8s.io"
+_API = f"{_GROUP}/v1"
+_POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+_NUDGE = "slipway.slurm/released"
+# A daemon exits until the one that it needs is up, and the kubelet backs off meanwhile.
+_GRACE = 300
+
+
+def check_holds(tools: Tools, description: Description) -> Iterator[Finding]:
+    kube = tools.kube
+    if not kube.serves(_API, _POLICY):
+        reason = "Keeping Slurm's daemons stopped takes a ValidatingAdmissionPolicy, which this Kubernetes lacks."
+        yield blocker("kubernetes-too-old", "slipway_kubernetes", reason, "Use Kubernetes 1.30 or later.")
+        return
+    needed = {
+        (_GROUP, "validatingadmissionpolicies", ""): ("get", "create", "patch", "delete"),
+        (_GROUP, "validatingadmissionpolicybindings", ""): ("get", "create", "patch", "delete"),
+        ("", "pods", description.namespace): ("create", "delete"),
+        ("apps", "statefulsets", description.namespace): ("patch",),
+        ("apps", "replicasets", description.namespace): ("list", "patch"),
+    }
+    for (group, resource, namespace), verbs in ({} if kube.can("*", "*", "*") else needed).items():
+        if lacking := [verb for verb in verbs if not kube.can(verb, group, resource, namespace)]:
+            reason = f"The account may not {', '.join(lacking)} {resource}, as stopping Slurm's daemons needs."
+            yield blocker("permission-missing", "slipway_kubernetes", reason, "Grant that, or use another account.")
+
+
+def hold(tools: Tools, description: Description, *daemons: Daemon) -> None:
+    """On return none of them has a pod, or can get one. Where that is so already, this is quick."""
+    for daemon in daemons:
+        for obj in _objects(tools, description, daemon):
+            tools.kube.apply(obj, force=True)
+    for daemon in daemons:
+        _await_answer(tools, description, daemon, refused=True)
+        while pods := _pods(tools, description, daemon):
+            end_pods(tools, description, pods)
+
+
+def release(tools: Tools, description: Description, daemon: Daemon, *, wait: bool = True) -> None:
+    for kind in (_BINDING, _POLICY):
+        tools.kube.delete(Ref(_API, kind, _name(description, daemon)))
+    _await_answer(tools, description, daemon, refused=False)
+    if not (workload := workload_of(description, daemon, Snapshot(tools.kube))):
+        return
+    # A controller that has been refused for long tries again only every quarter of an hour, unless its object changes.
+    makers = [workload]
+    if workload["kind"] == "Deployment":
+        makers = tools.kube.list("apps/v1", "ReplicaSet", description.namespace, pod_selector(workload))
+    for maker in (each for each in makers if dig(each, "spec", "replicas")):
+        for value in ("true", None):
+            with suppress(NotFound):
+                tools.kube.patch(Ref.of(maker), {"metadata": {"annotations": {_NUDGE: value}}})
+    if wait:
+        ref = Ref.of(workload)
+        target = Target(ref.api_version, ref.kind, ref.name, ref.namespace, grace=_GRACE)
+        wait_for(tools.kube, [target], description.timeout, tools.progress)
+
+
+def release_all(tools: Tools, description: Description) -> None:
+    for daemon in reversed(DAEMONS):
+        with suppress(Forbidden):  # An account that may not see holds has placed none.
+            if tools.kube.get(Ref(_API, _POLICY, _name(description, daemon))):
+                release(tools, description, daemon, wait=False)
+
+
+def _name(description: Description, daemon: Daemon) -> str:
+    return f"slipway-hold.{description.namespace}.{workload_name(description, daemon)}"
+
+
+def _pattern(description: Description, daemon: Daemon) -> str:
+    """The generateName of a StatefulSet's pods, or of a Deployment's, whose hash has no vowels."""
+    return f"^{workload_name(description, daemon)}-([bcdfghjklmnpqrstvwxz2456789]+-)?$"
+
+
+def _pods(tools: Tools, description: Description, daemon: Daemon) -> list[Object]:
+    pods = tools.kube.list("v1", "Pod", description.namespace)
+    return [pod for pod in pods if re.match(_pattern(description, daemon), pod["metadata"].get("generateName", ""))]
+
+
+def _objects(tools: Tools, description: Description, daemon: Daemon) -> list[Object]:
+    name = _name(description, daemon)
+    metadata: Object = {"name": name, "labels": owned.labels(description)}
+    with suppress(Forbidden):  # With an owner, a hold goes when its namespace does.
+        uid = dig(tools.kube.get(Ref("v1", "Namespace", description.namespace)), "metadata", "uid")
+        owner = {"apiVersion": "v1", "kind": "Namespace", "name": description.namespace, "uid": uid}
+        metadata["ownerReferences"] = [owner]
+    ours = f"object.metadata.generateName.matches({json.dumps(_pattern(description, daemon))})"
+    policy = {
+        "matchConstraints": {
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}},
+            "resourceRules": [
+                {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+            ],
+        },
+        "validations": [
+            {
+                "expression": f"!has(object.metadata.generateName) || !{ours}",
+                "message": f"slipway.slurm keeps {daemon} stopped while it works on its data",
+            }
+        ],
+    }
+    specs = {_POLICY: policy, _BINDING: {"policyName": name, "validationActions": ["Deny"]}}
+    return [{"apiVersion": _API, "kind": kind, "metadata": metadata, "spec": spec} for kind, spec in specs.items()]
+
+
+def _await_answer(tools: Tools, description: Description, daemon: Daemon, *, refused: bool) -> None:
+    """A policy takes effect, and loses it, a moment after the write. A dry run of the daemon's pod shows when."""
+    workload = workload_of(description, daemon, Snapshot(tools.kube))
+    security = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    containers = dig(workload, "spec", "template", "spec", "containers", default=[{"image": "none"}])
+    container = {"name": "probe", "image": containers[0]["image"], "securityContext": {**CONFINED, **security}}
+    probe = owned.manifest(
+        description, "v1", "Pod", f"{description.name}-slipway-probe", spec={"containers": [container]}
+    )
+    probe["metadata"]["generateName"] = f"{workload_name(description, daemon)}-"
+
+    def lacks() -> str | None:
+        try:
+            tools.kube.create(probe, dry_run=True)
+            said = "its pods are still admitted"
+        except Forbidden:
+            raise
+        except ApiError as error:
+            said = error.message
+        return None if (_name(description, daemon) in said) == refused else said
+
+    until(tools, description, f"the hold on {daemon}", lacks)

@@ -1,0 +1,76 @@
+"""Reaches an accounting database, wherever it is."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from .._clients.mysql import Database
+from .._clients.shell import Shell
+from .._model.description.cluster import Description
+from .._model.description.common import tolerations
+from .._model.findings import Failure, blocker
+from .._model.objects import Ref
+from .._model.tree import dig
+from .._platforms import mariadb
+from .._platforms.holdings import DatabaseAccess
+from .cluster.pods import CONFINED, helper, running_pod, shell_in
+from .cluster.tools import Tools
+
+
+@contextmanager
+def open_database(
+    tools: Tools, description: Description, access: DatabaseAccess, purpose: str = "database"
+) -> Iterator[Database]:
+    """An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
+
+    `access` is usually `platform.holdings(...).database`.
+    """
+    password = _password(tools, description, access)
+    with _client(tools, description, access, purpose) as shell:
+        host = "127.0.0.1" if access.door else access.host
+        yield Database(shell, host, access.port, access.user, password, access.name)
+
+
+def _password(tools: Tools, description: Description, access: DatabaseAccess) -> bytes:
+    ref = Ref("v1", "Secret", access.password.name, access.password.namespace or description.namespace)
+    password = base64.b64decode(dig(tools.kube.get(ref), "data", access.password.key, default="")).rstrip(b"\r\n")
+    if not password:
+        reason = f"It should hold the database's password under the key '{access.password.key}', and does not."
+        raise Failure(blocker("secret-missing", str(ref), reason, "Put the password back."))
+    tools.hide(password)
+    return password
+
+
+def _client(
+    tools: Tools, description: Description, access: DatabaseAccess, purpose: str
+) -> AbstractContextManager[Shell]:
+    if not access.door:
+        return _client_pod(tools, description, purpose)
+    if pod := running_pod(tools, description, access.door):
+        return nullcontext(shell_in(tools, description, pod, access.door.container))
+    reason = f"No pod with the labels {access.door.pods} is running."
+    raise Failure(blocker("database-down", f"Database {access.name}", reason, "Look at its pod, then run again."))
+
+
+def _client_pod(tools: Tools, description: Description, purpose: str) -> AbstractContextManager[Shell]:
+    """Placed like slurmdbd, since a firewall may admit only those nodes."""
+    images, plane = description.images, description.control_plane
+    spec = {
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": mariadb.UID,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "imagePullSecrets": [{"name": name} for name in images.pull_secrets],
+        "nodeSelector": plane.node_selector,
+        "tolerations": tolerations(plane.tolerations),
+    }
+    container = {
+        "image": description.backup.client_image or mariadb.IMAGE,
+        "imagePullPolicy": images.pull_policy or "IfNotPresent",
+        "securityContext": CONFINED,
+        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}},
+    }
+    return helper(tools, description, purpose, spec, container)

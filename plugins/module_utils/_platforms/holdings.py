@@ -1,0 +1,61 @@
+"""Where a running cluster keeps what cannot be made again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .._model.description.cluster import Description
+from .._model.objects import Object, Ref
+from .._model.secret import SecretKeyRef
+
+if TYPE_CHECKING:
+    from .interface import Door, Live
+
+STATE_ROOT = "/var/spool/slurmctld"
+_WORKLOADS = {"slurmctld": "controller", "slurmdbd": "accounting"}
+
+
+@dataclass(frozen=True)
+class DatabaseAccess:
+    """slurmdbd's own login. `door` is the server's pod, which has a client; an external server has none."""
+
+    host: str
+    port: int
+    name: str
+    user: str
+    password: SecretKeyRef
+    door: Door | None = None
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """`keys` are Secrets that a restore puts back. `passwords` must match a server, so it only replaces lost ones.
+
+    `state_folder` is StateSaveLocation where that is not the root of slurmctld's claim. `host_key_volume` is a pattern
+    for the name of the login pods' volume with SSH host keys, where they are not in a Secret.
+    `cluster_name` and `slurm_tag` (a release, such as 25.11, if the image's tag names one) are the description's.
+    """
+
+    cluster_name: str
+    slurm_tag: str = ""
+    database: DatabaseAccess | None = None
+    keys: Sequence[Ref] = ()
+    passwords: Sequence[Ref] = ()
+    state_folder: str = ""
+    host_key_volume: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    jwt: SecretKeyRef | None = None
+    """The key that signs REST tokens, where the operator takes a new one."""
+
+
+def workload_name(description: Description, daemon: str) -> str:
+    """Of slurmctld or slurmdbd. Every platform names them alike."""
+    return f"{description.name}-{_WORKLOADS[daemon]}"
+
+
+def workload_of(description: Description, daemon: str, live: Live) -> Object | None:
+    name = workload_name(description, daemon)
+    found = (live.get(Ref("apps/v1", kind, name, description.namespace)) for kind in ("StatefulSet", "Deployment"))
+    return next(filter(None, found), None)

@@ -1,0 +1,52 @@
+"""Where a Slinky cluster keeps its records and keys, as its custom resources say."""
+
+from __future__ import annotations
+
+from ..._model.description.cluster import Description
+from ..._model.secret import SecretKeyRef
+from ..._model.tree import dig
+from ..._model.version import slurm_release
+from .. import mariadb, owned
+from ..holdings import DatabaseAccess, Holdings
+from ..interface import Door, Live
+from . import names
+from .values import values
+
+
+def holdings(description: Description, live: Live) -> Holdings:
+    wanted = values(description)
+    image = wanted["controller"]["slurmctld"]["image"]
+    controller = live.get(names.ref(description, "Controller"))
+    release = live.release(description.name, description.namespace)
+    database = _database(description, live)
+    keys = [dig(controller, "spec", key, "name") for key in ("slurmKeyRef", "jwtKeyRef", "jwtHs256KeyRef")]
+    keys += [
+        f"{each['metadata']['name']}-ssh-host-keys"
+        for kind in ("LoginSet", "NodeSet")
+        for each in live.find(names.API, kind, description.namespace)
+        if dig(each, "spec", "controllerRef", "name") == description.name
+    ]
+    return Holdings(
+        cluster_name=wanted["clusterName"],
+        slurm_tag=slurm_release(f"{image.get('repository')}:{image.get('tag')}") or "",
+        database=database,
+        keys=[owned.secret_ref(description, name) for name in keys if name],
+        passwords=[owned.secret_ref(description, database.password.name)] if database else [],
+        values=release.values if release else {},
+        jwt=SecretKeyRef(jwt["name"], jwt["key"]) if (jwt := dig(controller, "spec", "jwtKeyRef")) else None,
+    )
+
+
+def _database(description: Description, live: Live) -> DatabaseAccess | None:
+    storage = dig(live.get(names.ref(description, "Accounting")), "spec", "storageConfig")
+    if not dig(storage, "host"):
+        return None
+    bundled = storage["host"] == mariadb.host(description)
+    return DatabaseAccess(
+        host=storage["host"],
+        port=storage.get("port") or mariadb.PORT,
+        name=storage.get("database") or "slurm_acct_db",
+        user=storage.get("username") or "slurm",
+        password=SecretKeyRef(storage["passwordKeyRef"]["name"], storage["passwordKeyRef"]["key"]),
+        door=Door(names.pods("mariadb", storage["host"]), "mariadb") if bundled else None,
+    )

@@ -1,0 +1,75 @@
+"""The backup module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: backup
+short_description: Back up a Slurm cluster's records, state and keys
+version_added: 0.1.0
+description:
+  - Streams one consistent dump of the accounting database, slurmctld's state, the keys, the SSH host keys and the
+    values to the folder or bucket of C(slipway_backup), compressed and encrypted. Jobs go on running.
+  - A backup counts only once it has been read back. Only then are old ones removed.
+  - Every run makes a backup, so every run is a change. Check mode checks the destination and the key.
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Back up the current host's cluster
+  slipway.slurm.backup:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+"""
+
+RETURN = r"""
+backup:
+  description: The new backup's name, which M(slipway.slurm.restore) takes.
+  returned: when one was made
+  type: str
+  sample: 20260131T020000Z-backup
+location:
+  description: Its folder, or its S3 address.
+  returned: when one was made
+  type: str
+size:
+  description: The bytes that it takes.
+  returned: when one was made
+  type: int
+changes:
+  description: The backup that was made and those that were removed, each with C(action), C(kind) and C(name).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._operations.backup.take import backup
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    taken = backup(context, connect(context, params["description"], params["inventory_name"]))
+    if not taken.manifest:
+        return Outcome(taken.plan)
+    return Outcome(taken.plan, {"backup": taken.manifest.name, "location": taken.location, "size": taken.manifest.size})
+
+
+TASK = described_task(run)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

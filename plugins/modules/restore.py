@@ -1,0 +1,85 @@
+"""The restore module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore
+short_description: Put a backup into a Slurm cluster, or build the cluster from one
+version_added: 0.1.0
+description:
+  - Reads the whole backup and compares versions before it touches anything, and backs up what it will replace.
+  - Brings the cluster to its description, in an empty namespace too. slurmctld and slurmdbd cannot start until their
+    data is in place.
+  - A run that was interrupted goes on where it stopped. One that has finished would restore again.
+  - Needs Kubernetes 1.30 or later.
+options:
+  backup:
+    description: The backup's name, or V(latest). Without it, the module fails and lists the newest.
+    type: str
+    default: ""
+  confirm:
+    description: The hosts that may be restored. It must hold O(inventory_name), or without that the cluster's name.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Restore the newest backup of the cluster research
+  slipway.slurm.restore:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    backup: latest
+    confirm: [research]
+"""
+
+RETURN = r"""
+backup:
+  description: The name of the backup that was restored.
+  returned: once it has been read
+  type: str
+  sample: 20260131T020000Z-backup
+saved:
+  description: The name of the backup of what was replaced. Empty if none was made.
+  returned: once the backup has been read
+  type: str
+changes:
+  description: Each thing that changes, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._model.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._operations.backup.restore import restore
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    refusals = unconfirmed("restore", params["inventory_name"] or description.name, params["confirm"])
+    done = restore(context, description, params["backup"].strip(), refusals)
+    return Outcome(done.plan, {"backup": done.manifest.name, "saved": done.saved} if done.manifest else {})
+
+
+TASK = described_task(run, {"backup": {"type": "str", "default": ""}, **CONFIRM_OPTION})
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
