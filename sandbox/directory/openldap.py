@@ -26,7 +26,7 @@ _BYTES = "EQUALITY octetStringMatch SYNTAX 1.3.6.1.4.1.1466.115.121.1.40"
 # the faulty entries that real directories have. The OIDs are in OpenLDAP's arc for experiments.
 _ATTRIBUTES = {
     **dict.fromkeys(("homeDirectory", "unixHomeDirectory", "loginShell", "memberUid"), _EXACT),
-    **dict.fromkeys(("sAMAccountName", "whenChanged"), _TEXT),
+    **dict.fromkeys(("sAMAccountName", "objectCategory", "whenChanged"), _TEXT),
     **dict.fromkeys(("shadowExpire", "userAccountControl"), _NUMBER),
     **dict.fromkeys(("sshPublicKey", "objectSid"), _BYTES),
 }
@@ -124,7 +124,7 @@ def user(schema: str, person: Person, ssh_key: str) -> Entry:
     common |= {"userPassword": USER_PASSWORD, "sshPublicKey": ssh_key, "loginShell": "/bin/bash"}
     if schema == "ad":
         common |= {**_active_directory(name, person.uid), "userAccountControl": 512 if person.active else 514}
-        return _user_dn(schema, name), {"objectClass": ["person", "user"], **common}
+        return _user_dn(schema, name), {"objectClass": ["person", "user"], "objectCategory": "person", **common}
     classes = ["inetOrgPerson", "posixAccount", "shadowAccount", "ldapPublicKey"]
     expiry = [] if person.active else [1]
     return _user_dn(schema, name), {"objectClass": classes, "uid": name, "shadowExpire": expiry, **common}

@@ -60,7 +60,7 @@ class Scim:
 
     def hold(self, given: Iterable[Resource]) -> None:
         """Replace all that the server has."""
-        models = {each.name: self._provider.model_for(each) for each in self._provider.resource_types}
+        models: dict[Any, Any] = {each.name: self._provider.model_for(each) for each in self._provider.resource_types}
         held: list[Any] = []
         for resource in given:
             kind = "User" if "userName" in resource else "Group"

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sandbox.directory import FOLDER, LDAP_HOST, SCIM_HOST, SCIM_PORTS, SERVICE_NAME, keys, openldap, people
 from sandbox.directory.people import Person
@@ -45,7 +46,8 @@ def hold(state: State, wanted: Sequence[Person]) -> None:
     key = keys.Keys(folder).ssh_public_key
     before, after = (dict(openldap.entries(each, key)) for each in (everyone(state), wanted))
     server = ldap3.Server(ADDRESS, get_info="NO_INFO")
-    with ldap3.Connection(server, openldap.ADMIN, openldap.ADMIN_PASSWORD, raise_exceptions=True) as connection:
+    connection: Any = ldap3.Connection(server, openldap.ADMIN, openldap.ADMIN_PASSWORD, raise_exceptions=True)
+    with connection:
         for dn in before.keys() - after.keys():
             connection.delete(dn)
         for dn, attributes in after.items():

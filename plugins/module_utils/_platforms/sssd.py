@@ -19,14 +19,36 @@ def sssd_conf(identity: Identity, home_root: str) -> str:
             "auth_provider": "none",
         }
         return _ini({**_FRAME, "sssd": {**_FRAME["sssd"], "domains": "LOCAL"}, "domain/LOCAL": local})
+    refresh = identity.refresh or 60
     domain = {
         **_ldap(identity.ldap),
+        **account_rules(identity.ldap),
         "ldap_tls_cacert": f"{CA_FOLDER}/{CA_FILE}" if identity.ca or identity.ca_secret else None,
         "default_shell": identity.default_shell or "/bin/bash",
-        "fallback_homedir": f"{home_root}/%u",
+        "fallback_homedir": f"{home_root.replace('%', '%%')}/%u",
         "override_homedir": identity.home,
+        # By default a revoked key or membership would go on working for 90 minutes.
+        "entry_cache_timeout": str(refresh),
     }
-    return _ini({**_FRAME, "sssd": {**_FRAME["sssd"], "domains": "LDAP"}, "domain/LDAP": domain})
+    nss = {"memcache_timeout": str(min(refresh, 15)), "entry_negative_timeout": str(min(refresh, 15))}
+    return _ini({"sssd": {**_FRAME["sssd"], "domains": "LDAP"}, "nss": {**_FRAME["nss"], **nss}, "domain/LDAP": domain})
+
+
+def account_rules(ldap: Ldap) -> dict[str, str | None]:
+    """Who is a member, and who is refused. Without these, a deactivated user still logs in with a key."""
+    return {
+        "access_provider": "ldap",
+        "ldap_access_order": "expire",
+        "ldap_account_expire_policy": "ad" if ldap.schema == "ad" else "shadow",
+        "ldap_group_nesting_level": None if ldap.schema == "rfc2307" else "10",
+        # These list groups by SID, and we go by uidNumber and gidNumber.
+        "ldap_use_tokengroups": "false" if ldap.schema == "ad" else None,
+    }
+
+
+def _base(dn: str | None) -> str | None:
+    """SSSD reads a `?` as the start of a scope and a filter."""
+    return dn and dn.replace("?", r"\3F")
 
 
 def _ldap(ldap: Ldap) -> dict[str, str | None]:
@@ -35,9 +57,9 @@ def _ldap(ldap: Ldap) -> dict[str, str | None]:
         "id_provider": "ldap",
         "auth_provider": "ldap",
         "ldap_uri": ", ".join(ldap.uri),
-        "ldap_search_base": ldap.base,
-        "ldap_user_search_base": ldap.user_base,
-        "ldap_group_search_base": ldap.group_base,
+        "ldap_search_base": _base(ldap.base),
+        "ldap_user_search_base": _base(ldap.user_base),
+        "ldap_group_search_base": _base(ldap.group_base),
         "ldap_default_bind_dn": ldap.bind_dn,
         "ldap_default_authtok": ldap.bind_password.value if ldap.bind_password else None,
         "ldap_schema": ldap.schema,

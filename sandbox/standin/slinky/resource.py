@@ -1,5 +1,7 @@
 """A Slinky resource, and the names, labels and pod settings that follow from it."""
 
+import base64
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -106,7 +108,7 @@ class Resource:
 
     def secret_digest(self, field: str) -> str:
         secret = self.kube.get(SECRET, self.namespace, self.field(f"{field}.name")) or {}
-        return objects.digest(secret.get("data", {}).get(self.field(f"{field}.key")))
+        return hashlib.sha256(base64.b64decode(secret.get("data", {}).get(self.field(f"{field}.key"), ""))).hexdigest()
 
     def pod(self, files: Sequence[Object], hashes: Mapping[str, str], *helpers: str) -> builder.Pod:
         """`hashes` restart the pod when they change. `helpers` name the original's other containers, which idle."""

@@ -29,7 +29,8 @@ def build(node_set: Resource, ordinal: int) -> Object:
     sources = [controller.secret_file("slurmKeyRef", "slurm.key")]
     if ssh:
         sources.append(node_set.secret_file("ssh.sssdConfRef", "sssd.conf"))
-    pod = node_set.pod(sources, {}, "logfile")
+    # The hash is not in the revision, so it rolls nothing.
+    pod = node_set.pod(sources, {"sssd-conf": node_set.secret_digest("ssh.sssdConfRef")} if ssh else {}, "logfile")
     template = builder.slurmd(pod, controller=controller.host, conf=_node_conf(node_set), ssh=ssh)
 
     spec = template["spec"] | {"hostname": hostname, "subdomain": controller.workers_service}

@@ -32,7 +32,7 @@ class Ldap:
 
 @dataclass(frozen=True, kw_only=True)
 class Scim:
-    url: str | None = setting(URL, "The SCIM base URL.", None)
+    url: str | None = setting(URL, "The SCIM base URL. A SunkCluster knows its own; there it serves the checks.", None)
     token: Credential | None = setting(PASSWORD, "The bearer token.", None)
     token_secret: SecretKey | None = setting(SecretName("nsscache-scim-auth-token"), "The same, from a Secret.", None)
 
@@ -62,6 +62,7 @@ class Identity:
     ca_secret: SecretKey | None = setting(SecretName("ca.crt"), "The same, from a Secret.", None)
     sudo_groups: tuple[str, ...] = setting(ListOf(GROUP), "Groups whose members may use sudo on login pods.", ())
     default_shell: str | None = setting(MOUNT_PATH, "The shell of users who have none. Default: `/bin/bash`.", None)
+    create_homes: bool = setting(FLAG, "Make the missing homes of those who may log in, on the home volume.", True)
     home: str | None = setting(
         Text(r"/[\w./-]*%u[\w./-]*", "an absolute path with one %u for the user's name", "path"),
         "Every user's home, with `%u` for the name. Default: below the home volume; with SSSD, the directory's.",

@@ -10,7 +10,6 @@ from enum import StrEnum
 from functools import cached_property
 
 MAX_ID = 2**32 - 2
-_SHOWN = 10
 # What would split a line of passwd or group, leave the home volume, or pass for an option or a UID.
 _BAD_USER_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\s:,/]|^[-+.]|^[0-9]+$")
 _BAD_GROUP_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f:]|^[-+]")
@@ -124,7 +123,7 @@ def shown(name: str) -> str:
     return name if re.fullmatch(r"[\w.@-]{1,80}", name) else repr(name[:200])
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], most: int = 10) -> str:
     """The first few, and how many more there are."""
     items = list(items)
-    return ", ".join(items[:_SHOWN]) + (f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else "")
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._clients.lease import Lease
+from ..._model.approval import unapproved
 from ..._model.description.cluster import Description
 from ..._model.findings import blockers, settle
 from ..._model.plan import Plan
@@ -38,7 +39,8 @@ def converge(tools: Tools, description: Description, part: Part | None = None) -
     """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
     planned = plan_cluster(tools, description, part)
     halfway = obstacles(tools, description, "create")
-    first = settled(description, Plan.of([Plan(findings=tuple(halfway)), planned.whole]))
+    gates = Plan(findings=(*halfway, *unapproved(description, planned.whole.changes)))
+    first = settled(description, Plan.of([gates, planned.whole]))
     if tools.check_mode or blockers(first.findings):
         return first
     # The operator's releases have Leases of their own, and alone it has no need of the cluster's namespace.
@@ -49,7 +51,7 @@ def converge(tools: Tools, description: Description, part: Part | None = None) -
         if exclusive:
             planned = plan_cluster(tools, description, part)
             halfway = obstacles(tools, description, "create")
-            accept(description, [*halfway, *planned.whole.findings])
+            accept(description, [*halfway, *unapproved(description, planned.whole.changes), *planned.whole.findings])
             if halfway:
                 abandon(tools, description)
         return settled(description, Plan.of([namespaces, planned.work, _apply(planned, lease)]))
@@ -61,4 +63,5 @@ def _apply(planned: ClusterPlan, lease: Lease | None) -> Plan:
             if lease:
                 lease.check()
             step()
-    return await_usable(planned.survey) if planned.serves else Plan()
+    changed = {change.ref for change in planned.work.changes}
+    return Plan.of([await_usable(planned.survey, changed), planned.people.finish()]) if planned.serves else Plan()

@@ -11,6 +11,7 @@ from ..._model.findings import Finding, blocker, blockers
 from ..._model.plan import Impact, Plan
 from ..._platforms import policy, registry
 from ..._platforms.interface import Live, Part, Stage
+from ..identity.planning import PeoplePlan, plan_people
 from ..preflight.checks import preflight
 from ..secret import plan_secret
 from . import record
@@ -23,6 +24,7 @@ from .survey import Survey, survey
 from .tools import Tools
 
 PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
+_WITH_USERS = (None, Part.IDENTITY, Part.LOGIN)
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,11 @@ class ClusterPlan:
     work: Plan
     retirement: Retirement
     serves: bool
+    people: PeoplePlan
 
     @property
     def whole(self) -> Plan:
-        return Plan.of([self.namespaces, self.work])
+        return Plan.of([self.namespaces, self.work, self.people.homes])
 
 
 def plan_cluster(tools: Tools, described: Description, part: Part | None = None, thorough: bool = False) -> ClusterPlan:
@@ -70,7 +73,9 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
     findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]
-    return ClusterPlan(seen, namespaces, Plan.of([Plan(findings=tuple(findings)), work]), retirement, serves)
+    people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
+    work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
+    return ClusterPlan(seen, namespaces, work, retirement, serves, people if serves else PeoplePlan())
 
 
 def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:
@@ -121,10 +126,11 @@ def _outside_part(tools: Tools, before: Description, live: Live, work: Plan) -> 
 
 def _recorded(seen: Survey, stages: Sequence[Stage], description: Description) -> Plan:
     """The record follows the last write, not the last wait: it says what was applied, whether or not that works."""
-    tools, (*earlier, last) = seen.tools, stages
-    wait = partial(await_stage, tools, last, description.timeout)
-    written = plan_stages(seen, [*earlier, replace(last, waits=())])
-    return Plan.of([written, plan_record(tools, description), Plan(steps=(wait,))])
+    tools = seen.tools
+    cut = max(index for index, stage in enumerate(stages) if stage.release or stage.objects)
+    written = plan_stages(seen, [*stages[:cut], replace(stages[cut], waits=())])
+    waits = tuple(partial(await_stage, tools, stage, description.timeout) for stage in stages[cut:])
+    return Plan.of([written, plan_record(tools, description), Plan(steps=waits)])
 
 
 def plan_record(tools: Tools, description: Description) -> Plan:

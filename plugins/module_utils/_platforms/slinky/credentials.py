@@ -48,10 +48,13 @@ def jwt_key(description: Description) -> Source:
     return _key(description, "jwt", description.keys.jwt, description.keys.jwt_secret)
 
 
+def home_root(description: Description) -> str:
+    return (description.storage.home.path or names.HOME).rstrip("/")
+
+
 def sssd_conf(description: Description) -> Source:
     identity = description.identity
-    home = (description.storage.home.path or names.HOME).rstrip("/")
-    text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home)
+    text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home_root(description))
     return _source(description, identity.sssd_secret, "sssd", "sssd.conf", text, immutable=False)
 
 

@@ -42,7 +42,9 @@ def honours(description: Description) -> list[str]:
         keys += _under("operator", "cert_manager replicas resources node_selector tolerations overrides")
         keys += _under("images", "operator webhook")
     if identity.ldap:
-        keys += _under("identity", "default_shell home")
+        keys += _under("identity", "default_shell home refresh")
+    if identity.ldap or identity.sssd or identity.sssd_secret:
+        keys += ["identity.create_homes"]
     if backend not in (None, "none"):
         keys += ["database.conf", "control_plane.accounting", "images.accounting"]
     if backend == "mariadb":

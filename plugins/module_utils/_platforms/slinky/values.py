@@ -190,7 +190,7 @@ def _stamps(description: Description, values: Object) -> Object:
     stamps["restapi"] = stamp(values["restapi"])
     stamps["accounting"] = stamp(values["accounting"]) if values["accounting"]["enabled"] else {}
     stamps["loginsets"] = {
-        key: stamp(entry, values["sssd"], description.identity.sudo_groups)
+        key: stamp(entry, values["sssd"], description.identity.sudo_groups, description.identity.ca)
         for key, entry in enabled(values, "loginsets").items()
     }
     return pruned(stamps)

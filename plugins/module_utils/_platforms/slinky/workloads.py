@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..._model.description.cluster import Description
@@ -14,6 +15,7 @@ from ..._model.tree import dig
 from .. import mariadb
 from ..interface import Daemon, Door, Workers
 from . import names
+from .identity import CONF_HASH
 from .values import enabled
 
 # slurmdbd, slurmd and sackd exit until the daemon that they need is up, and the kubelet backs off meanwhile.
@@ -33,13 +35,13 @@ def described_workers(description: Description, values: Object) -> Iterator[Work
             alone=not entry.get("oversubscribeNode"),
         )
         gpus = re.findall(r"\bgpu(?::[^:,]+)?:([0-9]+)\b", dig(entry, "extraConfMap", "Gres", default=""))
-        yield _workers(
-            names.ref(description, "NodeSet", names.node_set(description, key)),
-            key,
-            dig(entry, "replicas", default=1),
+        ref = names.ref(description, "NodeSet", names.node_set(description, key))
+        yield replace(
+            _workers(ref, key, dig(entry, "replicas", default=1)),
             path=paths.get(key, f"slipway_overrides.nodesets.{key}"),
             gpus=sum(map(int, gpus)),
             placement=placement,
+            limits=dig(resources, "limits", default={}),
         )
 
 
@@ -48,18 +50,13 @@ def running_workers(description: Description, node_set: Object) -> Workers:
     return _workers(ref, ref.name.removeprefix(names.node_set(description, "")), node_set["spec"].get("replicas", 1))
 
 
-def _workers(
-    ref: Ref, name: str, count: int, path: str = "slipway_nodes", gpus: int = 0, placement: Placement | None = None
-) -> Workers:
+def _workers(ref: Ref, name: str, count: int) -> Workers:
     return Workers(
         name=name,
         count=count,
         ref=ref,
         pods=names.pods("slurmd", ref.name),
-        path=path,
         node_label=f"{names.WORKER_PREFIX}pod-hostname",
-        gpus=gpus,
-        placement=placement,
         leave_first={f"{names.WORKER_PREFIX}pod-deletion-cost": "-1000"},
     )
 
@@ -73,7 +70,7 @@ def doors(description: Description, values: Object) -> Iterator[tuple[Daemon, Do
         yield Daemon.DATABASE, Door(names.pods("mariadb", mariadb.host(description)), "mariadb")
 
 
-def waits(description: Description, values: Object) -> Iterator[Target]:
+def waits(description: Description, values: Object, sssd_hash: str | None = None) -> Iterator[Target]:
     """No Slinky kind has a Ready condition, so these are the workloads behind them."""
     name, namespace = description.name, description.namespace
     daemons = [
@@ -86,7 +83,7 @@ def waits(description: Description, values: Object) -> Iterator[Target]:
         ),
     ]
     for kind, workload, section in daemons:
-        yield Target("apps/v1", kind, workload, namespace, test=partial(_carries, section), grace=_GRACE)
+        yield Target("apps/v1", kind, workload, namespace, test=partial(_carries, section, sssd_hash), grace=_GRACE)
     for group in described_workers(description, values):
         yield Target(names.API, "NodeSet", group.ref.name, namespace, test=_node_set, pods=group.pods, grace=_GRACE)
 
@@ -96,10 +93,12 @@ def stamp(obj: Object | None) -> str | None:
     return found
 
 
-def _carries(section: Object, workload: Object) -> str | None:
+def _carries(section: Object, sssd_hash: str | None, workload: Object) -> str | None:
     spec = workload["spec"]
     if stamp(spec["template"]) != stamp(section) or spec["replicas"] != section.get("replicas", spec["replicas"]):
         return "the operator has not passed the change on to it"
+    if sssd_hash and dig(spec, "template", "metadata", "annotations", CONF_HASH, default=sssd_hash) != sssd_hash:
+        return "the operator has not passed the new sssd.conf on to it"
     return rolled_out(workload)
 
 

@@ -79,7 +79,7 @@ def _identity(description: Description) -> list[str]:
     found = [f"identity.ldap.{name}" for name in (*ldap.split(), "user_name_attribute")]
     found += ["identity.scim"] if description.version >= (6, 6) else []
     if provider:
-        found += _of(identity="provider sudo_groups default_shell home")
+        found += _of(identity="provider sudo_groups default_shell home create_homes")
     if provider == "sssd":
         found += _of(identity="ldap.ssh_key_attribute ca ca_secret refresh")
     elif provider:

@@ -8,16 +8,19 @@ from dataclasses import replace
 
 from ..._model.description.cluster import Description
 from ..._model.description.identity import Ldap
+from ..._model.directory.access import Access
+from ..._model.directory.people import Resolver
 from ..._model.objects import Object
 from ..._model.schema.scalars import HIDDEN
 from ..._model.secret import SecretSpec
 from ..._model.tree import dig, merge
-from .. import owned
+from .. import owned, volumes
 from ..interface import Live
 from . import names, scheduling
 from .credentials import Source, source
 
 REVISION = "slipway.slurm/sssd-revision"
+_DEFAULT_GROUP = "slurm-users"
 _SNIPPET = "ldap-password.conf"
 _MAPS = ("passwd", "shadow", "group", "sshkey")
 # nsscache gives up the whole update at one entry that lacks an ID.
@@ -36,6 +39,22 @@ def groups(description: Description) -> list[str]:
     identity = description.identity
     logins = (group.name for group in description.login.groups)
     return list(dict.fromkeys((*logins, *identity.sudo_groups, *identity.groups)))
+
+
+def access(description: Description) -> Access:
+    identity, chosen = description.identity, provider(description)
+    fetched = tuple(groups(description)) or (_DEFAULT_GROUP,)
+    shared = volumes.everywhere(description, names.HOME)
+    return Access(
+        resolver=Resolver(chosen or "nsscache"),
+        # Of a SCIM directory, the cluster knows only the groups that it fetches.
+        login_groups=tuple(group.name for group in description.login.groups) or (fetched if identity.scim else ()),
+        home_volume=next((each.path for each in shared if each.setting == "slipway_storage.home"), None),
+        home=identity.home or _home(description),
+        own_homes=chosen == "sssd" and not identity.home,
+        everywhere=True,
+        provisions=fetched if chosen == "nsscache" and identity.provision_users else None,
+    )
 
 
 def values(description: Description) -> Object:
@@ -69,7 +88,7 @@ def _nsscache(description: Description) -> Object:
     shell, home = identity.default_shell or "/bin/bash", identity.home or _home(description)
     sections = _ldap_sections(identity.ldap) if identity.ldap else _scim_sections(description)
     if names.is_8(description):
-        own = {
+        own: Object = {
             "groups": groups(description),
             "fetchInterval": identity.refresh,
             "defaultShell": shell,

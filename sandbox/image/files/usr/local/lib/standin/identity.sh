@@ -16,8 +16,10 @@ prepare_sshd() {
   compgen -G '/etc/ssh/ssh_host_*_key' >/dev/null || ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key
   [ ! -e $FILES/sshd_config ] || install -m 600 $FILES/sshd_config /etc/ssh/sshd_config
   [ ! -e $FILES/authorized_keys ] || install -D -m 600 $FILES/authorized_keys /root/.ssh/authorized_keys
-  printf 'AuthorizedKeysCommand /usr/local/bin/standin-ssh-keys %%u\nAuthorizedKeysCommandUser root\n' \
-    >/etc/ssh/sshd_config.d/standin.conf
+  # Slinky's login image looks for no keys in a directory unless its sshd_config says so.
+  [ -e $FILES/sshd_config ] ||
+    printf 'AuthorizedKeysCommand /usr/local/bin/standin-ssh-keys %%u\nAuthorizedKeysCommandUser root\n' \
+      >/etc/ssh/sshd_config.d/standin.conf
   echo 'session optional pam_mkhomedir.so' >>/etc/pam.d/sshd
   # A container may not set its login uid.
   sed -i /pam_loginuid/d /etc/pam.d/sshd

@@ -1,0 +1,85 @@
+"""What a change of directory or of groups would do to the users of a running cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._model.description.cluster import Description
+from ..._model.description.identity import Identity
+from ..._model.directory.access import Access, costs, deletions
+from ..._model.directory.people import Directory, User
+from ..._model.findings import Failure, Finding, hazard
+from ..cluster.survey import Survey
+from .lookup import has_directory, witness
+
+
+def check(survey: Survey, before: Description, listed: Directory | None) -> list[Finding]:
+    """`before` is the description last applied, and `listed` is the new directory if it could be read from here."""
+    old, new = survey.platform.desired(before, survey.live).access, survey.desired.access
+    moved = _source(before.identity, old) != _source(survey.description.identity, new)
+    had_users = has_directory(before.identity) and before.login.enabled
+    regrouped = (old.login_groups, before.login.enabled) != (new.login_groups, survey.description.login.enabled)
+    provisioned = new.provisions is not None and survey.desired.backend != "none"
+    asks_access, asks_slurm = (
+        had_users and (moved or regrouped),
+        provisioned and (moved or old.provisions != new.provisions),
+    )
+    if not asks_access and not asks_slurm:
+        return []
+    try:
+        after = listed or _unlisted(survey, old, moved)
+        return [
+            *(_costs(survey, old, after, moved) if asks_access else ()),
+            *(deletions(_slurm_users(survey), after, new.provisions or ()) if asks_slurm else ()),
+        ]
+    except _Unknown as unknown:
+        why = str(unknown)
+    except Failure as failure:
+        why = failure.findings[0].reason
+    reason = f"It cannot be said who would lose their access, their IDs or their Slurm user. {why}"
+    fix = "Run from a machine that reaches the directory while the cluster is up, or compare the users yourself."
+    return [hazard("access-unverified", "slipway_identity", reason, fix)]
+
+
+class _Unknown(Exception):
+    pass
+
+
+def _source(identity: Identity, access: Access) -> object:
+    """What decides who the users are. Another password, server, certificate or key attribute does not."""
+    ldap = identity.ldap and replace(
+        identity.ldap, uri=(), start_tls=True, bind_password=None, bind_password_secret=None, ssh_key_attribute=""
+    )
+    own_file = identity.sssd_secret or bool(identity.sssd)
+    return has_directory(identity) and (ldap, identity.scim and identity.scim.url, own_file, access.resolver)
+
+
+def _unlisted(survey: Survey, old: Access, moved: bool) -> Directory:
+    if not has_directory(survey.description.identity):
+        return Directory()
+    if moved:
+        raise _Unknown("The new directory cannot be read from here.")
+    new = survey.desired.access
+    return _in_pod(survey, old, {*old.login_groups, *new.login_groups, *(new.provisions or ())})
+
+
+def _in_pod(survey: Survey, old: Access, groups: set[str], names: tuple[str, ...] = ()) -> Directory:
+    if not (pod := witness(survey)):
+        raise _Unknown("No pod that knows the present users is ready.")
+    return pod.directory(groups, {*names, *(() if old.login_groups else pod.likely_names(old.home_volume))})
+
+
+def _costs(survey: Survey, old: Access, after: Directory, moved: bool) -> Iterator[Finding]:
+    admitted: list[User] = (
+        after.admitted(survey.desired.access.login_groups) if survey.description.login.enabled else []
+    )
+    # The old directory may be gone, and its password is not on record, but the pods know its users.
+    present = _in_pod(survey, old, set(old.login_groups), tuple(user.name for user in admitted)) if moved else after
+    return costs(present.admitted(old.login_groups), after, admitted)
+
+
+def _slurm_users(survey: Survey) -> list[str]:
+    if not survey.installed or survey.installed.backend == "none":
+        return []
+    return survey.slurm.run("sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User").splitlines()

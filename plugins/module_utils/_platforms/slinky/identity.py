@@ -1,0 +1,67 @@
+"""SSSD in Slinky's pods: who it lets in, and the restarts that make it read new settings.
+
+The operator marks each pod with a hash of its sssd.conf. It replaces login pods when that changes, but not workers.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+
+from ..._model.description.cluster import Description
+from ..._model.directory.access import Access
+from ..._model.objects import Object
+from ..._model.schema.scalars import HIDDEN
+from ..._model.tree import dig, pruned
+from .. import owned, volumes
+from ..interface import Live
+from . import credentials, names
+
+CONF_HASH = "slinky.slurm.net/sssd-conf-hash"
+_REVISION, _CA = "slipway.slurm/sssd-revision", "slipway.slurm/ldap-ca"
+
+
+def access(description: Description) -> Access:
+    identity, shared = description.identity, volumes.everywhere(description, names.HOME)
+    return Access(
+        login_groups=tuple(group.name for group in description.login.groups),
+        home_volume=next((each.path for each in shared if each.setting == "slipway_storage.home"), None),
+        home=identity.home or f"{credentials.home_root(description)}/%u",
+        own_homes=not identity.home,
+    )
+
+
+def conf_hash(description: Description, values: Object, live: Live) -> str | None:
+    """Of the sssd.conf that pods should have. Where its text is not at hand, this run leaves the Secret as it is."""
+    source, ref = credentials.sssd_conf(description), values["sssd"]["secretRef"]
+    text = source.spec.data[source.key] if source.spec and ref == source.ref else None
+    if text is None or HIDDEN.encode() in text:
+        stored = dig(live.get(owned.secret_ref(description, ref["name"])), "data", ref["key"])
+        text = stored and base64.b64decode(stored)
+    return hashlib.sha256(text).hexdigest() if text else None
+
+
+def worker_stamps(description: Description, node_sets: dict[str, Object], wanted: str | None, live: Live) -> Object:
+    """Annotations that roll the workers with SSSD when its file or its CA changes, and no others."""
+    ca = description.identity.ca
+    stamps = {
+        key: {
+            _REVISION: _revision(description, names.node_set(description, key), wanted, live),
+            _CA: f"r{hashlib.sha256(ca.encode()).hexdigest()[:12]}" if ca else None,
+        }
+        for key, entry in node_sets.items()
+        if dig(entry, "ssh", "enabled")
+    }
+    return pruned({"nodesets": {key: {"metadata": {"annotations": each}} for key, each in stamps.items()}})
+
+
+def _revision(description: Description, node_set: str, wanted: str | None, live: Live) -> str | None:
+    """A count, since a hash in the values would give a weak password away. It follows the pods, so no run loses it."""
+    running = live.get(names.ref(description, "NodeSet", node_set))
+    current: str | None = dig(running, "spec", "template", "metadata", "annotations", _REVISION)
+    pods = live.find("v1", "Pod", description.namespace, names.pods("slurmd", node_set)) if running and wanted else []
+    marks = (dig(pod, "metadata", "annotations", default={}) for pod in pods)
+    if not any(each.get(_REVISION) == current and each.get(CONF_HASH, wanted) != wanted for each in marks):
+        return current
+    count = (current or "").removeprefix("r")
+    return f"r{int(count) + 1 if count.isdecimal() else 1}"
