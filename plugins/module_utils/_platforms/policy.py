@@ -34,8 +34,8 @@ def version_change(path: str, what: str, running: object, wanted: object) -> Fin
         "version-change",
         path,
         f"{what} runs {running}, and the description asks for {wanted}.",
-        f"Set it back to {running}. A version change restarts every daemon and may convert the database for good,"
-        " so create does not make one.",
+        f"Run the upgrade playbook, or set it back to {running}. A version change restarts every daemon and may"
+        " convert the database for good, so create does not make one.",
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 
+from .._model.accounts import rules as account_rules
+from .._model.accounts.conf import with_accounts
 from .._model.description import rules
 from .._model.description.cluster import RUN_SETTINGS, Description
 from .._model.description.reading import outside, settings
@@ -18,23 +20,25 @@ from .sunkcluster.platform import SunkCluster
 
 PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk(), "sunkcluster": SunkCluster()}
 
-EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", *RUN_SETTINGS)
+_UPGRADE = ("upgrade.deadline", "upgrade.requeue", "upgrade.backup", "upgrade.verify")
+EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", "accounts", *_UPGRADE, *RUN_SETTINGS)
 
 
 def completed(description: Description) -> Description:
-    """With the defaults that depend on the platform."""
+    """With the defaults that depend on the platform, and the slurm.conf keys that its accounts need."""
     if not (platform := PLATFORMS.get(description.platform)):
         return description
     return replace(
         description,
         namespace=description.namespace or platform.namespace,
         timeout=description.timeout or platform.timeout,
+        slurm_conf=with_accounts(description.slurm_conf, description.accounts),
     )
 
 
 def check(description: Description, unreadable: Collection[Finding] = ()) -> list[Finding]:
     """All that is wrong with a description, starting with the findings from reading it."""
-    found = list(rules.check(description))
+    found = [*rules.check(description), *account_rules.check(description)]
     if platform := PLATFORMS.get(description.platform):
         refused = list(_refused(description, (*EVERYWHERE, *platform.honours(description))))
         found = [*refused, *outside([*found, *platform.check(description)], refused)]

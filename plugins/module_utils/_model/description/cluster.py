@@ -11,6 +11,7 @@ from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
 from .backup import Backup
+from .accounts import Accounts
 from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
 from .identity import Identity
@@ -58,6 +59,7 @@ class Description:
     identity: Identity = setting(Section(Identity), "Users and groups.", Identity())
     database: Database = setting(Section(Database), "The accounting database.", Database())
     login: Login = setting(Section(Login), "Login pods.", Login())
+    accounts: Accounts = setting(Section(Accounts), "Slurm's accounts, their users and limits, and QoS.", Accounts())
     upgrade: Upgrade = setting(Section(Upgrade), "How upgrades go, and how workers roll.", Upgrade())
     backup: Backup = setting(Section(Backup), "Where backups go, and their key.", Backup())
     scale_in: str = setting(

@@ -61,12 +61,3 @@ class ControlPlane:
         "The Slurm release whose protocol SUNK speaks to slurmctld. Default: the one that it ships with.",
         None,
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Upgrade:
-    max_unavailable: str | None = setting(
-        Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a number of nodes above 0, or a percentage"),
-        "How many nodes of a group may be out at once while it rolls.",
-        None,
-    )

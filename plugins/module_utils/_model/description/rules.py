@@ -20,6 +20,8 @@ _LINE_KEYS = {"partitionname": "slipway_partitions", "nodename": "slipway_nodes"
 def check(description: Description) -> Iterator[Finding]:
     for rule in (_one_source, _nodes, _partitions, _conf, _volumes, _database, _identity, _login, _charts, passwords):
         yield from rule(description)
+    if len(methods := description.upgrade.requeue.methods) > 1:
+        yield conflict("slipway_upgrade.requeue", f"It has {' and '.join(methods)}.", "Keep one of them.")
 
 
 def conflict(path: str, reason: str, fix: str) -> Finding:
