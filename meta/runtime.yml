@@ -2,9 +2,14 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   slurm:
+    - accounts
     - backup
     - cluster
     - crd
+    - destroy
+    - drain
+    - plan
+    - rotate
     - directory_info
     - preflight
     - release

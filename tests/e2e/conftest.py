@@ -1,4 +1,4 @@
-"""The sandbox that all end-to-end suites share."""
+"""Sandboxes for the end-to-end suites."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,17 @@ from tests.support.sandbox import Sandbox
 @pytest.fixture(scope="session")
 def sandbox():
     """The running sandbox that SLIPWAY_SANDBOX names, which is left up, or else one for this run alone."""
-    state = State.named(os.environ.get("SLIPWAY_SANDBOX") or f"tests-{os.getpid()}")
+    yield from _sandbox(os.environ.get("SLIPWAY_SANDBOX") or f"tests-{os.getpid()}")
+
+
+@pytest.fixture(scope="module")
+def own_sandbox():
+    """A fresh one, for a file that installs another operator or removes one."""
+    yield from _sandbox(f"tests-{os.getpid()}-own")
+
+
+def _sandbox(name):
+    state = State.named(name)
     if state.running:
         yield Sandbox(state)
         return

@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from math import prod
+from math import inf, prod
 
 MAX_HOSTS = 200_000
 JOB_FORMAT = "JobID:|,State:|,Partition:|,NodeList:|,ReqNodes:|,TimeLeft:|,UserName:"
 
+_SHOWN = 5
 _HOLDING = ("RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING")
 _UNUSABLE = ("DOWN", "INVALID_REG", "NOT_RESPONDING", "UNKNOWN", "FUTURE", "ERROR")
 
@@ -57,8 +59,32 @@ class Job:
     def holds_nodes(self) -> bool:
         return self.state in _HOLDING
 
+    @property
+    def seconds_left(self) -> float:
+        """Infinite for a job with no limit. Slurm writes INVALID once the limit has passed."""
+        if not (match := re.fullmatch(r"(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):([0-9]+)", self.time_left)):
+            return 0 if self.time_left == "INVALID" else inf
+        days, hours, minutes, seconds = (int(each or 0) for each in match.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
     def __str__(self) -> str:
         return f"{self.id} of {self.user} ({f'time left {self.time_left}' if self.holds_nodes else self.state.lower()})"
+
+
+def running_on(jobs: Iterable[Job], nodes: Iterable[str]) -> list[Job]:
+    wanted = set(nodes)
+    return [job for job in jobs if job.holds_nodes and not job.nodes.isdisjoint(wanted)]
+
+
+def needed_nodes(jobs: Iterable[Job]) -> set[str]:
+    """Nodes whose record must stay: a job that names a missing node fails at slurmctld's next start."""
+    return {name for job in jobs for name in (*job.required_nodes, *(job.nodes if job.holds_nodes else ()))}
+
+
+def listed(items: Sequence[object], noun: str) -> str:
+    """The first few, for a message."""
+    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+    return f"{noun}{'s' if len(items) > 1 else ''} {', '.join(map(str, items[:_SHOWN]))}{more}"
 
 
 def parse_nodes(text: str) -> list[Node]:

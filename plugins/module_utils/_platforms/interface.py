@@ -181,6 +181,8 @@ class Installed:
 class Platform(ABC):
     namespace: str
     timeout: int
+    max_unavailable: str
+    """How much of a group its operator rolls at once, unless the description says."""
 
     @abstractmethod
     def honours(self, description: Description) -> Collection[str]:

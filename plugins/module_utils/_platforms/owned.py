@@ -9,11 +9,12 @@ from .._model.objects import Object, Ref
 from .._model.secret import Generate, SecretSpec
 from .._model.tree import pruned
 
+CLUSTER_LABEL = "slipway.slurm/cluster"
 KEEP = {"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Prune=false,Delete=false"}
 
 
 def labels(description: Description) -> dict[str, str]:
-    return {"app.kubernetes.io/managed-by": "slipway", "slipway.slurm/cluster": description.name}
+    return {"app.kubernetes.io/managed-by": "slipway", CLUSTER_LABEL: description.name}
 
 
 def manifest(description: Description, api_version: str, kind: str, name: str, **body: object) -> Object:

@@ -10,8 +10,8 @@ from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
-from .backup import Backup
 from .accounts import Accounts
+from .backup import Backup
 from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
 from .identity import Identity
@@ -20,6 +20,7 @@ from .services import S6, Monitoring, Rest, Scheduler, Scripts
 from .software import Charts, Images, Keys, Operator
 from .storage import Database, Storage
 from .upgrade import Upgrade
+from .verify import Verify
 
 _NAME = Text(
     r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?",
@@ -70,6 +71,7 @@ class Description:
     approved_plan: str | None = setting(
         TEXT, "A `plan.json`, or the statistic `slipway_plans` of `plan`. The run stops if its changes differ.", None
     )
+    verify: Verify = setting(Section(Verify), "What `verify` checks, and as whom.", Verify())
     overrides: Mapping[str, Any] = setting(
         RAW, "Raw chart values or spec fields, merged last. Every guard applies to them too.", {}
     )

@@ -11,6 +11,7 @@ from ..._model.findings import Finding, blocker, blockers
 from ..._model.plan import Impact, Plan
 from ..._platforms import policy, registry
 from ..._platforms.interface import Live, Part, Stage
+from ..accounts.review import review_accounts
 from ..identity.planning import PeoplePlan, plan_people
 from ..preflight.checks import preflight
 from ..secret import plan_secret
@@ -60,6 +61,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
     findings += [*_about(part, [*seen.findings, *seen.desired.findings]), *reviewed]
     if part and not serves:
         findings += _unrecorded(seen, part)
+    findings += review_accounts(seen, before) if part is None else ()
     namespaces = plan_namespaces(seen, stages)
     if any(not finding.consents for finding in blockers(reviewed)):
         # A plan for a change that is refused would only add the echoes of that refusal.

@@ -10,16 +10,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from ..._clients.slurm import SlurmError
-from ..._model.findings import Failure, Finding, hazard
+from ..._model.findings import Failure, Finding, hazard, warning
 from ..._model.objects import Object, Ref
 from ..._model.readiness import rolled_out
-from ..._model.slurm import Job
+from ..._model.slurm import Job, Node, listed, needed_nodes, running_on
 from ..._platforms.interface import Workers
+from . import reasons
 from .describe import accept
+from .pods import until
 from .survey import Survey
-
-REASON = "slipway: scale-in"
-_JOBS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -52,43 +51,45 @@ def plan_retirement(survey: Survey) -> Retirement:
     if not shrinking and not partitions:
         return Retirement()
     try:
-        jobs = survey.slurm.jobs()
+        jobs, nodes = survey.slurm.jobs(), survey.slurm.nodes()
     except SlurmError as error:
         reason = f"Nodes or partitions would go, and Slurm cannot say whether jobs need them: {error.why}."
         fix = "Bring slurmctld back first, with the nodes and partitions as they were."
         return Retirement(findings=[hazard("slurm-silent", "slipway_nodes", reason, fix)])
-    groups = [_leaving(group, pods, counts.get(group.name, 0), jobs) for group, pods in shrinking]
-    return Retirement(groups, partitions, list(_hazards(groups, partitions, jobs)))
+    groups = [_leaving(group, pods, counts.get(group.name, 0), jobs, nodes) for group, pods in shrinking]
+    hazards = _hazards(groups, partitions, jobs)
+    if survey.description.scale_in == "wait":
+        fix = "None: this run drains them and waits, up to slipway_timeout."
+        hazards = (warning("waits-for-jobs", each.path, each.reason, fix) for each in hazards)
+    return Retirement(groups, partitions, list(hazards))
 
 
-def _leaving(group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job]) -> Leaving:
+def _leaving(
+    group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job], nodes: Mapping[str, Node]
+) -> Leaving:
     busy = {node for job in jobs if job.holds_nodes for node in job.nodes}
     # As operators order them: pods that are not ready go first, whatever runs there.
     highest_first = sorted(pods, key=lambda name: (len(name), name), reverse=True)
-    names = sorted(highest_first, key=lambda name: (rolled_out(pods[name]) is None, name in busy))
+    in_service = {name for name, node in nodes.items() if not node.drained}
+    names = sorted(highest_first, key=lambda name: (rolled_out(pods[name]) is None, name in busy, name in in_service))
     return Leaving(group, {name: pods[name] for name in names[: len(pods) - keep]}, bool(group.leave_first) or not keep)
 
 
 def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
     for leaving in groups:
-        if ended := [job for job in jobs if job.holds_nodes and not job.nodes.isdisjoint(leaving.pods)]:
+        if ended := running_on(jobs, leaving.pods):
             name = leaving.group.name
-            reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {_listed(ended)}."
-            fix = "Wait for the jobs, or take away fewer nodes."
+            reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {listed(ended, 'job')}."
+            fix = "Take away fewer nodes, or set slipway_scale_in to wait."
             yield hazard("ends-jobs", "slipway_nodes", reason, fix, subject=name)
     for name in partitions:
         if held := [job for job in jobs if name in job.partitions]:
             reason = (
-                f"Partition {name} would go while slurmctld remembers {_listed(held)} in it, which can crash"
+                f"Partition {name} would go while slurmctld remembers {listed(held, 'job')} in it, which can crash"
                 " slurmctld at every start."
             )
-            fix = "Close it with conf: {State: DRAIN}, and remove it once MinJobAge has passed since its last job."
+            fix = "Set slipway_scale_in to wait, which closes it and lets MinJobAge pass after its last job."
             yield hazard("partition-in-use", "slipway_partitions", reason, fix, subject=name)
-
-
-def _listed(jobs: Sequence[Job]) -> str:
-    more = f" and {len(jobs) - _JOBS_SHOWN} more" if len(jobs) > _JOBS_SHOWN else ""
-    return f"job{'s' if len(jobs) > 1 else ''} {', '.join(map(str, jobs[:_JOBS_SHOWN]))}{more}"
 
 
 @contextmanager
@@ -105,7 +106,10 @@ def retiring(survey: Survey, retirement: Retirement) -> Iterator[None]:
                 undo.callback(_reopen, survey, name, state)
                 slurm.set_partition_state(name, "drain")
         ours = [name for name, node in slurm.nodes().items() if name in chosen and not node.drained]
-        slurm.drain(ours, REASON)
+        slurm.drain(ours, reasons.SCALE_IN)
+        if survey.description.scale_in == "wait":
+            # At the deadline the nodes stay drained, and the next run picks them again.
+            until(survey.tools, survey.description, "the jobs", lambda: _holding(survey, retirement))
         try:
             accept(survey.description, _hazards(retirement.groups, retirement.partitions, slurm.jobs()))
         except Failure:
@@ -119,16 +123,20 @@ def retiring(survey: Survey, retirement: Retirement) -> Iterator[None]:
     _forget(survey, retirement, chosen)
 
 
+def _holding(survey: Survey, retirement: Retirement) -> str | None:
+    hazards = _hazards(retirement.groups, retirement.partitions, survey.slurm.jobs())
+    return next((each.reason[0].lower() + each.reason[1:].rstrip(".") for each in hazards), None)
+
+
 def _reopen(survey: Survey, partition: str, state: str) -> None:
     with suppress(Failure):  # It may be gone already, and the run's own error matters more.
         survey.slurm.set_partition_state(partition, state)
 
 
 def _forget(survey: Survey, retirement: Retirement, chosen: set[str]) -> None:
-    """Drop the records of nodes that have gone, unless a job names one: it would fail at slurmctld's next start."""
+    """Drop the records of nodes that have gone, unless a job names one."""
     kept = {group.name for group in survey.desired.workers}
     running = {name for each in retirement.groups if each.group.name in kept for name in survey.worker_pods(each.group)}
     with suppress(SlurmError):  # A record that stays does no harm, and the wait for Slurm follows.
-        jobs = survey.slurm.jobs()
-        named = {name for job in jobs for name in (*job.required_nodes, *(job.nodes if job.holds_nodes else ()))}
+        named = needed_nodes(survey.slurm.jobs())
         survey.slurm.forget(chosen.intersection(survey.slurm.nodes()) - running - named)

@@ -3,88 +3,139 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from ..._clients.slurm import SlurmError
 from ..._model.findings import Failure, Finding, blocker, warning
-from ..._model.objects import Ref
+from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
-from ..._model.slurm import Node
+from ..._model.quantity import MI, amount
+from ..._model.slurm import Node, listed, needed_nodes
 from ..._platforms.interface import Workers
-from .retire import REASON
+from . import reasons
+from .pods import end_pods
 from .survey import Survey
 
 _PAUSE_SECONDS = (0.5, 5.0)
 _PROGRESS_SECONDS = 15
 # A node that stays invalid this long has registered with less than its record says, and will not mend by itself.
 _INVALID_SECONDS = 60
-_NODES_SHOWN = 5
-
-Members = list[tuple[Workers, str, Node | None]]
 
 
-def await_usable(survey: Survey) -> Plan:
-    """Returns what it noticed, and the nodes of an unfinished scale-in that it put back to work."""
+@dataclass(frozen=True)
+class _Member:
+    group: Workers
+    name: str
+    pod: Object
+    node: Node | None
+
+    @property
+    def invalid(self) -> bool:
+        return bool(self.node and "INVALID_REG" in self.node.states)
+
+    @property
+    def ours(self) -> bool:
+        """Drained by a run that did not get to finish."""
+        return bool(self.node and self.node.drained and self.node.reason in reasons.PASSING)
+
+    @property
+    def set_aside(self) -> bool:
+        """Somebody took it out of service on purpose, which is theirs to undo."""
+        return bool(self.node and self.node.drained and not self.invalid and not self.ours)
+
+    @property
+    def stale(self) -> bool:
+        """Its record is of a pod with other resources. Slurm gets whole cores, so one thread may be missing."""
+        node, limits = self.node, self.group.limits
+        if not node or not limits:
+            return False
+        cpus, memory = amount(limits.get("cpu", node.cpus)), amount(limits.get("memory", node.memory_mib * MI)) / MI
+        return abs(node.cpus - cpus) >= 2 or abs(node.memory_mib - memory) > memory / 50 or node.gpus != self.group.gpus
+
+
+def node_change(survey: Survey, name: str, detail: str, impact: Impact = Impact.NONE) -> Change:
+    return Change(
+        Action.UPDATE, Ref("slurm", "SlurmNode", name, survey.description.namespace), impact=impact, detail=detail
+    )
+
+
+def await_usable(survey: Survey, changed: Collection[Ref] = ()) -> Plan:
+    """Returns what it noticed, and what it did to nodes. `changed` are the objects that this run has written."""
     started = said = time.monotonic()
     pause, longest = _PAUSE_SECONDS
+    refreshed: list[str] = []
     while True:
         members, lacks = _look(survey)
+        suspects = [each for each in members if each.invalid or each.group.ref in changed]
+        if names := _refresh(survey, [each for each in suspects if each.name not in refreshed]):
+            refreshed += names
+            started = time.monotonic()
+            continue
         if not lacks:
-            return Plan(_resume(survey, members), tuple(_observations(members)))
-        now = time.monotonic()
-        invalid = any(node and "INVALID_REG" in node.states for _, _, node in members)
-        if now - started > (
-            min(_INVALID_SECONDS, survey.description.timeout) if invalid else survey.description.timeout
-        ):
-            reason = f"The pods are ready, but after {now - started:.0f} s {lacks}."
+            ours = [each.name for each in members if each.ours]
+            survey.slurm.undrain(ours)
+            changes = [node_change(survey, name, "registers it anew, with its new resources") for name in refreshed]
+            changes += [node_change(survey, name, "resumes it") for name in ours]
+            return Plan(tuple(changes), tuple(_observations(members)))
+        waited, limit = time.monotonic() - started, survey.description.timeout
+        if waited > (min(_INVALID_SECONDS, limit) if any(each.invalid for each in members) else limit):
+            reason = f"The pods are ready, but after {waited:.0f} s {lacks}."
             fix = "Correct what Slurm's reason names, or look at the daemon's log. Then run again."
             raise Failure(blocker("slurm-unusable", f"Slurm in {survey.description.namespace}", reason, fix))
-        if now - said > _PROGRESS_SECONDS:
+        if time.monotonic() - said > _PROGRESS_SECONDS:
             survey.tools.progress(f"Waiting for Slurm: {lacks}")
-            said = now
+            said = time.monotonic()
         time.sleep(pause)
         pause = min(pause * 1.3, longest)
 
 
-def _look(survey: Survey) -> tuple[Members, str]:
+def _look(survey: Survey) -> tuple[list[_Member], str]:
     try:
         nodes = survey.slurm.nodes()
         if survey.desired.backend != "none" and not survey.slurm.accounting_clusters():
             return [], "slurmctld has not registered with slurmdbd"
     except SlurmError as error:
         return [], f"Slurm gives no answer: {error.why}"
-    members = _members(survey, nodes)
-    lacking = [
-        str(node) if node else f"{name} has not registered"
-        for _, name, node in members
-        if not node or not (node.usable or _set_aside(node))
+    members, lacking = [], []
+    for group in survey.desired.workers:
+        pods = survey.worker_pods(group)
+        members += [_Member(group, name, pod, nodes.get(name)) for name, pod in pods.items()]
+        if group.limits and len(pods) < group.count:
+            lacking.append(f"{group.name}: {len(pods)} of {group.count} have a pod")
+    lacking += [
+        str(each.node) if each.node else f"{each.name} has not registered"
+        for each in members
+        if not each.node or not (each.node.usable or each.set_aside)
     ]
-    more = f", and {len(lacking) - _NODES_SHOWN} more nodes" if len(lacking) > _NODES_SHOWN else ""
-    return members, ", ".join(lacking[:_NODES_SHOWN]) + more
+    return members, listed(lacking, "node") if lacking else ""
 
 
-def _members(survey: Survey, nodes: Mapping[str, Node]) -> Members:
-    return [(group, name, nodes.get(name)) for group in survey.desired.workers for name in survey.worker_pods(group)]
+def _refresh(survey: Survey, suspects: list[_Member]) -> list[str]:
+    """A new pod registers against the old pod's record. Drop the record of an idle node, and have it start again."""
+    stale = [each for each in suspects if each.stale and each.node and not each.node.busy and not each.set_aside]
+    if not stale:
+        return []
+    slurm, in_service = survey.slurm, {each.name for each in stale if each.node and not each.node.drained}
+    slurm.drain(in_service, reasons.REFRESH)
+    needed = needed_nodes(slurm.jobs())
+    slurm.undrain(in_service & needed)
+    free = [each for each in stale if each.name not in needed]
+    slurm.forget(each.name for each in free)
+    end_pods(survey.tools, survey.description, (each.pod for each in free))
+    return [each.name for each in free]
 
 
-def _set_aside(node: Node) -> bool:
-    """Somebody took it out of service on purpose, which is theirs to undo."""
-    return node.drained and "INVALID_REG" not in node.states and node.reason != REASON
-
-
-def _resume(survey: Survey, members: Members) -> tuple[Change, ...]:
-    ours = [name for _, name, node in members if node and node.drained and node.reason == REASON]
-    survey.slurm.undrain(ours)
-    refs = (Ref("slurm", "SlurmNode", name, survey.description.namespace) for name in ours)
-    return tuple(Change(Action.UPDATE, ref, impact=Impact.NONE, detail="resumes it") for ref in refs)
-
-
-def _observations(members: Members) -> Iterator[Finding]:
-    aside = [node for _, _, node in members if node and _set_aside(node)]
-    if aside:
-        reason = f"{len(aside)} nodes take no jobs: {', '.join(map(str, aside[:_NODES_SHOWN]))}."
-        yield warning("nodes-drained", "slipway_nodes", reason, "Resume them with scontrol when the cause is gone.")
-    wrong = {group.path: (group, node) for group, _, node in members if node and group.gpus not in (0, node.gpus)}
-    for path, (group, node) in wrong.items():
-        reason = f"Slurm knows {node.gpus} GPUs on {node.name}, where the description has {group.gpus}."
+def _observations(members: list[_Member]) -> Iterator[Finding]:
+    if aside := [each.node for each in members if each.set_aside]:
+        reason = f"No job starts on {listed(aside, 'node')}."
+        yield warning("nodes-drained", "slipway_nodes", reason, "Resume them when the cause is gone.")
+    for path, each in {each.group.path: each for each in members if each.stale and each.node}.items():
+        if each.node and each.node.gpus == each.group.gpus:
+            reason = f"Slurm knows {each.name} with {each.node.cpus} CPUs and {each.node.memory_mib} MiB."
+            fix = "When it is idle, delete its record with scontrol, and then its pod."
+            yield warning("node-record-stale", path, reason, fix)
+    short = {each.group.path: each for each in members if each.node and each.group.gpus not in (0, each.node.gpus)}
+    for path, each in short.items():
+        reason = f"Slurm does not know the {each.group.gpus} GPUs that the description gives {each.name}."
         yield blocker("gpus-missing", f"{path}.gpus", reason, "Look at slurmd's log for what it detected.")

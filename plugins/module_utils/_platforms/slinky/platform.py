@@ -21,6 +21,7 @@ from .values import enabled, values
 class Slinky(Platform):
     namespace = "slurm"
     timeout = 900
+    max_unavailable = names.MAX_UNAVAILABLE
 
     def honours(self, description: Description) -> list[str]:
         return rules.honours(description)

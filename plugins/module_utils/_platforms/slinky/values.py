@@ -127,7 +127,7 @@ def _node_set(description: Description, group: NodeGroup) -> Object:
     shared = volumes.everywhere(description, names.HOME)
     ca_volumes, ca_mounts = credentials.ca_volumes(description) if group.ssh else ([], [])
     gres = ":".join(filter(None, ("gpu", group.gpu_type, str(group.gpus)))) if group.gpus else None
-    budget = description.upgrade.max_unavailable or "25%"
+    budget = description.upgrade.max_unavailable or names.MAX_UNAVAILABLE
     return {
         "enabled": True,
         "scalingMode": "StatefulSet",

@@ -22,7 +22,7 @@ _RESERVED_MEMORY = 4 * GI
 
 def values(description: Description) -> Object:
     shared, groups = volumes.everywhere(description, names.HOME), description.workers
-    budget = description.upgrade.max_unavailable or "10%"
+    budget = description.upgrade.max_unavailable or names.MAX_UNAVAILABLE
     sizes = [amount(memory) for group in groups if (memory := _size(group).get("memory"))]
     common = {
         "nodes": {group.name: _node(description, group) for group in groups},
@@ -138,7 +138,7 @@ def partitions_8(description: Description) -> Object:
 def partition_names(values: Object, major: int) -> list[str]:
     if major >= 8:
         listed = {"all": {}, "auto": {}, **dig(values, "partitions", default={})}
-        named = [key for key, each in listed.items() if dig(each, "enabled", default=True)]
+        named = [key for key, each in listed.items() if each is not None and each.get("enabled", True)]
     else:
         named = [key for key, line in dig(values, "compute", "partitions", default={}).items() if line]
         named += ["auto"] if dig(values, "compute", "autoPartition", "enabled", default=True) else []

@@ -8,6 +8,7 @@ from ..._model.version import Version, image_values
 from ..coreweave import versions
 
 REGISTRY = "sunk.cwcr.io"
+MAX_UNAVAILABLE = "10%"
 CHARTS = f"oci://{REGISTRY}/charts"
 IMAGES = "ghcr.io/coreweave/slurm-containers"
 HOME = "/mnt/home"

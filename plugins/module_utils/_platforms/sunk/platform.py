@@ -38,6 +38,7 @@ _NOT_WORKERS = "app.kubernetes.io/component!=compute"
 class Sunk(Platform):
     namespace = "tenant-slurm"
     timeout = 3600
+    max_unavailable = names.MAX_UNAVAILABLE
 
     def honours(self, description: Description) -> list[str]:
         return honoured.keys(description)

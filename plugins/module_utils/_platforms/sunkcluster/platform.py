@@ -21,6 +21,7 @@ MANIFEST = "manifest.yaml"
 class SunkCluster(Platform):
     namespace = shapes.NAMESPACE
     timeout = 3600
+    max_unavailable = "1"
 
     def honours(self, description: Description) -> list[str]:
         return rules.honours(description)
@@ -45,6 +46,7 @@ class SunkCluster(Platform):
             files={MANIFEST: wanted},
             workers=workers,
             backend="cwdb",
+            access=login.access(effective),
             rereads=[login.reread(description)],
             findings=[
                 *shapes.refusals(description, shape),

@@ -1,0 +1,56 @@
+"""The fingerprint by which a run knows the plan that was approved.
+
+It is `1`, the format, then a digest of the description and one of each change, joined by dots.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .cost import changed_fields
+from .description.cluster import DESCRIPTION, RUN_SETTINGS, Description
+from .findings import Finding, blocker
+from .plan import Change
+
+FORMAT = "1"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _of_description(description: Description) -> str:
+    return _digest({key: value for key, value in DESCRIPTION.dump(description).items() if key not in RUN_SETTINGS})
+
+
+def _of_change(change: Change) -> str:
+    """Of the fields and not their values, which a chart may make anew on each render."""
+    return _digest([str(change.ref), change.action.value, change.impact.value, changed_fields(change)])
+
+
+def fingerprint(description: Description, changes: Sequence[Change]) -> str:
+    return ".".join([FORMAT, _of_description(description), *sorted(set(map(_of_change, changes)))])
+
+
+def unapproved(description: Description, changes: Sequence[Change]) -> list[Finding]:
+    """Fewer changes than approved are fine: another host may have moved the shared operator, or a run was killed."""
+    if not description.approved_plan or not changes:
+        return []
+    approved = description.approved_plan.split(".")
+    if approved[:2] != [FORMAT, _of_description(description)]:
+        reason = "The approved plan is for another description, or does not have this cluster."
+    elif more := [str(change.ref) for change in changes if _of_change(change) not in approved]:
+        reason = f"The cluster has changed since the plan, which does not have these changes: {', '.join(more)}."
+    else:
+        return []
+    return [blocker("plan-differs", "slipway_approved_plan", reason, "Run the plan playbook again, and approve that.")]
+
+
+def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:
+    """From the statistic `slipway_plans`, or from a `plan.json`. A cluster that is not there matches no plan."""
+    clusters = plans.get("clusters")
+    by_host = {each["name"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
+    return str(by_host.get(host) or "none")

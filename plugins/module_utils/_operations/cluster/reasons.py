@@ -1,0 +1,10 @@
+"""The reasons for which this product drains a node. It resumes no node that has another."""
+
+PREFIX = "slipway: "
+SCALE_IN = f"{PREFIX}scale-in"
+REFRESH = f"{PREFIX}new resources"
+DESTROY = f"{PREFIX}destroy"
+DRAIN = f"{PREFIX}drain"
+
+PASSING = (SCALE_IN, REFRESH, DESTROY)
+"""Drains that have no purpose once the cluster is as described."""

@@ -1,0 +1,1 @@
+"""Work on a running cluster that is no change to its description."""

@@ -1,0 +1,166 @@
+"""Replacing a credential everywhere that it is kept, under the journal."""
+
+from __future__ import annotations
+
+import base64
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..._clients.mysql import DatabaseError
+from ..._model.comparison import essence
+from ..._model.description.common import SecretKey
+from ..._model.findings import Finding, blocker, note, warning
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.schema.scalars import Credential
+from ..._model.secret import ALPHANUMERIC, SecretKeyRef
+from ..._model.tree import dig, merge
+from ..._platforms.holdings import DatabaseAccess, Holdings
+from ..._platforms.interface import Daemon
+from ..cluster.journal import Journal
+from ..cluster.pods import end_pods
+from ..cluster.survey import Survey
+from ..database import open_database
+
+DATABASE, JWT, SCIM, LDAP = CHOICES = ("database_password", "jwt_key", "scim_token", "ldap_password")
+
+BREAKS = {
+    DATABASE: "slurmdbd restarts, and slurmctld holds records back meanwhile. Any other client with this login is"
+    " locked out.",
+    JWT: "Every REST token stops working. slurmctld, slurmdbd and slurmrestd restart; jobs run on.",
+    SCIM: "nsscache restarts. Users and groups stay as they are until it has fetched them with the new token.",
+    LDAP: "What reads the directory restarts. Where that is SSSD on the login pods, their SSH sessions end.",
+}
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """One value that Secrets hold. `apply` tells its owner the new value, and `restart` are those who read it."""
+
+    name: str
+    homes: Sequence[SecretKeyRef]
+    given: str | None
+    length: int
+    restart: Sequence[Daemon]
+    apply: Callable[[str], None] | None = None
+
+
+def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: bool) -> tuple[list[Rotation], Plan]:
+    """Those of `wanted` that the product itself replaces. A directory's credential is the identity role's work."""
+    description, found = seen.description, list(_unsupported(seen, holdings, wanted))
+    chosen: list[Rotation] = []
+    if DATABASE in wanted and (access := holdings.database) and not found:
+        database = description.database
+        homes = _homes(access.password, database.password_secret, "password")
+        given = _given(seen, access.password, database.password, database.password_secret)
+        chosen.append(Rotation(DATABASE, homes, given, 32, [Daemon.ACCOUNTING], partial(_set_password, seen, access)))
+    if JWT in wanted and holdings.jwt:
+        given = _given(seen, holdings.jwt, description.keys.jwt, description.keys.jwt_secret)
+        chosen.append(Rotation(JWT, [holdings.jwt], given, 1024, [Daemon.ACCOUNTING, Daemon.CONTROLLER, Daemon.REST]))
+    due = [each for each in chosen if resumed or each.given != _value(seen, each.homes[0])]
+    for each in chosen:
+        if each not in due:
+            reason = f"The description's {each.name} is the one in use."
+            found.append(note("nothing-to-rotate", "slipway_rotate", reason, "Give it a new value first."))
+    changes = (
+        Change(Action.UPDATE, _ref(seen, home), impact=Impact.RESTARTS, detail=f"replaces {home.key}")
+        for each in due
+        for home in each.homes
+    )
+    return due, Plan(tuple(changes), tuple(found))
+
+
+def breaks(name: str) -> Finding:
+    return warning("rotation-breaks", f"slipway_rotate.{name}", BREAKS[name], "Tell those who depend on it.")
+
+
+def _unsupported(seen: Survey, holdings: Holdings, wanted: Sequence[str]) -> Iterator[Finding]:
+    identity, backend = seen.description.identity, seen.desired.backend
+    why_not = {
+        DATABASE: backend not in ("mariadb", "external")
+        and ("The cluster has no database." if backend == "none" else f"The backend {backend} keeps its own password."),
+        JWT: not holdings.jwt and "This platform's operator makes the key, and the tokens that it needs from it.",
+        SCIM: not identity.scim and "The description has no SCIM directory.",
+        LDAP: not (identity.ldap and identity.ldap.bind_dn) and "The description has no LDAP bind.",
+    }
+    for name in wanted:
+        if reason := why_not[name]:
+            yield blocker("cannot-rotate", f"slipway_rotate.{name}", reason, "Leave it out.")
+
+
+def _homes(used: SecretKeyRef, named: SecretKey | None, key: str) -> list[SecretKeyRef]:
+    """The user's own Secret too, or the next `create` would see a changed password."""
+    return list(dict.fromkeys([used, *([SecretKeyRef(named.name, named.key or key)] if named else [])]))
+
+
+def _given(seen: Survey, used: SecretKeyRef, value: Credential | None, named: SecretKey | None) -> str | None:
+    """The description's value, or None for a random one: a Secret that still has the old value gets a new one."""
+    return None if not value or (named and value.value == _value(seen, used)) else value.value
+
+
+def _ref(seen: Survey, home: SecretKeyRef) -> Ref:
+    return Ref("v1", "Secret", home.name, home.namespace or seen.description.namespace)
+
+
+def _value(seen: Survey, home: SecretKeyRef) -> str:
+    encoded = dig(seen.live.get(_ref(seen, home)), "data", home.key, default="")
+    return base64.b64decode(encoded).decode(errors="surrogateescape")
+
+
+def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
+    """The new value is in the journal before anything has it, so a killed run cannot lose it."""
+
+    def choose() -> Object:
+        value = rotation.given or "".join(secrets.choice(ALPHANUMERIC) for _ in range(rotation.length))
+        frames = [essence(seen.live.get(_ref(seen, home)) or _blank(_ref(seen, home))) for home in rotation.homes]
+        return {"value": value, "secrets": frames}
+
+    saved = journal.step(f"{rotation.name}: choose", choose)
+    seen.tools.hide(saved["value"])
+    if rotation.apply:
+        journal.step(f"{rotation.name}: set", partial(rotation.apply, saved["value"]))
+    for index, (home, frame) in enumerate(zip(rotation.homes, saved["secrets"], strict=True)):
+        journal.step(f"{rotation.name}: store {index + 1}", partial(_store, seen, home, frame, saved["value"]))
+    journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart))
+
+
+def _blank(ref: Ref) -> Object:
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": ref.name, "namespace": ref.namespace}}
+
+
+def _set_password(seen: Survey, access: DatabaseAccess, password: str) -> None:
+    with open_database(seen.tools, seen.description, access, "rotate") as database:
+        renewed = replace(database, password=password.encode())
+        with suppress(DatabaseError):
+            renewed.server()
+            return
+        # A usable password has no backslash, so doubling its quotes is enough in every SQL mode.
+        new, old = ("'" + each.replace("'", "''") + "'" for each in (password, database.password.decode()))
+        if "mariadb" in database.server().lower():
+            database.query(f"SET PASSWORD = PASSWORD({new});")
+        else:
+            database.query(f"ALTER USER USER() IDENTIFIED BY {new} REPLACE {old};")
+        renewed.server()
+
+
+def _store(seen: Survey, home: SecretKeyRef, frame: Object, value: str) -> None:
+    kube, ref = seen.tools.kube, _ref(seen, home)
+    change = {"data": {home.key: base64.b64encode(value.encode(errors="surrogateescape")).decode()}}
+    live = kube.get(ref)
+    if live and dig(live, "data", home.key) == change["data"][home.key]:
+        return
+    if live and not live.get("immutable"):
+        kube.patch(ref, change)
+    else:
+        kube.delete(ref)
+        kube.create(merge(frame, change))
+
+
+def _restart(seen: Survey, daemons: Sequence[Daemon]) -> None:
+    """An operator may do it too, but nothing says when. A pod that starts now reads the new value, or starts again."""
+    tools, description = seen.tools, seen.description
+    for door in filter(None, map(seen.desired.doors.get, daemons)):
+        end_pods(tools, description, tools.kube.list("v1", "Pod", description.namespace, door.pods))

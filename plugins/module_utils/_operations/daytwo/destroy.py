@@ -1,0 +1,145 @@
+"""Removing a cluster so that a later `create` picks up where it left off."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple
+from functools import partial
+
+from ..._clients.slurm import SlurmError
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.slurm import listed
+from ..._model.tree import dig
+from ..._platforms import owned
+from ..._platforms.interface import Daemon
+from ..cluster import reasons
+from ..cluster.converge import settled
+from ..cluster.describe import accept
+from ..cluster.journal import journaled, unfinished
+from ..cluster.live import Snapshot
+from ..cluster.pods import until
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+from . import belongings, shared
+from .dismantling import CLAIMS, KEYS, Dismantling, dismantle
+from .running import nodes_by_group
+
+WORDS = (CLAIMS, KEYS, shared.NAMESPACE, shared.CRDS, shared.OPERATOR)
+# Whatever was left half done, there will be no cluster to finish it on.
+_SUPERSEDED = ("upgrade", "restore", "rotate", "migrate")
+
+
+def destroy(tools: Tools, description: Description, purge: Collection[str], gate: Sequence[Finding]) -> Plan:
+    """`gate` are findings that stop a real run, and not a look at what it would do."""
+    seen = survey(tools, description, Snapshot(tools.kube))
+    nearby = belongings.around(seen)
+    holdings = seen.platform.holdings(seen.description, seen.live)
+    keys = [*holdings.keys, *holdings.passwords]
+    parts = dismantle(belongings.roots(seen, nearby), nearby, keys, partial(_purges, purge))
+    going = {removal.ref for removal in parts.removals}
+    after = Plan.of(
+        [shared.plan_operator_removal(seen, going, purge), shared.plan_namespace_removal(seen, nearby, going, purge)]
+    )
+    findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen), *_kept(seen, parts)]
+    plan = settled(description, Plan.of([Plan(tuple(_changes(parts)), tuple(findings)), after]))
+    if tools.check_mode or blockers(plan.findings):
+        return plan
+    if parts.removals or unfinished(tools, description):
+        with journaled(tools, description, "destroy", supersedes=_SUPERSEDED) as journal:
+            # Saved, since a dependent cannot be told from a stranger once its owner has gone.
+            listing = [(astuple(each.ref), each.orphan) for each in parts.removals]
+            journal.step("drain", partial(_drain, seen), harmless=True)
+            saved = journal.step("list", lambda: listing)
+            journal.step("mark what stays", partial(_mark, seen, parts))
+            journal.step("delete", partial(_delete, seen, [(Ref(*ref), orphan) for ref, orphan in saved]))
+    after.apply()
+    return plan
+
+
+def _purges(purge: Collection[str], word: str, obj: Object) -> bool:
+    return word in purge or Ref.of(obj).subject in purge or (word == KEYS and shared.NAMESPACE in purge)
+
+
+def _misspelt(purge: Collection[str], parts: Dismantling) -> Iterator[Finding]:
+    for entry in purge:
+        if entry not in WORDS and "/" not in entry:
+            names = [*WORDS, *(Ref.of(obj).subject for _, obj in parts.kept)]
+            yield blocker("invalid-value", "slipway_purge", f"'{entry}' names nothing.", f"Use: {', '.join(names)}.")
+
+
+def _changes(parts: Dismantling) -> Iterator[Change]:
+    lost = set(map(Ref.of, parts.purged))
+    for removal in parts.removals:
+        yield Change(
+            Action.DELETE, removal.ref, impact=Impact.DESTROYS_DATA if removal.ref in lost else Impact.DISRUPTIVE
+        )
+
+
+def _kept(seen: Survey, parts: Dismantling) -> Iterator[Finding]:
+    for word in (CLAIMS, KEYS):
+        if names := [Ref.of(obj).subject for kind, obj in parts.kept if kind == word]:
+            fix = f"To delete them, add '{word}' or single names to slipway_purge."
+            yield note("kept", "slipway_purge", f"These stay for the next create: {', '.join(names)}.", fix)
+    for removal in parts.removals:
+        if removal.orphan and (finalizers := dig(seen.live.get(removal.ref), "metadata", "finalizers")):
+            reason = f"Its operator acts on deletion ({', '.join(finalizers)}), and may delete what should stay."
+            subject = removal.ref.subject
+            yield hazard(
+                "owner-finalizer", str(removal.ref), reason, "Back up first.", subject=subject, destroys_data=True
+            )
+
+
+def _jobs(seen: Survey) -> Iterator[Finding]:
+    if not any(nodes_by_group(seen).values()):
+        return
+    try:
+        if running := [job for job in seen.slurm.jobs() if job.holds_nodes]:
+            reason = f"The cluster runs {listed(running, 'job')}."
+            yield hazard("ends-jobs", "slipway_nodes", reason, "Run the drain playbook, which waits for them.")
+    except SlurmError as error:
+        reason = f"Slurm cannot say whether jobs run: {error.why}."
+        yield hazard("slurm-silent", "slipway_nodes", reason, "Bring slurmctld back first.")
+
+
+def _drain(seen: Survey) -> None:
+    """Then count again: a job may have started since the plan."""
+    try:
+        fresh = [name for name, node in seen.slurm.nodes().items() if not node.drained]
+        seen.slurm.drain(fresh, reasons.DESTROY)
+    except SlurmError:
+        fresh = []
+    try:
+        accept(seen.description, _jobs(seen))
+    except Failure:
+        seen.slurm.undrain(fresh)
+        raise
+
+
+def _mark(seen: Survey, parts: Dismantling) -> None:
+    """So that a later purge finds them."""
+    for _, obj in parts.kept:
+        seen.tools.kube.patch(Ref.of(obj), {"metadata": {"labels": {owned.CLUSTER_LABEL: seen.description.name}}})
+
+
+def _delete(seen: Survey, removals: Sequence[tuple[Ref, bool]]) -> None:
+    tools, description = seen.tools, seen.description
+
+    def gone(refs: Sequence[Ref]) -> str | None:
+        left = [ref for ref, obj in tools.kube.get_all(refs).items() if obj]
+        return f"there remain the {listed(left, 'object')}" if left else None
+
+    for ref, orphan in removals:
+        tools.kube.delete(ref, orphan=orphan)
+        if orphan:  # Until it has gone, its operator would make its dependents again.
+            until(tools, description, "the deletion", partial(gone, [ref]))
+    until(tools, description, "the deletion", partial(gone, [ref for ref, _ in removals]))
+    doors = [door.pods for daemon, door in seen.desired.doors.items() if daemon is not Daemon.DATABASE]
+
+    def pods_left() -> str | None:
+        pods = [Ref.of(pod) for labels in doors for pod in tools.kube.list("v1", "Pod", description.namespace, labels)]
+        return f"there remain the {listed(pods, 'object')}" if pods else None
+
+    until(tools, description, "the daemons to stop", pods_left)

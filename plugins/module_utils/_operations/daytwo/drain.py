@@ -1,0 +1,80 @@
+"""Taking nodes out of service and back, by node, group or cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..._model.findings import Failure, Finding, blocker, note, warning
+from ..._model.plan import Plan
+from ..._model.slurm import Node, hosts, listed, running_on
+from ..cluster import reasons
+from ..cluster.pods import until
+from ..cluster.survey import Survey
+from ..cluster.usable import node_change
+from .running import nodes_by_group
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`nodes` is a Slurm host list. With neither it nor `groups`, the whole cluster."""
+
+    nodes: str = ""
+    groups: Sequence[str] = ()
+
+
+def plan_drain(seen: Survey, selection: Selection, why: str, wait: bool) -> Plan:
+    if not why.isprintable() or '"' in why:
+        fix = "Write one line with no double quote."
+        raise Failure(blocker("invalid-value", "slipway_drain_reason", "Slurm would not keep this reason.", fix))
+    nodes = _selected(seen, selection)
+    fresh = [node.name for node in nodes if not node.drained]
+    reason = f"{reasons.DRAIN}: {why}" if why else reasons.DRAIN
+    findings = []
+    if jobs := running_on(seen.slurm.jobs(), (node.name for node in nodes)):
+        fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."
+        findings.append(
+            (note if wait else warning)("jobs-running", "slipway_nodes", f"Still running: {listed(jobs, 'job')}.", fix)
+        )
+    steps = [partial(seen.slurm.drain, fresh, reason)]
+    if wait:
+        steps.append(partial(until, seen.tools, seen.description, "the drain", partial(_busy, seen, nodes)))
+    return Plan(tuple(node_change(seen, name, "drains it") for name in fresh), tuple(findings), tuple(steps))
+
+
+def plan_resume(seen: Survey, selection: Selection) -> Plan:
+    drained = [node for node in _selected(seen, selection) if node.drained]
+    ours = [node.name for node in drained if node.reason.startswith(reasons.DRAIN)]
+    findings = []
+    if others := [node for node in drained if node.name not in ours]:
+        reason = f"Drained for another reason, and left so: {listed(others, 'node')}."
+        findings.append(warning("nodes-drained", "slipway_nodes", reason, "Resume them with scontrol if you mean to."))
+    changes = tuple(node_change(seen, name, "resumes it") for name in ours)
+    return Plan(changes, tuple(findings), (partial(seen.slurm.undrain, ours),))
+
+
+def _busy(seen: Survey, nodes: Sequence[Node]) -> str | None:
+    """A node has the flag DRAIN from the first moment, so it is the jobs that are counted."""
+    jobs = running_on(seen.slurm.jobs(), (node.name for node in nodes))
+    return f"the nodes still hold {listed(jobs, 'job')}" if jobs else None
+
+
+def _selected(seen: Survey, selection: Selection) -> list[Node]:
+    groups, nodes = nodes_by_group(seen), seen.slurm.nodes()
+    try:
+        named = hosts(selection.nodes.replace(" ", ""))
+    except ValueError:
+        fix = "Write it like cpu-[0-3],gpu-7."
+        raise Failure(blocker("invalid-value", "slipway_drain_nodes", "This is not a Slurm host list.", fix)) from None
+    unknown = [*_unknown("node", named, nodes), *_unknown("group", selection.groups, groups)]
+    if unknown:
+        raise Failure(*unknown)
+    chosen = selection.groups or (() if named else groups)
+    return [nodes[name] for name in sorted(named.union(*(groups[group] for group in chosen))) if name in nodes]
+
+
+def _unknown(noun: str, names: Iterable[str], known: Mapping[str, object]) -> Iterator[Finding]:
+    if missing := sorted(set(names) - set(known)):
+        reason, fix = f"The cluster has no {listed(missing, noun)}.", f"It has the {listed(list(known), noun)}."
+        yield blocker(f"unknown-{noun}", f"slipway_drain_{noun}s", reason, fix)

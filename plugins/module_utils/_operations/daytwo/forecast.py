@@ -1,0 +1,73 @@
+"""What a run would change, and what that would cost. Nothing here writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._clients.slurm import SlurmError
+from ..._model.approval import fingerprint
+from ..._model.cost import Cost, cost
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, warning
+from ..._model.plan import Impact, Plan
+from ..._model.slurm import listed
+from ..cluster.converge import settled
+from ..cluster.journal import obstacles
+from ..cluster.planning import plan_cluster
+from ..cluster.retire import plan_retirement
+from ..cluster.survey import Survey
+from ..cluster.tools import Tools
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`run` is the playbook that would make the changes."""
+
+    run: str
+    plan: Plan
+    cost: Cost
+    fingerprint: str
+
+    def lines(self) -> Iterator[str]:
+        changes, spent = self.plan.changes, self.cost
+        yield f"{self.run} would make {len(changes)} changes." if changes else "Nothing would change."
+        for change in changes:
+            impact = "" if change.impact is Impact.NONE else f" [{change.impact.value}]"
+            yield f"  {change.action.value} {change.ref}{impact}" + (f": {change.detail}" if change.detail else "")
+        if spent.rolling:
+            yield f"Rolls the {listed(spent.rolling, 'node')}. Out at once: up to {spent.out_at_once}."
+        if spent.leaving:
+            yield f"Removes the {listed(spent.leaving, 'node')}. Capacity lost: {spent.lost}."
+        if spent.jobs:
+            yield f"On those nodes: {listed(spent.jobs, 'job')}."
+            yield f"Users: {', '.join(spent.users)}. Longest time left: {spent.longest_time_left}."
+        yield from (f"Cannot be undone: {text}" for text in spent.irreversible)
+
+
+def forecast(tools: Tools, description: Description) -> Forecast:
+    planned = plan_cluster(tools, description)
+    plan = Plan.of([Plan(findings=tuple(obstacles(tools, description, "create"))), planned.whole])
+    return _priced("create", planned.survey, description, plan)
+
+
+def _priced(run: str, seen: Survey, description: Description, plan: Plan) -> Forecast:
+    spent, unknown = _cost(seen, plan)
+    whole = settled(description, Plan(plan.changes, (*plan.findings, *unknown)))
+    return Forecast(run, whole, spent, fingerprint(description, plan.changes))
+
+
+def _cost(seen: Survey, plan: Plan) -> tuple[Cost, list[Finding]]:
+    rolled = {change.ref for change in plan.changes if change.impact is Impact.ROLLS_NODES}
+    leaving = {name for group in plan_retirement(seen).groups for name in group.pods} if plan.changes else set()
+    # A roll that comes from an object above the groups reaches them all.
+    everything = bool(rolled - {group.ref for group in seen.desired.workers})
+    groups = [seen.worker_pods(group) for group in seen.desired.workers if everything or group.ref in rolled]
+    budget = seen.description.upgrade.max_unavailable or seen.platform.max_unavailable
+    try:
+        nodes, jobs = (seen.slurm.nodes(), seen.slurm.jobs()) if groups or leaving else ({}, [])
+    except SlurmError as error:
+        reason = f"The nodes and jobs that this would touch are not known: {error.why}."
+        return cost(plan.changes, [], [], [], budget), [warning("cost-unknown", "slipway_nodes", reason, "Plan again.")]
+    rolling = [[nodes[name] for name in pods if name in nodes and name not in leaving] for pods in groups]
+    return cost(plan.changes, rolling, [nodes[name] for name in leaving if name in nodes], jobs, budget), []

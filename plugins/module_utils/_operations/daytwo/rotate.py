@@ -1,0 +1,50 @@
+"""One run of `rotate`: what it breaks, and then each credential in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, blocker, blockers
+from ..._model.plan import Plan
+from ..._platforms.interface import Part
+from ..cluster.converge import converge, settled
+from ..cluster.journal import journaled, obstacles, unfinished
+from ..cluster.planning import plan_cluster
+from ..cluster.stages import await_stage
+from ..cluster.tools import Tools
+from ..cluster.usable import await_usable
+from .credentials import CHOICES, LDAP, SCIM, breaks, rotate, rotations
+from .running import running
+
+
+def rotate_credentials(tools: Tools, description: Description, wanted: Sequence[str]) -> Plan:
+    if not wanted or not set(wanted) <= set(CHOICES):
+        fix = f"List what to replace: {', '.join(CHOICES)}."
+        raise Failure(blocker("invalid-value", "slipway_rotate", "This does not say what to rotate.", fix))
+    seen, goal = running(tools, description), ",".join(sorted(set(wanted)))
+    halfway = obstacles(tools, description, "rotate", goal)
+    resumed = not halfway and unfinished(tools, description) is not None
+    due, own = rotations(seen, seen.platform.holdings(seen.description, seen.live), wanted, resumed)
+    directory = [name for name in wanted if name in (SCIM, LDAP)]
+    identity = plan_cluster(tools, description, Part.IDENTITY).whole if directory else Plan()
+    warnings = [breaks(name) for name in (*(each.name for each in due), *(directory if identity.changes else ()))]
+    # A killed run may have left a Secret deleted, and the journal has what it held.
+    faults = () if resumed else seen.findings
+    plan = settled(description, Plan.of([Plan(findings=(*halfway, *faults, *warnings)), own, identity]))
+    if tools.check_mode or blockers(plan.findings):
+        return plan
+    for each in warnings:
+        tools.progress(f"{each.path}: {each.reason}")
+    if due:
+        with journaled(tools, description, "rotate", goal) as journal:
+            for rotation in due:
+                rotate(seen, journal, rotation)
+            for stage in seen.desired.stages:
+                await_stage(tools, stage, description.timeout)
+            noticed = await_usable(seen)
+        plan = Plan.of([plan, replace(noticed, changes=())])
+    if directory:
+        plan = Plan.of([plan, replace(converge(tools, description, Part.IDENTITY), changes=())])
+    return plan

@@ -1,0 +1,24 @@
+"""The cluster that day-two work acts on."""
+
+from __future__ import annotations
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, blocker
+from ..cluster.live import Snapshot
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+
+
+def running(tools: Tools, description: Description) -> Survey:
+    seen = survey(tools, description, Snapshot(tools.kube))
+    if not seen.installed:
+        reason = f"No cluster named {description.name} runs in the namespace {description.namespace}."
+        raise Failure(
+            blocker("cluster-missing", "slipway_name", reason, "Check the name and namespace, or run create.")
+        )
+    return seen
+
+
+def nodes_by_group(seen: Survey) -> dict[str, list[str]]:
+    """Of the groups that run, whatever the description says."""
+    return {group.name: list(seen.worker_pods(group)) for group in (seen.installed.workers if seen.installed else ())}

@@ -1,0 +1,75 @@
+"""The destroy module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: destroy
+short_description: Remove a Slurm cluster, and keep its data
+version_added: 0.1.0
+description:
+  - Drains the nodes, refuses running jobs, and deletes the cluster's daemons.
+  - Keeps its claims, database, keys and namespace, the CRDs, and an operator that others use, so that
+    M(slipway.slurm.cluster) picks up where it left off.
+options:
+  confirm:
+    description: The clusters that may be destroyed, by O(inventory_name). Check mode needs none.
+    type: list
+    elements: str
+    default: []
+  purge:
+    description:
+      - What to delete as well, from V(claims), V(keys), V(namespace), V(operator) and V(crds).
+      - A single claim or key is named as C(Kind/name). A claim that the description only names is never deleted.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Remove the cluster
+  slipway.slurm.destroy:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    confirm: [research]
+"""
+
+RETURN = r"""
+changes:
+  description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._model.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.daytwo.destroy import destroy
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    gate = unconfirmed("destroy", params["inventory_name"] or description.name, params["confirm"])
+    return Outcome(destroy(context, description, [word.strip() for word in params["purge"] if word.strip()], gate))
+
+
+TASK = described_task(run, {"purge": {"type": "list", "elements": "str", "default": []}, **CONFIRM_OPTION})
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

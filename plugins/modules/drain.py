@@ -1,0 +1,99 @@
+"""The drain module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: drain
+short_description: Take Slurm nodes out of service, or put them back
+version_added: 0.1.0
+description:
+  - Drains nodes, groups or the whole cluster, and waits until no job runs on them.
+  - Resumes only the nodes that it drained. A drain of somebody else's keeps its reason, and stays.
+options:
+  state:
+    description: Whether the nodes take new jobs.
+    type: str
+    choices: [drained, resumed]
+    default: drained
+  nodes:
+    description: A Slurm host list, such as V(cpu-[0-3]). With neither this nor O(groups), every node.
+    type: raw
+    default: ""
+  groups:
+    description: Node groups.
+    type: list
+    elements: str
+    default: []
+  reason:
+    description: Why, for those who read C(sinfo).
+    type: str
+    default: ""
+  wait:
+    description: Wait for the jobs to end, up to the description's C(timeout). The nodes stay drained either way.
+    type: bool
+    default: true
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Drain the GPU nodes and wait for their jobs
+  slipway.slurm.drain:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    groups: [h100]
+    reason: firmware
+"""
+
+RETURN = r"""
+changes:
+  description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.daytwo.drain import Selection, plan_drain, plan_resume
+from ..module_utils._operations.daytwo.running import running
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    nodes = params["nodes"]
+    listed = ",".join(map(str, nodes)) if isinstance(nodes, list) else str(nodes)
+    selection = Selection(listed, [name.strip() for name in params["groups"] if name.strip()])
+    seen = running(context, description)
+    if params["state"] == "resumed":
+        return Outcome(context.carry_out(plan_resume(seen, selection)))
+    return Outcome(context.carry_out(plan_drain(seen, selection, params["reason"].strip(), params["wait"])))
+
+
+TASK = described_task(
+    run,
+    {
+        "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
+        "nodes": {"type": "raw", "default": ""},
+        "groups": {"type": "list", "elements": "str", "default": []},
+        "reason": {"type": "str", "default": ""},
+        "wait": {"type": "bool", "default": True},
+    },
+)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

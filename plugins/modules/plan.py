@@ -1,0 +1,94 @@
+"""The plan module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: plan
+short_description: Say what a run would change in a Slurm cluster, and what that costs
+version_added: 0.1.0
+description:
+  - Lists each change with its impact, the nodes that would roll or go, the jobs and users on them, the capacity
+    lost, and what cannot be undone.
+  - Persists nothing, and never reports a change of its own. It fails where the run would be refused.
+options:
+  fail_on_drift:
+    description: Fail if anything would change.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Fail if the cluster differs from its description
+  slipway.slurm.plan:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    fail_on_drift: true
+"""
+
+RETURN = r"""
+run:
+  description: The playbook that would make the changes.
+  returned: unless the description or the connection is at fault
+  type: str
+cost:
+  description:
+    - C(rolling_nodes), C(leaving_nodes), C(jobs), C(users), C(longest_time_left), C(out_at_once), C(capacity_lost)
+      and C(irreversible).
+  returned: with RV(run)
+  type: dict
+fingerprint:
+  description: What a later run takes as C(approved_plan) in its description.
+  returned: with RV(run)
+  type: str
+text:
+  description: The plan in words, a line an item.
+  returned: with RV(run)
+  type: list
+  elements: str
+changes:
+  description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from dataclasses import replace
+
+from ..module_utils._model.findings import blocker
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.daytwo.forecast import forecast
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    ahead = forecast(context, description)
+    plan, text = ahead.plan, list(ahead.lines())
+    if params["fail_on_drift"] and plan.changes:
+        drift = blocker("drift", "slipway_fail_on_drift", text[0], f"Run {ahead.run}, or correct the description.")
+        plan = replace(plan, findings=(drift, *plan.findings))
+    context.progress("\n".join(text))
+    values = {"run": ahead.run, "cost": ahead.cost.as_dict(), "fingerprint": ahead.fingerprint, "text": text}
+    return Outcome(plan, {**values, "changed": False})
+
+
+TASK = described_task(run, {"fail_on_drift": {"type": "bool", "default": False}})
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

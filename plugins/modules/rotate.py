@@ -1,0 +1,66 @@
+"""The rotate module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rotate
+short_description: Replace a Slurm cluster's credentials
+version_added: 0.1.0
+description:
+  - Says what each credential's change breaks, replaces it wherever it is kept, and restarts what reads it.
+  - The new value is the description's. Where that gives none, the database password and the JWT key get a random one.
+  - A run that was killed goes on where it stopped.
+options:
+  credentials:
+    description: What to replace, from V(database_password), V(jwt_key), V(scim_token) and V(ldap_password).
+    type: list
+    elements: str
+    required: true
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Replace the accounting database's password
+  slipway.slurm.rotate:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    credentials: [database_password]
+"""
+
+RETURN = r"""
+changes:
+  description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.daytwo.rotate import rotate_credentials
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    return Outcome(rotate_credentials(context, description, [name.strip() for name in params["credentials"]]))
+
+
+TASK = described_task(run, {"credentials": {"type": "list", "elements": "str", "required": True}})
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
