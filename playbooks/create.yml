@@ -4,3 +4,4 @@
   gather_facts: false
   roles:
     - slipway.slurm.cluster
+    - slipway.slurm.accounts

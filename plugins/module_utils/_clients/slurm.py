@@ -53,18 +53,18 @@ class Slurm:
                 return str(pod["metadata"]["name"])
         raise SlurmError(self._namespace, f"no pod with the labels {self._pods} is running")
 
-    def _read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
+    def read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
         try:
             return parse(self.run(*argv))
         except ValueError as error:
             raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read, as {error}") from None
 
     def nodes(self) -> dict[str, Node]:
-        return {node.name: node for node in self._read(parse_nodes, "scontrol", "--all", "--oneliner", "show", "nodes")}
+        return {node.name: node for node in self.read(parse_nodes, "scontrol", "--all", "--oneliner", "show", "nodes")}
 
     def jobs(self) -> list[Job]:
         """Every job that slurmctld remembers, those that ended within MinJobAge too."""
-        return self._read(parse_jobs, "squeue", "--all", "--states=all", "--noheader", f"--Format={JOB_FORMAT}")
+        return self.read(parse_jobs, "squeue", "--all", "--states=all", "--noheader", f"--Format={JOB_FORMAT}")
 
     def accounting_clusters(self) -> list[str]:
         """The clusters that have registered with slurmdbd."""

@@ -11,6 +11,7 @@ from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
 from .accounts import Accounts
+from .argocd import ArgoCd
 from .backup import Backup
 from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
@@ -43,6 +44,7 @@ class Description:
     operator: Operator = setting(Section(Operator), "The CRDs and the operator.", Operator())
     outside_coreweave: bool = setting(FLAG, "Run SUNK on a Kubernetes that is not CoreWeave's.", False)
     delivery: str = setting(Choice("helm", "argocd"), "What installs the charts.", "helm")
+    argocd: ArgoCd = setting(Section(ArgoCd), "The Argo CD that does, if `delivery` says so.", ArgoCd())
     keys: Keys = setting(Section(Keys), "Slurm's authentication keys.", Keys())
     nodes: tuple[NodeGroup, ...] = setting(ListOf(Section(NodeGroup), unique="name"), "Node groups.", ())
     partitions: tuple[Partition, ...] = setting(

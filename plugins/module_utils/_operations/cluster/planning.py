@@ -16,8 +16,8 @@ from ..identity.planning import PeoplePlan, plan_people
 from ..preflight.checks import preflight
 from ..secret import plan_secret
 from . import record
+from .argocd import Delivered
 from .describe import accept
-from .live import Snapshot
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
 from .stages import attempt, await_stage, plan_namespaces, plan_stages
@@ -46,7 +46,7 @@ class ClusterPlan:
 
 def plan_cluster(tools: Tools, described: Description, part: Part | None = None, thorough: bool = False) -> ClusterPlan:
     """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes."""
-    live = Snapshot(tools.kube)
+    live = Delivered(tools.kube, described)
     before = record.last_applied(described, live)
     if before and before.platform != described.platform:
         reason = f"A {before.platform} cluster of this name runs in this namespace."

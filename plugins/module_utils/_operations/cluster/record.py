@@ -21,7 +21,8 @@ from ..._platforms.interface import Live
 
 FORMAT = 1
 _KEY = "record.json"
-_NOT_RECORDED = (*RUN_SETTINGS, "charts")
+# Accounts can outgrow a Secret. What they mean for the cluster is in slurm_conf.
+_NOT_RECORDED = (*RUN_SETTINGS, "accounts", "charts")
 
 
 def _name(description: Description) -> str:

@@ -1,0 +1,98 @@
+"""The one script that reads a cluster's accounts, and the reading of its output."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from . import columns
+from .books import Books, Job, Key, Site
+from .columns import spelt, words
+
+_MARK = "\f"
+
+# WOPLimits leaves out what is inherited, and WithRawQOSLevel keeps the sign of a QoS given with += or -=.
+# Free text comes last in a row, since it may hold the separator.
+SCRIPT = f"""set -e
+part() {{ printf '\\f%s\\n' "$1"; shift; "$@"; }}
+table() {{ part "$1" sacctmgr --noheader --parsable2 show "$@"; }}
+config=$(scontrol show config)
+cluster=$(printf '%s\\n' "$config" | sed -n 's/^ClusterName *= *//p')
+part slurm.conf printf '%s\\n' "$config"
+part partitions scontrol --all --oneliner show partitions
+part jobs squeue --all --noheader '--Format=UserName:|,Account:|,Partition:|,QOS:'
+case $config in *accounting_storage/slurmdbd*) ;; *) exit 0 ;; esac
+table config
+table clusters format=Cluster
+table tres format=Type,Name
+table qos format=Name,{",".join(columns.QOS)},Description
+table accounts WithCoord format=Account,Coordinators,Organization,Description
+table users cluster="$cluster" format=User,DefaultAccount,AdminLevel
+table associations cluster="$cluster" WOPLimits WithRawQOSLevel \\
+  format=Account,User,Partition,ParentName,{",".join(columns.ASSOCIATION)}
+"""
+
+
+def read_site(output: str) -> Site:
+    """Raises ValueError for output of another form."""
+    parts = {name: text for name, _, text in (part.partition("\n") for part in output.split(_MARK)[1:])}
+    conf = _keys(parts.get("slurm.conf", ""))
+    if not conf.get("ClusterName"):
+        raise ValueError("it names no cluster")
+    cluster = conf["ClusterName"]
+    enforced = words(conf.get("AccountingStorageEnforce", "")) - {"none"}
+    jobs = frozenset(
+        Job(user, account.replace("(null)", ""), tuple(partitions.split(",")), qos.strip().replace("(null)", ""))
+        for user, account, partitions, qos in _rows(parts["jobs"].lower(), 4)
+    )
+    if "associations" not in parts:
+        return Site(cluster, jobs=jobs)
+    named = re.findall(r"\b(?:QoS|AllowQos|DenyQos)=(\S+)", parts["partitions"], re.IGNORECASE)
+    return Site(
+        cluster,
+        _books(parts),
+        accounting=True,
+        enforced=enforced,
+        shared=len(parts["clusters"].split()) > 1,
+        keeps_case="preservecase" in _keys(parts["config"]).get("Parameters", "").lower(),
+        tres=frozenset("/".join(filter(None, row)).lower() for row in _rows(parts["tres"], 2)),
+        partition_qos=words(",".join(named).lower()),
+        jobs=jobs,
+    )
+
+
+def _keys(text: str) -> dict[str, str]:
+    return dict(re.findall(r"^(\w+) *= *(.*?) *$", text, re.MULTILINE))
+
+
+def _rows(text: str, width: int, *, free_text: bool = False) -> Iterator[list[str]]:
+    for line in filter(None, text.split("\n")):
+        row = line.split("|", width - 1)
+        if len(row) == width:
+            yield row
+        elif not free_text:  # There, it is a remark's second line.
+            raise ValueError(f"a row has {len(row)} fields, not {width}")
+
+
+def _books(parts: Mapping[str, str]) -> Books:
+    qos = list(_rows(parts["qos"], len(columns.QOS) + 2, free_text=True))
+    accounts = list(_rows(parts["accounts"], 4, free_text=True))
+    users = list(_rows(parts["users"].lower(), 3))
+    associations, parents = {}, {}
+    for account, user, partition, parent, *values in _rows(parts["associations"], len(columns.ASSOCIATION) + 4):
+        key = Key(account.lower(), user.lower(), partition.lower())
+        associations[key] = spelt(columns.ASSOCIATION, zip(columns.ASSOCIATION, values, strict=True))
+        if parent and not user:
+            parents[key.account] = parent.lower()
+    if not associations:
+        raise ValueError("the cluster has not registered with slurmdbd")
+    return Books(
+        qos={row[0].lower(): spelt(columns.QOS, zip(columns.QOS, row[1:-1], strict=True)) for row in qos},
+        qos_remarks={row[0].lower(): {"Description": row[-1]} for row in qos},
+        parents=parents,
+        account_remarks={row[0].lower(): {"Organization": row[2], "Description": row[3]} for row in accounts},
+        coordinators={row[0].lower(): words(row[1].lower()) for row in accounts},
+        associations=associations,
+        default_accounts={user: account for user, account, _ in users},
+        admin_levels={user: level for user, _, level in users},
+    )

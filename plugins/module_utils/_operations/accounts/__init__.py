@@ -1,0 +1,1 @@
+"""Brings Slurm's accounts to the description."""

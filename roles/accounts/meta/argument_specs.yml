@@ -1,0 +1,42 @@
+---
+argument_specs:
+  main:
+    short_description: Set up a Slurm cluster's accounts, users and QoS
+    description:
+      - It makes what C(slipway_accounts) lists on a running cluster, and is skipped where that is not set.
+      - Every section is C(raw) here, so that the collection reports all mistakes together. C(docs/reference.md) has
+        the whole description.
+    options:
+      slipway_platform:
+        type: raw
+        description: C(slinky), C(sunk) or C(sunkcluster). Required.
+      slipway_version:
+        type: raw
+        description: The chart or SUNK release. Required.
+      slipway_name:
+        type: raw
+        description: The cluster's name. Default is the host's.
+      slipway_namespace:
+        type: raw
+        description: Its namespace.
+      slipway_kubernetes:
+        type: raw
+        description: The connection.
+      slipway_charts:
+        type: raw
+        description: Chart locations and their login.
+      slipway_defaults:
+        type: raw
+        description: Sections that a fleet shares.
+      slipway_allow:
+        type: raw
+        description: The hazards to accept.
+      slipway_timeout:
+        type: raw
+        description: Seconds that any one wait may take.
+      slipway_identity:
+        type: raw
+        description: The directory that groups are read from.
+      slipway_accounts:
+        type: raw
+        description: The account tree, its users and limits, and QoS.
