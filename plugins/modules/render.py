@@ -10,6 +10,7 @@ description:
   - Checks the description, and writes its files on the controller, in C(OUTPUT_DIR/INVENTORY_NAME/).
   - C(values.yaml) or C(manifest.yaml) is the cluster, C(operator-values.yaml) its operator, and C(objects.yaml) what
     lives beside them, such as claims and the bundled database.
+  - With C(delivery=argocd), C(applications.yaml) holds the Applications. Commit it with C(objects.yaml).
   - No file holds a secret. A finding lists the Secrets that they refer to.
 extends_documentation_fragment:
   - slipway.slurm.description

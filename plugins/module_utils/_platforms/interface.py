@@ -163,6 +163,7 @@ class Desired:
     partitions: Collection[str] = ()
     backend: str = "none"
     webhook: Webhook | None = None
+    database_probe: Object | None = None
     findings: Sequence[Finding] = ()
     rereads: Sequence[Reread] = ()
     access: Access = field(default_factory=Access)

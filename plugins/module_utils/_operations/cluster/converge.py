@@ -14,6 +14,7 @@ from ..._model.findings import blockers, settle
 from ..._model.plan import Plan
 from ..._platforms import registry
 from ..._platforms.interface import Part
+from .database_probe import prove_database
 from .describe import accept, read
 from .journal import abandon, cluster_lease, obstacles
 from .planning import ClusterPlan, plan_cluster
@@ -54,7 +55,8 @@ def converge(tools: Tools, description: Description, part: Part | None = None) -
             accept(description, [*halfway, *unapproved(description, planned.whole.changes), *planned.whole.findings])
             if halfway:
                 abandon(tools, description)
-        return settled(description, Plan.of([namespaces, planned.work, _apply(planned, lease)]))
+        proof = prove_database(planned.survey, planned.work.changes) if part is not Part.OPERATOR else Plan()
+        return settled(description, Plan.of([namespaces, proof, planned.work, _apply(planned, lease)]))
 
 
 def _apply(planned: ClusterPlan, lease: Lease | None) -> Plan:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..._model.findings import Failure
+from ..._model.findings import Failure, blockers
 from ..._model.manifests import CRD
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
@@ -16,6 +16,7 @@ from ..release import plan_release
 from ..resources import namespace_is_missing, plan_resources
 from ..secret import plan_secret
 from ..wait import wait_for
+from . import argocd
 from .admission import plan_admission
 from .live import Snapshot
 from .survey import Survey
@@ -48,10 +49,15 @@ def _namespaces(stage: Stage) -> Iterator[str]:
 
 def plan_stages(survey: Survey, stages: Sequence[Stage]) -> Plan:
     """Every stage's waits are among the steps, changed or not: a run that was killed has left them undone."""
+    access = Plan()
+    if survey.description.delivery == "argocd" and any(stage.release for stage in stages):
+        access = attempt(partial(argocd.plan_access, survey, stages))
+        if any(not finding.consents for finding in blockers(access.findings)):
+            return access
     shared = _in_order(survey, [stage for stage in stages if stage.part is Part.OPERATOR], Plan())
     admission = attempt(partial(plan_admission, survey, shared))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], shared)
-    return Plan.of([shared, admission, own])
+    return Plan.of([access, shared, admission, own])
 
 
 def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
@@ -64,7 +70,7 @@ def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
         if stage.objects:
             parts.append(partial(plan_resources, tools.kube, stage.objects, force=True, validate=validate))
         if stage.release:
-            parts.append(partial(_deliver, survey, stage.release, validate))
+            parts.append(partial(_deliver, survey, stage, stage.release, validate))
         plans += [classified(survey, attempt(part)) for part in parts]
         plans.append(Plan(steps=(partial(await_stage, tools, stage, survey.description.timeout),)))
     return Plan.of(plans)
@@ -77,7 +83,11 @@ def await_stage(tools: Tools, stage: Stage, timeout: float) -> None:
     wait_for(tools.kube, targets, timeout, tools.progress)
 
 
-def _deliver(survey: Survey, release: ReleaseSpec, validate: bool) -> Plan:
+def _deliver(survey: Survey, stage: Stage, release: ReleaseSpec, validate: bool) -> Plan:
+    if survey.description.delivery == "argocd":
+        return argocd.plan_application(survey, stage, release, validate)
+    if rivals := tuple(argocd.rivals(survey, release)):
+        return Plan(findings=rivals)
     return plan_release(survey.tools.kube, survey.tools.helm, release, validate=validate).plan
 
 

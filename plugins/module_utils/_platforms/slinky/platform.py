@@ -10,7 +10,7 @@ from ..._model.objects import Object, Ref
 from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.tree import dig, merge
-from .. import charts, login_cost, mariadb, volumes
+from .. import charts, database_probe, login_cost, mariadb, volumes
 from ..holdings import Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, credentials, identity, login, names, operator, rules, workloads
@@ -44,6 +44,7 @@ class Slinky(Platform):
             workers=workers,
             partitions=[*enabled(chosen, "partitions"), *own_partitions],
             backend=description.database.backend or "none",
+            database_probe=database_probe.pod(description),
             access=identity.access(description),
             webhook=operator.webhook(description),
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],

@@ -50,7 +50,9 @@ def honours(description: Description) -> list[str]:
     if backend == "mariadb":
         keys += [*mariadb.SETTINGS, "images.database"]
     if backend == "external":
-        keys += _under("database", "host port name user password password_secret")
+        keys += [*_under("database", "host port name user password password_secret"), "images.database"]
+    if description.delivery == "argocd":
+        keys += ["argocd"]
     if description.login.enabled:
         keys += _under("login", "name replicas resources image volumes service root_keys sshd_config")
         keys += _under("login", "node_selector tolerations groups.name groups.user_pods groups.group_pods")

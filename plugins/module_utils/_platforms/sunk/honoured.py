@@ -26,6 +26,7 @@ def keys(description: Description) -> list[str]:
         scheduler="enabled",
     )
     whole = ["outside_coreweave", "delivery", "partitions", "storage", "slurm_conf", "cgroup_conf", "s6"]
+    whole += ["argocd"] if description.delivery == "argocd" else []
     parts = (_services, _operator, _database, _identity, _login)
     return [*whole, *always, *(key for part in parts for key in part(description))]
 
@@ -66,7 +67,7 @@ def _database(description: Description) -> list[str]:
         "cwdb": managed,
         "bitnami": [*server, *(["monitoring.mysql_exporter"] if description.version >= (6, 6) else [])],
         "mariadb": [*mariadb.SETTINGS, "images.database"],
-        "external": _of(database="host port name user password password_secret"),
+        "external": _of(database="host port name user password password_secret", images="database"),
         "slurmdbd": _of(database="host port user"),
     }
     slurmdbd = _of(database="conf", control_plane="accounting", images="accounting")

@@ -11,7 +11,7 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.secret import SecretSpec
 from ..._model.tree import dig
-from .. import charts, mariadb, owned, volumes
+from .. import charts, database_probe, mariadb, owned, volumes
 from ..coreweave import conditions, nodesets
 from ..holdings import Holdings
 from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
@@ -58,6 +58,7 @@ class Sunk(Platform):
             workers=list(workloads.described_workers(description, chosen)),
             partitions=compute.partition_names(chosen, description.version.major),
             backend=database.backend(description),
+            database_probe=database_probe.pod(description),
             findings=[login.cost(description, chosen, live)],
             access=identity.access(description),
             rereads=[

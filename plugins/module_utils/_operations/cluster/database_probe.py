@@ -1,0 +1,68 @@
+"""Tests an external database from inside the cluster, before anything that slurmdbd depends on is written."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from ..._model.findings import Failure, Finding
+from ..._model.objects import Object, Ref
+from ..._model.plan import Change, Plan
+from ..._model.readiness import Target, absent, exists
+from ..._model.schema.scalars import HIDDEN
+from ..._model.tree import dig
+from ..._platforms import database_probe, owned
+from ..wait import wait_for
+from .describe import accept
+from .survey import Survey
+
+_PATIENCE_SECONDS = 300
+
+
+def prove_database(survey: Survey, changes: Sequence[Change]) -> Plan:
+    """Returns its warnings, and raises what must stop the run. It writes, so it is not for check mode."""
+    description, pod = survey.description, survey.desired.database_probe
+    password = description.database.password
+    # Another role alone knows no password, and leaves the database's settings as they are.
+    if not pod or not password or password.value == HIDDEN:
+        return Plan()
+    if not any(change.ref.namespace == description.namespace for change in changes):
+        return Plan()
+    findings: list[Finding]
+    try:
+        findings = list(database_probe.verdict(description, _output(survey, pod, password.value)))
+    except Failure as failure:
+        if failure.findings[0].id in ("api-unreachable", "api-unauthorized"):
+            raise
+        findings = [database_probe.untested(failure.findings[0].reason)]
+    accept(description, findings)
+    return Plan(findings=tuple(findings))
+
+
+def _output(survey: Survey, pod: Object, password: str) -> str:
+    description, kube, ref = survey.description, survey.tools.kube, Ref.of(pod)
+    seconds = min(description.timeout, _PATIENCE_SECONDS)
+    if kube.get(ref):  # Left by a run that was killed.
+        kube.delete(ref)
+        wait_for(kube, [Target("v1", "Pod", ref.name, ref.namespace, test=absent)], seconds)
+    with ExitStack() as cleanup:
+        cleanup.callback(kube.delete, owned.secret_ref(description, ref.name))
+        if not description.database.password_secret:
+            data = {database_probe.KEY: base64.b64encode(password.encode(errors="surrogateescape")).decode()}
+            kube.apply(owned.manifest(description, "v1", "Secret", ref.name, data=data), force=True)
+        # Kubernetes refuses pods in a new namespace until it has made this account.
+        wait_for(kube, [Target("v1", "ServiceAccount", "default", ref.namespace, test=exists)], seconds)
+        kube.create(pod)
+        cleanup.callback(kube.delete, ref)
+        target = Target(
+            "v1", "Pod", ref.name, ref.namespace, test=lambda obj: None if _end(obj) else "it has not ended"
+        )
+        (ended,) = wait_for(kube, [target], seconds, survey.tools.progress)
+    return str(_end(ended).get("message", ""))
+
+
+def _end(pod: Object) -> Object:
+    """Of our container, not of the pod, which an injected sidecar keeps running."""
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    return next((dig(each, "state", "terminated", default={}) for each in statuses if each["name"] == "probe"), {})

@@ -1,0 +1,1 @@
+"""Any platform's releases as Argo CD Applications."""

@@ -1,0 +1,138 @@
+"""A pod that tries an external database as slurmdbd would, and the verdict on what it saw. It changes nothing there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from .._model.description.cluster import Description
+from .._model.description.common import tolerations
+from .._model.findings import Finding, blocker, hazard, warning
+from .._model.objects import Object
+from .._model.quantity import GI, MI, size_text
+from .._model.tree import pruned
+from .._model.version import Version
+from . import mariadb, owned
+
+KEY = "password"
+_LIFETIME_SECONDS = 600
+# A server checks privileges before it looks for the table, so each statement fails, and the error tells why.
+# SHOW GRANTS can hold the password's hash, so only a count of its lines leaves the pod.
+SCRIPT = r"""
+login=(--no-defaults --protocol=TCP --host="$1" --port="$2" --user="$3" --connect-timeout=15 --batch -N)
+if command -v mariadb >/dev/null; then
+  client=(mariadb "${login[@]}" --skip-ssl-verify-server-cert)
+else
+  client=(mysql "${login[@]}" --get-server-public-key)
+fi
+"${client[@]}" -e "SHOW GLOBAL VARIABLES WHERE variable_name IN ('version', 'read_only', 'max_allowed_packet',
+  'innodb_buffer_pool_size', 'innodb_log_file_size', 'innodb_redo_log_capacity', 'innodb_lock_wait_timeout',
+  'innodb_snapshot_isolation')" || exit 0
+table="\`$4\`.slipway_no_such_table"
+printf '%s;\n' "SELECT 1 FROM $table" "INSERT INTO $table VALUES (1)" "UPDATE $table SET a = 1" "DELETE FROM $table" \
+  "CREATE TABLE $table (a INT, a INT)" "ALTER TABLE $table ADD b INT" "DROP TABLE $table" |
+  "${client[@]}" --force 2>&1 | grep -oE '[A-Z]+ command denied'
+printf 'routine_grants\t'
+"${client[@]}" -e 'SHOW GRANTS' | grep -cE 'ALL PRIVILEGES|CREATE ROUTINE'
+exit 0
+"""
+# From Slurm's accounting guide: the least that it asks for.
+_SETTINGS = {
+    "innodb_buffer_pool_size": 4 * GI,
+    "innodb_log_file_size": 64 * MI,
+    "innodb_redo_log_capacity": 64 * MI,
+    "innodb_lock_wait_timeout": 900,
+    "max_allowed_packet": 16 * MI,
+}
+_DENIED = ("1045", "1698")
+
+
+def arguments(description: Description) -> list[str]:
+    database = description.database
+    return [database.host or "", str(database.port or mariadb.PORT), mariadb.user(description), database.name]
+
+
+def pod(description: Description) -> Object | None:
+    """Unless the password is in a Secret of the user's, it is expected in one of the pod's own name."""
+    if description.database.backend != "external":
+        return None
+    name, theirs = f"{description.name}-database-probe", description.database.password_secret
+    password = {"name": theirs.name, "key": theirs.key or KEY} if theirs else {"name": name, "key": KEY}
+    resources = {"cpu": "100m", "memory": "128Mi"}
+    container = {
+        "name": "probe",
+        "image": description.images.database or "docker.io/library/mariadb:11.4",
+        "imagePullPolicy": description.images.pull_policy or "IfNotPresent",
+        "command": ["bash", "-c", f"exec >/dev/termination-log 2>&1{SCRIPT}", "probe", *arguments(description)],
+        "env": [{"name": "MYSQL_PWD", "valueFrom": {"secretKeyRef": password}}],
+        "resources": {"requests": resources, "limits": resources},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    spec = {
+        "restartPolicy": "Never",
+        "activeDeadlineSeconds": _LIFETIME_SECONDS,
+        "terminationGracePeriodSeconds": 0,
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "securityContext": {"runAsNonRoot": True, "runAsUser": 999, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [container],
+        "imagePullSecrets": [{"name": each} for each in description.images.pull_secrets],
+        # Where slurmdbd will run, since a firewall may treat other nodes differently.
+        "nodeSelector": description.control_plane.node_selector,
+        "tolerations": tolerations(description.control_plane.tolerations),
+    }
+    return owned.manifest(description, "v1", "Pod", name, spec=pruned(spec))
+
+
+def untested(why: str) -> Finding:
+    reason = f"The external database could not be tested: {why.rstrip('.')}."
+    fix = "Let the test pod run; slipway_images.database names its image, which needs bash and a MySQL client."
+    return hazard("database-untested", "slipway_database", reason, fix)
+
+
+def verdict(description: Description, output: str) -> Iterator[Finding]:
+    host, port, user, name = arguments(description)
+    server, facts = f"{host}:{port}", dict(line.split("\t", 1) for line in output.splitlines() if "\t" in line)
+    if "version" not in facts:
+        yield _no_login(server, user, output)
+        return
+    lacking = re.findall(r"([A-Z]+) command denied", output)
+    lacking += ["CREATE ROUTINE"] if facts.get("routine_grants") == "0" else []
+    if lacking:
+        reason = f"On {server}, '{user}' lacks {', '.join(dict.fromkeys(lacking))} in {name}, and slurmdbd needs them."
+        fix = f"Run there: GRANT ALL ON `{name}`.* TO '{user}'@'%';"
+        yield hazard("database-grants", "slipway_database.user", reason, fix)
+    if facts.get("read_only", "OFF") != "OFF":
+        reason = f"{server} is read-only, as a replica is."
+        yield hazard("database-read-only", "slipway_database.host", reason, "Name the primary.")
+    oldest = Version(10, 2, 2) if "MariaDB" in facts["version"] else Version(5, 7, 9)
+    if (Version.find(facts["version"]) or oldest) < oldest:
+        reason = f"{server} runs {facts['version']}, whose default row format is too small for Slurm's tables."
+        yield hazard("database-too-old", "slipway_database.host", reason, f"Upgrade it to {oldest} or later.")
+    if wanted := list(_tuning(facts)):
+        reason = f"{server} is not set up as Slurm's accounting guide asks, so upgrades and purges may fail."
+        yield warning("database-settings", "slipway_database.host", reason, f"Set there: {', '.join(wanted)}.")
+
+
+def _no_login(server: str, user: str, output: str) -> Finding:
+    if not (error := re.search(r"^ERROR ([0-9]+)(?: \(\w+\))?: (.*?)\.?$", output, re.MULTILINE)):
+        return untested(f"its pod said {output.strip()[:300]!r}")
+    if error[1] in _DENIED:
+        reason = f"{server} refuses the password of '{user}' ({error[2]}). Nothing was changed."
+        fix = "Give the password that the database has. To change it, run ALTER USER there first."
+        return blocker("database-login-refused", "slipway_database.password", reason, fix)
+    reason = f"A pod in the cluster's namespace cannot log in to {server}: {error[2]}."
+    fix = "Check the host, the port, the account and any firewall or NetworkPolicy on the way."
+    return hazard("database-unreachable", "slipway_database.host", reason, fix)
+
+
+def _tuning(facts: Mapping[str, str]) -> Iterator[str]:
+    # Where MySQL has the second, it no longer uses the first.
+    unused = "innodb_log_file_size" if "innodb_redo_log_capacity" in facts else ""
+    for variable, least in _SETTINGS.items():
+        if variable != unused and facts.get(variable, "").isdigit() and int(facts[variable]) < least:
+            wanted, has = (size_text(Fraction(each)).removesuffix("i") for each in (least, int(facts[variable])))
+            yield f"{variable}={wanted} (it is {has})"
+    if facts.get("innodb_snapshot_isolation") == "ON":
+        yield "innodb_snapshot_isolation=OFF"
