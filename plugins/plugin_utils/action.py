@@ -8,9 +8,13 @@ import importlib
 import json
 import os
 import re
+import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +75,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         if not self._runs_here(variables):
             validated(task, arguments)  # AnsibleModule would quote a bad value.
             return self._ship({**arguments, CARGO: controller_files.cargo(found)}, variables)
+        _end_with_ansible()
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         with _environment(environment):
@@ -135,6 +140,18 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             if self._task.diff:
                 sides = {"before": (before or b"").decode(errors="replace"), "after": file.content}
                 result.setdefault("diff", []).append({"before_header": file.path, "after_header": file.path, **sides})
+
+
+@cache
+def _end_with_ansible() -> None:
+    """A worker has a session of its own, so it and its Helm would go on writing after ansible-playbook is killed."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.05)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 def _plain(value: Any) -> Any:
