@@ -14,7 +14,7 @@ from ..._model.release import Record
 from ..._model.tree import dig
 from ..._model.version import Version, slurm_release
 from .. import mariadb, owned, policy
-from ..coreweave import nodesets
+from ..coreweave import nodesets, versions
 from ..interface import Desired, Installed, Live
 from . import compute, database, names, operator, scheduling, workloads
 from .values import scheduler_name
@@ -95,11 +95,13 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
             "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records.",
         )
         return
-    yield from _slurm_release(description, chosen, live)
+    if running.version in (None, description.version):  # Another version is refused on every platform.
+        yield from _slurm_release(description, chosen, live)
     yield from _volumes(description, chosen, live)
     if running.record:
         before = dict(running.record.values)
         yield from _identity(description, before, chosen)
+        yield from _host_keys(before, chosen)
         yield from _records(description, before, chosen)
         yield from _leftovers(description, running.record, chosen, live)
 
@@ -109,9 +111,10 @@ def _immutable(path: str, what: str, running: object) -> Finding:
 
 
 def _slurm_release(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
+    build = versions.slurm_build(description.version, description.images.slurm_version)
     for part, daemon in (("controller", "slurmctld"), ("accounting", "slurmdbd")):
         workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
-        wanted = slurm_release(f":{dig(chosen, part, 'image', 'tag')}")
+        wanted = slurm_release(f":{dig(chosen, part, 'image', 'tag', default=build)}")
         for container in dig(workload, "spec", "template", "spec", "containers", default=[]):
             running = slurm_release(container.get("image", "")) if container["name"] == daemon else None
             if running and wanted and running != wanted:
@@ -156,18 +159,20 @@ def _identity(description: Description, before: Object, chosen: Object) -> Itera
         yield _immutable("slipway_slurm_conf.ClusterName", "The ClusterName", cluster_name(before))
     if (jwt := dig(before, "jwt", "existingSecret")) != dig(chosen, "jwt", "existingSecret"):
         yield _immutable("slipway_keys.jwt_secret", "The Secret of the jwt key", jwt or "unset")
-    if keys := dig(chosen, "login", "sshKeyVolume"):
-        old = dig(before, "login", "sshKeyVolume", default={})
-        spec = {
-            "resources": {"requests": {"storage": old.get("size")}},
-            "storageClassName": old.get("storageClassName"),
-        }
-        claim = {"spec": spec} if old.get("storageClassName") or not keys.get("storageClassName") else None
-        yield from _volume("slipway_login.host_keys", claim, keys.get("size"), keys.get("storageClassName"))
     old_name, name = (scheduler_name(description, each, description.version.major) for each in (before, chosen))
     if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
         reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."
         yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {old_name}.")
+
+
+def _host_keys(before: Object, chosen: Object) -> Iterator[Finding]:
+    """The claim's name is not documented, so the last values stand for it."""
+    old, new = (dig(each, "login", "sshKeyVolume", default={}) for each in (before, chosen))
+    storage_class = old.get("storageClassName")
+    spec = {"resources": {"requests": {"storage": old.get("size")}}, "storageClassName": storage_class}
+    yield from _volume(
+        "slipway_login.host_keys", {"spec": spec}, new.get("size"), storage_class and new.get("storageClassName")
+    )
 
 
 def _records(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:

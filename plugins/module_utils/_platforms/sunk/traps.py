@@ -44,17 +44,20 @@ _FIXED = {
     "nameOverride fullnameOverride": "slipway_name",
     "clusterName slurmConfig.ClusterName": "slipway_slurm_conf.ClusterName",
     "accounting.database accounting.enabled accounting.external accounting.externalDB accounting.config.Storage[HLU]*"
-    " moco.enabled moco.migration moco.mysqlCluster.auth mysql.enabled": "slipway_database",
+    " moco.enabled moco.migration moco.mysqlCluster.auth mysql.enabled *.mysqlCluster.replicas"
+    " *.mysqlCluster.persistence.size mysql.primary.persistence.size": "slipway_database",
     "nsscache.enabled sssdContainer.enabled": "slipway_identity",
     "jwt.existingSecret": "slipway_keys.jwt_secret",
-    "login.groups": "slipway_login.groups",
+    "login.groups slurm-login.enabled slurm-login.directoryCache.selectGroups": "slipway_login.groups",
+    "login.sshKeyVolume.size": "slipway_login.host_keys",
     "controller.stateVolume": "slipway_storage.state",
 }
 # What the guards and the cost read. Anything else must have the type of the value that it replaces.
 _TYPES: Mapping[type, str] = {
     dict: "compute.nodes compute.nodes.* compute.partitions partitions.* slurm-login.directoryCache login.service"
-    " login.*Pods login.*Pods.pod login.*Pods.service",
-    list: "compute.nodes.*.tolerations slurm-login.directoryCache.selectGroups",
+    " login.*Pods login.*Pods.pod login.*Pods.service login.sshKeyVolume *.mysqlCluster *.mysqlCluster.persistence"
+    " mysql.primary.persistence",
+    list: "compute.nodes.*.tolerations",
     int: "compute.nodes.*.replicas login.replicas",
     bool: "*.enabled *.*.enabled compute.nodes.*.enabled",
 }
@@ -83,9 +86,8 @@ def check(description: Description) -> Iterator[Finding]:
 def _secrets(node: Any, path: str, key: str = "") -> Iterator[Finding]:
     if isinstance(node, Mapping):
         # A container's environment has the name beside the value.
-        named = {"value": str(node.get("name"))}
         for name, child in node.items():
-            yield from _secrets(child, f"{path}.{name}", named.get(name, name))
+            yield from _secrets(child, f"{path}.{name}", str(node.get("name")) if name == "value" else name)
     elif isinstance(node, list):
         for index, child in enumerate(node):
             yield from _secrets(child, f"{path}[{index}]")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..._model.description.cluster import Description
 from ..._model.objects import Object
 from ..._model.tree import dig, merge, pruned
@@ -85,7 +87,7 @@ def _slurm_config(description: Description) -> Object:
     return {**_over(links, given), "ClusterName": own_name, "cgroupConfig": _over(cgroups, description.cgroup_conf)}
 
 
-def _over(defaults: Object, given: Object) -> Object:
+def _over(defaults: Mapping[str, object], given: Mapping[str, str]) -> Object:
     """Slurm reads keys without regard to case, so one in another spelling must not stand beside its default."""
     spelling = {key.lower(): key for key in defaults}
     return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
