@@ -131,8 +131,19 @@ class Kube:
         self, api_version: str, kind: str, namespace: str = "", labels: str = "", fields: str = ""
     ) -> tuple[builtins.list[Object], str]:
         """The objects, and the resource version to watch from: none if the kind is not served."""
+        return self._pages(lambda obj: obj, api_version, kind, namespace, labels, fields)
+
+    def list_as(
+        self, make: Callable[[Object], _Item], api_version: str, kind: str, namespace: str
+    ) -> builtins.list[_Item]:
+        """What `make` makes of each object. Only one page of whole objects is in memory at a time."""
+        return self._pages(make, api_version, kind, namespace, "", "")[0]
+
+    def _pages(
+        self, make: Callable[[Object], _Item], api_version: str, kind: str, namespace: str, labels: str, fields: str
+    ) -> tuple[builtins.list[_Item], str]:
         resource = self.resource(api_version, kind)
-        items: builtins.list[Object] = []
+        items: builtins.list[_Item] = []
         query = {"labelSelector": labels, "fieldSelector": fields, "limit": PAGE}
         while resource:
             subject = f"{resource.plural} in {namespace or 'the cluster'}"
@@ -145,7 +156,7 @@ class Kube:
                     raise
                 items, query = [], {**query, "limit": 0, "continue": ""}  # The pages expired: read all at once.
                 continue
-            items += [{**item, "apiVersion": api_version, "kind": kind} for item in page["items"] or ()]
+            items += [make({**item, "apiVersion": api_version, "kind": kind}) for item in page["items"] or ()]
             if not page["metadata"].get("continue"):
                 return items, page["metadata"].get("resourceVersion", "")
             query = {**query, "continue": page["metadata"]["continue"]}
