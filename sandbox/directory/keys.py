@@ -38,7 +38,7 @@ class Keys:
 
 
 def make(folder: Path, names: Iterable[str] = (), days: int = 365) -> Keys:
-    """The certificate is for 127.0.0.1 and `names`, and ends `days` from now."""
+    """The certificate is for `names`, or with none for 127.0.0.1. It ends `days` from now."""
     folder.mkdir(parents=True, exist_ok=True)
     keys, now = Keys(folder), datetime.now(UTC)
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
@@ -49,7 +49,7 @@ def make(folder: Path, names: Iterable[str] = (), days: int = 365) -> Keys:
         builder = x509.CertificateBuilder(issuer, subject, of.public_key(), x509.random_serial_number(), *times)
         return builder.add_extension(extension, critical=False).sign(ca_key, SHA256()).public_bytes(Encoding.PEM)
 
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1")), *map(x509.DNSName, names)])
+    hosts = x509.SubjectAlternativeName([*map(x509.DNSName, names)] or [x509.IPAddress(ip_address("127.0.0.1"))])
     keys.ca.write_bytes(certificate("Sandbox CA", ca_key, 3650, x509.BasicConstraints(ca=True, path_length=None)))
     keys.certificate.write_bytes(certificate("Sandbox directory", key, days, hosts))
     _private(keys.key, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))

@@ -27,10 +27,11 @@ _BYTES = "EQUALITY octetStringMatch SYNTAX 1.3.6.1.4.1.1466.115.121.1.40"
 _ATTRIBUTES = {
     **dict.fromkeys(("homeDirectory", "unixHomeDirectory", "loginShell", "memberUid"), _EXACT),
     **dict.fromkeys(("sAMAccountName", "objectCategory", "whenChanged"), _TEXT),
-    **dict.fromkeys(("shadowExpire", "userAccountControl"), _NUMBER),
+    **dict.fromkeys(("shadowExpire", "userAccountControl", "groupType"), _NUMBER),
     **dict.fromkeys(("sshPublicKey", "objectSid"), _BYTES),
 }
 _CLASSES = ("posixAccount", "shadowAccount", "ldapPublicKey", "posixGroup", "user", "computer", "group")
+_GLOBAL_SECURITY_GROUP = -2147483646
 _ARC = "1.3.6.1.4.1.4203.666.99"
 
 # As in Active Directory, a search that does not page stops at 1000 entries.
@@ -74,7 +75,7 @@ def command(
         (SUFFIX, {"objectClass": "domain", "dc": "sandbox"}),
         (READER, {"objectClass": "person", "cn": "reader", "sn": "reader", "userPassword": READER_PASSWORD}),
     ]
-    run(*slapd, "-T", "add", "-q", "-f", conf, stdin="".join(map(_ldif, (*top, *entries))))
+    run(*slapd, "-T", "add", "-q", "-f", conf, stdin="".join(map(ldif, (*top, *entries))))
     return [*slapd, "-d", "none", "-f", str(conf), "-h", " ".join(urls)]
 
 
@@ -91,7 +92,7 @@ def values(value: Value | Sequence[Value]) -> list[bytes]:
     return [item if isinstance(item, bytes) else str(item).encode() for item in items]
 
 
-def _ldif(entry: Entry) -> str:
+def ldif(entry: Entry) -> str:
     dn, attributes = entry
     pairs = ((name, item) for name, value in {"dn": dn, **attributes}.items() for item in values(value))
     return "".join(f"{name}:: {base64.b64encode(item).decode()}\n" for name, item in pairs) + "\n"
@@ -132,6 +133,7 @@ def user(schema: str, person: Person, ssh_key: str) -> Entry:
 
 def group(schema: str, name: str, gid: int, names: Sequence[str]) -> Entry:
     listed = {"memberUid": names} if schema == "rfc2307" else {"member": [_user_dn(schema, each) for each in names]}
-    kind, more = ("group", _active_directory(name, gid)) if schema == "ad" else ("posixGroup", {})
+    windows = {**_active_directory(name, gid), "groupType": _GLOBAL_SECURITY_GROUP}
+    kind, more = ("group", windows) if schema == "ad" else ("posixGroup", {})
     attributes = {"objectClass": ["organizationalRole", kind], "cn": name, "gidNumber": gid}
     return f"cn={name},ou=groups,{BASES[schema]}", {**attributes, **listed, **more}  # type: ignore[dict-item]

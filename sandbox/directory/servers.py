@@ -40,14 +40,10 @@ def everyone(state: State) -> list[Person]:
 
 def hold(state: State, wanted: Sequence[Person]) -> None:
     """Make these the people of both directories. It works only inside the sandbox."""
-    import ldap3  # On use: `up` has no need of it.
-
     folder = state.folder / FOLDER
     key = keys.Keys(folder).ssh_public_key
     before, after = (dict(openldap.entries(each, key)) for each in (everyone(state), wanted))
-    server = ldap3.Server(ADDRESS, get_info="NO_INFO")
-    connection: Any = ldap3.Connection(server, openldap.ADMIN, openldap.ADMIN_PASSWORD, raise_exceptions=True)
-    with connection:
+    with _administrator() as connection:
         for dn in before.keys() - after.keys():
             connection.delete(dn)
         for dn, attributes in after.items():
@@ -55,5 +51,21 @@ def hold(state: State, wanted: Sequence[Person]) -> None:
             if dn not in before:
                 connection.add(dn, attributes={name: each for name, each in values.items() if each})
             elif attributes != before[dn]:
-                connection.modify(dn, {name: [(ldap3.MODIFY_REPLACE, each)] for name, each in values.items()})
+                connection.modify(dn, {name: [("MODIFY_REPLACE", each)] for name, each in values.items()})
     people.save(folder / people.FILE, wanted)
+
+
+def set_reader(name: str, password: str) -> None:
+    """Add an LDAP reader, `cn=NAME` beside the usual one, or change its password."""
+    dn = f"cn={name},{openldap.SUFFIX}"
+    with _administrator() as connection:
+        if connection.search(openldap.SUFFIX, f"(cn={name})", "LEVEL"):
+            connection.delete(dn)
+        connection.add(dn, "person", {"cn": name, "sn": name, "userPassword": password.encode()})
+
+
+def _administrator() -> Any:
+    import ldap3  # On use: `up` has no need of it.
+
+    server = ldap3.Server(ADDRESS, get_info="NO_INFO")
+    return ldap3.Connection(server, openldap.ADMIN, openldap.ADMIN_PASSWORD, raise_exceptions=True)

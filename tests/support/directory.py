@@ -35,10 +35,16 @@ class Directories:
         ]
         self.sandbox.run("python", "-m", "sandbox.directory", name, *options)
 
+    def reader(self, name, password):
+        """Add an LDAP reader or change its password, and return the settings that bind as it."""
+        code = "import sys; from sandbox.directory.servers import set_reader; set_reader(*sys.argv[1:])"
+        self.sandbox.run("python", "-c", code, name, password)
+        return {"bind_dn": f"cn={name},{openldap.SUFFIX}", "bind_password": password}
+
     def ssh(self, user, host, command):
         """Log in with the key that every test user has. The answer is a CompletedProcess."""
         options = (
-            *("BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "ConnectTimeout=60", "LogLevel=ERROR"),
+            *("BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "ConnectTimeout=60"),
             *("StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"),
         )
         flags = ["-F", "/dev/null", "-i", self.keys.ssh_key, *(f"-o{each}" for each in options)]

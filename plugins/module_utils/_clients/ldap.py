@@ -92,7 +92,8 @@ def _bound(ldap: Ldap, uri: str, context: ssl.SSLContext, limits: Limits) -> Ite
             raise _NoConnection(connection.last_error or "the name has no address") from None
         if (connection.result or {}).get("type") == "extendedResp" and connection.result["result"]:
             raise directory.no_tls(uri, "the server refuses StartTLS") from None
-        raise directory.unavailable(uri, str(tls.error or error)) from None
+        why = f"the TLS handshake was not completed; does this port speak TLS? ({tls.error})" if tls.error else error
+        raise directory.unavailable(uri, str(why)) from None
     finally:
         with suppress(LDAPException, OSError):
             connection.unbind()

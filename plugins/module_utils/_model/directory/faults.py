@@ -131,7 +131,7 @@ def _named_groups(directory: Directory, login_groups: Sequence[str], others: Seq
             continue
         nearest = get_close_matches(name, [each.name for each in directory.groups], n=1)
         reason, fix = (
-            (f"The group {shown(name)} has no GID, so pods do not know it.", "Make it a POSIX group.")
+            (f"The group {shown(name)} has no GID, so pods do not know it.", "Make it a POSIX or security group.")
             if group
             else (
                 f"The directory has no group {shown(name)}.",

@@ -44,7 +44,7 @@ def searches(ldap: Ldap) -> tuple[Search, Search]:
     if ldap.schema == "ad":
         users, groups = "(&(objectClass=user)(!(objectClass=computer)))", "(objectClass=group)"
         more_of_users = ["unixHomeDirectory", "userAccountControl", "objectSid"]
-        more_of_groups = ["sAMAccountName", "objectSid"]
+        more_of_groups = ["sAMAccountName", "objectSid", "groupType"]
     else:
         users = "(|(objectClass=posixAccount)(objectClass=person))"
         groups = "(|(objectClass=posixGroup)(objectClass=groupOfNames)(objectClass=groupOfUniqueNames))"
@@ -96,6 +96,9 @@ class _Reading:
         return unix_id(entry.first(attribute))
 
     def gid(self, entry: Entry) -> int | None:
+        # SSSD takes only security groups, whose type has its sign bit set.
+        if self.ad and self.resolver is Resolver.SSSD and not entry.first("groupType").startswith("-"):
+            return None
         return self._id(entry, "gidNumber") if self.ad or entry.is_a("posixGroup") else None
 
     def user(self, entry: Entry) -> User | Flaw:

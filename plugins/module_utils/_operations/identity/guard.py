@@ -17,7 +17,8 @@ from .lookup import has_directory, witness
 def check(survey: Survey, before: Description, listed: Directory | None) -> list[Finding]:
     """`before` is the description last applied, and `listed` is the new directory if it could be read from here."""
     old, new = survey.platform.desired(before, survey.live).access, survey.desired.access
-    moved = _source(before.identity, old) != _source(survey.description.identity, new)
+    identity = survey.description.identity
+    moved = _source(before.identity, old) != _source(identity, new) or _all_servers_differ(before.identity, identity)
     had_users = has_directory(before.identity) and before.login.enabled
     regrouped = (old.login_groups, before.login.enabled) != (new.login_groups, survey.description.login.enabled)
     provisioned = new.provisions is not None and survey.desired.backend != "none"
@@ -47,12 +48,22 @@ class _Unknown(Exception):
 
 
 def _source(identity: Identity, access: Access) -> object:
-    """What decides who the users are. Another password, server, certificate or key attribute does not."""
+    """What decides who the users are. Another password, certificate or key attribute does not."""
     ldap = identity.ldap and replace(
         identity.ldap, uri=(), start_tls=True, bind_password=None, bind_password_secret=None, ssh_key_attribute=""
     )
     own_file = identity.sssd_secret or bool(identity.sssd)
-    return has_directory(identity) and (ldap, identity.scim and identity.scim.url, own_file, access.resolver)
+    return has_directory(identity) and (ldap, bool(identity.scim), own_file, access.resolver)
+
+
+def _all_servers_differ(before: Identity, after: Identity) -> bool:
+    """A server that stays vouches for its new replicas. Another one altogether may hold anything."""
+    old, new = (
+        {uri.partition("//")[2].rstrip("/") for uri in (each.ldap.uri if each.ldap else ())}
+        | ({each.scim.url.rstrip("/")} if each.scim and each.scim.url else set())
+        for each in (before, after)
+    )
+    return bool(old and new) and old.isdisjoint(new)
 
 
 def _unlisted(survey: Survey, old: Access, moved: bool) -> Directory:
