@@ -17,4 +17,5 @@ action_groups:
     - restore
     - secret
     - sunk_cluster
+    - upgrade
     - wait

@@ -18,6 +18,7 @@ from .._model.readiness import Target
 from .._model.release import Record, ReleaseSpec
 from .._model.secret import SecretSpec
 from .._model.version import Version
+from .course import Course
 from .holdings import Holdings
 
 
@@ -203,6 +204,10 @@ class Platform(ABC):
     @abstractmethod
     def holdings(self, description: Description, live: Live) -> Holdings:
         """Where what runs keeps its records and keys, whatever the description says of them."""
+
+    @abstractmethod
+    def course(self, description: Description, desired: Desired, live: Live) -> Course:
+        """How what runs differs from the described versions, and how an upgrade can be staged."""
 
     @abstractmethod
     def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:

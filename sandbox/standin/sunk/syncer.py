@@ -105,7 +105,8 @@ class Syncer:
         for line in run_in(self._slurm.pod, "slurmctld", "squeue", *query).splitlines():
             job, partition, qos = line.split()
             if _due(policy, partition, qos, _age(marked)):
-                self._change("requeue", job)
+                with suppress(SyncError):  # Slurm refuses a job that cannot be requeued, which then holds its node.
+                    self._change("requeue", job)
 
 
 def _age(condition: Object) -> float:

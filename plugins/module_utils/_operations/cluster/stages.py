@@ -47,16 +47,20 @@ def _namespaces(stage: Stage) -> Iterator[str]:
         yield stage.release.namespace
 
 
-def plan_stages(survey: Survey, stages: Sequence[Stage]) -> Plan:
-    """Every stage's waits are among the steps, changed or not: a run that was killed has left them undone."""
+def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Change] = ()) -> Plan:
+    """Every stage's waits are among the steps, changed or not: a run that was killed has left them undone.
+
+    `earlier` are changes that will have been made by then.
+    """
     access = Plan()
     if survey.description.delivery == "argocd" and any(stage.release for stage in stages):
         access = attempt(partial(argocd.plan_access, survey, stages))
         if any(not finding.consents for finding in blockers(access.findings)):
             return access
-    shared = _in_order(survey, [stage for stage in stages if stage.part is Part.OPERATOR], Plan())
+    shared = _in_order(survey, [stage for stage in stages if stage.part is Part.OPERATOR], Plan(tuple(earlier)))
     admission = attempt(partial(plan_admission, survey, shared))
-    own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], shared)
+    before = Plan((*earlier, *shared.changes))
+    own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
     return Plan.of([access, shared, admission, own])
 
 

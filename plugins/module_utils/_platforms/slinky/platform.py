@@ -11,9 +11,10 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.tree import dig, merge
 from .. import charts, database_probe, login_cost, mariadb, volumes
+from ..course import Course
 from ..holdings import Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
-from . import changes, credentials, identity, login, names, operator, rules, workloads
+from . import changes, credentials, identity, login, names, operator, rules, upgrade, workloads
 from .holdings import holdings
 from .values import enabled, values
 
@@ -55,6 +56,9 @@ class Slinky(Platform):
 
     def holdings(self, description: Description, live: Live) -> Holdings:
         return holdings(description, live)
+
+    def course(self, description: Description, desired: Desired, live: Live) -> Course:
+        return upgrade.course(description, desired, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)

@@ -174,6 +174,7 @@ def _stamps(description: Description, values: Object) -> Object:
     extra file. It also reports no generation for these kinds, so the stamp is how a wait knows the new pods.
     """
     common = {key: values.get(key) for key in ("imagePullPolicy", "imagePullSecrets", "priorityClass")}
+    common["chart"] = str(description.version)  # Its label is in every pod template.
 
     def stamp(section: Mapping[str, Any], *more: object, apart: tuple[str, ...] = ()) -> Object:
         read = {key: value for key, value in section.items() if key not in ("replicas", "service", *apart)}

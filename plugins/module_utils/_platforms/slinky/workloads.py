@@ -85,7 +85,9 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
     for kind, workload, section in daemons:
         yield Target("apps/v1", kind, workload, namespace, test=partial(_carries, section, sssd_hash), grace=_GRACE)
     for group in described_workers(description, values):
-        yield Target(names.API, "NodeSet", group.ref.name, namespace, test=_node_set, pods=group.pods, grace=_GRACE)
+        yield Target(
+            names.API, "NodeSet", group.ref.name, namespace, test=node_set_rolled_out, pods=group.pods, grace=_GRACE
+        )
 
 
 def stamp(obj: Object | None) -> str | None:
@@ -102,7 +104,7 @@ def _carries(section: Object, sssd_hash: str | None, workload: Object) -> str | 
     return rolled_out(workload)
 
 
-def _node_set(node_set: Object) -> str | None:
+def node_set_rolled_out(node_set: Object) -> str | None:
     if not is_observed(node_set):
         return "the operator has not seen the current generation; if this lasts, restart the operator"
     wanted = dig(node_set, "spec", "replicas", default=1)

@@ -13,6 +13,7 @@ from ..._model.secret import SecretSpec
 from ..._model.tree import dig
 from .. import charts, database_probe, mariadb, owned, volumes
 from ..coreweave import conditions, nodesets
+from ..course import Course
 from ..holdings import Holdings
 from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
 from . import (
@@ -27,6 +28,7 @@ from . import (
     names,
     operator,
     rules,
+    upgrade,
     workloads,
 )
 from .holdings import holdings
@@ -73,6 +75,9 @@ class Sunk(Platform):
 
     def holdings(self, description: Description, live: Live) -> Holdings:
         return holdings(description, live)
+
+    def course(self, description: Description, desired: Desired, live: Live) -> Course:
+        return upgrade.course(description, desired, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)

@@ -10,9 +10,10 @@ from ..._model.plan import Change, Impact
 from ..._model.tree import dig
 from ..._model.version import Version
 from ..coreweave import nodesets
+from ..course import Course
 from ..holdings import Holdings
 from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
-from . import changes, login, manifest, rules, shapes, workloads
+from . import changes, login, manifest, rules, shapes, upgrade, workloads
 from .holdings import holdings
 
 MANIFEST = "manifest.yaml"
@@ -63,6 +64,9 @@ class SunkCluster(Platform):
 
     def holdings(self, description: Description, live: Live) -> Holdings:
         return holdings(description, live)
+
+    def course(self, description: Description, desired: Desired, live: Live) -> Course:
+        return upgrade.course(description, desired.files[MANIFEST]["spec"], live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from shapes.refusals(description, shapes.choose(description, live))

@@ -1,0 +1,1 @@
+"""The route of an upgrade, its limits, and the order in which nodes roll."""

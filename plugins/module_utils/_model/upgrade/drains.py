@@ -1,0 +1,45 @@
+"""Tells a drain that an admin has lifted from one that was lost with the node's pod."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..slurm import Node
+from .roll import Member, drained_at
+
+
+@dataclass(frozen=True)
+class Drain:
+    """`pod` is the UID of the pod that the node had when the drain was last seen."""
+
+    pod: str
+    reason: str
+
+
+def kept(
+    noted: Mapping[str, Drain], members: Sequence[Member], nodes: Mapping[str, Node], own_reasons: str
+) -> tuple[dict[str, Drain], list[str]]:
+    """The drains to remember, and the nodes among them to drain again. `own_reasons` start the operator's."""
+
+    def foreign(node: Node) -> bool:
+        return node.drained and not node.reason.startswith(own_reasons) and not drained_at(node)
+
+    drains = dict(noted)
+    for member in (each for each in members if each.node and not each.going):
+        node, before = nodes[member.name], noted.get(member.name)
+        if before and before.pod != member.uid:
+            if member.works and node.drained and node.reason == before.reason:
+                drains[member.name] = Drain(member.uid, before.reason)
+        # Slurm's own drain of a node that registers wrongly is no admin's wish.
+        elif foreign(node) and "INVALID_REG" not in node.states:
+            drains[member.name] = Drain(member.uid, node.reason)
+        elif not node.drained and member.works:
+            drains.pop(member.name, None)
+    lost = [
+        name
+        for name, drain in drains.items()
+        if (node := nodes.get(name)) and "INVALID_REG" not in node.states
+        if not (node.drained and node.reason == drain.reason)
+    ]
+    return drains, lost

@@ -1,0 +1,125 @@
+"""An upgrade as legs. Each applies the wanted description, with the images whose turn has not come held back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from functools import reduce
+from typing import Any
+
+from ..objects import Object
+from ..tree import merge
+from ..version import slurm_release
+
+
+class Tier(StrEnum):
+    """In Slurm's order. slurmrestd goes with slurmctld."""
+
+    ACCOUNTING = "slurmdbd"
+    CONTROLLER = "slurmctld"
+    WORKERS = "workers"
+    LOGIN = "login"
+
+
+@dataclass(frozen=True)
+class Image:
+    """`pin` is the overrides that keep `running`; it is empty where the platform cannot keep it, or go back to it."""
+
+    tier: Tier
+    name: str
+    running: str
+    wanted: str
+    pin: Object
+
+    @property
+    def keeps_data(self) -> bool:
+        return self.name in (Tier.ACCOUNTING, Tier.CONTROLLER)
+
+    @property
+    def converts(self) -> bool:
+        """Its first start may rewrite the database or the state for good. A tag with no release in it might."""
+        before, after = slurm_release(self.running), slurm_release(self.wanted)
+        return self.keeps_data and self.running != self.wanted and (not before or before != after)
+
+
+def nested(keys: Sequence[str], value: object) -> Object:
+    """The overrides that set one value."""
+    return reduce(lambda inner, key: {key: inner}, reversed(keys[:-1]), {keys[-1]: value})
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an upgrade starts. The journal keeps it, so that a later run takes the same route.
+
+    `version` and `operator` are the releases that run, and empty if they stay. `together` are the tiers that the
+    platform cannot hold back from a new release.
+    """
+
+    version: str = ""
+    operator: str = ""
+    images: tuple[Image, ...] = ()
+    together: tuple[Tier, ...] = ()
+
+    @property
+    def moving(self) -> list[Image]:
+        return [each for each in self.images if each.running != each.wanted]
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.version or self.operator or self.moving)
+
+    def dump(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> Origin:
+        images = tuple(Image(**{**each, "tier": Tier(each["tier"])}) for each in saved["images"])
+        return cls(saved["version"], saved["operator"], images, tuple(map(Tier, saved["together"])))
+
+
+class Reach(StrEnum):
+    """How far a roll goes. MEND replaces only the nodes that do not work."""
+
+    CANARY = "canary"
+    ALL = "all"
+    MEND = "mend"
+
+
+@dataclass(frozen=True)
+class Leg:
+    """`undo` is the overrides that take `images` back, and None where the platform has no way back."""
+
+    name: str
+    images: tuple[Image, ...]
+    overrides: Object
+    undo: Object | None = None
+    reach: Reach | None = None
+    last: bool = False
+
+
+def legs(origin: Origin, careful: Object, rolling: Object) -> list[Leg]:
+    """`careful` are the overrides under which at most a canary rolls, and `rolling` those for the other nodes."""
+    held = origin.moving
+
+    def leg(name: str, tiers: Iterable[Tier], pace: Object, reach: Reach | None = None, first: bool = False) -> Leg:
+        images = tuple(each for each in origin.moving if each.tier in tiers)
+        held[:] = [each for each in held if each not in images]
+        overrides = merge(pace, *(each.pin for each in held))
+        # An older chart is refused by the newer CRDs, or its operator.
+        reversible = images and all(each.pin for each in images) and not (first and origin.version)
+        undo = merge(overrides, careful, *(each.pin for each in images)) if reversible else None
+        return Leg(name, images, overrides, undo, reach)
+
+    if Tier.WORKERS in origin.together:
+        return [leg("cluster", origin.together, rolling, Reach.ALL, first=True), Leg("finish", (), {}, last=True)]
+    route = []
+    if origin.version:
+        route.append(leg("control-plane" if origin.together else "chart", origin.together, careful, first=True))
+    for tier in (Tier.ACCOUNTING, Tier.CONTROLLER):
+        if any(each.tier is tier for each in held):
+            route.append(leg(tier.value, [tier], careful))
+    route.append(leg("canary", [Tier.WORKERS], careful, Reach.CANARY))
+    route.append(leg("workers", [Tier.WORKERS], rolling, Reach.ALL))
+    login = leg("login", [Tier.LOGIN], {})
+    return [*route, Leg("login" if login.images else "finish", login.images, {}, login.undo, last=True)]

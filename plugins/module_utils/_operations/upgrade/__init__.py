@@ -1,0 +1,1 @@
+"""Moves a running cluster to other versions, one stage at a time."""

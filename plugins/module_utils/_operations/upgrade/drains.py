@@ -1,0 +1,58 @@
+"""Keeps the drains that others have set, which a node loses with its pod.
+
+While an upgrade lasts they are in the key `drains.json` of the ConfigMap `NAME-slipway-drains`:
+`{"format": 1, "nodes": {NODE: {"pod": UID, "reason": TEXT}}}`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+
+from ..._model.findings import Failure, blocker
+from ..._model.objects import Ref
+from ..._model.tree import dig
+from ..._model.upgrade.drains import Drain, kept
+from ..._platforms import owned
+from ..cluster.survey import Survey
+from .watch import Look
+
+FORMAT = 1
+_KEY = "drains.json"
+
+
+class Drains:
+    def __init__(self, seen: Survey, own_reasons: str) -> None:
+        self._seen, self._own_reasons = seen, own_reasons
+        self._ref = Ref("v1", "ConfigMap", f"{seen.description.name}-slipway-drains", seen.description.namespace)
+        self.noted = self._read()
+
+    def _read(self) -> dict[str, Drain]:
+        text = dig(self._seen.tools.kube.get(self._ref), "data", _KEY)
+        try:
+            saved = json.loads(text) if text else {"format": FORMAT, "nodes": {}}
+            if saved["format"] == FORMAT:
+                return {name: Drain(**each) for name, each in saved["nodes"].items()}
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        reason = f"It is not a list of drains in format {FORMAT}."
+        fix = "Use the release of slipway.slurm that wrote it, or delete it and check the drains by hand."
+        raise Failure(blocker("journal-unreadable", str(self._ref), reason, fix))
+
+    def keep(self, look: Look) -> bool:
+        """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
+        noted, lost = kept(self.noted, look.members, look.nodes, self._own_reasons)
+        if noted != self.noted:
+            text = json.dumps({"format": FORMAT, "nodes": {name: vars(each) for name, each in noted.items()}})
+            saved = owned.manifest(self._seen.description, "v1", "ConfigMap", self._ref.name, data={_KEY: text})
+            self._seen.tools.kube.apply(saved, force=True)
+            self.noted = noted
+        by_reason = defaultdict(list)
+        for name in lost:
+            by_reason[noted[name].reason].append(name)
+        for reason, names in by_reason.items():
+            self._seen.slurm.drain(names, reason)
+        return bool(lost)
+
+    def forget(self) -> None:
+        self._seen.tools.kube.delete(self._ref)

@@ -1,0 +1,177 @@
+"""Rolls the workers, or follows the operator that does. No look depends on the one before, so any run can go on."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from ..._clients.kube import in_parallel
+from ..._clients.lease import Lease
+from ..._clients.slurm import SlurmError
+from ..._model.findings import Failure, blocker
+from ..._model.objects import Ref
+from ..._model.pod_trouble import CRASHING, UNPULLABLE, troubles
+from ..._model.slurm import listed
+from ..._model.upgrade import roll
+from ..._model.upgrade.route import Reach
+from ..._platforms.course import Course, Hold
+from ..cluster.survey import Survey
+from .drains import Drains
+from .watch import Look, Watch, requeueable
+
+DEADLINE = "upgrade-deadline"
+_MOVING_SECONDS, _WAITING_SECONDS = 1, 10
+_PROGRESS_SECONDS = 30
+# slurmd exits until slurmctld and its token are there, and the kubelet backs off meanwhile.
+_CRASH_SECONDS = 300
+
+
+class Roller:
+    """`replaced` counts the pods that this run deleted, by group, and `requeued` has the IDs of its requeues."""
+
+    def __init__(self, seen: Survey, course: Course, lease: Lease, deadline: float) -> None:
+        self._seen, self._course, self._lease, self._deadline = seen, course, lease, deadline
+        self._watch = Watch(seen, course)
+        self._crashing: dict[str, float] = {}
+        self.drains = Drains(seen, course.rollout.own_reasons)
+        self.replaced: Counter[str] = Counter()
+        self.requeued: list[str] = []
+
+    def keep_drains(self) -> None:
+        """For the stages around the roll, in which an operator may replace pods too."""
+        with suppress(SlurmError):  # The stage's own gate reports that.
+            if look := self._watch.look():
+                self.drains.keep(look)
+
+    def run(self, reach: Reach) -> None:
+        seen, state = self._seen, object()
+        changed = said = time.monotonic()
+        while True:
+            self._lease.check()
+            try:
+                look = self._watch.look()
+                lacks = self._advance(look, reach) if look else "the operator has not seen the NodeSets' last change"
+            except SlurmError as error:
+                look, lacks = None, f"Slurm gives no answer: {error.why}"
+            if not lacks:
+                return
+            now, jobs_only = time.monotonic(), bool(look and _waits_for_jobs(look))
+            progress = {(each.uid, each.works) for each in look.members} if look else None
+            if jobs_only or progress != state:
+                state, changed = progress, now
+            if now - changed > seen.description.timeout:
+                reason = f"Nothing has moved for {seen.description.timeout} s: {lacks}."
+                raise Failure(blocker("roll-stalled", "slipway_nodes", reason, "Correct that, then run again."))
+            if now - said > _PROGRESS_SECONDS:
+                seen.tools.progress(f"Rolling the workers of {seen.description.name}: {lacks}")
+                said = now
+            time.sleep(self._pause(look) if look and jobs_only else _MOVING_SECONDS)
+
+    def _pause(self, look: Look) -> float:
+        """The longer jobs have held the roll, the less often Slurm is asked."""
+        times = [(datetime.now(UTC) - each.chosen).total_seconds() for each in look.outdated if each.chosen]
+        return min(max(min(times, default=_WAITING_SECONDS * 10) / 10, _MOVING_SECONDS), _WAITING_SECONDS)
+
+    def _advance(self, look: Look, reach: Reach) -> str | None:
+        """Act on one look, and say what the roll still lacks."""
+        if self.drains.keep(look):
+            return "a drain has been put back"
+        if (hold := self._course.hold) and self._resume(look, hold, reach):
+            return "nodes have been resumed"
+        self._check_pods(look)
+        if _reached(look, reach):
+            return None
+        late = reach is not Reach.MEND and time.monotonic() > self._deadline
+        if not late and reach is not Reach.MEND:
+            self._requeue(look)
+        moved = hold and self._move(look, reach, late)
+        # An operator's roll goes on without this run. A pod that this run has deleted is seen back to work.
+        if late and not (hold and (moved or any(group.arriving for group in look.groups))):
+            raise self._out_of_time(look)
+        return _summary(look)
+
+    def _resume(self, look: Look, hold: Hold, reach: Reach) -> bool:
+        names = [
+            each.name
+            for each in look.members
+            if each.works and each.node and each.node.drained and each.name not in self.drains.noted
+            if each.chosen or each.node.reason == hold.stop_reason
+            if reach is Reach.MEND or not each.outdated
+        ]
+        self._seen.slurm.undrain(names)
+        return bool(names)
+
+    def _move(self, look: Look, reach: Reach, late: bool) -> bool:
+        moves = roll.next_moves(
+            look.groups,
+            new_images=not late,
+            proven_images=not late and reach is not Reach.CANARY,
+            only_broken=reach is Reach.MEND,
+        )
+        self._seen.slurm.drain(moves.drain, f"{roll.REASON}{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        if moves.replace:
+            self._seen.tools.progress(f"Replacing {listed(moves.replace, 'node')}")
+            in_parallel(self._seen.tools.kube.delete, [Ref.of(look.pods[name]) for name in moves.replace])
+            going = set(moves.replace)
+            self.replaced.update(group.name for group in look.groups for each in group.members if each.name in going)
+        return bool(moves.drain or moves.replace)
+
+    def _requeue(self, look: Look) -> None:
+        policy = self._seen.description.upgrade.requeue
+        if self._course.requeues or not policy.methods or not any(each.chosen and each.jobs for each in look.outdated):
+            return
+        for job in roll.due(policy, look.groups, requeueable(self._seen), datetime.now(UTC)):
+            with suppress(SlurmError):  # It has just ended. If not, the next look finds it again.
+                self._seen.slurm.run("scontrol", "requeue", job.id)
+                self._seen.tools.progress(f"Requeued job {job}")
+                self.requeued.append(job.id)
+
+    def _check_pods(self, look: Look) -> None:
+        for member in (each for each in look.members if not each.outdated and not each.going):
+            ref = Ref.of(look.pods[member.name])
+            for trouble in troubles(look.pods[member.name]):
+                if trouble.reason in UNPULLABLE:
+                    fix = "Correct the image's name and tag, or its pull Secret."
+                    raise Failure(blocker("image-unavailable", str(ref), f"An image cannot be pulled: {trouble}.", fix))
+                since = self._crashing.setdefault(member.uid, time.monotonic()) if trouble.reason in CRASHING else None
+                if since and time.monotonic() - since > min(_CRASH_SECONDS, self._seen.description.timeout / 2):
+                    fix = "Run its image elsewhere to see why, and correct the image or the group's settings."
+                    raise Failure(blocker("pod-failing", str(ref), f"A container does not start: {trouble}.", fix))
+
+    def _out_of_time(self, look: Look) -> Failure:
+        seconds = self._seen.description.upgrade.deadline
+        reason = f"The deadline of {seconds} s has passed: {_summary(look)}."
+        fix = "Run the upgrade playbook again to go on. slipway_upgrade.requeue frees nodes sooner."
+        return Failure(blocker(DEADLINE, "slipway_upgrade.deadline", reason, fix))
+
+
+def _reached(look: Look, reach: Reach) -> bool:
+    arriving = any(group.arriving for group in look.groups)
+    if reach is Reach.CANARY:
+        good = roll.proven(look.groups)
+        return all(group.image in good or not (group.outdated or group.arriving) for group in look.groups)
+    if reach is Reach.MEND:
+        return not arriving and all(each.works for each in look.outdated)
+    return not (arriving or look.outdated or look.unfinished)
+
+
+def _waits_for_jobs(look: Look) -> bool:
+    return not any(group.arriving for group in look.groups) and any(not each.idle for each in look.outdated)
+
+
+def _summary(look: Look) -> str:
+    jobs = list(dict.fromkeys(job for each in look.outdated for job in each.jobs))
+    held = [each.name for each in look.outdated if each.jobs]
+    arriving = [
+        str(next(troubles(look.pods[each.name]), None) or each.node or f"{each.name} has not registered")
+        for each in look.members
+        if each.arriving
+    ]
+    parts = [
+        f"{len(look.outdated)} of {len(look.members)} nodes are still to be replaced" if look.outdated else "",
+        f"{listed(held, 'node')} held by {listed(jobs, 'job')}" if jobs else "",
+        f"waiting for {listed(arriving, 'new node')}" if arriving else "",
+    ]
+    return "; ".join(filter(None, parts)) or "; ".join(look.unfinished) or "pods are missing"

@@ -1,0 +1,256 @@
+"""Carries an upgrade out, under the journal and the Lease."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, Finding, Severity, blocker, blockers, note, settle
+from ..._model.objects import Object
+from ..._model.plan import Change, Plan
+from ..._model.upgrade.route import Leg, Reach, Tier
+from ..._platforms.interface import Stage
+from ..backup.take import back_up
+from ..cluster.argocd import Delivered
+from ..cluster.converge import settled
+from ..cluster.describe import accept
+from ..cluster.journal import Journal, journaled
+from ..cluster.planning import plan_cluster
+from ..cluster.stages import plan_stages
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+from ..cluster.usable import await_usable
+from ..verify.run import verify_cluster
+from . import gates, staging
+from .planning import OPERATION, UpgradePlan, plan_upgrade
+from .roll import Roller
+
+# Failures that show the new pods to be at fault. Any other, such as a lost connection, is no reason to go back.
+_UNHEALTHY = ("image-unavailable", "pod-failing", "rollout-failed", "wait-timeout", "roll-stalled", "slurm-unusable")
+
+
+@dataclass
+class Upgraded:
+    """What a run did, or in check mode would do. `report` is what verify found."""
+
+    stages: dict[str, tuple[Change, ...]] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    backup: str = ""
+    requeued: list[str] = field(default_factory=list)
+    report: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def plan(self) -> Plan:
+        changes = (change for name, each in self.stages.items() for change in staging.in_stage(name, each))
+        return Plan(tuple(changes), tuple(settle(self.findings, ())))
+
+
+def upgrade(tools: Tools, description: Description) -> Upgraded:
+    """A run that stops halfway returns what it did, with a blocker among its findings."""
+    deadline = time.monotonic() + description.upgrade.deadline
+    planned = plan_upgrade(survey(tools, description, Delivered(tools.kube, description)))
+    findings = list(settled(description, planned.whole).findings)
+    if tools.check_mode or blockers(findings) or not (planned.stages or planned.earlier):
+        return Upgraded(dict(planned.stages) if tools.check_mode else {}, findings)
+    result = Upgraded(findings=findings)
+    try:
+        with journaled(tools, description, OPERATION, planned.goal, [OPERATION]) as journal:
+            carry_out(planned, journal, deadline, result)
+    except Failure as failure:
+        result.findings += failure.findings
+    return result
+
+
+def carry_out(planned: UpgradePlan, journal: Journal, deadline: float, result: Upgraded) -> None:
+    """Take an accepted plan's stages as steps of `journal`, and fill in `result`. `deadline` is monotonic time."""
+    roller = Roller(planned.survey, planned.course, journal.lease, deadline)
+    result.requeued = roller.requeued
+    _Run(planned, journal, roller, deadline, result).run()
+
+
+@dataclass(frozen=True)
+class _Run:
+    planned: UpgradePlan
+    journal: Journal
+    roller: Roller
+    deadline: float
+    result: Upgraded
+
+    @property
+    def _seen(self) -> Survey:
+        return self.planned.survey
+
+    def run(self) -> None:
+        seen, course = self._seen, self.planned.course
+        self._check_unmoved()
+        self.result.backup = self.journal.step(staging.BACKUP, self._back_up, harmless=True)
+        self.journal.step(staging.ORIGIN, course.origin.dump)
+        self.roller.keep_drains()
+        if course.hold and course.origin.operator:
+            self._stage(staging.HOLD, partial(self._hold, course.hold.patch))
+        for name, stage in staging.operator_stages(seen, course.origin).items():
+            self._stage(name, partial(self._operator, name, stage))
+        for leg in self.planned.legs:
+            self._stage(leg.name, partial(self._leg, leg))
+        self.roller.drains.forget()
+        if seen.description.upgrade.verify:
+            self._verify()
+
+    def _check_unmoved(self) -> None:
+        """The plan was made before the Lease was ours."""
+        fresh = staging.with_overrides(self._seen, {})
+        if fresh.installed and self._seen.installed and fresh.installed.version != self._seen.installed.version:
+            reason = "Another run has changed the cluster's version since this one made its plan."
+            raise Failure(blocker("plan-differs", "slipway_version", reason, "Run again."))
+
+    def _stage(self, name: str, work: Callable[[], None]) -> None:
+        def noted() -> None:
+            self._did(name, ())
+            work()
+
+        self.journal.step(name, noted)
+
+    def _did(self, stage: str, changes: Iterable[Change]) -> None:
+        self.result.stages[stage] = (*self.result.stages.get(stage, ()), *changes)
+
+    def _back_up(self) -> str:
+        """An upgrade that takes over from another keeps that one's backup, which is of the cluster before both."""
+        earlier = self.planned.earlier
+        if earlier and (name := earlier.done.get(staging.BACKUP)):
+            return str(name)
+        if not self._seen.description.upgrade.backup:
+            return ""
+        name = back_up(self._seen, OPERATION)
+        self._did(staging.BACKUP, [staging.backup_change(self._seen, name)])
+        return name
+
+    def _hold(self, patch: Object) -> None:
+        for group in self._seen.installed.workers if self._seen.installed else ():
+            self._seen.tools.kube.patch(group.ref, patch)
+            self._did(staging.HOLD, [staging.hold_change(group)])
+
+    def _operator(self, name: str, stage: Stage) -> None:
+        self._apply(name, plan_stages(staging.with_overrides(self._seen, {}), [stage]))
+        gates.await_control_plane(self._seen)
+
+    def _apply(self, stage: str, plan: Plan) -> None:
+        accept(self._seen.description, plan.findings)
+        self._did(stage, staging.unrolled(self.planned.course, plan.changes))
+        for step in plan.steps:
+            self.journal.lease.check()
+            step()
+
+    def _leg(self, leg: Leg) -> None:
+        try:
+            try:
+                self._travel(leg)
+            except Failure as failure:
+                converts = any(each.converts and each.tier is Tier.ACCOUNTING for each in leg.images)
+                if not (converts and _is_unhealthy(failure) and gates.starting_slurmdbd(self._seen)):
+                    raise
+                gates.await_conversion(self._seen, self.deadline)
+                self._travel(leg)
+        except Failure as failure:
+            if not _is_unhealthy(failure):
+                raise
+            raise Failure(*failure.findings, self._retreat(leg)) from None
+
+    def _travel(self, leg: Leg) -> None:
+        if leg.last:
+            self._finish(leg.name)
+            return
+        self._apply_own(leg.name, leg.overrides)
+        self.roller.keep_drains()
+        try:
+            if leg.reach:
+                self.roller.run(leg.reach)
+        finally:
+            self._report_roll()
+
+    def _report_roll(self) -> None:
+        """As one change a group, canary included, in the last stage that has replaced pods."""
+        stage, groups = list(self.result.stages)[-1], self._seen.desired.workers
+        if not (replaced := self.roller.replaced):
+            return
+        rolls = [staging.roll_change(group, replaced[group.name]) for group in groups if replaced[group.name]]
+        for name, changes in self.result.stages.items():
+            self.result.stages[name] = tuple(each for each in changes if not staging.is_roll(each))
+        self._did(stage, rolls)
+
+    def _apply_own(self, stage: str, overrides: Object) -> None:
+        def plan() -> Plan:
+            return staging.plan_own(staging.with_overrides(self._seen, overrides), self.planned.course, Plan())
+
+        first = plan()
+        self._apply(stage, plan() if self._cleared(first) else first)
+        gates.await_control_plane(self._seen)
+
+    def _cleared(self, plan: Plan) -> bool:
+        """Delete what is disposable and in the plan's way."""
+        paths = {each.path for each in blockers(plan.findings)}
+        refs = [ref for ref in self.planned.course.disposable if str(ref) in paths]
+        for ref in refs:
+            self._seen.tools.kube.delete(ref)
+        return bool(refs)
+
+    def _finish(self, stage: str) -> None:
+        """The description as it stands, which also gives the roll back to the operator."""
+        tools, description = self._seen.tools, self._seen.description
+        last = plan_cluster(tools, description)
+        if self._cleared(last.work):
+            last = plan_cluster(tools, description)
+        self._apply(stage, last.work)
+        self.roller.keep_drains()
+        noticed = Plan.of([await_usable(last.survey, {each.ref for each in last.work.changes}), last.people.finish()])
+        self._did(stage, noticed.changes)
+        self.result.findings += settle(noticed.findings, description.allow, "slipway_allow")
+
+    def _retreat(self, leg: Leg) -> Finding:
+        """Go back to the stage before, if nothing that the new images have written could be lost by that."""
+        converting = [each for each in leg.images if each.converts]
+        if leg.undo is None or not gates.never_started(self._seen, converting):
+            return self._way_back(f"The stage {leg.name} failed, and cannot safely be taken back.")
+        self._seen.tools.progress(f"{OPERATION} {self._seen.description.name}: taking {leg.name} back")
+        try:
+            self._apply_own("rollback", leg.undo)
+            if leg.reach:
+                self.roller.run(Reach.MEND)
+        except Failure as failure:
+            return self._way_back(
+                f"The stage {leg.name} failed, and so did taking it back: {failure.findings[0].reason}"
+            )
+        reason = f"The stage {leg.name} was taken back to {', '.join(sorted({each.running for each in leg.images}))}."
+        fix = "Correct the description, and run the upgrade playbook again to finish."
+        return blocker("rolled-back", "slipway_images", reason, fix)
+
+    def _way_back(self, reason: str) -> Finding:
+        fix = "Correct the cause, and run the upgrade playbook again."
+        if backup := self.result.backup:
+            fix += f" Or set the versions back, and run the restore playbook with -e slipway_restore_from={backup}."
+        return blocker("upgrade-halted", "slipway_version", reason, fix)
+
+    def _verify(self) -> None:
+        """A failed check ends the upgrade all the same: the cluster is as described, and `create` may mend it."""
+
+        def verify() -> list[dict[str, str]]:
+            self._did(staging.VERIFY, ())
+            verified = verify_cluster(self._seen.tools, self._seen.description, skip=("drift",))
+            self.result.report = dict(verified.values())
+            return [each.as_dict() for each in settle(verified.findings, self._seen.description.allow, "slipway_allow")]
+
+        saved = self.journal.step(staging.VERIFY, verify)
+        found = [
+            Finding(each["id"], Severity(each["severity"]), each["path"], each["reason"], each["fix"]) for each in saved
+        ]
+        self.result.findings += found
+        if blockers(found) and self.result.backup:
+            reason = f"The upgrade has ended, and the cluster fails its checks. The backup is {self.result.backup}."
+            self.result.findings.append(note("backup-kept", "slipway_backup", reason, "Mend it, or restore that."))
+
+
+def _is_unhealthy(failure: Failure) -> bool:
+    return any(each.id in _UNHEALTHY for each in blockers(failure.findings))

@@ -1,0 +1,124 @@
+"""One look at the workers: their NodeSets, pods, nodes and jobs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ..._clients.slurm import SlurmError
+from ..._model.findings import Finding, note, warning
+from ..._model.objects import Object, Ref
+from ..._model.readiness import is_observed, rolled_out
+from ..._model.slurm import Job, Node, listed, running_on
+from ..._model.tree import dig
+from ..._model.upgrade import roll
+from ..._model.upgrade.roll import Group, Member
+from ..._platforms.course import Course
+from ..cluster.survey import Survey
+
+_REQUEUE_FORMAT = "JobID:|,BatchFlag:|,Requeue:|,QOS:"
+
+
+@dataclass(frozen=True)
+class Look:
+    """`pods` are by node name, and `unfinished` says what the NodeSets' own counts still lack."""
+
+    groups: Sequence[Group]
+    pods: Mapping[str, Object]
+    nodes: Mapping[str, Node]
+    unfinished: Sequence[str]
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for group in self.groups for member in group.members]
+
+    @property
+    def outdated(self) -> list[Member]:
+        return [member for group in self.groups for member in group.outdated]
+
+
+@dataclass(frozen=True)
+class Watch:
+    survey: Survey
+    course: Course
+
+    def look(self) -> Look | None:
+        """None while the operator has not seen a NodeSet's last change. Raises SlurmError if Slurm does not answer."""
+        seen, rollout = self.survey, self.course.rollout
+        found = seen.tools.kube.get_all(group.ref for group in seen.desired.workers)
+        node_sets = {ref: each for ref, each in found.items() if each and not _lags(each)}
+        if len(node_sets) < len(found):
+            return None
+        pods = {group.name: seen.worker_pods(group) for group in seen.desired.workers}
+        # In this order: a node that is drained now can have no job that the list after it lacks.
+        nodes, held = seen.slurm.nodes(), defaultdict(list)
+        for job in (each for each in seen.slurm.jobs() if each.holds_nodes):
+            for name in job.nodes:
+                held[name].append(job)
+        limit = seen.description.upgrade.max_unavailable or seen.platform.max_unavailable
+        groups = []
+        for group in seen.desired.workers:
+            node_set = node_sets[group.ref]
+            members = [
+                self._member(name, pod, node_set, nodes.get(name), held[name]) for name, pod in pods[group.name].items()
+            ]
+            size = roll.budget(limit, group.count)
+            groups.append(Group(group.name, rollout.image(node_set), group.count, size, members))
+        unfinished = [f"{ref.subject}: {lacks}" for ref, each in node_sets.items() if (lacks := rollout.finished(each))]
+        return Look(groups, {name: pod for each in pods.values() for name, pod in each.items()}, nodes, unfinished)
+
+    def _member(self, name: str, pod: Object, node_set: Object, node: Node | None, jobs: Sequence[Job]) -> Member:
+        going = "deletionTimestamp" in pod["metadata"]
+        return Member(
+            name,
+            pod["metadata"]["uid"],
+            outdated=self.course.rollout.outdated(pod, node_set),
+            ready=rolled_out(pod) is None,
+            going=going,
+            node=node,
+            jobs=tuple(jobs),
+            chosen=self.course.chosen(pod) if self.course.chosen else roll.drained_at(node),
+        )
+
+    def outdated_groups(self) -> set[Ref]:
+        """By Kubernetes alone."""
+        seen, outdated = self.survey, self.course.rollout.outdated
+        return {
+            group.ref
+            for group in seen.desired.workers
+            if (node_set := seen.live.get(group.ref))
+            if any(outdated(pod, node_set) for pod in seen.worker_pods(group).values())
+        }
+
+
+def _lags(node_set: Object) -> bool:
+    return bool(dig(node_set, "status", "observedGeneration")) and not is_observed(node_set)
+
+
+def requeueable(seen: Survey) -> dict[str, str]:
+    """The QoS of each running batch job that allows a requeue, by ID."""
+    text = seen.slurm.run("squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={_REQUEUE_FORMAT}")
+    rows = ([word.strip() for word in line.split("|", 3)] for line in text.splitlines())
+    return {row[0]: row[3] for row in rows if row[1:3] == ["1", "1"]}
+
+
+def job_findings(seen: Survey, rolling: Collection[Ref]) -> Iterator[Finding]:
+    """What the roll of these groups would do to the jobs that run now."""
+    names = [name for group in seen.desired.workers if group.ref in rolling for name in seen.worker_pods(group)]
+    policy = seen.description.upgrade.requeue
+    try:
+        jobs = running_on(seen.slurm.jobs(), names) if names else []
+        qos = requeueable(seen) if jobs and policy.methods else {}
+    except SlurmError:  # A first run has a finding for that, and a later one may be what mends it.
+        return
+    long_ago = Member("", "", outdated=True, ready=True, jobs=tuple(jobs), chosen=datetime.min.replace(tzinfo=UTC))
+    requeued = roll.due(policy, [Group("", "", 1, 1, [long_ago])], qos, datetime.now(UTC))
+    if requeued:
+        when = f"{policy.after} s after" if policy.after else "when"
+        reason = f"The upgrade requeues {listed(requeued, 'job')}, if still running {when} their nodes are drained."
+        yield warning("jobs-requeued", "slipway_upgrade.requeue", reason, "Remove the setting to wait for them.")
+    if awaited := [job for job in jobs if job not in requeued]:
+        reason = f"The upgrade waits for {listed(awaited, 'job')}."
+        yield note("jobs-awaited", "slipway_upgrade", reason, "Its deadline and requeue settings bound the wait.")

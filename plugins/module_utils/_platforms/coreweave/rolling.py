@@ -1,0 +1,43 @@
+"""Following a roll that SUNK's operator makes by itself."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from functools import partial
+
+from ..._model.objects import Object
+from ..._model.readiness import find_condition
+from ..._model.tree import dig
+from ..course import Rollout
+from . import nodesets
+from .reaction import Stopwatch
+
+
+def rollout() -> Rollout:
+    return Rollout(partial(nodesets.rolled_out, Stopwatch()), worker_image, _outdated, own_reasons="k8s:")
+
+
+def image_in(pod: Object | None, container: str) -> str:
+    """Of a pod or a pod template."""
+    containers = dig(pod, "spec", "containers", default=[])
+    return str(next((each.get("image", "") for each in containers if each["name"] == container), ""))
+
+
+def worker_image(node_set: Object | None) -> str:
+    return image_in(dig(node_set, "spec", "template"), "slurmd")
+
+
+def chosen(pod: Object) -> datetime | None:
+    marked = find_condition(pod, "SlurmDelete")
+    if (marked.get("status"), marked.get("reason")) != ("True", "RollingDeleteScheduled"):
+        return None
+    return datetime.fromisoformat(marked["lastTransitionTime"])
+
+
+def _outdated(pod: Object, node_set: Object) -> bool:
+    """No status names the current revision, so any other difference shows only once the operator picks the pod.
+
+    A mirror's admission webhook may rewrite the registry in a pod's image, so that is left out.
+    """
+    has, wanted = (each.rpartition("/")[2] for each in (image_in(pod, "slurmd"), worker_image(node_set)))
+    return has != wanted or chosen(pod) is not None

@@ -1,0 +1,76 @@
+"""What a platform says about upgrading one of its running clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from .._model.description.cluster import Description
+from .._model.findings import Finding, hazard, warning
+from .._model.objects import Object, Ref
+from .._model.readiness import Test
+from .._model.upgrade.route import Origin
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """How to read a NodeSet and its pods while they roll.
+
+    `finished` tests the NodeSet, `image` gives its slurmd's, and `outdated` takes a pod and its NodeSet. `own_reasons`
+    start the reasons of the operator's drains.
+    """
+
+    finished: Test
+    image: Callable[[Object], str]
+    outdated: Callable[[Object, Object], bool]
+    own_reasons: str
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The operator can be kept from rolling, by `patch` on each NodeSet, so the upgrade replaces the pods itself.
+
+    `stop_reason` is what a stopping pod leaves on its node.
+    """
+
+    patch: Object
+    stop_reason: str
+
+
+@dataclass(frozen=True)
+class Course:
+    """`careful` are the overrides under which no more than a canary rolls, and `rolling` those for the other nodes.
+
+    Without a `hold` the operator rolls, and `chosen` tells from a pod when the operator picked it. `requeues` says
+    that it carries out the requeue policy too. `while_rolling` has, by kind, the test for an object that may not be
+    ready before the roll ends. `disposable` objects are deleted where they stand in a release's way.
+    """
+
+    origin: Origin
+    rollout: Rollout
+    careful: Object = field(default_factory=dict)
+    rolling: Object = field(default_factory=dict)
+    hold: Hold | None = None
+    chosen: Callable[[Object], datetime | None] | None = None
+    requeues: bool = False
+    while_rolling: Mapping[str, Test] = field(default_factory=dict)
+    disposable: Sequence[Ref] = ()
+    findings: Sequence[Finding] = ()
+
+
+def shared_operator(
+    description: Description, running: str, others: Sequence[str] | None, effect: str, disrupts: bool
+) -> Iterator[Finding]:
+    """`others` are the operator's other clusters as NAMESPACE/NAME, and None where the user may not look."""
+    path, move = "slipway_operator", f"The operator goes from {running} to {description.operator_version}"
+    fix = "Back that cluster up, and upgrade it next."
+    if others is None:
+        reason = f"{move}, and this account may not list the other clusters that it serves. {effect}"
+        yield hazard("operator-shared", path, reason, "Use an account that may, or find them by hand.")
+    for other in sorted(set(others or ())):
+        reason = f"{move}, and also serves the cluster {other}. {effect}"
+        if disrupts:
+            yield hazard("operator-shared", path, reason, fix, subject=other)
+        else:
+            yield warning("operator-shared", path, reason, fix)

@@ -1,0 +1,98 @@
+"""Upgrading Slinky. Neither chart nor operator keeps Slurm's order, so each image is pinned until its turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding
+from ..._model.objects import Object, Ref
+from ..._model.pod_trouble import is_current
+from ..._model.tree import dig, merge
+from ..._model.upgrade.route import Image, Origin, Tier, nested
+from ..._model.version import Version, image_values
+from ..course import Course, Hold, Rollout, shared_operator
+from ..interface import Desired, Live, Part
+from . import names, workloads
+from .values import enabled
+
+_ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
+_REASONS = "slurm-operator: "
+_ROLLOUT = Rollout(
+    finished=workloads.node_set_rolled_out,
+    image=lambda node_set: str(dig(node_set, "spec", "slurmd", "image")),
+    outdated=lambda pod, node_set: not is_current(pod, node_set, []),
+    own_reasons=_REASONS,
+)
+
+
+def course(description: Description, desired: Desired, live: Live) -> Course:
+    values = desired.files["values.yaml"]
+    running = names.chart_version(live.get(names.ref(description, "Controller")))
+    operator = _operator(description, desired, live)
+    held = {"nodesets": dict.fromkeys(enabled(values, "nodesets"), _ON_DELETE)}
+    return Course(
+        Origin(
+            version=str(running) if running and running != description.version else "",
+            operator=str(operator or ""),
+            images=tuple(_images(description, values, live)),
+        ),
+        _ROLLOUT,
+        careful=held,
+        rolling=held,
+        hold=Hold({"spec": _ON_DELETE}, f"{_REASONS}Pod is terminating"),
+        findings=list(_neighbours(description, operator, live)) if operator else [],
+    )
+
+
+def _operator(description: Description, desired: Desired, live: Live) -> Version | None:
+    """The release that the managed CRDs or operator run, unless both are as described."""
+    managed = {stage.release.name for stage in desired.stages if stage.part is Part.OPERATOR and stage.release}
+    crd = Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "nodesets.slinky.slurm.net")
+    parts = {
+        "slurm-operator-crds": live.peek_one(crd),
+        "slurm-operator": live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/name=slurm-operator"),
+    }
+    versions = (names.chart_version(each) for name, found in parts.items() if name in managed for each in found or ())
+    return max((each for each in versions if each and each != description.operator_version), default=None)
+
+
+def _images(description: Description, values: Object, live: Live) -> Iterator[Image]:
+    def image(tier: Tier, name: str, ref: Ref, *keys: str, also: tuple[str, ...] = ()) -> Iterator[Image]:
+        running, wanted = dig(live.get(ref), "spec", keys[-1], "image"), dig(values, *keys, "image")
+        if running and wanted:
+            # The chart prefers a digest to the tag.
+            kept = {**image_values(running), **({"digest": None} if dig(wanted, "digest") else {})}
+            pins = (nested((*path, "image"), kept) for path in (keys, also) if path)
+            yield Image(tier, name, running, _reference(wanted), merge({}, *pins))
+
+    accounting, controller, rest = (names.ref(description, kind) for kind in ("Accounting", "Controller", "RestApi"))
+    yield from image(Tier.ACCOUNTING, "slurmdbd", accounting, "accounting", "slurmdbd")
+    sidecar = ("controller", "reconfigure")
+    yield from image(Tier.CONTROLLER, "slurmctld", controller, "controller", "slurmctld", also=sidecar)
+    yield from image(Tier.CONTROLLER, "slurmrestd", rest, "restapi", "slurmrestd")
+    for key in enabled(values, "nodesets"):
+        ref = names.ref(description, "NodeSet", names.node_set(description, key))
+        yield from image(Tier.WORKERS, f"group {key}", ref, "nodesets", key, "slurmd")
+    for key in enabled(values, "loginsets"):
+        ref = names.ref(description, "LoginSet", names.login_set(description, key))
+        yield from image(Tier.LOGIN, f"login set {key}", ref, "loginsets", key, "login")
+
+
+def _reference(image: Object | str) -> str:
+    if isinstance(image, str):
+        return image
+    repository = image.get("repository")
+    return f"{repository}@{image['digest']}" if image.get("digest") else f"{repository}:{image.get('tag')}"
+
+
+def _neighbours(description: Description, running: Version, live: Live) -> Iterator[Finding]:
+    found, own = live.peek(names.API, "Controller"), names.ref(description, "Controller")
+    others = None if found is None else [f"{ref.namespace}/{ref.name}" for ref in map(Ref.of, found) if ref != own]
+    disrupts = running.series != description.operator_version.series
+    effect = (
+        "There, slurmctld restarts with other defaults, every worker rolls once idle, and Helm 4 refuses the old chart."
+        if disrupts
+        else "Its daemons go on running."
+    )
+    return shared_operator(description, str(running), others, effect, disrupts)

@@ -1,0 +1,47 @@
+"""Upgrading a SunkCluster: one change of its version fields, after which the operator rolls one node at a time."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object
+from ..._model.tree import dig
+from ..._model.upgrade.route import Image, Origin, Tier
+from ..._model.version import Version
+from ..coreweave import rolling
+from ..coreweave.reaction import Stopwatch, has_reacted
+from ..course import Course
+from ..interface import Live
+from . import shapes
+
+_FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")
+
+
+def course(description: Description, wanted: Object, live: Live) -> Course:
+    spec = dig(live.get(shapes.ref(description)), "spec", default={})
+    running = Version.find(spec.get("sunkVersion", ""))
+    before = {field: spec[field] for field in _FIELDS if field in spec}
+    after = {**before, **{field: wanted[field] for field in _FIELDS if field in wanted}}
+    # The operator cannot go back to an earlier Slurm build.
+    pin = before if before.get("slurmVersion") == after["slurmVersion"] else {}
+    images = tuple(
+        Image(tier, tier.value, _image(tier, before), _image(tier, after), pin)
+        for tier in (Tier.ACCOUNTING, Tier.CONTROLLER, Tier.WORKERS)
+    )
+    return Course(
+        Origin(str(running) if running and running != description.version else "", "", images, tuple(Tier)),
+        rolling.rollout(),
+        chosen=rolling.chosen,
+        while_rolling={shapes.KIND: partial(_seen, Stopwatch())},
+    )
+
+
+def _image(tier: Tier, fields: Object) -> str:
+    name = f"slurmd-cw-cu{fields.get('cudaVersion', '').replace('.', '')}" if tier is Tier.WORKERS else "controller"
+    return f"{name}:{fields.get('slurmVersion')}-ubuntu{fields.get('ubuntuVersion')}"
+
+
+def _seen(watch: Stopwatch, cluster: Object) -> str | None:
+    """Ready may be False for as long as a job holds a node."""
+    return None if has_reacted(cluster, watch) else "the operator has not seen the current generation"
