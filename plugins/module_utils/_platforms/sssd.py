@@ -46,7 +46,7 @@ def account_rules(ldap: Ldap) -> dict[str, str | None]:
     }
 
 
-def _base(dn: str | None) -> str | None:
+def search_base(dn: str | None) -> str | None:
     """SSSD reads a `?` as the start of a scope and a filter."""
     return dn and dn.replace("?", r"\3F")
 
@@ -57,9 +57,9 @@ def _ldap(ldap: Ldap) -> dict[str, str | None]:
         "id_provider": "ldap",
         "auth_provider": "ldap",
         "ldap_uri": ", ".join(ldap.uri),
-        "ldap_search_base": _base(ldap.base),
-        "ldap_user_search_base": _base(ldap.user_base),
-        "ldap_group_search_base": _base(ldap.group_base),
+        "ldap_search_base": search_base(ldap.base),
+        "ldap_user_search_base": search_base(ldap.user_base),
+        "ldap_group_search_base": search_base(ldap.group_base),
         "ldap_default_bind_dn": ldap.bind_dn,
         "ldap_default_authtok": ldap.bind_password.value if ldap.bind_password else None,
         "ldap_schema": ldap.schema,

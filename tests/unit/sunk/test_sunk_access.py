@@ -65,10 +65,18 @@ def test_nsscache_reads_back_the_ldap_settings():
         "ldap_rfc2307bis": "0",
         "ldap_tls_starttls": "1",
         "ldap_tls_require_cert": "demand",
-        "ldap_filter": "(objectClass=posixGroup)",
+        "ldap_filter": "(&(objectClass=posixGroup)(gidNumber=*))",
     }
     assert parser["sshkey"]["ldap_filter"] == parser["passwd"]["ldap_filter"]
     assert written(identity={"ldap": ldap})["hpc-nsscache-ldap-secret"].data == {"nsscache-ldap-password": b"Mk-bind"}
+
+
+def test_deactivated_users_are_left_out():
+    identity = {"ldap": {**LDAP, "schema": "ad"}}
+    sections = values(identity=identity)["nsscache"]["nsscacheConfig"]
+    assert "(!(userAccountControl:1.2.840.113556.1.4.803:=2))" in sections["sshkey"]["ldap_filter"]
+    (directory,) = values(SIX, identity=identity)["directoryService"]["directories"]
+    assert "ldap_account_expire_policy = ad\n" in directory["additionalConfig"]
 
 
 def test_sssd_gets_a_snippet_and_the_ca():

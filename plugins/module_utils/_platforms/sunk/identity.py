@@ -14,7 +14,7 @@ from ..._model.objects import Object
 from ..._model.schema.scalars import HIDDEN
 from ..._model.secret import SecretSpec
 from ..._model.tree import dig, merge
-from .. import owned, volumes
+from .. import owned, sssd, volumes
 from ..interface import Live
 from . import names, scheduling
 from .credentials import Source, source
@@ -25,6 +25,12 @@ _SNIPPET = "ldap-password.conf"
 _MAPS = ("passwd", "shadow", "group", "sshkey")
 # nsscache gives up the whole update at one entry that lacks an ID.
 _POSIX_USERS = "(&(objectClass=posixAccount)(uidNumber=*)(gidNumber=*))"
+_POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
+# The last part leaves out disabled accounts, whose keys would otherwise go on working.
+_AD_USERS = "(&(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2)))"
+_POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
+# A disabled account would otherwise keep its key login.
+_AD_USERS = "(&(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2)))"
 
 
 def provider(description: Description) -> str | None:
@@ -151,6 +157,7 @@ def _ldap_sections(ldap: Ldap) -> Object:
         "ldap_bind_dn": ldap.bind_dn,
         "ldap_rfc2307bis": "1" if ldap.schema == "rfc2307bis" else "0",
         "ldap_ad": "1" if directory else None,
+        "ldap_nested_groups": None if ldap.schema == "rfc2307" else "1",
         "ldap_tls_starttls": "1" if _starts_tls(ldap) else "0",
         "ldap_tls_require_cert": "demand",
     }
@@ -158,10 +165,10 @@ def _ldap_sections(ldap: Ldap) -> Object:
     # narrower filter the last key could not be revoked.
     users = {
         "ldap_base": ldap.user_base,
-        "ldap_filter": "(&(objectCategory=person)(objectClass=user))" if directory else _POSIX_USERS,
+        "ldap_filter": _AD_USERS if directory else _POSIX_USERS,
         "ldap_uidattr": ldap.user_name_attribute,
     }
-    group = {"ldap_base": ldap.group_base, "ldap_filter": f"(objectClass={'group' if directory else 'posixGroup'})"}
+    group = {"ldap_base": ldap.group_base, "ldap_filter": "(objectClass=group)" if directory else _POSIX_GROUPS}
     return {"default": default, "passwd": users, "shadow": users, "sshkey": users, "group": group}
 
 
@@ -174,11 +181,12 @@ def directory_service(description: Description) -> Object | None:
     if not ldap or provider(description) != "sssd":
         return None
     more = {
-        "ldap_user_search_base": ldap.user_base,
-        "ldap_group_search_base": ldap.group_base,
+        "ldap_user_search_base": sssd.search_base(ldap.user_base),
+        "ldap_group_search_base": sssd.search_base(ldap.group_base),
         "ldap_user_ssh_public_key": ldap.ssh_key_attribute,
         "ldap_referrals": "false" if ldap.schema == "ad" else None,
         "ldap_tls_reqcert": "demand",
+        **sssd.account_rules(ldap),
         # By default a revoked key or membership would go on working for 90 minutes.
         "entry_cache_timeout": str(identity.refresh or 60),
     }
@@ -196,7 +204,7 @@ def directory_service(description: Description) -> Object | None:
         "overrideHomeDir": identity.home,
         "userNameAttr": ldap.user_name_attribute,
         **({"userObjectClass": "user", "groupObjectClass": "group"} if ldap.schema == "ad" else {}),
-        "user": {"searchBase": ldap.base, **(bind if ldap.bind_dn else {})},
+        "user": {"searchBase": sssd.search_base(ldap.base), **(bind if ldap.bind_dn else {})},
         "additionalConfig": "".join(f"{key} = {value}\n" for key, value in more.items() if value),
     }
     directories = [{key: value for key, value in directory.items() if value is not None}]
