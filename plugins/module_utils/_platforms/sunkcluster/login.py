@@ -6,14 +6,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._model.description.cluster import Description
+from ..._model.directory.access import Access
+from ..._model.directory.people import Resolver
 from ..._model.findings import Finding, warning
 from ..._model.secret import SecretKeyRef, SecretSpec
 from ..._model.tree import dig
 from .. import login_cost, owned
 from ..interface import Live, Reread
+from .manifest import HOME
 
 _KEY = "nsscache-scim-auth-token"
 _CPU, _MEMORY = "4", "8Gi"
+
+
+def access(effective: Description) -> Access:
+    """The resource has no way to turn provisioning off, and always has a home volume."""
+    groups = tuple(group.name for group in effective.login.groups)
+    home = (effective.storage.home.path or HOME["path"]).rstrip("/")
+    provisions = tuple(dict.fromkeys((*groups, *effective.identity.sudo_groups))) or ("slurm-users",)
+    return Access(Resolver.NSSCACHE, groups or provisions, home, f"{home}/%u", everywhere=True, provisions=provisions)
 
 
 def secret_name(description: Description) -> str:

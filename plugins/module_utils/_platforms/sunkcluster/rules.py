@@ -27,7 +27,7 @@ def honours(description: Description) -> list[str]:
         *("nodes.name", "nodes.count", "nodes.instance_type", "nodes.control_plane"),
         *("storage.home.path", "storage.home.size", "storage.shared.path", "storage.shared.size"),
         *("operator.cert_manager", "operator.device_plugin.enabled"),
-        *("identity.scim.token", "identity.scim.token_secret"),
+        *("identity.scim", "identity.create_homes"),
     ]
     if description.login.enabled:
         for pods in ("login", "login.user_pods", "login.group_pods"):
