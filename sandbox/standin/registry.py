@@ -12,6 +12,7 @@ _MODULES = (
     "slinky",
     "moco",
     "sunk",
+    "argocd",
 )
 
 FRONT_ENDS: tuple[FrontEnd, ...] = tuple(import_module(f"sandbox.standin.{name}").FRONT_END for name in _MODULES)

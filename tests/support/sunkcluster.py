@@ -1,5 +1,8 @@
 """Descriptions of self-service clusters, and a cluster made of plain objects."""
 
+import json
+import sys
+
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
 
@@ -46,3 +49,10 @@ class Holding(Live):
 
     def serves(self, api_version, kind):
         return True
+
+
+def run_inside(sandbox, module, check=False, **arguments):
+    """A module's result, from a process in the sandbox's network."""
+    code = "import json, sys, tests.support.modules as m; print(json.dumps(m.run_module(*json.load(sys.stdin))))"
+    given = json.dumps([module, arguments, check])
+    return json.loads(sandbox.run(sys.executable, "-c", code, stdin=given, env={"PYTHONPATH": ".collections"}).stdout)
