@@ -26,9 +26,6 @@ _MAPS = ("passwd", "shadow", "group", "sshkey")
 # nsscache gives up the whole update at one entry that lacks an ID.
 _POSIX_USERS = "(&(objectClass=posixAccount)(uidNumber=*)(gidNumber=*))"
 _POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
-# The last part leaves out disabled accounts, whose keys would otherwise go on working.
-_AD_USERS = "(&(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2)))"
-_POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
 # A disabled account would otherwise keep its key login.
 _AD_USERS = "(&(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2)))"
 
