@@ -5,6 +5,7 @@ action_groups:
     - accounts
     - backup
     - cluster
+    - cluster_info
     - crd
     - destroy
     - drain
@@ -18,4 +19,5 @@ action_groups:
     - secret
     - sunk_cluster
     - upgrade
+    - verify
     - wait

@@ -27,6 +27,9 @@ class Node:
     cpus: int = 0
     memory_mib: int = 0
     gpus: int = 0
+    partitions: tuple[str, ...] = ()
+    version: str = ""
+    last_busy: str = ""
 
     @property
     def drained(self) -> bool:
@@ -105,6 +108,9 @@ def _node(record: str) -> Node:
         cpus=int(keys.get("CPUEfctv", 0)),
         memory_mib=int(keys.get("RealMemory", 0)) - int(keys.get("MemSpecLimit", 0)),
         gpus=sum(map(int, re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:([0-9]+)(?=[,(]|$)", keys.get("Gres", "")))),
+        partitions=tuple(filter(None, keys.get("Partitions", "").split(","))),
+        version=keys.get("Version", ""),
+        last_busy=keys.get("LastBusyTime", ""),
     )
 
 

@@ -1,0 +1,1 @@
+"""What the checks are, and how each judges what was seen of a cluster."""

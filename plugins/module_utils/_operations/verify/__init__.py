@@ -1,0 +1,1 @@
+"""Proving that a cluster works, and telling what it is like."""

@@ -1,0 +1,113 @@
+"""Checks of the operator's admission webhook, and of the certificates that the cluster depends on."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ..._clients.kube import ApiError
+from ..._model.findings import Finding, blocker, note, warning
+from ..._model.objects import Object, Ref
+from ..._model.schema.scalars import HIDDEN
+from ..._model.tree import dig
+from ..._model.verify import certificates as expiry
+from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
+from .evidence import Evidence, once
+
+_API = "admissionregistration.k8s.io/v1"
+_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
+_UNSEEN = note(
+    "not-checked", "admission webhooks", "The account may not list them.", "Have their owner check them, or skip this."
+)
+
+
+@dataclass(frozen=True)
+class Hook:
+    configuration: Ref
+    spec: Object
+
+    @property
+    def service(self) -> tuple[str, str]:
+        service = dig(self.spec, "clientConfig", "service", default={})
+        return service.get("namespace", ""), service.get("name", "")
+
+    def judges(self, key: str, value: str) -> bool:
+        return any(value in rule.get(key, ()) for rule in self.spec.get("rules", ()))
+
+
+@once
+def hooks(evidence: Evidence) -> list[Hook] | None:
+    """Those of the servers that admit the cluster's own kinds; None where the account may not look."""
+    listed = [evidence.survey.live.peek(_API, kind) for kind in _KINDS]
+    if None in listed:
+        return None
+    found = [Hook(Ref.of(each), spec) for kind in listed for each in kind or () for spec in each.get("webhooks", ())]
+    targets = (target for stage in evidence.desired.stages for target in stage.waits)
+    groups = {
+        api.partition("/")[0] for target in targets if "." in (api := target.api_version) and ".k8s.io/" not in api
+    }
+    servers = {hook.service for hook in found if any(hook.judges("apiGroups", group) for group in groups)}
+    return [hook for hook in found if hook.service in servers]
+
+
+def webhook(evidence: Evidence) -> Verdict:
+    """A dry run goes through admission, and persists nothing."""
+    found, known = hooks(evidence), evidence.desired.webhook
+    node_set = next((group.ref for group in evidence.desired.workers), None)
+    if found == []:
+        return skipped("No webhook")
+    findings = list(_blocks_pods(found or []))
+    try:
+        if known:
+            evidence.kube.create(known.probe, dry_run=True)
+        elif node_set:
+            evidence.kube.patch(node_set, {"metadata": {"annotations": {"slipway.slurm/probe": "1"}}}, dry_run=True)
+        else:
+            return inconclusive("Nothing to ask it about", *findings)
+    except ApiError as error:
+        if error.findings[0].id != "webhook-unavailable":
+            raise
+        return Verdict("No answer", [_refusal(error), *findings])
+    return Verdict("It admits a dry run", findings)
+
+
+def _refusal(error: ApiError) -> Finding:
+    if "x509" in error.message:
+        reason = (
+            f"The API server does not trust the webhook's certificate, so every change is refused: {error.message}."
+        )
+        return blocker("webhook-stale", "slipway_operator", reason, "Restart the webhook's pods, as create does.")
+    reason = f"The webhook does not answer, so every change is refused: {error.message}."
+    return blocker("webhook-unavailable", "slipway_operator", reason, "Check the webhook's pods and its Service.")
+
+
+def _blocks_pods(found: list[Hook]) -> Iterator[Finding]:
+    for hook in found:
+        if hook.judges("resources", "pods/binding") and hook.spec.get("failurePolicy") == "Fail":
+            reason = "While the webhook is down, no pod of any namespace can be scheduled."
+            yield warning("webhook-blocks-pods", str(hook.configuration), reason, "Set its failurePolicy to Ignore.")
+
+
+def certificates(evidence: Evidence) -> Verdict:
+    found = hooks(evidence)
+    trusted = {hook.configuration: dig(hook.spec, "clientConfig", "caBundle") for hook in found or ()}
+    pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted.items() if bundle]
+    if (ca := evidence.description.identity.ca) and ca != HIDDEN:
+        pems.append(expiry.Certificates("slipway_identity.ca", ca.encode(errors="replace")))
+    for namespace, name in sorted({hook.service for hook in found or () if hook.service[0]}):
+        pems += _served(evidence, namespace, name)
+    verdict = expiry.verdict(pems, datetime.now(UTC), evidence.settings.certificate_days)
+    return verdict if found is not None else inconclusive(counted(len(pems), "certificate"), *verdict.findings, _UNSEEN)
+
+
+def _served(evidence: Evidence, namespace: str, name: str) -> Iterator[expiry.Certificates]:
+    """The certificates in the Secrets that the pods behind a webhook's Service mount."""
+    live = evidence.survey.live
+    selector = dig(live.get(Ref("v1", "Service", name, namespace)), "spec", "selector", default={})
+    pods = live.find("v1", "Pod", namespace, ",".join(map("=".join, selector.items()))) if selector else []
+    mounted = {dig(volume, "secret", "secretName") for pod in pods for volume in pod["spec"].get("volumes", ())}
+    for ref in (Ref("v1", "Secret", each, namespace) for each in sorted(filter(None, mounted))):
+        if pem := dig(live.get(ref), "data", "tls.crt"):
+            yield expiry.Certificates(str(ref), base64.b64decode(pem), chain=True)

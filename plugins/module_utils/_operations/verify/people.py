@@ -1,0 +1,201 @@
+"""Who the probes run as, and the checks that this user is known and can reach the login pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..._clients.directory import Unreachable
+from ..._clients.kube import in_parallel
+from ..._clients.pod_seat import Seat
+from ..._clients.pod_users import PodUsers
+from ..._model.directory import getent
+from ..._model.directory.people import Directory, User, shown
+from ..._model.findings import Failure, Finding, blocker, note, warning
+from ..._model.objects import Object, Ref
+from ..._model.tree import dig
+from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
+from ..._platforms.interface import Daemon
+from ..identity.lookup import has_directory, listing
+from .evidence import Evidence, once
+
+_USER = "slipway_verify.user"
+_IDENTITY = "slipway_identity"
+_NOBODY = warning(
+    "no-probe-user",
+    _USER,
+    "No user of the directory is known by name, so the checks run as the pod's own user.",
+    "Name one here, or name a login group.",
+)
+
+
+@dataclass(frozen=True)
+class Submitter:
+    """`seat` runs commands as `user`, and `own` as the container's user."""
+
+    user: User
+    seat: Seat
+    own: Seat
+
+
+def _users(seat: Seat) -> PodUsers:
+    return PodUsers(seat.kube, seat.namespace, seat.pod, seat.container)
+
+
+def front_door(evidence: Evidence) -> Seat:
+    """Where users submit from: a login pod, or slurmctld's in a cluster that is meant to have none."""
+    door, login = evidence.desired.doors.get(Daemon.LOGIN), evidence.description.login
+    expected = door and (
+        evidence.daemon_pods(Daemon.LOGIN) or (login.replicas != 0 and evidence.services(Daemon.LOGIN))
+    )
+    return evidence.seat(Daemon.LOGIN if expected else Daemon.CONTROLLER)
+
+
+@once
+def _directory(evidence: Evidence) -> Directory | None:
+    with suppress(Unreachable):  # The pods may reach what this machine does not.
+        return listing(evidence.survey)
+    return None
+
+
+@once
+def probe_name(evidence: Evidence) -> str | None:
+    """None where nobody can be named, or where the pod that submits is not one that knows the directory."""
+    access, seat = evidence.desired.access, front_door(evidence)
+    if evidence.settings.user or not has_directory(evidence.description.identity):
+        return evidence.settings.user
+    if not evidence.daemon_pods(Daemon.LOGIN) and not access.everywhere:
+        return None
+    try:
+        people = _directory(evidence)
+    except Failure:  # The check identity reports it. The pods may still know users.
+        people = None
+    if not people and not access.login_groups:
+        return None
+    admitted = (people or _users(seat).directory(access.login_groups)).admitted(access.login_groups)
+    if not admitted:
+        source = "The directory" if people else str(seat)
+        reason = f"{source} knows nobody who may log in (groups: {', '.join(access.login_groups) or 'any'})."
+        fix = "Check the groups' members, and in the log of SSSD or nsscache the search base, scope and schema."
+        raise Failure(blocker("no-users", _IDENTITY, reason, fix))
+    return admitted[0].name
+
+
+@once
+def submitter(evidence: Evidence) -> Submitter:
+    seat, name = front_door(evidence), probe_name(evidence)
+    own = own_user(seat)
+    if name in (None, own.name):
+        return Submitter(own, seat, seat)
+    if not (found := _users(seat).users([name or ""])):
+        raise Failure(_unresolved(name or "", seat, "login"))
+    if own.uid:
+        reason = f"{seat} runs as {own.name}, who cannot become {found[0].name}."
+        raise Failure(blocker("cannot-switch-user", _USER, reason, f"Set this to {own.name}, or run login pods."))
+    return Submitter(found[0], seat.taken_by(found[0]), seat)
+
+
+def own_user(seat: Seat) -> User:
+    done = seat.script('getent passwd "$(id -u)"')
+    if user := next(getent.users(done.output), None):
+        return user
+    reason = f"The container's own user has no name: {done.said}."
+    raise Failure(blocker("exec-failed", str(seat), reason, "Check its image and its securityContext."))
+
+
+def _unresolved(name: str, seat: Seat, role: str) -> Finding:
+    effects = {
+        "login": "cannot log in",
+        "controller": "is refused as having no account",
+        "worker": "has no name in jobs",
+    }
+    reason = f"The {role} pod does not know the user {shown(name)}, who therefore {effects[role]}."
+    fix = "Look at the log of SSSD or nsscache, and check that this pod mounts their files."
+    return blocker("user-unresolved", str(seat), reason, fix)
+
+
+def identity(evidence: Evidence) -> Verdict:
+    if not evidence.settings.user and not has_directory(evidence.description.identity):
+        return skipped("No directory")
+    findings: list[Finding] = []
+    try:
+        people = _directory(evidence)
+    except Failure as failure:
+        people, findings = None, list(failure.findings)
+    try:
+        name = probe_name(evidence)
+    except Failure as failure:
+        if failure.findings[0].id != "no-users":
+            raise
+        return Verdict("No users", [*findings, *failure.findings])
+    if not name:
+        return inconclusive("No user to look up", *findings, _NOBODY)
+    places = list(_places(evidence))
+    answers = in_parallel(lambda place: _users(place[0]).users([name]), places)
+    known = {str(seat): found[0] for (seat, _, _), found in zip(places, answers, strict=True) if found}
+    findings += [_unresolved(name, seat, role) for seat, role, must in places if must and str(seat) not in known]
+    if people and name in people.by_name:
+        known["the directory"] = people.by_name[name]
+    if len(ids := {f"{user.uid}:{user.gid}": where for where, user in known.items()}) > 1:
+        reason = (
+            f"{shown(name)} has several UIDs or GIDs: {', '.join(f'{id} in {where}' for id, where in ids.items())}."
+        )
+        fix = "Remove a local account of that name, or refresh the pod's cache. Files keep the old ID until a chown."
+        findings.append(blocker("uid-differs", _IDENTITY, reason, fix))
+    if unasked := [role for seat, role, must in places if not must and str(seat) not in known]:
+        reason = (
+            f"The {' and '.join(dict.fromkeys(unasked))} pods do not read the directory; jobs carry their user's IDs."
+        )
+        findings.append(note("ids-travel-with-jobs", _IDENTITY, reason, "Set ssh on a group whose jobs need names."))
+    return Verdict(f"{name} is {' or '.join(ids) or 'unknown'}, in {counted(len(known), 'place')}", findings)
+
+
+def _places(evidence: Evidence) -> Iterator[tuple[Seat, str, bool]]:
+    """Each pod to ask, its role, and whether it must know the user."""
+    everywhere = evidence.desired.access.everywhere
+    controller, front = evidence.seat(Daemon.CONTROLLER), front_door(evidence)
+    if front != controller:
+        yield front, "login", True
+    yield controller, "controller", everywhere or front == controller
+    with_ssh = {group.name for group in evidence.description.nodes if group.ssh}
+    for group, seat in evidence.worker_seats().items():
+        yield seat, "worker", everywhere or group in with_ssh
+
+
+def login(evidence: Evidence) -> Verdict:
+    """From slurmctld's pod, by cluster address: source ranges may rightly keep this machine out."""
+    if Daemon.LOGIN not in evidence.desired.doors:
+        return skipped("No login pods")
+    services = [each for each in evidence.services(Daemon.LOGIN) if each["spec"].get("clusterIP") not in (None, "None")]
+    if not services:
+        reason = "No Service leads to a login pod."
+        missing = warning("login-no-service", "slipway_login", reason, "Name a login group that has members.")
+        return inconclusive("No Services", missing)
+    addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
+    greetings = evidence.seat(Daemon.CONTROLLER).greetings(addresses)
+    findings = [
+        finding
+        for service, address in zip(services, addresses, strict=True)
+        for finding in _service(evidence, service, greetings.get(address, ""))
+    ]
+    return Verdict(counted(len(services), "Service"), findings)
+
+
+def ssh_port(service: Object) -> Object:
+    ports: list[Object] = service["spec"].get("ports") or [{"port": 22}]
+    return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
+
+
+def _service(evidence: Evidence, service: Object, greeting: str) -> Iterator[Finding]:
+    subject, pods = str(Ref.of(service)), evidence.behind(service, Daemon.LOGIN)
+    if not greeting.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
+        if any(pod.ready for pod in pods):
+            why = greeting.removeprefix("bash: ") or "no answer in 10 s"
+        else:
+            why = next((pod.troubles[0] for pod in pods if pod.troubles), "its selector matches no ready login pod")
+        fix = "Check the Service's selector and port, and sshd's log."
+        yield blocker("login-silent", subject, f"No SSH server answers behind it: {why}.", fix)
+    if service["spec"].get("type") == "LoadBalancer" and not dig(service, "status", "loadBalancer", "ingress"):
+        fix = "Look at the Service's events, and at the quota of addresses."
+        yield blocker("login-no-address", subject, "Its load balancer has no address.", fix)
