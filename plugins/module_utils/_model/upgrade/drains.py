@@ -39,7 +39,7 @@ def kept(
     lost = [
         name
         for name, drain in drains.items()
-        if (node := nodes.get(name)) and "INVALID_REG" not in node.states
-        if not (node.drained and node.reason == drain.reason)
+        if (now := nodes.get(name)) and "INVALID_REG" not in now.states
+        if not (now.drained and now.reason == drain.reason)
     ]
     return drains, lost

@@ -28,9 +28,10 @@ class Drains:
         self.noted = self._read()
 
     def _read(self) -> dict[str, Drain]:
-        text = dig(self._seen.tools.kube.get(self._ref), "data", _KEY)
+        if not (text := dig(self._seen.tools.kube.get(self._ref), "data", _KEY)):
+            return {}
         try:
-            saved = json.loads(text) if text else {"format": FORMAT, "nodes": {}}
+            saved = json.loads(text)
             if saved["format"] == FORMAT:
                 return {name: Drain(**each) for name, each in saved["nodes"].items()}
         except (ValueError, KeyError, TypeError, AttributeError):
