@@ -9,6 +9,10 @@ version_added: 0.1.0
 description:
   - Gives C(slipway_hosts), or C(slurm_clusters), for a play's C(hosts).
   - Fails if that pattern and C(--limit) together select no host, where Ansible would skip the play and exit 0.
+options:
+  fallback:
+    description: The pattern to give when C(slipway_hosts) is not set and the inventory has no cluster.
+    type: str
 author:
   - The slipway.slurm maintainers
 """
@@ -42,6 +46,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[str]:
         variables = variables or {}
         wanted = self._templar.template(variables.get("slipway_hosts")) or "slurm_clusters"
+        if options.get("fallback") and wanted == "slurm_clusters" and wanted not in variables.get("groups", {}):
+            return [options["fallback"]]
         pattern = ",".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
         limit = variables.get("ansible_limit")
         inventory = InventoryManager(self._loader, parse=False)

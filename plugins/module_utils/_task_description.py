@@ -8,6 +8,7 @@ from typing import Any
 from ._task import Context, Outcome, Params, Task
 
 _PATHS = tuple(f"description.charts.{name}" for name in ("repository", "crds", "operator", "cluster", "ca_file"))
+CHART_PATHS = (*_PATHS, *(path.replace(".", ".defaults.", 1) for path in _PATHS))
 
 
 def described_task(
@@ -20,6 +21,6 @@ def described_task(
             **(options or {}),
         },
         run=run,
-        paths=() if offline else (*_PATHS, *(path.replace(".", ".defaults.", 1) for path in _PATHS)),
+        paths=() if offline else CHART_PATHS,
         preload=() if offline else ("kubernetes",),
     )

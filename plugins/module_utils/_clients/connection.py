@@ -226,6 +226,16 @@ def _from_kubeconfig(source: Any, context: str | None) -> Credentials:
         )
 
 
+def context_names(paths: str) -> list[str]:
+    from kubernetes.config.config_exception import ConfigException
+
+    try:
+        return [str(each["name"]) for each in _merged(paths)["contexts"]]
+    except (ConfigException, yaml.YAMLError, OSError, ValueError, TypeError, KeyError, AttributeError):
+        reason = "The kubeconfig does not exist, has no contexts, or cannot be read as one."
+        raise Failure(blocker("invalid-kubeconfig", paths, reason, "Name one that works with kubectl.")) from None
+
+
 def _merged(paths: str) -> Any:
     from kubernetes.config.kube_config import KubeConfigMerger
 

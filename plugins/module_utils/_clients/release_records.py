@@ -43,6 +43,7 @@ def read_release(kube: Kube, name: str, namespace: str) -> Record | None:
         started=datetime.fromisoformat(stored[-1]["metadata"]["creationTimestamp"]).timestamp(),
         ours=stored[-1]["metadata"]["labels"].get(REVISION_LABEL) == str(newest["version"]),
         values=newest.get("config") or {},
+        defaults=dig(newest, "chart", "values", default={}),
         objects=objects,
         baseline=_objects(_decode(deployed[-1])) if deployed and status != "deployed" else objects,
     )

@@ -44,7 +44,7 @@ class ReleaseSpec:
 
 @dataclass(frozen=True)
 class Record:
-    """A release's newest revision, as Helm stored it. `values` are the user's alone.
+    """A release's newest revision, as Helm stored it. `values` are the user's alone, and `defaults` the chart's.
 
     `baseline` is what Helm compares an upgrade with: the objects of the last deployed revision, if there is one.
     Objects are as the chart wrote them, so perhaps without a namespace. `started` is in seconds since the epoch, and
@@ -64,6 +64,7 @@ class Record:
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
     objects: tuple[Object, ...] = field(default=(), repr=False)
     baseline: tuple[Object, ...] = field(default=(), repr=False)
+    defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def pending(self) -> bool:

@@ -18,6 +18,7 @@ from .._model.readiness import Target
 from .._model.release import Record, ReleaseSpec
 from .._model.secret import SecretSpec
 from .._model.version import Version
+from .adoption import Found, Origin, Reading
 from .course import Course
 from .holdings import Holdings
 
@@ -208,6 +209,14 @@ class Platform(ABC):
     @abstractmethod
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         """How what runs differs from the described versions, and how an upgrade can be staged."""
+
+    @abstractmethod
+    def discover(self, live: Live, namespace: str) -> Iterable[Found]:
+        """This platform's clusters in a namespace, or with none in all."""
+
+    @abstractmethod
+    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+        """The settings that a running cluster comes to. `bare` has only its platform, version, name and namespace."""
 
     @abstractmethod
     def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:

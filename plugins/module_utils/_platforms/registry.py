@@ -21,7 +21,7 @@ from .sunkcluster.platform import SunkCluster
 PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk(), "sunkcluster": SunkCluster()}
 
 _UPGRADE = ("upgrade.deadline", "upgrade.requeue", "upgrade.backup", "upgrade.verify")
-EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", "accounts", *_UPGRADE, *RUN_SETTINGS)
+EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", "adopted", "accounts", *_UPGRADE, *RUN_SETTINGS)
 
 
 def completed(description: Description) -> Description:

@@ -118,6 +118,8 @@ class Resource:
             files=files,
             labels={**self.field("template.metadata.labels", {}), **self.labels},
             annotations={
+                # As in the original, so a new annotation on the resource restarts its daemon.
+                **self.item["metadata"].get("annotations", {}),
                 **self.field("template.metadata.annotations", {}),
                 **{f"slinky.slurm.net/{key}-hash": value for key, value in hashes.items()},
                 "kubectl.kubernetes.io/default-container": name,

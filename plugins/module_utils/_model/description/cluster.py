@@ -8,9 +8,10 @@ from typing import Any
 
 from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import FLAG, LABEL, RELEASE, TEXT, WORD, Choice, Count, Text
+from ..schema.scalars import FLAG, LABEL, OBJECT_NAME, RELEASE, TEXT, WORD, Choice, Count, Text
 from ..version import Version
 from .accounts import Accounts
+from .adopted import Adopted
 from .argocd import ArgoCd
 from .backup import Backup
 from .compute import ControlPlane, NodeGroup, Partition
@@ -36,6 +37,7 @@ class Description:
     version: Version = setting(RELEASE, "The chart or SUNK release.")
     name: str = setting(_NAME, "The cluster's name, which starts its objects' names. Default: the host's name.")
     namespace: str = setting(LABEL, "Its namespace. Default: `slurm`, or `tenant-slurm` on SUNK.", "")
+    release: str | None = setting(OBJECT_NAME, "The name of its Helm release. Default: the cluster's.", None)
     kubernetes: Kubernetes = setting(
         Section(Kubernetes), "The connection. Default: `K8S_AUTH_*`, `KUBECONFIG`, then in-cluster.", Kubernetes()
     )
@@ -74,6 +76,7 @@ class Description:
         TEXT, "A `plan.json`, or the statistic `slipway_plans` of `plan`. The run stops if its changes differ.", None
     )
     verify: Verify = setting(Section(Verify), "What `verify` checks, and as whom.", Verify())
+    adopted: Adopted = setting(Section(Adopted), "Written by `adopt`, to take a cluster over as it runs.", Adopted())
     overrides: Mapping[str, Any] = setting(
         RAW, "Raw chart values or spec fields, merged last. Every guard applies to them too.", {}
     )
@@ -86,11 +89,15 @@ class Description:
         return tuple(group for group in self.nodes if not group.control_plane)
 
     @property
+    def release_name(self) -> str:
+        return self.release or self.name
+
+    @property
     def operator_version(self) -> Version:
         return self.operator.version or self.version
 
 
 DESCRIPTION = Section(Description)
 
-RUN_SETTINGS = ("scale_in", "approved_plan", "kubernetes", "backup", "allow", "timeout", "output_dir")
+RUN_SETTINGS = ("scale_in", "approved_plan", "kubernetes", "backup", "verify", "allow", "timeout", "output_dir")
 """Sections that steer a run, and say nothing about the cluster."""

@@ -23,7 +23,7 @@ class _PublicKey(Text):
             raise Invalid("This is not an SSH public key.", "Give the one line of a .pub file.") from None
 
 
-_PUBLIC_KEY = _PublicKey(
+PUBLIC_KEY = _PublicKey(
     r"([^\x00-\x1f]+ )?(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]+={0,2}( [^\x00-\x1f]*)?", label="SSH public key"
 )
 
@@ -67,7 +67,7 @@ class Login(LoginPods):
     )
     user_pods: LoginPods = setting(Section(LoginPods), "What differs for the pods of single users.", LoginPods())
     group_pods: LoginPods = setting(Section(LoginPods), "What differs for the pods of groups.", LoginPods())
-    root_keys: tuple[str, ...] = setting(ListOf(_PUBLIC_KEY, separator="\n"), "Keys that may log in as root.", ())
+    root_keys: tuple[str, ...] = setting(ListOf(PUBLIC_KEY, separator="\n"), "Keys that may log in as root.", ())
     host_keys: State = setting(Section(State), "The ReadWriteMany volume with the SSH host keys.", State())
     sshd_config: str | None = setting(Lines(), "More lines for sshd_config.", None)
     node_selector: Mapping[str, str] = setting(LABELS, "Labels of the nodes that may run login pods.", {})

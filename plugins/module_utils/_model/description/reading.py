@@ -26,7 +26,7 @@ def _set(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """Without its empty sections, which would hide the fleet's. In overrides a null tells Helm to drop a key."""
     return {
         key: _set(value, depth + 1)
-        if isinstance(value, Mapping) and key != "overrides" and depth < MAX_DEPTH
+        if isinstance(value, Mapping) and key not in ("overrides", "left_out", "instead") and depth < MAX_DEPTH
         else value
         for key, value in section.items()
         if value is not None and (depth or value != "")

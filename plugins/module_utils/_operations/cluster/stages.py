@@ -20,6 +20,7 @@ from . import argocd
 from .admission import plan_admission
 from .live import Snapshot
 from .survey import Survey
+from .takeover import taking_over
 from .tools import Tools
 
 
@@ -76,6 +77,8 @@ def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
         if stage.release:
             parts.append(partial(_deliver, survey, stage, stage.release, validate))
         plans += [classified(survey, attempt(part)) for part in parts]
+        if stage.release and stage.part is Part.CLUSTER:
+            plans[-1] = taking_over(survey, stage, plans[-1])
         plans.append(Plan(steps=(partial(await_stage, tools, stage, survey.description.timeout),)))
     return Plan.of(plans)
 

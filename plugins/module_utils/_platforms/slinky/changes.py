@@ -14,6 +14,7 @@ from ..._model.tree import dig
 from ..._model.version import slurm_release
 from .. import mariadb, owned, policy
 from ..interface import Installed, Live
+from ..read_back import bundled_database
 from . import credentials, names, operator, workloads
 from .values import enabled
 
@@ -39,13 +40,19 @@ def installed(description: Description, live: Live) -> Installed | None:
     }
     return Installed(
         version=names.chart_version(controller),
-        backend="none" if not host else "mariadb" if host == mariadb.host(description) else "external",
+        backend="none" if not host else "mariadb" if _is_bundled(description, host, live) else "external",
         workers=[workloads.running_workers(description, each) for each in workers.values()],
         partitions=[
             *re.findall(r"^PartitionName=(\S+)", dig(controller, "spec", "extraConf", default=""), re.MULTILINE),
             *(name for name, each in workers.items() if dig(each, "spec", "partition", "enabled")),
         ],
     )
+
+
+def _is_bundled(description: Description, host: str, live: Live) -> bool:
+    """Somebody's own server may have the name that ours would have."""
+    named = host == mariadb.host(description)
+    return named and (description.database.backend != "external" or bool(bundled_database(description, live)))
 
 
 def review(description: Description, values: Object, live: Live) -> Iterator[Finding]:
@@ -113,7 +120,7 @@ def _database(description: Description, values: Object, live: Live) -> Iterator[
         running
         and wanted
         and description.database.backend == "external"
-        and running["host"] != mariadb.host(description)
+        and not _is_bundled(description, running["host"], live)
     ):
         before, after = (f"{each['host']}/{each.get('database')}" for each in (running, wanted))
         if before != after:
@@ -136,7 +143,7 @@ def impact(description: Description, change: Change) -> tuple[Impact, str] | Non
     if change.action is not Action.UPDATE:
         return (Impact.NONE, "") if kind == "ConfigMap" else None
     if kind in _DAEMONS:
-        restarts = workloads.stamp(change.before) != workloads.stamp(change.after)
+        restarts = _in_pods(change.before) != _in_pods(change.after)
         return (Impact.RESTARTS, f"restarts {_DAEMONS[kind]}") if restarts else (Impact.NONE, "")
     if kind == "NodeSet":
         return _node_set_impact(dig(change.before, "spec", default={}), dig(change.after, "spec", default={}))
@@ -150,6 +157,13 @@ def impact(description: Description, change: Change) -> tuple[Impact, str] | Non
     if daemon := restarted.get((kind, name)):
         return Impact.RESTARTS, f"restarts {daemon}"
     return (Impact.NONE, "") if kind in ("ConfigMap", "Secret", "PersistentVolumeClaim") else None
+
+
+def _in_pods(daemon: Object | None) -> object:
+    """What restarts a daemon when it changes. The stamp covers it all, but an adopted cluster has none at first."""
+    apart = ("replicas", "service", "clusterName")
+    spec = {key: value for key, value in dig(daemon, "spec", default={}).items() if key not in apart}
+    return workloads.stamp(daemon) or spec
 
 
 def _node_set_impact(before: Object, after: Object) -> tuple[Impact, str]:

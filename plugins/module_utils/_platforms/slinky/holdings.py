@@ -7,7 +7,7 @@ from ..._model.secret import SecretKeyRef
 from ..._model.tree import dig
 from ..._model.version import slurm_release
 from .. import mariadb, owned
-from ..holdings import DatabaseAccess, Holdings
+from ..holdings import STATE_ROOT, DatabaseAccess, Holdings
 from ..interface import Door, Live
 from . import names
 from .values import values
@@ -17,7 +17,8 @@ def holdings(description: Description, live: Live) -> Holdings:
     wanted = values(description)
     image = wanted["controller"]["slurmctld"]["image"]
     controller = live.get(names.ref(description, "Controller"))
-    release = live.release(description.name, description.namespace)
+    release = live.release(description.release_name, description.namespace)
+    running = dig(controller, "spec", "clusterName") or f"{description.namespace}_{description.name}"
     database = _database(description, live)
     keys = [dig(controller, "spec", key, "name") for key in ("slurmKeyRef", "jwtKeyRef", "jwtHs256KeyRef")]
     keys += [
@@ -32,6 +33,7 @@ def holdings(description: Description, live: Live) -> Holdings:
         database=database,
         keys=[owned.secret_ref(description, name) for name in keys if name],
         passwords=[owned.secret_ref(description, database.password.name)] if database else [],
+        state_folder=f"{STATE_ROOT}/{running}",
         values=release.values if release else {},
         jwt=SecretKeyRef(jwt["name"], jwt["key"]) if (jwt := dig(controller, "spec", "jwtKeyRef")) else None,
     )

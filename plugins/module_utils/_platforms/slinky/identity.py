@@ -18,7 +18,7 @@ from ..interface import Live
 from . import credentials, names
 
 CONF_HASH = "slinky.slurm.net/sssd-conf-hash"
-_REVISION, _CA = "slipway.slurm/sssd-revision", "slipway.slurm/ldap-ca"
+REVISION, _CA = "slipway.slurm/sssd-revision", "slipway.slurm/ldap-ca"
 
 
 def access(description: Description) -> Access:
@@ -46,7 +46,7 @@ def worker_stamps(description: Description, node_sets: dict[str, Object], wanted
     ca = description.identity.ca
     stamps = {
         key: {
-            _REVISION: _revision(description, names.node_set(description, key), wanted, live),
+            REVISION: _revision(description, names.node_set(description, key), wanted, live),
             _CA: f"r{hashlib.sha256(ca.encode()).hexdigest()[:12]}" if ca else None,
         }
         for key, entry in node_sets.items()
@@ -58,10 +58,10 @@ def worker_stamps(description: Description, node_sets: dict[str, Object], wanted
 def _revision(description: Description, node_set: str, wanted: str | None, live: Live) -> str | None:
     """A count, since a hash in the values would give a weak password away. It follows the pods, so no run loses it."""
     running = live.get(names.ref(description, "NodeSet", node_set))
-    current: str | None = dig(running, "spec", "template", "metadata", "annotations", _REVISION)
+    current: str | None = dig(running, "spec", "template", "metadata", "annotations", REVISION)
     pods = live.find("v1", "Pod", description.namespace, names.pods("slurmd", node_set)) if running and wanted else []
     marks = (dig(pod, "metadata", "annotations", default={}) for pod in pods)
-    if not any(each.get(_REVISION) == current and each.get(CONF_HASH, wanted) != wanted for each in marks):
+    if not any(each.get(REVISION) == current and each.get(CONF_HASH, wanted) != wanted for each in marks):
         return current
     count = (current or "").removeprefix("r")
     return f"r{int(count) + 1 if count.isdecimal() else 1}"

@@ -20,6 +20,7 @@ CRDS = "slurm-operator-crds"
 OPERATOR = "slurm-operator"
 WEBHOOK = "slurm-operator-webhook"
 _CRD_API = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+NODE_SET_CRD = Ref(*_CRD_API, "nodesets.slinky.slurm.net")
 _PLURALS = ("accountings", "controllers", "loginsets", "nodesets", "restapis", "tokens")
 # Without cert-manager, each render makes a new CA.
 _VOLATILE = (
@@ -78,7 +79,7 @@ def values(description: Description) -> Object:
         },
         "webhook": workload(images.webhook, WEBHOOK),
     }
-    return merge(pruned(tree), operator.overrides)
+    return merge(description.adopted.operator_values.applied(pruned(tree)), operator.overrides)
 
 
 def _affinity(labels: dict[str, str]) -> Object | None:
@@ -101,7 +102,7 @@ def webhook(description: Description) -> Webhook:
 
 def review(description: Description, live: Live) -> Iterator[Finding]:
     deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={OPERATOR}")
-    crds = live.peek_one(Ref(*_CRD_API, "nodesets.slinky.slurm.net"))
+    crds = live.peek_one(NODE_SET_CRD)
     if manages_crds(description):
         yield from _managed(description, "The CRD chart", CRDS, "crds", crds or [])
     elif not live.serves(names.API, "NodeSet"):

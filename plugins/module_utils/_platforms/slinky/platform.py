@@ -11,10 +11,11 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.tree import dig, merge
 from .. import charts, database_probe, login_cost, mariadb, volumes
+from ..adoption import Found, Origin, Reading
 from ..course import Course
 from ..holdings import Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
-from . import changes, credentials, identity, login, names, operator, rules, upgrade, workloads
+from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .holdings import holdings
 from .values import enabled, values
 
@@ -33,7 +34,8 @@ class Slinky(Platform):
     def desired(self, description: Description, live: Live) -> Desired:
         chosen = values(description)
         sssd_hash = identity.conf_hash(description, chosen, live)
-        chosen = merge(identity.worker_stamps(description, enabled(chosen, "nodesets"), sssd_hash, live), chosen)
+        worker_stamps = identity.worker_stamps(description, enabled(chosen, "nodesets"), sssd_hash, live)
+        chosen = merge(description.adopted.values.applied(worker_stamps), chosen)
         workers = list(workloads.described_workers(description, chosen))
         own_partitions = (key for key, each in enabled(chosen, "nodesets").items() if dig(each, "partition", "enabled"))
         operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
@@ -60,6 +62,12 @@ class Slinky(Platform):
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired, live)
 
+    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
+        return read_back.discover(live, namespace)
+
+    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+        return read_back.read(bare, origin, live)
+
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)
         yield from changes.review(description, desired.files["values.yaml"], live)
@@ -84,7 +92,7 @@ def _stages(description: Description, chosen: Object, sssd_hash: str | None) -> 
     elif description.database.backend == "external":
         yield Stage(Part.DATABASE, credentials.specs(credentials.database_password(description)))
     chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
-    release = ReleaseSpec(description.name, description.namespace, chart, chosen)
+    release = ReleaseSpec(description.release_name, description.namespace, chart, chosen)
     yield Stage(Part.CLUSTER, release=release, waits=list(workloads.waits(description, chosen, sssd_hash)))
 
 

@@ -25,7 +25,18 @@ def _under(section: str, settings: str) -> list[str]:
 def honours(description: Description) -> list[str]:
     identity, backend = description.identity, description.database.backend
     keys = [
-        *("charts", "delivery", "keys", "partitions", "storage", "slurm_conf", "cgroup_conf", "scripts", "rest"),
+        *(
+            "release",
+            "charts",
+            "delivery",
+            "keys",
+            "partitions",
+            "storage",
+            "slurm_conf",
+            "cgroup_conf",
+            "scripts",
+            "rest",
+        ),
         *("upgrade.max_unavailable", "database.backend", "login.enabled"),
         *_under("images", "registry slurm_version ubuntu_version pull_secrets pull_policy"),
         *_under("images", "controller rest worker login helper"),

@@ -44,11 +44,34 @@ def check(description: Description) -> Iterator[Finding]:
     misshapen = list(_shape(description.overrides, chart_keys(description.version), ()))
     yield from misshapen
     yield from _leaves(description.overrides)
+    yield from _set_but_left_out(description)
     if description.overrides and not misshapen:
         values = unstamped(description)
         yield from _conf(values)
         yield from _sets(description, values)
         yield from _partitions(values)
+
+
+def _set_but_left_out(description: Description) -> Iterator[Finding]:
+    """A setting that asks for our default gives the very value that an adopted cluster leaves out."""
+    departures = description.adopted.values
+    asked = [
+        *(
+            (f"slipway_slurm_conf.{key}", value, ("controller", "extraConfMap", key))
+            for key, value in description.slurm_conf.items()
+        ),
+        *(
+            (f"slipway_nodes[{index}].{name}", value, ("nodesets", group.name, "slurmd", "resources", "requests", name))
+            for index, group in enumerate(description.nodes)
+            for name, value in (("cpu", group.cpu), ("memory", group.memory))
+            if dig(departures.left_out, "nodesets", group.name, "slurmd", "resources", "limits", name) == value
+            if not dig(departures.instead, "nodesets", group.name, "slurmd", "resources", "limits", name)
+        ),
+    ]
+    for path, value, keys in asked:
+        if value and dig(departures.left_out, *keys) == value and dig(departures.instead, *keys) is None:
+            reason = f"The cluster was adopted without this value, so slipway_adopted leaves out {'.'.join(keys)}."
+            yield blocker("conflicting-settings", path, reason, "Remove it from left_out, or remove this setting.")
 
 
 def _shape(value: Any, shape: Shape, path: tuple[str, ...]) -> Iterator[Finding]:
@@ -123,7 +146,7 @@ def _sets(description: Description, values: Object) -> Iterator[Finding]:
 
 def _partitions(values: Object) -> Iterator[Finding]:
     groups = ["ALL", *enabled(values, "nodesets")]
-    for key, entry in values["partitions"].items():
+    for key, entry in dig(values, "partitions", default={}).items():
         if entry.get("enabled") is None:
             reason = "The chart drops a partition that does not say 'enabled: true'."
             yield trap(("partitions", key), reason, "Describe it in slipway_partitions.")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from ..._model.description.adopted import Departures
 from ..._model.description.cluster import Description
 from ..._model.description.common import tolerations
 from ..._model.description.compute import NodeGroup, Partition
@@ -20,12 +22,21 @@ SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSl
 
 
 def values(description: Description) -> Object:
-    merged = unstamped(description)
-    return merge(_stamps(description, merged), merged)
+    """An adopted cluster's pods have no stamp. It is left out until it changes, which is when they must restart."""
+    return merge(description.adopted.values.applied(stamps(description)), unstamped(description))
 
 
 def unstamped(description: Description) -> Object:
-    return merge(_described(description), description.overrides)
+    return merge(_departures(description).applied(_described(description)), description.overrides)
+
+
+def _departures(description: Description) -> Departures:
+    """A cluster adopted under operator 1.1 ran on Slurm settings that 1.2 no longer supplies, so it gets ours then."""
+    adopted = description.adopted
+    if adopted.version and adopted.version < (1, 2) <= description.operator_version:
+        lapsed = {"configFiles": {"gres.conf": None}, "controller": {"extraConfMap": None}}
+        return replace(adopted.values, left_out=merge(adopted.values.left_out, lapsed))
+    return adopted.values
 
 
 def enabled(values: Object, section: str) -> dict[str, Object]:
@@ -167,12 +178,13 @@ def _partition(partition: Partition) -> Object:
     return {"enabled": True, "nodesets": list(partition.nodes or ["ALL"]), "configMap": {**conf, **partition.conf}}
 
 
-def _stamps(description: Description, values: Object) -> Object:
+def stamps(description: Description) -> Object:
     """A digest of what each daemon reads at its start.
 
     The operator does not restart login pods for a changed root key, nor in 1.2 slurmctld for a changed script or
     extra file. It also reports no generation for these kinds, so the stamp is how a wait knows the new pods.
     """
+    values = unstamped(description)
     common = {key: values.get(key) for key in ("imagePullPolicy", "imagePullSecrets", "priorityClass")}
     common["chart"] = str(description.version)  # Its label is in every pod template.
 
@@ -183,18 +195,18 @@ def _stamps(description: Description, values: Object) -> Object:
 
     controller = values["controller"]
     if reconfigures_live(description, values):
-        stamps = {"controller": stamp(controller, apart=("extraConf", "extraConfMap"))}
+        found = {"controller": stamp(controller, apart=("extraConf", "extraConfMap"))}
     else:
         files = [values.get(key) for key in ("configFiles", "partitions", *SCRIPTS)]
         groups = sorted(enabled(values, "nodesets"))
-        stamps = {"controller": stamp(controller, files, groups, values["accounting"]["enabled"])}
-    stamps["restapi"] = stamp(values["restapi"])
-    stamps["accounting"] = stamp(values["accounting"]) if values["accounting"]["enabled"] else {}
-    stamps["loginsets"] = {
+        found = {"controller": stamp(controller, files, groups, values["accounting"]["enabled"])}
+    found["restapi"] = stamp(values["restapi"])
+    found["accounting"] = stamp(values["accounting"]) if values["accounting"]["enabled"] else {}
+    found["loginsets"] = {
         key: stamp(entry, values["sssd"], description.identity.sudo_groups, description.identity.ca)
         for key, entry in enabled(values, "loginsets").items()
     }
-    return pruned(stamps)
+    return pruned(found)
 
 
 def reconfigures_live(description: Description, values: Object) -> bool:

@@ -21,7 +21,7 @@ BACKENDS = {
     8: ("moco", "cwdb", "mariadb", "external"),
 }
 """By major release, with its default first."""
-_KEY = "db-password"
+KEY = "db-password"
 _SLURMDBD_PORT = 6819
 
 
@@ -41,10 +41,10 @@ def password(description: Description) -> Source | None:
     """MOCO, CWDB and Bitnami make their own passwords, in Secrets that the charts find by themselves."""
     database, name = description.database, f"{description.name}-database"
     if backend(description) == "external":
-        return source(description, "database", _KEY, database.password, database.password_secret, "password")
+        return source(description, "database", KEY, database.password, database.password_secret, "password")
     if backend(description) == "mariadb":
-        copy = {_KEY: SecretKeyRef(mariadb.secret_name(description), mariadb.PASSWORD_KEY)}
-        return Source(name, _KEY, replace(owned.secret(description, name, {}), copy=copy))
+        copy = {KEY: SecretKeyRef(mariadb.secret_name(description), mariadb.PASSWORD_KEY)}
+        return Source(name, KEY, replace(owned.secret(description, name, {}), copy=copy))
     return None
 
 

@@ -73,7 +73,8 @@ def values(description: Description) -> Object:
         scrapes = {key: {"enabled": description.monitoring.scrape == name} for name, (key, *_) in _SCRAPES.items()}
         tree = merge(tree, dict.fromkeys(("operator", "syncer", "scheduler"), scrapes))
     anywhere = description.outside_coreweave and not operator.node_selector
-    return merge(pruned(tree), {"operator": {"affinity": None}} if anywhere else {}, operator.overrides)
+    own = merge(pruned(tree), {"operator": {"affinity": None}} if anywhere else {})
+    return merge(description.adopted.operator_values.applied(own), operator.overrides)
 
 
 def _brings_moco(description: Description) -> bool:

@@ -12,6 +12,7 @@ from ..._model.release import ReleaseSpec
 from ..._model.secret import SecretSpec
 from ..._model.tree import dig
 from .. import charts, database_probe, mariadb, owned, volumes
+from ..adoption import Found, Origin, Reading
 from ..coreweave import conditions, nodesets
 from ..course import Course
 from ..holdings import Holdings
@@ -27,6 +28,7 @@ from . import (
     login,
     names,
     operator,
+    read_back,
     rules,
     upgrade,
     workloads,
@@ -78,6 +80,12 @@ class Sunk(Platform):
 
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired, live)
+
+    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
+        return read_back.discover(live, namespace)
+
+    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+        return read_back.read(bare, origin, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)

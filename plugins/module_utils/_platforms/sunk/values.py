@@ -14,7 +14,8 @@ DASHBOARDS = {"node_dashboard": "SUNKNodeDashboardURL", "job_dashboard": "SUNKJo
 
 
 def values(description: Description, sssd_revision: int = 0) -> Object:
-    return merge(described(description), compute.stamp(sssd_revision), description.overrides)
+    own = description.adopted.values.applied(described(description))
+    return merge(own, compute.stamp(sssd_revision), description.overrides)
 
 
 def described(description: Description) -> Object:

@@ -49,12 +49,12 @@ def spec(description: Description, shape: shapes.Shape) -> Object:
         "certManager": {"enabled": description.operator.cert_manager if shape.cert_manager else None},
     }
     # A null in the overrides drops a field, as it does in chart values.
-    return pruned(merge(tree, description.overrides))
+    return pruned(merge(description.adopted.values.applied(pruned(tree)), description.overrides))
 
 
 def _login(description: Description, shape: shapes.Shape) -> Object:
     login = description.login
-    users, groups = shapes.annotations(description)
+    users, groups = shapes.access(description)
 
     def pods(own: LoginPods, annotations: object) -> Object:
         cpu = own.resources.cpu or login.resources.cpu

@@ -9,11 +9,12 @@ from ..._model.findings import Finding
 from ..._model.plan import Change, Impact
 from ..._model.tree import dig
 from ..._model.version import Version
+from ..adoption import Found, Origin, Reading
 from ..coreweave import nodesets
 from ..course import Course
 from ..holdings import Holdings
 from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
-from . import changes, login, manifest, rules, shapes, upgrade, workloads
+from . import changes, login, manifest, read_back, rules, shapes, upgrade, workloads
 from .holdings import holdings
 
 MANIFEST = "manifest.yaml"
@@ -67,6 +68,12 @@ class SunkCluster(Platform):
 
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired.files[MANIFEST]["spec"], live)
+
+    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
+        return read_back.discover(live, namespace)
+
+    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+        return read_back.read(bare, live)
 
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from shapes.refusals(description, shapes.choose(description, live))

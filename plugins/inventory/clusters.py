@@ -1,0 +1,152 @@
+"""The clusters inventory plugin."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: clusters
+short_description: The Slurm clusters in kubeconfig contexts
+version_added: 0.1.0
+description:
+  - Finds Slinky, SUNK and SunkCluster clusters, and makes each a host of the group C(slurm_clusters).
+  - Groups them by platform and version, as in C(slinky), C(slinky_1), C(slinky_1_2) and C(slinky_1_2_1).
+  - A host has C(slipway_platform), C(slipway_version), C(slipway_name), C(slipway_namespace) and
+    C(slipway_kubernetes). That names a cluster and does not describe it; the C(adopt) playbook writes the rest.
+  - The file's name must end in C(slipway.yml) or C(slipway.yaml).
+extends_documentation_fragment:
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: The plugin's name.
+    required: true
+    choices: [slipway.slurm.clusters]
+  kubeconfig:
+    description:
+      - The kubeconfig, or several joined by C(:). A relative path starts at the inventory file's folder.
+      - Default is C(K8S_AUTH_KUBECONFIG), C(KUBECONFIG), then C(~/.kube/config).
+    type: str
+  contexts:
+    description: The contexts to look in, by name or with C(*). Default is all.
+    type: list
+    elements: str
+    default: []
+  namespaces:
+    description: The namespaces to look in, for an account that may not list in all. Default is all.
+    type: list
+    elements: str
+    default: []
+  hostname:
+    description: A host's name, from C({context}), C({namespace}), C({name}) and C({platform}).
+    type: str
+    default: "{context}.{namespace}.{name}"
+  unreachable:
+    description:
+      - What a context that cannot be read does. With V(warn) the others' clusters are still given.
+      - An incomplete result is never cached.
+    type: str
+    choices: [warn, fail]
+    default: warn
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+# fleet.slipway.yml
+plugin: slipway.slurm.clusters
+contexts: [prod-*]
+cache: true
+cache_plugin: ansible.builtin.jsonfile
+cache_connection: ~/.cache/slipway/inventory
+keyed_groups:
+  - {key: slipway_kubernetes.context, prefix: context}
+groups:
+  needs_upgrade: slipway_platform == "sunk" and slipway_version is version("8.0.0", "<")
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+
+from ..module_utils._model.findings import Failure, blocker
+from ..module_utils._operations.adopt.fleet import Sighting, kubeconfig_paths, search
+from ..module_utils._task_run import missing_package
+
+GROUP = "slurm_clusters"
+_CACHE_FORMAT = 1
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: ignore[misc]
+    NAME = "slipway.slurm.clusters"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith(("slipway.yml", "slipway.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._read_config_data(path)
+        given = self.get_option("kubeconfig")
+        kubeconfig = kubeconfig_paths(given, Path(path).absolute().parent, os.environ)
+        try:
+            hosts = self._named(self._sightings(path, kubeconfig, cache))
+        except Failure as failure:
+            raise AnsibleParserError(str(failure)) from None
+        except ModuleNotFoundError as error:
+            raise AnsibleParserError(str(missing_package(error.name or "", sys.executable))) from None
+        self.inventory.add_group(GROUP)
+        # On the group, so that a host's own variables or group_vars can send it through a bastion.
+        self.inventory.set_variable(GROUP, "ansible_connection", "local")
+        self.inventory.set_variable(GROUP, "ansible_python_interpreter", sys.executable)
+        for host, sighting in hosts.items():
+            self._add(host, sighting, {"kubeconfig": kubeconfig} if given else {})
+
+    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> list[Sighting]:
+        contexts, namespaces = self.get_option("contexts"), self.get_option("namespaces")
+        key, question = self.get_cache_key(path), json.dumps([_CACHE_FORMAT, kubeconfig, contexts, namespaces])
+        stored = self.cache.get(key) if self.get_option("cache") and from_cache else None
+        if stored and stored["question"] == question:
+            return [Sighting(**each) for each in stored["clusters"]]
+        sightings, unread = search(kubeconfig, contexts, namespaces, os.environ)
+        if unread and self.get_option("unreachable") == "fail":
+            raise Failure(*unread)
+        for finding in unread:
+            self.display.warning(str(finding))
+        if self.get_option("cache") and not unread:
+            self.cache[key] = {"question": question, "clusters": [vars(each) for each in sightings]}
+        return sightings
+
+    def _named(self, sightings: list[Sighting]) -> dict[str, Sighting]:
+        pattern, hosts = self.get_option("hostname"), dict[str, Sighting]()
+        fix = "Use {context}, {namespace}, {name} and {platform}, so that each cluster gets a name of its own."
+        if not re.fullmatch(r"([^{}]|\{(context|namespace|name|platform)\})+", pattern):
+            raise Failure(blocker("invalid-value", "hostname", f"'{pattern}' has an unknown field.", fix))
+        for sighting in sightings:
+            # A context may be an ARN, whose colons and slashes would break host patterns and file names.
+            host = re.sub(r"[^A-Za-z0-9_.-]+", "-", pattern.format_map(vars(sighting)))
+            if hosts.setdefault(host, sighting) != sighting:
+                raise Failure(blocker("duplicate", "hostname", f"Two clusters would be named {host}.", fix))
+        return hosts
+
+    def _add(self, host: str, sighting: Sighting, connection: dict[str, str]) -> None:
+        variables: dict[str, Any] = {
+            "slipway_platform": sighting.platform,
+            **({"slipway_version": sighting.version} if sighting.version else {}),
+            "slipway_name": sighting.name,
+            "slipway_namespace": sighting.namespace,
+            "slipway_kubernetes": {**connection, "context": sighting.context},
+        }
+        self.inventory.add_host(host, GROUP)
+        for name, value in variables.items():
+            self.inventory.set_variable(host, name, value)
+        numbers = sighting.version.split(".") if sighting.version else []
+        for group in dict.fromkeys("_".join([sighting.platform, *numbers[:count]]) for count in range(4)):
+            self.inventory.add_host(host, self.inventory.add_group(group))
+        strict = self.get_option("strict")
+        self._set_composite_vars(self.get_option("compose"), variables, host, strict)
+        self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
+        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)

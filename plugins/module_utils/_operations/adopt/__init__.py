@@ -1,0 +1,1 @@
+"""Reading a cluster that something else installed, and taking it over."""

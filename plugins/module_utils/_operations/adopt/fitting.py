@@ -1,0 +1,116 @@
+"""A platform's reading as a description that gives exactly the values that run."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..._model.description.cluster import DESCRIPTION, Description
+from ..._model.description.reading import read_description
+from ..._model.findings import Finding, blockers, note
+from ..._model.objects import Object
+from ..._model.schema.containers import PREFIX
+from ..._model.tree import merge
+from ..._platforms import registry
+from ..._platforms.adoption import Goal, Reading
+from ..._platforms.interface import Live
+from ..cluster.describe import with_secrets
+from .residue import Kind, differences
+
+# Without these the description would be of another cluster, so a fault in one is reported and not mended.
+_ESSENTIAL = re.compile(
+    r"(platform|version|name|namespace|release|delivery|argocd|charts|keys|adopted|overrides)\b|operator\.version"
+    r"|slurm_conf\.ClusterName|database\.(backend|host|port|name|user|password)"
+)
+_SHOWN = 8
+
+
+def described(variables: Mapping[str, Any]) -> tuple[Description, list[Finding]]:
+    description, unreadable = read_description(variables)
+    description = registry.completed(description)
+    return description, registry.check(description, unreadable)
+
+
+def in_short(variables: Mapping[str, Any]) -> Object:
+    """In the reference's order and spelling, and without what is the default."""
+    short: Object = json.loads(json.dumps(DESCRIPTION.dump(read_description(variables)[0])))
+    return short
+
+
+def fit(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
+    """`known` are the settings that do not come from the values, such as the name."""
+    variables: Object = json.loads(json.dumps(merge(reading.variables, known)))
+    overrides = variables.pop("overrides", {})
+    while _drop_refused(variables):
+        pass
+    variables["overrides"] = overrides
+    shadows: list[str] = []
+    findings = list(reading.findings)
+    for goal in reading.goals:
+        shadows += _reach(variables, goal, live)
+        findings += _drop_ignored(variables)  # At once, since a later goal may depend on the overrides.
+    return variables, [*findings, *_shadowed(shadows)]
+
+
+def _keys(path: str) -> list[str | int]:
+    steps = re.findall(r"\[([0-9]+)\]|([^.\[]+)", path.removeprefix(PREFIX))
+    return [int(index) if index else key for index, key in steps]
+
+
+def _remove(tree: Any, keys: Sequence[str | int]) -> bool:
+    """Remove what the keys lead to, or else the deepest thing on the way to it."""
+    key, *rest = keys
+    if (isinstance(tree, dict) and tree.get(key) is not None) or (isinstance(tree, list) and key in range(len(tree))):
+        if not rest or not _remove(tree[key], rest):
+            del tree[key]
+        return True
+    return False
+
+
+def _drop_refused(variables: Object) -> bool:
+    """Drop one setting that cannot be read or honoured. What it said then goes to the overrides."""
+    for finding in blockers(described(variables)[1]):
+        essential = _ESSENTIAL.match(finding.path.removeprefix(PREFIX))
+        if not finding.consents and not essential and _remove(variables, _keys(finding.path)):
+            return True
+    return False
+
+
+def _drop_ignored(variables: Object) -> Iterator[Finding]:
+    """A key that the chart is known not to read has no effect on what runs, and would be refused."""
+    for finding in blockers(described(variables)[1]):
+        if finding.id == "unknown-key" and not finding.consents and finding.path.startswith(f"{PREFIX}overrides."):
+            *parents, last = _keys(finding.path)
+            if last in _section(variables, parents):
+                del _section(variables, parents)[last]
+                reason = "The chart does not read this key, so it was dropped."
+                yield note("value-ignored", finding.path, reason, "If it was meant to take effect, set it properly.")
+
+
+def _section(tree: Any, keys: Sequence[str | int]) -> Any:
+    for key in keys:
+        tree = tree.setdefault(key, {})
+    return tree
+
+
+def _reach(variables: Object, goal: Goal, live: Live) -> list[str]:
+    """Add what separates the description from the goal. Returns the overrides that hide a setting."""
+    departures = ("adopted", "operator_values" if goal.operator else "values")
+    overrides = ("operator", "overrides") if goal.operator else ("overrides",)
+    places = {Kind.LEFT_OUT: (*departures, "left_out"), Kind.INSTEAD: (*departures, "instead")}
+    # As create will have it: a stamp may depend on what a Secret holds.
+    description, _ = with_secrets(described(variables)[0], live, lambda secret: None)
+    found = list(differences(goal.written(description), goal))
+    for each in found:
+        *parents, last = (*places.get(each.kind, overrides), *each.path)
+        _section(variables, parents)[last] = each.value
+    return [PREFIX + ".".join((*overrides, *each.path)) for each in found if each.kind is Kind.SHADOW]
+
+
+def _shadowed(paths: list[str]) -> Iterator[Finding]:
+    if paths:
+        listed = ", ".join(paths[:_SHOWN]) + (f" and {len(paths) - _SHOWN} more" if len(paths) > _SHOWN else "")
+        reason = f"These overrides replace what settings give, since no setting can say all that they do: {listed}."
+        yield note("overrides-hide-settings", f"{PREFIX}overrides", reason, "Make later changes to them there.")

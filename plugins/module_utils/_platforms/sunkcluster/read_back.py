@@ -1,0 +1,34 @@
+"""SunkClusters that run, and the description that their spec comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.description.cluster import Description
+from ..._model.objects import Object, Ref
+from ..._model.tree import dig, merge
+from ..._model.version import Version
+from .. import owned
+from ..adoption import Found, Goal, Reading
+from ..coreweave.nodesets import API
+from ..interface import Live
+from . import login, manifest, reading, shapes
+
+
+def discover(live: Live, namespace: str) -> Iterator[Found]:
+    for cluster in live.find(API, shapes.KIND, namespace):
+        ref, version = Ref.of(cluster), Version.find(str(dig(cluster, "spec", "sunkVersion")))
+        yield Found("sunkcluster", ref.name, ref.namespace, version, cluster, chart="")
+
+
+def read(bare: Description, live: Live) -> Reading:
+    spec, shape = dig(live.get(shapes.ref(bare)), "spec", default={}), shapes.choose(bare, live)
+    token = login.secret_name(bare)
+    scim = {"identity": {"scim": {"token_secret": token}}} if live.peek_one(owned.secret_ref(bare, token)) else {}
+
+    def written(description: Description) -> Object:
+        return manifest.spec(description, shape)
+
+    # The platform keeps the spelling of sunkVersion by itself, so it need be left out only where the spec has none.
+    goal = Goal(written, spec, own=("sunkVersion",) if "sunkVersion" in spec else (), respelt=("slurmVersion",))
+    return Reading(merge(reading.variables(spec), scim), [goal])
