@@ -73,6 +73,7 @@ from ..module_utils._task_description import described_task
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
+    context.check_mode = True
     ahead = forecast(context, description)
     plan, text = ahead.plan, list(ahead.lines())
     if params["fail_on_drift"] and plan.changes:

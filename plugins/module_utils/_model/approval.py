@@ -11,9 +11,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .cost import changed_fields
-from .description.cluster import DESCRIPTION, RUN_SETTINGS, Description
+from .description.cluster import RUN_SETTINGS, Description
+from .description.reading import settings
 from .findings import Finding, blocker
 from .plan import Change
+from .schema.containers import section_of
 
 FORMAT = "1"
 
@@ -23,7 +25,15 @@ def _digest(value: object) -> str:
 
 
 def _of_description(description: Description) -> str:
-    return _digest({key: value for key, value in DESCRIPTION.dump(description).items() if key not in RUN_SETTINGS})
+    """The same before and after its Secrets have been read into it."""
+    return _digest(
+        [
+            (each.path, each.setting.type.dump(each.value))
+            for each in settings(description)
+            if not section_of(each.setting.type) and each.key.partition(".")[0] not in RUN_SETTINGS
+            if not getattr(each.owner, f"{each.key.rpartition('.')[2]}_secret", None)
+        ]
+    )
 
 
 def _of_change(change: Change) -> str:
@@ -52,5 +62,5 @@ def unapproved(description: Description, changes: Sequence[Change]) -> list[Find
 def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:
     """From the statistic `slipway_plans`, or from a `plan.json`. A cluster that is not there matches no plan."""
     clusters = plans.get("clusters")
-    by_host = {each["name"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
+    by_host = {each["host"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
     return str(by_host.get(host) or "none")

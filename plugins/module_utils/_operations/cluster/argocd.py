@@ -40,12 +40,12 @@ class Delivered(Snapshot):
 
     def release(self, name: str, namespace: str) -> Record | None:
         if self._description.delivery == "argocd":
-            for app in _installers(self._description, self, name, namespace):
+            for app in installers(self._description, self, name, namespace):
                 return status.record(app, name, namespace)
         return super().release(name, namespace)
 
 
-def _installers(description: Description, live: Live, name: str, namespace: str) -> list[Object]:
+def installers(description: Description, live: Live, name: str, namespace: str) -> list[Object]:
     """The Applications that install a release in this Kubernetes cluster. An Argo CD may serve others too."""
     here = {IN_CLUSTER, "in-cluster", description.argocd.destination}
     return [
@@ -58,7 +58,7 @@ def _installers(description: Description, live: Live, name: str, namespace: str)
 
 def rivals(survey: Survey, release: ReleaseSpec) -> Iterator[Finding]:
     """Why Helm must keep off a release, even if the Application has yet to make its objects."""
-    for app in _installers(survey.description, survey.live, release.name, release.namespace):
+    for app in installers(survey.description, survey.live, release.name, release.namespace):
         reason = f"{Ref.of(app)} installs the release {release.namespace}/{release.name}, and would undo Helm's work."
         fix = "Set this to argocd; or, for a shared operator, set slipway_operator.manage to false."
         yield blocker("delivery-change", "slipway_delivery", reason, fix)
@@ -139,7 +139,7 @@ def _obstacles(survey: Survey, release: ReleaseSpec, ref: Ref, running: Object |
     elif others := [key for key in ("valuesObject", "valueFiles", "parameters") if dig(source, "helm", key)]:
         reason = f"It also takes values from {' and '.join(others)}, which the plan would not see."
         yield blocker("application-values", str(ref), reason, "Move them into helm.values, and describe them.")
-    for other in map(Ref.of, _installers(survey.description, survey.live, release.name, release.namespace)):
+    for other in map(Ref.of, installers(survey.description, survey.live, release.name, release.namespace)):
         if other != ref:
             reason = f"{other} installs the release {which} already, and two would undo each other's work."
             yield blocker("owned-elsewhere", "slipway_argocd", reason, f"Use its name and namespace. {shared}")

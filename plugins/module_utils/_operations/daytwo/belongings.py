@@ -9,7 +9,9 @@ from ..._model.objects import Object, Ref
 from ..._model.release import ReleaseSpec
 from ..._model.tree import dig
 from ..._platforms import owned
+from ..._platforms.argocd.status import tracked
 from ..._platforms.interface import Part, Stage
+from ..cluster.argocd import installers
 from ..cluster.survey import Survey
 from ..resources import placed
 
@@ -59,6 +61,10 @@ def _applied(seen: Survey, stage: Stage) -> Iterator[Ref]:
 
 
 def released(seen: Survey, release: ReleaseSpec) -> list[Ref]:
+    """An Application comes first, or Argo CD would put back what is deleted."""
+    if seen.description.delivery == "argocd":
+        for app in installers(seen.description, seen.live, release.name, release.namespace):
+            return [Ref.of(app), *tracked(app)]
     record = seen.live.release(release.name, release.namespace)
     return [Ref.of(obj) for obj in placed(seen.tools.kube, record.baseline if record else (), release.namespace)]
 

@@ -20,6 +20,7 @@ from ..._model.secret import ALPHANUMERIC, SecretKeyRef
 from ..._model.tree import dig, merge
 from ..._platforms.holdings import DatabaseAccess, Holdings
 from ..._platforms.interface import Daemon
+from ..cluster.holds import DAEMONS, check_holds, hold, release_all
 from ..cluster.journal import Journal
 from ..cluster.pods import end_pods
 from ..cluster.survey import Survey
@@ -65,6 +66,8 @@ def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: 
         if each not in due:
             reason = f"The description's {each.name} is the one in use."
             found.append(note("nothing-to-rotate", "slipway_rotate", reason, "Give it a new value first."))
+    if any(dig(seen.live.get(_ref(seen, home)), "immutable") for each in due for home in each.homes):
+        found += check_holds(seen.tools, description)
     changes = (
         Change(Action.UPDATE, _ref(seen, home), impact=Impact.RESTARTS, detail=f"replaces {home.key}")
         for each in due
@@ -124,7 +127,8 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
         journal.step(f"{rotation.name}: set", partial(rotation.apply, saved["value"]))
     for index, (home, frame) in enumerate(zip(rotation.homes, saved["secrets"], strict=True)):
         journal.step(f"{rotation.name}: store {index + 1}", partial(_store, seen, home, frame, saved["value"]))
-    journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart))
+    replaced = any(frame.get("immutable") for frame in saved["secrets"])
+    journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart, replaced))
 
 
 def _blank(ref: Ref) -> Object:
@@ -159,8 +163,12 @@ def _store(seen: Survey, home: SecretKeyRef, frame: Object, value: str) -> None:
         kube.create(merge(frame, change))
 
 
-def _restart(seen: Survey, daemons: Sequence[Daemon]) -> None:
+def _restart(seen: Survey, daemons: Sequence[Daemon], at_once: bool) -> None:
     """An operator may do it too, but nothing says when. A pod that starts now reads the new value, or starts again."""
     tools, description = seen.tools, seen.description
-    for door in filter(None, map(seen.desired.doors.get, daemons)):
+    if at_once:
+        # A kubelet serves an immutable Secret from its cache for as long as any of its pods uses one of that name.
+        hold(tools, description, *DAEMONS)
+        release_all(tools, description)
+    for door in filter(None, (seen.desired.doors.get(each) for each in daemons if not at_once or each not in DAEMONS)):
         end_pods(tools, description, tools.kube.list("v1", "Pod", description.namespace, door.pods))

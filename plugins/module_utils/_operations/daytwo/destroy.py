@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
 
+from ..._clients.kube import NotFound
 from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note
@@ -16,10 +18,10 @@ from ..._model.tree import dig
 from ..._platforms import owned
 from ..._platforms.interface import Daemon
 from ..cluster import reasons
+from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.describe import accept
 from ..cluster.journal import journaled, unfinished
-from ..cluster.live import Snapshot
 from ..cluster.pods import until
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
@@ -34,7 +36,7 @@ _SUPERSEDED = ("upgrade", "restore", "rotate", "migrate")
 
 def destroy(tools: Tools, description: Description, purge: Collection[str], gate: Sequence[Finding]) -> Plan:
     """`gate` are findings that stop a real run, and not a look at what it would do."""
-    seen = survey(tools, description, Snapshot(tools.kube))
+    seen = survey(tools, description, Delivered(tools.kube, description))
     nearby = belongings.around(seen)
     holdings = seen.platform.holdings(seen.description, seen.live)
     keys = [*holdings.keys, *holdings.passwords]
@@ -132,6 +134,9 @@ def _delete(seen: Survey, removals: Sequence[tuple[Ref, bool]]) -> None:
         return f"there remain the {listed(left, 'object')}" if left else None
 
     for ref, orphan in removals:
+        if ref.kind == "Application":  # Its finalizers would have Argo CD delete everything that it tracks.
+            with suppress(NotFound):
+                tools.kube.patch(ref, {"metadata": {"finalizers": None}})
         tools.kube.delete(ref, orphan=orphan)
         if orphan:  # Until it has gone, its operator would make its dependents again.
             until(tools, description, "the deletion", partial(gone, [ref]))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ..._clients.slurm import SlurmError
 from ..._model.approval import fingerprint
@@ -12,12 +13,16 @@ from ..._model.description.cluster import Description
 from ..._model.findings import Finding, warning
 from ..._model.plan import Impact, Plan
 from ..._model.slurm import listed
+from ..accounts.converge import converge_accounts
+from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.journal import obstacles
 from ..cluster.planning import plan_cluster
 from ..cluster.retire import plan_retirement
-from ..cluster.survey import Survey
+from ..cluster.stages import attempt
+from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..upgrade.planning import needs_upgrade, plan_upgrade
 
 
 @dataclass(frozen=True)
@@ -46,15 +51,20 @@ class Forecast:
 
 
 def forecast(tools: Tools, description: Description) -> Forecast:
-    planned = plan_cluster(tools, description)
-    plan = Plan.of([Plan(findings=tuple(obstacles(tools, description, "create"))), planned.whole])
-    return _priced("create", planned.survey, description, plan)
-
-
-def _priced(run: str, seen: Survey, description: Description, plan: Plan) -> Forecast:
+    """`tools` must be in check mode."""
+    seen = survey(tools, description, Delivered(tools.kube, description))
+    if needs_upgrade(seen):
+        run, plan, accounts = "upgrade", plan_upgrade(seen).whole, Plan()
+    else:
+        halfway = Plan(findings=tuple(obstacles(tools, description, "create")))
+        run, plan = "create", Plan.of([halfway, plan_cluster(tools, description).whole])
+        accounts = attempt(partial(converge_accounts, tools, description))
     spent, unknown = _cost(seen, plan)
-    whole = settled(description, Plan(plan.changes, (*plan.findings, *unknown)))
-    return Forecast(run, whole, spent, fingerprint(description, plan.changes))
+    one_way = [each.reason for each in plan.findings if each.id == "one-way"]
+    whole = settled(description, Plan.of([plan, accounts, Plan(findings=tuple(unknown))]))
+    return Forecast(
+        run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), fingerprint(description, plan.changes)
+    )
 
 
 def _cost(seen: Survey, plan: Plan) -> tuple[Cost, list[Finding]]:

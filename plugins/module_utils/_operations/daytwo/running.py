@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, blocker
-from ..cluster.live import Snapshot
+from ..cluster.argocd import Delivered
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 
 
 def running(tools: Tools, description: Description) -> Survey:
-    seen = survey(tools, description, Snapshot(tools.kube))
+    seen = survey(tools, description, Delivered(tools.kube, description))
     if not seen.installed:
         reason = f"No cluster named {description.name} runs in the namespace {description.namespace}."
         raise Failure(

@@ -24,6 +24,11 @@ OPERATOR, CRDS, NAMESPACE = "operator", "crds", "namespace"
 
 def plan_operator_removal(seen: Survey, going: Collection[Ref], purge: Collection[str]) -> Plan:
     """An operator that nothing else uses goes, unless CRDs would go with it."""
+    if seen.description.delivery == "argocd":
+        reason = "The Applications of the operator and the CRDs stay."
+        return Plan(
+            findings=(note("kept", "slipway_operator", reason, "Delete them in Argo CD if nothing uses them."),)
+        )
     stages = [stage for stage in reversed(seen.desired.stages) if stage.part is Part.OPERATOR]
     releases = [(stage.release, released(seen, stage.release)) for stage in stages if stage.release]
     crds = [crd for _, refs in releases for ref in refs if ref.kind == CRD if (crd := seen.live.get(ref))]
