@@ -71,8 +71,8 @@ def _served(spec: Object) -> Shape:
     )
 
 
-def annotations(description: Description) -> tuple[Mapping[str, str], Mapping[str, str]]:
-    """Those of users' pods, and those of groups' pods."""
+def access(description: Description) -> tuple[Mapping[str, str], Mapping[str, str]]:
+    """The annotations of users' pods, and those of groups' pods."""
     login = description.login
     users, groups = (
         {**login.service.annotations, **kind.service.annotations} for kind in (login.user_pods, login.group_pods)
@@ -84,7 +84,7 @@ def refusals(description: Description, shape: Shape) -> Iterator[Finding]:
     def refusal(path: str, what: str, fix: str) -> Finding:
         return blocker("unsupported-setting", path, f"This edition of SunkCluster {what}.", fix)
 
-    users, groups = annotations(description)
+    users, groups = access(description)
     if users != groups and not shape.access_by_kind:
         kind = "user_pods" if description.login.user_pods.service.annotations else "group_pods"
         what = "has one set of annotations for both kinds of login pod"
