@@ -1,16 +1,14 @@
 """A cluster with a directory, as its users and its administrator meet it."""
 
-import json
 from dataclasses import dataclass
 
 from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
 
-from sandbox.state import CHECKOUT
 from tests.support.directory import Directories
 from tests.support.sunk import SANDBOX_SUNK
+from tests.support.sunkcluster import run_inside
 
 ODD_PASSWORD = "p\"a's%s $HOME #x,y;(*)\\ ü"
-_RUN = "import json, sys; from tests.support.modules import run_module; print(json.dumps(run_module(*json.load(sys.stdin))))"
 
 
 def sunk_with(version, identity, **sections):
@@ -56,9 +54,8 @@ class Cluster:
     def run(self, module="cluster", check=False, part=None, allow=(), **changes):
         """The module's result. Changes that were applied stay in the description."""
         description = self.described(**changes, allow=[*self.description["allow"], *allow])
-        call = [module, {"description": description, **({"part": part} if part else {})}, check]
-        path = {"PYTHONPATH": f"{CHECKOUT / '.collections'}:{CHECKOUT}"}
-        result = json.loads(self.sandbox.run("python", "-c", _RUN, stdin=json.dumps(call), env=path).stdout)
+        arguments = {"description": description, **({"part": part} if part else {})}
+        result = run_inside(self.sandbox, module, check=check, **arguments)
         if module == "cluster" and not check and not result.get("failed"):
             self.description = merge(self.description, changes)
         return result

@@ -41,8 +41,11 @@ enter() {
 }
 
 build() {
-  if [ -d /etc/skel ]; then cp -RP /etc/skel/. "$draft"; else mkdir "$draft"; fi &&
-    chown -hR "+${owner%:*}:+${owner#*:}" "$draft" && mv -Tn "$draft" "./$rest" && [ ! -e "$draft" ]
+  mkdir "$draft" && (
+    expected=$PWD/$draft
+    cd -P "./$draft" && [ "$PWD" = "$expected" ] && [ -O . ] &&
+      { [ ! -d /etc/skel ] || cp -RP /etc/skel/. .; } && chown -hR "+${owner%:*}:+${owner#*:}" .
+  ) && mv -Tn "$draft" "./$rest" && [ ! -e "$draft" ]
 }
 
 while IFS= read -r line; do

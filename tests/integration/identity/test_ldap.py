@@ -4,8 +4,11 @@ import json
 import os
 import select
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +17,7 @@ from sandbox.directory import keys as directory_keys
 from sandbox.directory import openldap
 from sandbox.directory.openldap import BASES, READER, READER_PASSWORD, SUFFIX, unit
 from sandbox.directory.people import PEOPLE
+from sandbox.state import CHECKOUT
 from tests.support.directory_servers import LOOPBACK, slapd
 from tests.support.modules import ids, ok, run_module
 
@@ -283,3 +287,17 @@ def test_a_description_needs_no_kubernetes(server, keys):
     result = ok(run_module("directory_info", {"description": description, "inventory_name": "hpc"}))
     assert result["admitted"] == ["alice", "carol"]
     assert "hpc-admin" in reasons(result, "group-missing")
+
+
+def test_the_shipped_module_works_and_shows_no_password(server, keys, tmp_path):
+    ldap = {"uri": server.ldaps, "base": BASES["rfc2307"], "bind_dn": READER, "bind_password": READER_PASSWORD}
+    task = {"slipway.slurm.directory_info": {"ldap": ldap, "ca": keys.ca.read_text()}, "register": "found"}
+    check = {"ansible.builtin.assert": {"that": "found.admitted == ['alice', 'bob', 'carol', 'dave']"}}
+    playbook = tmp_path / "play.yml"
+    playbook.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task, check]}]))
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-vvv", playbook]
+    env = {**os.environ, "SLIPWAY_SHIP_MODULES": "1"}
+    done = subprocess.run(command, cwd=CHECKOUT, env=env, input="", capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+    assert "AnsiballZ_directory_info" in done.stdout
+    assert READER_PASSWORD not in done.stdout + done.stderr

@@ -11,7 +11,7 @@ from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory import faults
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, Severity, note, warning
-from ..._model.plan import Change, Plan
+from ..._model.plan import Change, Impact, Plan
 from ..._platforms import owned
 from ..._platforms.interface import Daemon, Part
 from ..cluster.stages import attempt
@@ -37,7 +37,9 @@ def plan_people(
     if not has_directory(description.identity):
         return PeoplePlan(tuple(guard.check(survey, running, None)) if running else ())
     listed, found = _examine(survey)
-    if not thorough and running and not _changes(survey, described, running, work.changes):
+    # A pod that restarts rereads the credentials, and forgets the users whom it knew.
+    at_risk = not listed and any(change.impact is Impact.RESTARTS for change in work.changes)
+    if running and not (thorough or at_risk or _changes(survey, described, running, work.changes)):
         # The directory has a life of its own, and a fault in it should not stop work on something else.
         found = [_as_warning(each) if each.consents else each for each in found]
     found += [*_advice(survey), *(guard.check(survey, running, listed) if running else ())]

@@ -1,0 +1,83 @@
+"""The other ways in which a cluster reads a directory. Their operators exclude each other, so each has a sandbox."""
+
+import os
+
+import pytest
+
+from sandbox import charts, lifecycle
+from sandbox.directory import LDAP_HOST
+from sandbox.state import State
+from tests.support.clusters import SANDBOX_SLINKY
+from tests.support.directory import Directories
+from tests.support.logins import ODD_PASSWORD, Cluster, sunk_with
+from tests.support.modules import changed, ok
+from tests.support.sandbox import Sandbox
+from tests.support.sunkcluster import SMALL
+
+pytestmark = pytest.mark.soak
+
+
+@pytest.fixture
+def own():
+    if reason := lifecycle.unsupported():
+        pytest.skip(reason)
+    state = State.named(f"identity-{os.getpid()}")
+    lifecycle.up(state)
+    yield Directories(Sandbox(state))
+    lifecycle.down(state)
+
+
+def nsscache(directories, version, schema):
+    """In clear, since SUNK's chart cannot give nsscache the sandbox's CA."""
+    login = directories.reader("odd", ODD_PASSWORD)
+    ldap = directories.ldap(schema, f"ldap://{LDAP_HOST}", start_tls=False, **login)["ldap"]
+    description = sunk_with(version, {"ldap": ldap})
+    return {**description, "allow": [*description["allow"], "cleartext-ldap"]}
+
+
+def self_service(directories):
+    identity = directories.scim()
+    chart = ("sunk-self-service", "--repo", f"{charts.URL}/sunk", f"--set=scimUrl={identity['scim']['url']}")
+    directories.sandbox.run("helm", "install", "provider", *chart, "-n", "cw-sunk", "--create-namespace", "--wait")
+    return {
+        **SMALL,
+        "namespace": "tenant-slurm",
+        "allow": [],
+        "timeout": 400,
+        "identity": {**identity, "sudo_groups": ["hpc-admins"]},
+        "login": {"groups": [{"name": "slurm-users", "user_pods": False}]},
+    }
+
+
+def slinky(directories):
+    return {
+        **SANDBOX_SLINKY,
+        "version": "1.1.2",
+        "nodes": [{"name": "cpu", "count": 1}],
+        "storage": {"home": {"size": "1Gi", "path": "/mnt/home"}},
+        "identity": {**directories.ldap("rfc2307bis", f"ldap://{LDAP_HOST}"), "sudo_groups": ["hpc-admins"]},
+        "login": {"groups": ["slurm-users"]},
+    }
+
+
+VARIANTS = {
+    "sunk7-nsscache-rfc2307bis": lambda directories: nsscache(directories, "7.6.1", "rfc2307bis"),
+    "sunk6-sssd-ldaps": lambda directories: sunk_with(
+        "6.10.0", directories.ldap(**directories.reader("odd", ODD_PASSWORD))
+    ),
+    "sunk8-nsscache-ad": lambda directories: nsscache(directories, "8.3.0", "ad"),
+    "sunkcluster-scim": self_service,
+    "sunk7-scim": lambda directories: sunk_with("7.6.1", directories.scim()),
+    "slinky1.1-starttls-rfc2307bis": slinky,
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_only_the_right_people_get_in_and_have_sudo(own, variant):
+    cluster = Cluster(own, "hpc", VARIANTS[variant](own), "/mnt/home")
+    ok(cluster.run())
+    assert cluster.says("alice", "pwd && sudo -n id -u") == "/mnt/home/alice\n0"
+    assert cluster.says("bob", "! sudo -n true && stat -c %a . && id -u") == "700\n2002"
+    own.sandbox.wait_for("bob's job to run", lambda: cluster.ssh("bob", "srun id -un").stdout == "bob\n")
+    assert [user for user in ("dave", "erin") if not cluster.refuses(user)] == []
+    assert changed(cluster.run()) == []
