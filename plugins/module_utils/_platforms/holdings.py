@@ -33,17 +33,17 @@ class DatabaseAccess:
 class Holdings:
     """`keys` are Secrets that a restore puts back. `passwords` must match a server, so it only replaces lost ones.
 
-    `state_folder` is StateSaveLocation where that is not the root of slurmctld's claim. `host_key_volume` is a pattern
-    for the name of the login pods' volume with SSH host keys, where they are not in a Secret.
+    `state_folder` is StateSaveLocation. `host_key_volume` is a pattern for the name of the login pods' volume with SSH
+    host keys, where they are not in a Secret.
     `cluster_name` and `slurm_tag` (a release, such as 25.11, if the image's tag names one) are the description's.
     """
 
     cluster_name: str
+    state_folder: str
     slurm_tag: str = ""
     database: DatabaseAccess | None = None
     keys: Sequence[Ref] = ()
     passwords: Sequence[Ref] = ()
-    state_folder: str = ""
     host_key_volume: str = ""
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
     jwt: SecretKeyRef | None = None

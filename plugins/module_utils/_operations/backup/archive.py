@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from itertools import islice
 
 from ..._clients.backup_store import Store
 from ..._clients.sealing import Lock, Seal, Unreadable
 from ..._clients.shell import Write
-from ..._model.backup import BEFORE_RESTORE, KEY, MANIFEST, NAME, Manifest, Part, file_name
+from ..._model.backup import BEFORE_RESTORE, KEY, MANIFEST, NAME, Manifest, Part, abandoned, expired, file_name
 from ..._model.findings import Failure, blocker
 
 LATEST = "latest"
@@ -123,10 +124,17 @@ def listed(store: Store) -> tuple[list[str], list[str]]:
     return [name for name in files if MANIFEST in files[name]], [name for name in files if MANIFEST not in files[name]]
 
 
-def readable_manifests(store: Store) -> Iterator[Manifest]:
-    for name in listed(store)[0]:
+def prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
+    """The names of what it removed. A backup whose manifest this release cannot read stays."""
+    finished, partial = listed(store)
+    manifests = []
+    for name in finished if keep else ():
         with suppress(Failure):
-            yield read_manifest(store, name)
+            manifests.append(read_manifest(store, name))
+    names = [*expired(manifests, newest, keep or 0), *abandoned(partial, datetime.now(UTC))]
+    for name in names:
+        remove(store, name)
+    return names
 
 
 def remove(store: Store, name: str) -> None:
@@ -173,6 +181,9 @@ def _opened(store: Store, manifest: Manifest, lock: Lock, progress: Progress) ->
     try:
         return Archive(store, manifest, lock.open(_small_file(store, manifest.name, KEY)), progress)
     except Unreadable as error:
+        if "work parameter" in str(error):  # age measures the machine, and refuses what would take it too long.
+            reason = f"This machine is now too slow to try the passphrase on {place}."
+            raise Failure(blocker("backup-unreadable", path, reason, "Run again when it is less busy.")) from None
         reason = f"This {lock.kind} does not open {place}, or its {KEY} is damaged ({error})."
         raise Failure(blocker("backup-key-wrong", path, reason, fix)) from None
 

@@ -15,7 +15,7 @@ from ..._model.objects import Object, Ref
 from ..._model.tree import dig, pruned
 from ..._platforms import owned
 from ..._platforms.holdings import Holdings
-from ..cluster.live import Snapshot
+from ..cluster.argocd import Delivered
 from ..cluster.pods import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
@@ -89,11 +89,11 @@ def moved(tools: Tools, secrets: Secrets, source: str, target: str) -> Secrets:
     return Secrets(list(move(secrets.keys)), list(move(secrets.passwords)))
 
 
-class AsRestored(Snapshot):
+class AsRestored(Delivered):
     """The cluster as it will be once its lost Secrets are back."""
 
-    def __init__(self, kube: Kube, secrets: Secrets) -> None:
-        super().__init__(kube)
+    def __init__(self, kube: Kube, description: Description, secrets: Secrets) -> None:
+        super().__init__(kube, description)
         self._saved = {Ref.of(secret): secret for secret in secrets.all}
 
     def get(self, ref: Ref) -> Object | None:

@@ -14,10 +14,10 @@ from ..._model.findings import Finding, blockers, hazard
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restoring import slurm_suitability, suitability
+from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.holds import check_holds
 from ..cluster.journal import journaled, obstacles, unfinished
-from ..cluster.live import Snapshot
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from . import keys
@@ -43,7 +43,7 @@ class Restored:
 
 def restore(tools: Tools, description: Description, wanted: str, refusals: Iterable[Finding] = ()) -> Restored:
     """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
-    seen = survey(tools, description, Snapshot(tools.kube))
+    seen = survey(tools, description, Delivered(tools.kube, description))
     first = settled(description, Plan(findings=(*refusals, *check_destination(seen.description))))
     if blockers(first.findings):
         return Restored(first)
@@ -56,7 +56,7 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     saved = keys.Secrets(contents["keys"], contents["passwords"])
     secrets = keys.moved(tools, saved, manifest.namespace, description.namespace)
 
-    seen = survey(tools, description, keys.AsRestored(tools.kube, secrets))
+    seen = survey(tools, description, keys.AsRestored(tools.kube, description, secrets))
     entry = unfinished(tools, description)
     plan, namespaces = Plan(_replacements(seen, archive, secrets), tuple(_checks(seen, archive))), Plan()
     if not entry or (entry.operation, entry.goal) != (OPERATION, manifest.name):

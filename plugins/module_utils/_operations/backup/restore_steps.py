@@ -16,9 +16,9 @@ from ..._model.restoring import slurm_suitability
 from ..._platforms.holdings import Holdings
 from ..._platforms.interface import Daemon
 from ..cluster import holds
+from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
-from ..cluster.live import Snapshot
 from ..cluster.pods import end_pods
 from ..cluster.stages import await_stage
 from ..cluster.survey import Survey, survey
@@ -72,7 +72,7 @@ class Steps:
         return saved, Plan.of([await_usable(self._now()[0]), Plan(findings=tuple(noticed))])
 
     def _now(self) -> tuple[Survey, Holdings]:
-        seen = survey(self.tools, self.description, Snapshot(self.tools.kube))
+        seen = survey(self.tools, self.description, Delivered(self.tools.kube, self.description))
         return seen, seen.platform.holdings(seen.description, seen.live)
 
     def _look(self, over_another: bool) -> dict[str, bool]:

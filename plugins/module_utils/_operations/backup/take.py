@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from ..._clients.backup_store import Store
 from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
@@ -18,10 +17,10 @@ from ..._model.plan import Action, Change, Impact, Plan
 from ..._platforms.holdings import Holdings
 from ..._platforms.interface import Daemon
 from ..cluster import record
+from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.describe import accept
 from ..cluster.journal import cluster_lease, unfinished
-from ..cluster.live import Snapshot
 from ..cluster.pods import running_pod
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
@@ -58,7 +57,7 @@ def back_up(seen: Survey, reason: str) -> str:
 
 def backup(tools: Tools, description: Description) -> Taken:
     """What the playbook does: one backup, then retention."""
-    seen = survey(tools, description, Snapshot(tools.kube))
+    seen = survey(tools, description, Delivered(tools.kube, description))
     checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen))))
     if blockers(checked.findings):
         return Taken(checked)
@@ -68,7 +67,7 @@ def backup(tools: Tools, description: Description) -> Taken:
     with cluster_lease(tools, description):
         accept(description, _readiness(seen))
         manifest, store = write_backup(seen, "backup"), store_of(seen.description)
-        removed = _prune(store, manifest, description.backup.keep)
+        removed = archive.prune(store, manifest, description.backup.keep)
     changes = (_change(seen, Action.CREATE, manifest.name), *(_change(seen, Action.DELETE, name) for name in removed))
     return Taken(replace(checked, changes=changes), manifest, f"{store}/{manifest.name}")
 
@@ -91,17 +90,9 @@ def _change(seen: Survey, action: Action, name: str) -> Change:
     return Change(action, Ref("slipway", "Backup", name, seen.description.namespace), impact=Impact.NONE)
 
 
-def _prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
-    old = form.expired(archive.readable_manifests(store), newest, keep) if keep else []
-    names = [*old, *form.abandoned(archive.listed(store)[1], datetime.now(UTC))]
-    for name in names:
-        archive.remove(store, name)
-    return names
-
-
 def write_backup(seen: Survey, reason: str) -> Manifest:
     tools, store = seen.tools, store_of(seen.description)
-    seen = survey(tools, seen.description, Snapshot(tools.kube))
+    seen = survey(tools, seen.description, Delivered(tools.kube, seen.description))
     while (name := form.backup_name(datetime.now(UTC), reason)) in store.files():
         time.sleep(0.2)
     tools.progress(f"Backing up {seen.description.name} to {store}/{name}")

@@ -15,7 +15,7 @@ from ..._model.pod_spec import ClaimMount, claim_mounts, container_of, first_pod
 from ..._model.tree import dig
 from ..._model.version import Version, slurm_release
 from ..._platforms import owned
-from ..._platforms.holdings import STATE_ROOT, Holdings, workload_name, workload_of
+from ..._platforms.holdings import Holdings, workload_name, workload_of
 from ..._platforms.interface import Daemon
 from ..cluster.live import Snapshot
 from ..cluster.pods import helper, running_pod, shell_in
@@ -103,20 +103,18 @@ def open_state(survey: Survey, holdings: Holdings) -> Iterator[State]:
     mount = _state_mount(spec, door.container, holdings.state_folder)
     if not spec or not mount:
         name = workload_name(description, Daemon.CONTROLLER)
-        reason = f"There is no workload {name} that keeps {holdings.state_folder or STATE_ROOT} on a claim."
+        reason = f"There is no workload {name} that keeps {holdings.state_folder} on a claim."
         fix = "Give slurmctld a persistent volume, and check that its operator runs."
         raise Failure(blocker("state-not-found", f"Slurm in {description.namespace}", reason, fix))
     origin = dig(tools.kube.get(owned.claim_ref(description, mount.claim)), "metadata", "uid", default="")
     running = nullcontext(shell_in(tools, description, pod, door.container)) if pod else None
     with running or _twin(survey, spec, mount) as shell:
-        yield State(shell, holdings.state_folder or mount.path, origin, slurm_tag(Daemon.CONTROLLER, spec))
+        yield State(shell, holdings.state_folder, origin, slurm_tag(Daemon.CONTROLLER, spec))
 
 
 def _state_mount(spec: Object | None, container: str, folder: str) -> ClaimMount | None:
     mounts = sorted(claim_mounts(spec, container) if spec else (), key=lambda each: -len(each.path))
-    if folder:
-        return next((each for each in mounts if f"{folder}/".startswith(f"{each.path}/")), None)
-    return next((each for each in mounts if each.path.startswith(STATE_ROOT)), None)
+    return next((each for each in mounts if f"{folder}/".startswith(f"{each.path}/")), None)
 
 
 def _twin(survey: Survey, spec: Object, mount: ClaimMount) -> AbstractContextManager[Shell]:

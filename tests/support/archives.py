@@ -1,0 +1,39 @@
+"""Small backups for tests."""
+
+from dataclasses import replace
+
+import pyrage
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, STATE, Manifest
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import Draft, open_archive
+
+KEY = Lock("key", str(pyrage.x25519.Identity.generate()))
+FIRST = "20260101T000000Z-backup"
+PARTS = {CONTENTS: b"{}", DATABASE: b"INSERT INTO job VALUES ('private');\n" * 9000, STATE: b""}
+FACTS = Manifest(
+    name=FIRST,
+    cluster="hpc",
+    namespace="slurm",
+    origin="claim-1",
+    platform="slinky",
+    version="1.2.0",
+    cluster_name="hpc",
+    slurm="25.11",
+    slurm_tag="25.11",
+    backend="mariadb",
+    database_server="11.4.5-MariaDB",
+    encryption="key",
+    parts={},
+)
+
+
+def write(store, name=FIRST, lock=KEY, parts=PARTS, **facts):
+    draft = Draft(store, name, lock, print)
+    for part, content in parts.items():
+        draft.add(part, [content] if isinstance(content, bytes) else content)
+    return draft.finish(replace(FACTS, **facts))
+
+
+def read(store, name=FIRST, lock=KEY):
+    archive = open_archive(store, name, lock, print)
+    return {part: archive.read(part) for part in archive.manifest.parts}

@@ -1,0 +1,70 @@
+"""The scripts that pack and replace a volume, run by this machine's bash and tar."""
+
+import io
+import tarfile
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.volumes import Volume
+
+from tests.support.local_shell import LocalShell
+
+FILES = {"job_state": "jobs", "hash.1/job.1/script": "#!/bin/sh", "-rf": "a", ".hidden": "b", "two\nlines $(x)": "c"}
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return Volume(LocalShell(), str(folder))
+
+
+def content(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def names(tar):
+    with tarfile.open(fileobj=io.BytesIO(tar)) as archive:
+        return archive.getnames()
+
+
+def test_a_volume_is_replaced_whole_but_for_the_file_systems_own_folders(tmp_path):
+    tar = b"".join(fill(tmp_path / "a b", {**FILES, "job_state.new": "half", "lost+found/x": "theirs"}).pack())
+    fill(tmp_path / "b", {"hash.2/job.2/script": "later", ".old": "", "lost+found/y": "ours"}).replace(
+        lambda to: to(tar)
+    )
+    assert content(tmp_path / "b") == {**FILES, "lost+found/y": "ours"}
+    assert names(tar).index("./job_state") < names(tar).index("./hash.1")
+
+
+def test_a_folder_that_does_not_exist_packs_as_empty(tmp_path):
+    assert names(b"".join(Volume(LocalShell(), str(tmp_path / "none")).pack())) == []
+
+
+def test_output_that_loses_its_end_is_refused(tmp_path):
+    fill(tmp_path, FILES)
+    with pytest.raises(Failure, match="end of its output did not arrive"):
+        b"".join(Volume(LocalShell(lose=1), str(tmp_path)).pack())
+
+
+@pytest.mark.parametrize(
+    ("said", "passes"),
+    [
+        ("tar: ./hash.1: file changed as we read it", True),
+        (
+            "tar: ./x: Cannot stat: No such file or directory\ntar: Exiting with failure status due to previous errors",
+            True,
+        ),
+        ("tar: ./x: Cannot open: Permission denied\ntar: Exiting with failure status due to previous errors", False),
+        ("", False),
+    ],
+)
+def test_only_a_file_that_changes_or_goes_meanwhile_is_no_error(tmp_path, said, passes):
+    fill(tmp_path, {"bin/tar": f"#!/bin/sh\ncat >/dev/null; printf packed; printf '{said}' >&2; exit 2\n"})
+    (tmp_path / "bin/tar").chmod(0o755)
+    packed = Volume(LocalShell(path=f"{tmp_path}/bin:/usr/bin:/bin"), str(tmp_path)).pack()
+    if passes:
+        assert b"".join(packed) == b"packed"
+    else:
+        with pytest.raises(Failure, match=f"command-failed.*{said[:20]}"):
+            b"".join(packed)
