@@ -9,7 +9,7 @@ from sandbox.directory import LDAP_HOST
 from sandbox.state import State
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.directory import Directories
-from tests.support.logins import ODD_PASSWORD, Cluster, sunk_with
+from tests.support.logins import ODD_PASSWORD, Cluster, found, sunk_with
 from tests.support.modules import changed, ok
 from tests.support.sandbox import Sandbox
 from tests.support.sunkcluster import SMALL
@@ -75,9 +75,14 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_only_the_right_people_get_in_and_have_sudo(own, variant):
     cluster = Cluster(own, "hpc", VARIANTS[variant](own), "/mnt/home")
-    ok(cluster.run())
+    warnings = found(ok(cluster.run()), "warning")
     assert cluster.says("alice", "pwd && sudo -n id -u") == "/mnt/home/alice\n0"
     assert cluster.says("bob", "! sudo -n true && stat -c %a . && id -u") == "700\n2002"
     own.sandbox.wait_for("bob's job to run", lambda: cluster.ssh("bob", "srun id -un").stdout == "bob\n")
-    assert [user for user in ("dave", "erin") if not cluster.refuses(user)] == []
+    assert cluster.refuses("dave")
+    if variant == "sunk6-sssd-ldaps":  # The stand-in's sshd asks no PAM, and the original's may not either.
+        assert "erin" in warnings["deactivated-may-log-in"]
+        own.put("erin", groups=[])
+        own.sandbox.wait_for("erin to be refused", lambda: cluster.refuses("erin"), 600)
+    assert cluster.refuses("erin")
     assert changed(cluster.run()) == []

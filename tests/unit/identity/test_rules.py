@@ -2,7 +2,12 @@
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.directory import faults, getent, homes, ssh_keys
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access, costs, deletions
+from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import (
+    Access,
+    costs,
+    deletions,
+    lingering,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
@@ -123,3 +128,11 @@ def test_getent_lines():
     assert list(getent.users(passwd)) == [User("zoë", 2001, 100, "/home/zoë", "/bin/sh")]
     groups = "domain users:*:513:b,a\nempty:x:7:\n"
     assert list(getent.groups(groups)) == [Group("domain users", 513, ("a", "b")), Group("empty", 7)]
+
+
+def test_deactivated_members_are_named_only_where_they_may_still_get_in():
+    people = [user("on", 2001), user("off", 2002, active=False), user("outside", 2003, active=False)]
+    directory = Directory.of(people, [Group("g", 5000, ("on", "off"))])
+    assert list(lingering(directory, Access(login_groups=("g",)))) == []
+    (finding,) = lingering(directory, Access(login_groups=("g",), refuses_deactivated=False))
+    assert finding.reason.endswith(": off.")

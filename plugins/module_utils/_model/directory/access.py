@@ -26,6 +26,8 @@ class Access:
     """A user's home in the directory comes before `home`."""
     everywhere: bool = False
     """slurmctld and the workers resolve users too, not only the login pods."""
+    refuses_deactivated: bool = True
+    """False where only PAM would refuse a deactivated user, and sshd is not known to ask it."""
     provisions: tuple[str, ...] | None = None
     """The platform keeps the members of these groups as Slurm users, and deletes every other."""
 
@@ -53,6 +55,18 @@ def costs(before: Iterable[User], after: Directory, admitted: Iterable[User]) ->
     if deactivated:
         reason = f"These users are deactivated in the new directory: {listed(deactivated)}."
         yield warning("users-deactivated", "slipway_identity", reason, "Activate those who should keep their access.")
+
+
+def lingering(directory: Directory, access: Access) -> Iterator[Finding]:
+    """Deactivated users whom this cluster may still let in."""
+    groups = [group for group in map(directory.group, access.login_groups) if group]
+    members, gids = {name for group in groups for name in group.members}, {group.gid for group in groups}
+    inactive = (user for user in directory.users if not user.active and not access.refuses_deactivated)
+    names = (user.name for user in inactive if not access.login_groups or user.name in members or user.gid in gids)
+    if text := listed(map(shown, names)):
+        reason = f"These users are deactivated, but their keys work unless sshd uses PAM: {text}."
+        fix = "Take them out of the login groups, or remove their keys."
+        yield warning("deactivated-may-log-in", "slipway_identity", reason, fix)
 
 
 def deletions(slurm_users: Iterable[str], after: Directory, groups: Collection[str]) -> Iterator[Finding]:

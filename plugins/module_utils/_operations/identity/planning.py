@@ -9,6 +9,7 @@ from functools import partial
 from ..._clients.directory import Unreachable
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory import faults
+from ..._model.directory.access import lingering
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, Severity, note, warning
 from ..._model.plan import Change, Impact, Plan
@@ -66,7 +67,8 @@ def _examine(survey: Survey) -> tuple[Directory | None, list[Finding]]:
     if not listed:
         return None, []
     login_groups = access.login_groups if survey.description.login.enabled else ()
-    return listed, faults.review(listed, login_groups, (*identity.sudo_groups, *identity.groups))
+    found = faults.review(listed, login_groups, (*identity.sudo_groups, *identity.groups))
+    return listed, [*found, *lingering(listed, access)]
 
 
 def _changes(survey: Survey, described: Description, before: Description, changes: Sequence[Change]) -> bool:

@@ -56,6 +56,7 @@ def access(description: Description) -> Access:
         home=identity.home or _home(description),
         own_homes=chosen == "sssd" and not identity.home,
         everywhere=True,
+        refuses_deactivated=chosen != "sssd",
         provisions=fetched if chosen == "nsscache" and identity.provision_users else None,
     )
 
