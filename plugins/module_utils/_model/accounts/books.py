@@ -66,6 +66,10 @@ class Books:
             allowed = ((plain or allowed) | added) - {name[1:] for name in own if name[0] == "-"}
         return allowed
 
+    def lacks_default_qos(self, key: Key) -> bool:
+        default = self.default_qos(key)
+        return bool(default and (allowed := self.allowed_qos(key)) and default not in allowed)
+
     def overlaid(self, wanted: Books) -> Books:
         """The QoS and the tree once `wanted` is applied, with nothing pruned."""
         return Books(

@@ -86,8 +86,9 @@ class Column:
 COUNT, WALL, TRES = Column(), Column(_whole_minutes), Column(_tres)
 _NAMES = Column(_sorted, clear="")
 
+# The manual has MinPrioThreshold, which sacctmgr takes in a format but not as a setting.
 _SHARED_LIMITS = {
-    **dict.fromkeys(("GrpJobs", "GrpJobsAccrue", "GrpSubmitJobs", "MinPrioThreshold"), COUNT),
+    **dict.fromkeys(("GrpJobs", "GrpJobsAccrue", "GrpSubmitJobs", "MinPrioThresh"), COUNT),
     **dict.fromkeys(("GrpWall", "MaxWall"), WALL),
     **dict.fromkeys(("GrpTRES", "GrpTRESMins", "GrpTRESRunMins", "MaxTRES", "MaxTRESMins", "MaxTRESPerNode"), TRES),
 }

@@ -12,6 +12,7 @@ from ..description.rules import conflict, missing
 from ..directory.people import listed
 from ..findings import Finding, blocker, warning
 from .books import NEW_BOOKS, NORMAL, ROOT, Books, Key
+from .columns import words
 from .wanted import PATH, wanted_books
 
 MAX_DEPTH = 50
@@ -108,18 +109,23 @@ def _listed_twice(account: Account, path: str) -> Iterator[Finding]:
             yield blocker("duplicate", f"{path}.{key}", reason, "Keep one entry for each.")
 
 
+def _leaves_a_choice(books: Books, key: Key) -> bool:
+    """With no default, Slurm takes the only QoS that there is, or else normal."""
+    own = words(books.associations[key].get("QOS", ""))
+    return len(own) > 1 and NORMAL not in books.allowed_qos(key) and not books.default_qos(key)
+
+
 def qos_access(books: Books, keys: Collection[Key]) -> Iterator[Finding]:
     """Associations where a job that names no QoS would have none that it may use."""
     barred, undecided = [], []
     for key in keys:
-        allowed, default = books.allowed_qos(key), books.default_qos(key)
-        if allowed and default and default not in allowed:
-            barred.append(f"{key} ({default})")
-        elif len(allowed) > 1 and not default and NORMAL not in allowed and not key.user:
+        if books.lacks_default_qos(key):
+            barred.append(f"{key} ({books.default_qos(key)})")
+        elif _leaves_a_choice(books, key):
             undecided.append(str(key))
     if barred:
         reason = f"These may not use their default QoS: {listed(barred)}."
-        fix = "Add it to their qos, or give them another default_qos. Both are inherited."
+        fix = "Add it to their qos, or give them another default_qos. Both are inherited, also by what is not listed."
         yield blocker("default-qos-not-allowed", f"{PATH}.accounts", reason, fix)
     if undecided:
         reason = f"Slurm refuses a job that names no QoS in {listed(undecided)}."

@@ -63,7 +63,7 @@ _TRES_NAME = Folded(
     "a TRES: cpu, mem, node, billing, energy, gres/NAME or license/NAME",
 )
 _MEMORY = Text(r"(?i:[0-9]{1,12}|[0-9]{1,6}(\.[0-9]{1,3})?[GTP]i?B?|[0-9]{1,12}Mi?B?)", "a size such as 512M or 64G")
-_SHORT = {"peruser": "pu", "peraccount": "pa", "pernode": "pn", "perjob": "", "wallduration": "wall"}
+_SHORT = {"peruser": "pu", "peraccount": "pa", "pernode": "pn", "perjob": "", "duration": "", "threshold": "thresh"}
 
 
 def _short(key: str) -> str:

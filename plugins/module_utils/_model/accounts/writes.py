@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from . import columns
 from .books import ROOT, Books, Key, Site
@@ -13,8 +14,23 @@ _QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key !=
 _TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if key not in ("QOS", "DefaultQOS")}
 
 
-def writes(site: Site, wanted: Books) -> list[Command]:
-    return [command for part in (_qos, _tree, _qos_access, _associations, _users) for command in part(site, wanted)]
+def writes(site: Site, wanted: Books, doomed: Collection[Key] = ()) -> list[Command]:
+    """`doomed` are the associations that pruning deletes afterwards."""
+    return [
+        *_qos(site, wanted),
+        *_tree(site, wanted),
+        *_qos_access(site, _with_doomed(site, wanted, doomed)),
+        *_associations(site, wanted),
+        *_users(site, wanted),
+    ]
+
+
+def _with_doomed(site: Site, wanted: Books, doomed: Collection[Key]) -> Books:
+    """Where their own QoS settings would stop a change above them, they go back to inheriting."""
+    final = site.books.overlaid(wanted)
+    if not any(final.lacks_default_qos(key) for key in doomed):
+        return wanted
+    return replace(wanted, associations={**wanted.associations, **{key: {} for key in doomed}})
 
 
 def new_remarks(live: Mapping[str, Settings], wanted: Mapping[str, Settings], name: str) -> Settings:
@@ -40,16 +56,20 @@ def _qos(site: Site, wanted: Books) -> Iterator[Command]:
 
 def _tree(site: Site, wanted: Books) -> Iterator[Command]:
     """From the top, so that each parent is in its place before anything is put below it."""
-    live, steps = site.books, []
-    for name, parent in wanted.parents.items():
-        if name not in live.parents:
-            step = Step("add account name", name, f"cluster={site.cluster} parent={parent}")
-        elif live.parents[name] != parent:
-            step = on_association("modify", site.cluster, Key(name), f"set parent={parent}")
-        else:
-            continue
-        steps.append((wanted.depth(Key(name)), step))
-    yield from in_order(steps)
+    live = site.books
+    depths = {name: wanted.depth(Key(name)) for name in wanted.parents}
+    for depth in sorted(set(depths.values())):
+        parents = {name: parent for name, parent in wanted.parents.items() if depths[name] == depth}
+        yield from batched(
+            Step("add account name", name, f"cluster={site.cluster} parent={parent}")
+            for name, parent in parents.items()
+            if name not in live.parents
+        )
+        # One to a line. When a line moves an account and one below it, the daemons' caches keep an old parent,
+        # and a later move that closes a circle there hangs slurmctld and slurmdbd.
+        for name, parent in parents.items():
+            if live.parents.get(name, parent) != parent:
+                yield from batched([on_association("modify", site.cluster, Key(name), f"set parent={parent}")])
     remarks = {name: new_remarks(live.account_remarks, wanted.account_remarks, name) for name in wanted.account_remarks}
     yield from batched(
         Step("modify account where name", name, f"set {quoted(new)}") for name, new in remarks.items() if new

@@ -127,7 +127,8 @@ def _apply(seen: Survey, site: Site, wanted: Books, lease: Lease) -> None:
     last: list[Command] = []
     said = ""
     for _ in range(_ROUNDS):
-        commands = writes(site, wanted) or list(_pruned(seen, site, wanted).commands)
+        pruned = _pruned(seen, site, wanted)
+        commands = writes(site, wanted, pruned.associations) or list(pruned.commands)
         if not commands:
             return
         if commands == last:
