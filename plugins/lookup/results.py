@@ -38,7 +38,9 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-_REPORTED = ("failed", "unreachable", "skipped", "msg", "findings", "changes", "checks", "cluster")
+from ..module_utils._model.report.fleet import PLANNED
+
+_REPORTED = ("failed", "unreachable", "skipped", "msg", "findings", "changes", "checks", "cluster", *PLANNED)
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -11,6 +11,9 @@ FORMAT = 1
 STATUSES = ("failed", "unreachable", "not-run", "warning", "ok")
 """Of a cluster, worst first."""
 
+PLANNED = ("run", "cost", "fingerprint", "text")
+"""What the plan module returns besides its changes."""
+
 Entry = dict[str, Any]
 
 _NO_CONTACT = ("api-unreachable", "api-untrusted", "host-unreachable")
@@ -50,12 +53,13 @@ def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Entry:
     findings = [each for key, each in found.items() if key not in owned]
     planned = [result["changes"] for result in results if _has_plan(result)]
     return {
-        "host": host,
+        "name": host,
         "status": _status(results, findings, list(checks.values())),
         "cluster": next((result["cluster"] for result in reversed(results) if result.get("cluster")), None),
         "checks": list(checks.values()),
         "changes": [change for changes in planned for change in changes] if planned else None,
         "findings": findings,
+        **{key: result[key] for result in results for key in PLANNED if key in result},
     }
 
 

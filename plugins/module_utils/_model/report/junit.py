@@ -15,7 +15,7 @@ _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 def text(report: Entry) -> str:
     root = Element("testsuites", name=f"slipway.slurm {report['name']}")
     for cluster in report["clusters"]:
-        suite = SubElement(root, "testsuite", name=cluster["host"], timestamp=report["time"].removesuffix("Z"))
+        suite = SubElement(root, "testsuite", name=cluster["name"], timestamp=report["time"].removesuffix("Z"))
         suite.extend(_cases(report["name"], cluster))
         _count(suite)
     _count(root)
@@ -30,7 +30,7 @@ def _count(holder: Element) -> None:
 
 
 def _cases(run: str, cluster: Entry) -> Iterator[Element]:
-    host, findings = cluster["host"], cluster["findings"]
+    host, findings = cluster["name"], cluster["findings"]
     if findings or not cluster["checks"]:
         blocked = "failed" if any(each["severity"] == "blocker" for each in findings) else "passed"
         status = {"unreachable": "error", "not-run": "error"}.get(cluster["status"], blocked)

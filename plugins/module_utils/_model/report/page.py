@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element, tostring
 
-from ..verify.checks import counted
+from ..verify.checks import counted, some
 from . import fleet, page_nodes
 from .fleet import Entry
-from .markup import folded, table, tag
+from .markup import Child, folded, table, tag
 from .page_style import STYLE
 
 # Each has a sign and a word, so that colour is never the only cue.
@@ -81,7 +81,7 @@ def _overview(report: Entry, clusters: Sequence[tuple[int, Entry]]) -> Element:
     columns = fleet.columns(report)
     rows = [
         (
-            tag("a", each["host"], href=f"#c{index}"),
+            tag("a", each["name"], href=f"#c{index}"),
             _badge(each["status"]),
             *(cells[index] for cells in columns.values()),
         )
@@ -95,11 +95,12 @@ def _cluster(index: int, cluster: Entry) -> Element:
     silent = cluster["status"] == "not-run"
     return tag(
         "section.card",
-        tag("h2", cluster["host"], " ", _badge(cluster["status"]), id=f"c{index}"),
+        tag("h2", cluster["name"], " ", _badge(cluster["status"]), id=f"c{index}"),
         tag("p.quiet", "The play ended before it reached this cluster.") if silent else None,
         _facts(cluster, facts) if facts else None,
         *_problems(cluster),
         *_changes(cluster["changes"]),
+        *(_cost(cluster["run"], cluster["cost"]) if cluster["changes"] and "cost" in cluster else ()),
         *(page_nodes.node_map(facts["node_map"]) if "node_map" in facts else ()),
         *(page_nodes.segments(facts["segment_capacity"]) if "segment_capacity" in facts else ()),
         *_details(cluster, facts),
@@ -123,9 +124,12 @@ def _facts(cluster: Entry, facts: Entry) -> Element:
         "Jobs": (jobs or "none") if "job_counts" in facts else None,
         "Dashboards": tag("span.links", *links) if links else None,
     }
-    return tag(
-        "dl", *(tag("div", tag("dt", key), tag("dd", value)) for key, value in pairs.items() if value is not None)
-    )
+    return _terms(pairs)
+
+
+def _terms(pairs: Mapping[str, Child]) -> Element:
+    given = {term: value for term, value in pairs.items() if value is not None}
+    return tag("dl", *(tag("div", tag("dt", term), tag("dd", value)) for term, value in given.items()))
 
 
 def _problems(cluster: Entry) -> Iterator[Element]:
@@ -163,6 +167,32 @@ def _changes(changes: Sequence[Entry] | None) -> Iterator[Element]:
     ]
     listed = table("Changes", ("Object", "Action", "Cost", "Detail"), rows)
     yield folded(counted(len(rows), "change"), listed, opened=len(rows) <= _CHANGES_OPEN) if rows else tag("p", "None.")
+
+
+def _cost(run: str, cost: Entry) -> Iterator[Element]:
+    def capacity(of: Entry) -> str | None:
+        sizes = f"{counted(of['nodes'], 'node')}, {counted(of['cpus'], 'CPU')}, {counted(of['gpus'], 'GPU')}"
+        return sizes if of["nodes"] else None
+
+    yield tag("h3", "What it costs")
+    yield _terms(
+        {
+            "Playbook": run,
+            "Nodes that roll": f"{len(cost['rolling_nodes']):,}",
+            "Nodes that go": f"{len(cost['leaving_nodes']):,}",
+            "Jobs on them": f"{len(cost['jobs']):,}",
+            "Their users": some(cost["users"]) or None,
+            "Longest time left": cost["longest_time_left"] or None,
+            "Out at once": capacity(cost["out_at_once"]),
+            "Lost for good": capacity(cost["capacity_lost"]),
+        }
+    )
+    if final := [tag("li.bad", tag("b", "Cannot be undone: "), each) for each in cost["irreversible"]]:
+        yield tag("ul.problems", *final)
+    if jobs := [(each["id"], each["user"], some(each["nodes"]), each["time_left"]) for each in cost["jobs"]]:
+        yield folded(
+            counted(len(jobs), "job"), table("Jobs on those nodes", ("Job", "User", "Nodes", "Time left"), jobs)
+        )
 
 
 def _details(cluster: Entry, facts: Entry) -> Iterator[Element]:

@@ -45,6 +45,7 @@ nav.card { padding-block: 0.5rem; }
   font-size: 0.8125rem; font-weight: 600; white-space: nowrap; vertical-align: 0.08em;
 }
 dl { display: flex; flex-wrap: wrap; gap: 0.5rem 2rem; margin: 0.75rem 0 0; }
+dl + ul { margin-top: 0.75rem; }
 dt { font-size: 0.8125rem; }
 dd { margin: 0; }
 .links { display: flex; gap: 1rem; }

@@ -14,7 +14,7 @@ _WIDEST_CAUSE = 200
 def lines(report: Entry) -> list[str]:
     clusters, columns = report["clusters"], fleet.columns(report)
     rows = zip(
-        (each["host"] for each in clusters), (each["status"] for each in clusters), *columns.values(), strict=True
+        (each["name"] for each in clusters), (each["status"] for each in clusters), *columns.values(), strict=True
     )
     found = _aligned([["CLUSTER", "RESULT", *map(str.upper, columns)], *rows])
     if causes := [row for cluster in clusters for row in _causes(cluster)]:
@@ -24,11 +24,11 @@ def lines(report: Entry) -> list[str]:
 
 def _causes(cluster: Entry) -> list[list[str]]:
     rows = [
-        [cluster["host"], _first(checks), finding["severity"], _short(f"{finding['path']}: {finding['reason']}")]
+        [cluster["name"], _first(checks), finding["severity"], _short(f"{finding['path']}: {finding['reason']}")]
         for checks, finding in fleet.problems(cluster)
         if finding["severity"] != "note"
     ]
-    more = [[cluster["host"], "", "", f"and {len(rows) - _PROBLEMS_SHOWN} more"]] if len(rows) > _PROBLEMS_SHOWN else []
+    more = [[cluster["name"], "", "", f"and {len(rows) - _PROBLEMS_SHOWN} more"]] if len(rows) > _PROBLEMS_SHOWN else []
     return rows[:_PROBLEMS_SHOWN] + more
 
 

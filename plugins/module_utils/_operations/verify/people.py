@@ -43,13 +43,17 @@ def _users(seat: Seat) -> PodUsers:
     return PodUsers(seat.kube, seat.namespace, seat.pod, seat.container)
 
 
+def has_logins(evidence: Evidence) -> bool:
+    """A cluster may be meant to have none: with no replicas, or with pods only for groups that have no members."""
+    served = evidence.description.login.replicas != 0 and evidence.services(Daemon.LOGIN)
+    return bool(evidence.daemon_pods(Daemon.LOGIN) or served)
+
+
 def front_door(evidence: Evidence) -> Seat:
-    """Where users submit from: a login pod, or slurmctld's in a cluster that is meant to have none."""
-    door, login = evidence.desired.doors.get(Daemon.LOGIN), evidence.description.login
-    expected = door and (
-        evidence.daemon_pods(Daemon.LOGIN) or (login.replicas != 0 and evidence.services(Daemon.LOGIN))
-    )
-    return evidence.seat(Daemon.LOGIN if expected else Daemon.CONTROLLER)
+    """Where probes are submitted. After a login pod comes a worker, which runs as root and mounts the homes."""
+    if has_logins(evidence):
+        return evidence.seat(Daemon.LOGIN)
+    return next(iter(evidence.worker_seats().values()), None) or evidence.seat(Daemon.CONTROLLER)
 
 
 @once
@@ -65,7 +69,7 @@ def probe_name(evidence: Evidence) -> str | None:
     access, seat = evidence.desired.access, front_door(evidence)
     if evidence.settings.user or not has_directory(evidence.description.identity):
         return evidence.settings.user
-    if not evidence.daemon_pods(Daemon.LOGIN) and not access.everywhere:
+    if not has_logins(evidence) and not access.everywhere:
         return None
     try:
         people = _directory(evidence)
@@ -89,7 +93,7 @@ def submitter(evidence: Evidence) -> Submitter:
     if name in (None, own.name):
         return Submitter(own, seat, seat)
     if not (found := _users(seat).users([name or ""])):
-        raise Failure(_unresolved(name or "", seat, "login"))
+        raise Failure(_unresolved(name or "", seat, "login" if has_logins(evidence) else "worker"))
     if own.uid:
         reason = f"{seat} runs as {own.name}, who cannot become {found[0].name}."
         raise Failure(blocker("cannot-switch-user", _USER, reason, f"Set this to {own.name}, or run login pods."))
@@ -135,6 +139,8 @@ def identity(evidence: Evidence) -> Verdict:
     answers = in_parallel(lambda place: _users(place[0]).users([name]), places)
     known = {str(seat): found[0] for (seat, _, _), found in zip(places, answers, strict=True) if found}
     findings += [_unresolved(name, seat, role) for seat, role, must in places if must and str(seat) not in known]
+    if not known and not findings:
+        findings.append(_unresolved(name, places[0][0], places[0][1]))
     if people and name in people.by_name:
         known["the directory"] = people.by_name[name]
     if len(ids := {f"{user.uid}:{user.gid}": where for where, user in known.items()}) > 1:
@@ -154,10 +160,9 @@ def identity(evidence: Evidence) -> Verdict:
 def _places(evidence: Evidence) -> Iterator[tuple[Seat, str, bool]]:
     """Each pod to ask, its role, and whether it must know the user."""
     everywhere = evidence.desired.access.everywhere
-    controller, front = evidence.seat(Daemon.CONTROLLER), front_door(evidence)
-    if front != controller:
-        yield front, "login", True
-    yield controller, "controller", everywhere or front == controller
+    if has_logins(evidence):
+        yield evidence.seat(Daemon.LOGIN), "login", True
+    yield evidence.seat(Daemon.CONTROLLER), "controller", everywhere
     with_ssh = {group.name for group in evidence.description.nodes if group.ssh}
     for group, seat in evidence.worker_seats().items():
         yield seat, "worker", everywhere or group in with_ssh

@@ -8,7 +8,7 @@ import time
 from functools import partial
 
 from ..._clients.pod_seat import NoAnswer, Seat
-from ..._model.findings import blocker, note
+from ..._model.findings import blocker, warning
 from ..._model.tree import dig
 from ..._model.verify import probes
 from ..._model.verify.checks import Verdict, skipped
@@ -30,16 +30,22 @@ def rest(evidence: Evidence) -> Verdict:
     if not (partition := first_partition(evidence)):
         return nowhere(evidence, "a node")
     who = submitter(evidence)
-    user, notes = who.user.name, []
-    if who.seat != who.own and not evidence.desired.access.everywhere and not evidence.settings.user:
-        user = own_user(who.own).name
-        reason = f"slurmctld does not read the directory, and cannot start its users' REST jobs; this one is {user}'s."
-        fix = "Have users submit from a login pod. To try one of them here, name them as slipway_verify.user."
-        notes.append(note("rest-without-directory", _PATH, reason, fix))
     probe = Probe("true", partition.name, partition.min_nodes)
-    done = prober.run(evidence, probe, partial(_submit, evidence, who.own, user))
-    verdict = probes.verdict(f"Job {done.job.id} of {user}" if done.job else "No job", [done])
-    return Verdict(verdict.summary, [*verdict.findings, *notes], verdict.unless_worse)
+
+    def attempt(user: str) -> tuple[str, Outcome]:
+        done = prober.run(evidence, probe, partial(_submit, evidence, who.own, user))
+        return f"Job {done.job.id} of {user}" if done.job else "No job", done
+
+    summary, done = attempt(who.user.name)
+    # Some platforms never give slurmctld the directory. A second job tells that from a broken slurmrestd.
+    foreseen = who.seat != who.own and not evidence.desired.access.everywhere and not evidence.settings.user
+    if foreseen and done.fate is Fate.FAILED and done.finding:
+        limit = f"slurmctld does not read the directory, so its users' REST jobs fail. {done.finding.reason}"
+        summary, done = attempt(own_user(who.own).name)
+        if done.fate is Fate.FINISHED:
+            fix = "Have them submit from a login pod. If nobody needs slurmrestd, skip this check."
+            return Verdict(summary, [warning("rest-without-directory", _PATH, limit, fix)])
+    return probes.verdict(summary, [done])
 
 
 def _failed(id: str, reason: str, fix: str) -> Outcome:

@@ -13,7 +13,7 @@ from typing import Any
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blocker, require
 from ..._model.verify.checks import CUSTOM, Check, Result, Status, Verdict, mistakes, selected, skipped
-from ..cluster.live import Snapshot
+from ..cluster.argocd import Delivered
 from ..cluster.survey import survey
 from ..cluster.tools import Tools
 from . import admission, extras, jobs, overview, people, rest, slurm, workloads
@@ -70,7 +70,7 @@ class Verification:
 
 
 def look_at(tools: Tools, description: Description) -> Evidence:
-    evidence = Evidence(survey(tools, description, Snapshot(tools.kube)), description)
+    evidence = Evidence(survey(tools, description, Delivered(tools.kube, description)), description)
     # A cluster that somebody else installed may have no release of this name, and run all the same.
     if not evidence.survey.installed and not any(map(evidence.daemon_pods, evidence.desired.doors)):
         reason = f"No {description.platform} cluster named {description.name} runs in {description.namespace}."
