@@ -68,7 +68,7 @@ def _client_pod(tools: Tools, description: Description, purpose: str) -> Abstrac
         "tolerations": tolerations(plane.tolerations),
     }
     container = {
-        "image": description.backup.client_image or mariadb.IMAGE,
+        "image": images.database or mariadb.IMAGE,
         "imagePullPolicy": images.pull_policy or "IfNotPresent",
         "securityContext": CONFINED,
         "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}},

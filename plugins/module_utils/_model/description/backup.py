@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..schema.containers import Section
 from ..schema.core import setting
-from ..schema.scalars import IMAGE, PASSWORD, TEXT, URL, WORD, Choice, Count, Credential, Text
+from ..schema.scalars import PASSWORD, TEXT, URL, WORD, Choice, Count, Credential, Text
 from .common import SecretKey, SecretName
 
 _FOLDER = Text(r"[/~][^\x00-\x1f]*", "a path that starts with / or ~", "path")
@@ -41,8 +41,3 @@ class Backup:
     passphrase: Credential | None = setting(PASSWORD, "A passphrase in place of a key.", None)
     passphrase_secret: SecretKey | None = setting(SecretName("passphrase"), "The same, from a Secret.", None)
     keep: int | None = setting(Count(1), "How many backups of each kind `backup` leaves. Default: all.", None)
-    client_image: str | None = setting(
-        IMAGE,
-        "An image with bash and MariaDB's or MySQL's clients, for an external database. Default: MariaDB's.",
-        None,
-    )
