@@ -17,7 +17,7 @@ def sunk_with(version, identity, **sections):
         "version": version,
         "nodes": [{"name": "cpu", "count": 1, "cpu": 2, "memory": "1Gi"}],
         "storage": {"home": {"size": "1Gi"}},
-        "database": {"backend": "moco"},
+        "database": {"backend": "bitnami" if version.startswith("6.") else "moco"},
         "identity": {**identity, "sudo_groups": ["hpc-admins"]},
         "login": {"groups": [{"name": "slurm-users", "user_pods": False}]},
         **sections,
