@@ -6,9 +6,10 @@ export PATH := $(VENV)/bin:$(PATH)
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
 ONLY ?= $(SUITES)
+BENCHMARKS ?= $(filter-out _%,$(basename $(notdir $(wildcard benchmarks/*.py))))
 PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
 
-.PHONY: demo test quick lint unit integration e2e molecule soak conformance sanity reference install-sandbox
+.PHONY: demo test quick lint unit integration e2e molecule soak conformance bench sanity reference install-sandbox
 
 demo: $(VENV)/.ready
 	@python -m sandbox.demo
@@ -44,6 +45,9 @@ soak: install-sandbox
 
 conformance: install-sandbox
 	pytest -q tests/conformance
+
+bench: install-sandbox
+	for name in $(BENCHMARKS); do PYTHONPATH=.collections python -m benchmarks.$$name || exit; done
 
 # ansible-test needs a real copy of the collection, and the internet once.
 sanity: $(VENV)/.ready

@@ -4,21 +4,30 @@ import re
 from functools import cache
 
 import pytest
-
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import RUN_SETTINGS
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import ListOf, section_of
 from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.scalars import Choice
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.describe import with_secrets
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.render import render
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+
 from scripts.samples import samples
 from tests.support.clusters import CERTIFICATE, PUBLIC_KEY, checked
 from tests.support.settings import SETTINGS, with_setting
 
 # These steer an operation on a running cluster, and its own tests cover them.
-OF_OPERATIONS = (*RUN_SETTINGS, "adopted", "accounts", "verify", "upgrade", "identity.create_homes", "platform")
+OF_OPERATIONS = (
+    *RUN_SETTINGS,
+    "adopted",
+    "accounts",
+    "adopted",
+    "verify",
+    "upgrade",
+    "identity.create_homes",
+    "platform",
+)
 KEYS = [
     key
     for key, setting in SETTINGS.items()
@@ -56,7 +65,9 @@ def output(description, applications):
     """All that a run would apply, the values that a repr hides included."""
     description, _ = with_secrets(description, AnySecret(), lambda secret: None)
     desired = PLATFORMS[description.platform].desired(description, Live())
-    releases = [(stage.release, stage.release.values, stage.release.chart.password) for stage in desired.stages if stage.release]
+    releases = [
+        (stage.release, stage.release.values, stage.release.chart.password) for stage in desired.stages if stage.release
+    ]
     beside = [(stage.objects, [(each, each.data) for each in stage.secrets]) for stage in desired.stages]
     # An external server is tested from a pod with this image.
     client = description.images.database if desired.backend == "external" else None
@@ -70,7 +81,9 @@ def changed(sample, key, value):
         if f"{section}.{sibling}" in SETTINGS:
             sample = with_setting(sample, f"{section}.{sibling}", other)
     if section.endswith("volumes"):
-        sample = with_setting(with_setting(sample, f"{section}.path", "/mine"), f"{section}.size", None if name == "claim" else "1Ti")
+        sample = with_setting(
+            with_setting(sample, f"{section}.path", "/mine"), f"{section}.size", None if name == "claim" else "1Ti"
+        )
     if name.startswith("sssd"):
         sample = with_setting(sample, "identity.ldap", None)
     return with_setting(sample, key, value)
@@ -110,7 +123,7 @@ def outcomes(platform):
             tried = set()
             for value in values_for(key):
                 description, findings = checked(changed(sample, key, value))
-                if stopped := blockers(findings):
+                if stopped := blockers(settle(findings, ["cleartext-ldap"])):
                     tried.add("refused" if any(names(each, key) for each in stopped) else "unnamed")
                 elif description != base:
                     tried.add("effect" if output(description, applications) != before[applications] else "same")

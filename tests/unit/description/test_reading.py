@@ -8,9 +8,11 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.description.c
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import declared
-from hypothesis import given
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scripts.samples import samples
 from tests.support.clusters import SLINKY, checked, refusals
 from tests.support.settings import with_setting
 
@@ -154,9 +156,10 @@ ANYTHING = st.recursive(
 )
 
 
-@pytest.mark.parametrize("platform", ["slinky"])
+@pytest.mark.parametrize("sample", [each for platform in PLATFORMS for each in list(samples(platform))[:2]])
+@settings(max_examples=20)
 @given(data=st.data())
-def test_any_value_anywhere_gives_findings_and_never_an_exception(platform, data):
+def test_any_value_anywhere_gives_findings_and_never_an_exception(sample, data):
     for key in ("overrides", *data.draw(st.lists(st.sampled_from(KEYS), max_size=8))):
-        _, findings = checked(with_setting({**SLINKY, "platform": platform}, key, data.draw(ANYTHING)))
+        _, findings = checked(with_setting(sample, key, data.draw(ANYTHING)))
         assert all(finding.path and finding.reason and finding.fix for finding in findings)

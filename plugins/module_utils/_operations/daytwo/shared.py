@@ -25,9 +25,9 @@ OPERATOR, CRDS, NAMESPACE = "operator", "crds", "namespace"
 def plan_operator_removal(seen: Survey, going: Collection[Ref], purge: Collection[str]) -> Plan:
     """An operator that nothing else uses goes, unless CRDs would go with it."""
     if seen.description.delivery == "argocd":
-        reason = "The Applications of the operator and the CRDs stay."
+        reason, fix = "The operator's Applications stay.", "Delete them in Argo CD if nothing uses them."
         return Plan(
-            findings=(note("kept", "slipway_operator", reason, "Delete them in Argo CD if nothing uses them."),)
+            findings=(note("kept", "slipway_operator", reason, fix),)
         )
     stages = [stage for stage in reversed(seen.desired.stages) if stage.part is Part.OPERATOR]
     releases = [(stage.release, released(seen, stage.release)) for stage in stages if stage.release]
