@@ -1,6 +1,7 @@
 """Sandboxes for the end-to-end suites."""
 
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,16 @@ def sandbox():
 def own_sandbox():
     """A fresh one, for a file that installs another operator or removes one."""
     yield from _sandbox(f"tests-{os.getpid()}-own")
+
+
+@contextmanager
+def fresh_sandbox():
+    """For a parametrised fixture that needs one for each of its parameters."""
+    for each in (running := _sandbox(f"tests-{os.getpid()}-fresh")):
+        try:
+            yield each
+        finally:
+            next(running, None)
 
 
 def _sandbox(name):

@@ -17,6 +17,7 @@ from ..._platforms.interface import Stage
 from ..backup.take import back_up
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
+from ..cluster.database_probe import prove_database
 from ..cluster.describe import accept
 from ..cluster.journal import Journal, journaled
 from ..cluster.planning import plan_cluster
@@ -87,6 +88,7 @@ class _Run:
     def run(self) -> None:
         seen, course = self._seen, self.planned.course
         self._check_unmoved()
+        self.result.findings += prove_database(seen, self.planned.whole.changes).findings
         self.result.backup = self.journal.step(staging.BACKUP, self._back_up, harmless=True)
         self.journal.step(staging.ORIGIN, course.origin.dump)
         self.roller.keep_drains()
