@@ -45,6 +45,8 @@ def normal_form(values: Mapping[str, Any], chart: Mapping[str, Any]) -> NormalFo
                 given[section][key] = _part(entry, default, "config" if section == "partitions" else "extraConf", " ")
             elif dig(chart, section, key, "enabled"):
                 given[section][key] = {"enabled": False}
+            elif not dig(chart, section, key):
+                del defaults[section][key]
     if not dig(merge(defaults, given), "accounting", "enabled"):
         given.pop("accounting", None)
     for section in given.keys() & {"controller", "accounting", "restapi"}:

@@ -216,7 +216,7 @@ def _workers(bare: Description, values: Object, live: Live) -> Object:
     groups, partitions = enabled(values, "nodesets"), enabled(values, "partitions")
     budgets = [dig(each, "updateStrategy", "rollingUpdate", "maxUnavailable") for each in groups.values()]
     return {
-        "nodes": [_group(_patterned(bare, values), key, entry, live) for key, entry in groups.items()],
+        "nodes": [_group(_patterned(bare, values), key, entry, live) for key, entry in sorted(groups.items())],
         "partitions": [
             read_back.partition(key, entries(not entry.get("config") and entry.get("configMap")), entry["nodesets"])
             for key, entry in partitions.items()

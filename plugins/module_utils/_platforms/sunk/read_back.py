@@ -87,12 +87,19 @@ def _control_plane(bare: Description, given: Object, chosen: Object, live: Live)
         },
         "keys": {"jwt_secret": dig(given, "jwt", "existingSecret") or None},
         "images": {
+            "registry": _mirror(dig(given, "controller", "image")),
             **{part: read_back.image(dig(given, part, "image")) for part in ("controller", "accounting", "rest")},
             "cuda_version": unless(dig(given, "compute", "cudaVersion"), names.cuda(bare)),
             "pull_secrets": read_back.pull_secrets(given),
             "pull_policy": dig(given, "global", "imagePullPolicy"),
         },
     }
+
+
+def _mirror(image: Any) -> str | None:
+    """A repository with no tag is how a mirror of the vendor's images is named."""
+    registry, _, name = str(dig(image, "repository")).rpartition("/")
+    return registry if name == "controller" and not dig(image, "tag") else None
 
 
 def _services(bare: Description, given: Object) -> Object:
