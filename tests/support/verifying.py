@@ -11,7 +11,7 @@ HOSTILE = """<img src=x onerror="document.title='x'"></td>]]> {{ 6 * 7 }} {% raw
 
 def with_records(name, nodes, count, topology=None):
     """A Slinky cluster whose real slurmctld has records of nodes that have no pod, and never calls them."""
-    line = f"{nodes} CPUs=2 RealMemory=1024 NodeAddr=127.0.0.1 Port=[20001-{20000 + count}]"
+    line = f"{nodes} CPUs=2 RealMemory=1024 State=FUTURE NodeAddr=127.0.0.1 Port=[20001-{20000 + count}]"
     conf = {"SlurmdTimeout": "0", "PrologFlags": "", "MaxNodeCount": str(count + 1)}
     return {
         **SANDBOX_SLINKY,
@@ -76,6 +76,11 @@ class Verified:
 
     def slurm(self, *words):
         return self.sandbox.in_pod(self.namespace, self.controller, *words, container="slurmctld")
+
+    def wake(self, nodes):
+        """Makes the nodes of `with_records` idle. By any other way, Slurm would first wait to hear from them."""
+        self.slurm("scontrol", "update", f"NodeName={nodes}", "State=DOWN", "Reason=on record only")
+        self.slurm("scontrol", "update", f"NodeName={nodes}", "State=IDLE")
 
     def queue(self):
         return self.slurm("squeue", "--noheader", "--format=%j").split()

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..plan import Impact
+
 FORMAT = 1
 STATUSES = ("failed", "unreachable", "not-run", "warning", "ok")
 """Of a cluster, worst first."""
@@ -126,9 +128,9 @@ def platform_in_words(cluster: Entry) -> str:
 def changes_in_words(cluster: Entry) -> str:
     if cluster["changes"] is None:
         return ""
-    costly = Counter(change["impact"] for change in cluster["changes"] if change["impact"] != "none")
-    costs = ", ".join(f"{count} {impact}" for impact, count in costly.items())
-    return f"{len(cluster['changes']) or 'none'}" + (f" ({costs})" if costs else "")
+    impacts = {change["impact"] for change in cluster["changes"]}
+    worst = next((each for each in reversed(Impact) if each in impacts), Impact.NONE)
+    return f"{len(cluster['changes']) or 'none'}" + ("" if worst is Impact.NONE else f", worst: {worst.value}")
 
 
 COLUMNS = {

@@ -22,9 +22,11 @@ class Certificates:
 def verdict(found: Sequence[Certificates], now: datetime, days: int) -> Verdict:
     if not found:
         return skipped("No certificates")
-    ends = {each.subject: _end(each) for each in found}
-    findings = [finding for subject, end in ends.items() for finding in _judge(subject, end, now, days)]
-    first = min(filter(None, ends.values()), default=None)
+    ends = [_end(each) for each in found]
+    findings = [
+        finding for each, end in zip(found, ends, strict=True) for finding in _judge(each.subject, end, now, days)
+    ]
+    first = min(filter(None, ends), default=None)
     return Verdict(counted(len(ends), "certificate") + (f", valid until {first:%Y-%m-%d}" if first else ""), findings)
 
 

@@ -92,8 +92,8 @@ def _blocks_pods(found: list[Hook]) -> Iterator[Finding]:
 
 def certificates(evidence: Evidence) -> Verdict:
     found = hooks(evidence)
-    trusted = {hook.configuration: dig(hook.spec, "clientConfig", "caBundle") for hook in found or ()}
-    pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted.items() if bundle]
+    trusted = dict.fromkeys((hook.configuration, dig(hook.spec, "clientConfig", "caBundle")) for hook in found or ())
+    pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted if bundle]
     if (ca := evidence.description.identity.ca) and ca != HIDDEN:
         pems.append(expiry.Certificates("slipway_identity.ca", ca.encode(errors="replace")))
     for namespace, name in sorted({hook.service for hook in found or () if hook.service[0]}):

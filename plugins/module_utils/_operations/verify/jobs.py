@@ -5,9 +5,10 @@ from __future__ import annotations
 import secrets
 import shlex
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
-from ..._clients.kube import in_parallel
 from ..._clients.pod_seat import Seat
 from ..._model.findings import Failure, blocker, warning
 from ..._model.slurm import hosts
@@ -21,6 +22,7 @@ from .evidence import Evidence, once
 from .people import submitter
 from .slurm import has_accounting
 
+_PARTITIONS_AT_ONCE = 16
 _FILE = ".slipway-verify-"
 # It also removes what a killed run left there.
 _PREPARE = f"""
@@ -59,7 +61,8 @@ def nowhere(evidence: Evidence, what: str, nodes: int = 1) -> Verdict:
 def _each_partition(evidence: Evidence) -> list[Outcome]:
     check_uid = f'[ "$(id -u)" = {submitter(evidence).user.uid} ] || {{ echo "It ran as $(id)"; exit 1; }}'
     asked = [Probe(check_uid, each.name, each.min_nodes) for each in prober.open_partitions(evidence)]
-    return in_parallel(lambda probe: prober.run(evidence, probe), asked)
+    with ThreadPoolExecutor(_PARTITIONS_AT_ONCE) as pool:
+        return list(pool.map(partial(prober.run, evidence), asked))
 
 
 def jobs(evidence: Evidence) -> Verdict:

@@ -16,8 +16,8 @@ from ..._model.readiness import Target, rolled_out
 from ..._model.tree import dig, leaves
 from ..._model.verify import nodes
 from ..._model.verify.checks import Verdict, counted, skipped, some
-from ..._model.verify.pods import Container
-from ..._model.version import Version, slurm_release
+from ..._model.verify.pods import Container, Pod
+from ..._model.version import slurm_release
 from ..._platforms.interface import Daemon, Stage
 from ..cluster import record
 from ..cluster.planning import plan_cluster
@@ -99,12 +99,16 @@ def rollouts(evidence: Evidence) -> Verdict:
 
 def _explained(evidence: Evidence, each: Awaited, lacks: str) -> str:
     causes: list[str] = []
-    if each.obj and each.target.namespace == evidence.namespace:
+    if each.obj:
         own = (group.pods for group in evidence.desired.workers if group.ref == Ref.of(each.obj))
-        if selector := each.target.pods or pod_selector(each.obj) or next(own, ""):
+        selector = each.target.pods or pod_selector(each.obj) or next(own, "")
+        if selector and each.target.namespace == evidence.namespace:
             causes = [trouble for pod in evidence.pods_of(selector) for trouble in pod.troubles]
-    if each.obj and each.stage.explain and not causes and (said := each.stage.explain(evidence.survey.live, each.obj)):
-        causes = [said.reason if isinstance(said, Finding) else said]
+        elif selector:
+            pods = evidence.survey.live.peek("v1", "Pod", each.target.namespace, selector) or []
+            causes = [trouble for pod in pods for trouble in Pod.of(pod).troubles]
+        elif each.stage.explain and (said := each.stage.explain(evidence.survey.live, each.obj)):
+            causes = [said.reason if isinstance(said, Finding) else said]
     return f"It is not ready: {lacks}." + (f" Behind it: {some(causes, '; ').rstrip('.')}." if causes else "")
 
 
@@ -172,13 +176,12 @@ def _moved_tags(running: dict[str, set[Container]]) -> Iterator[Finding]:
 
 
 def _mixed_releases(running: dict[str, set[Container]]) -> Iterator[Finding]:
-    releases: dict[Version, list[str]] = defaultdict(list)
+    releases: dict[str, list[str]] = defaultdict(list)
     for who, found in running.items():
-        for release in {Version.find(slurm_release(each.image) or "") for each in found}:
-            releases[release or Version(0, 0)].append(who)
-    releases.pop(Version(0, 0), None)
+        for release in filter(None, {slurm_release(each.image) for each in found}):
+            releases[release].append(who)
     if len(releases) > 1:
-        which = "; ".join(f"{each.major}.{each.minor:02} in {some(who)}" for each, who in sorted(releases.items()))
+        which = "; ".join(f"{release} in {some(who)}" for release, who in sorted(releases.items()))
         reason = f"The images are of several Slurm releases: {which}."
         yield warning("mixed-releases", "slipway_images", reason, "Finish the upgrade.")
 
