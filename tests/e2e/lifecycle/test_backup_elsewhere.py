@@ -3,6 +3,7 @@
 import pyrage
 import pytest
 
+from sandbox.state import ADDRESS
 from tests.e2e.conftest import fresh_sandbox
 from tests.support.backups import Site
 from tests.support.clusters import PUBLIC_KEY, SANDBOX_SLINKY
@@ -65,9 +66,12 @@ def test_sunkcluster(sandbox, site_of):
     assert_comes_back(site_of({**SMALL, "login": LOGIN, "timeout": 400}))
 
 
-def test_an_external_mysql(sandbox, site_of, tmp_path):
-    with mysql_server(sandbox, tmp_path, "Mk-external") as server:
-        sections = {"nodes": NODES, "login": {"root_keys": [PUBLIC_KEY]}, "database": server.section("Mk-external")}
+def test_an_external_mysql(sandbox, site_of):
+    with mysql_server(sandbox, 3307) as sql:
+        sql("CREATE DATABASE slurm_acct_db; CREATE USER slurm IDENTIFIED BY 'Mk-external';")
+        sql("GRANT ALL ON slurm_acct_db.* TO slurm;")
+        database = {"backend": "external", "host": ADDRESS, "port": 3307, "password": "Mk-external"}
+        sections = {"nodes": NODES, "login": {"root_keys": [PUBLIC_KEY]}, "database": database}
         assert_comes_back(site_of({**SANDBOX_SLINKY, **sections}))
 
 

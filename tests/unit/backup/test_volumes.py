@@ -1,6 +1,7 @@
 """The scripts that pack and replace a volume, run by this machine's bash and tar."""
 
 import io
+import os
 import tarfile
 
 import pytest
@@ -35,6 +36,14 @@ def test_a_volume_is_replaced_whole_but_for_the_file_systems_own_folders(tmp_pat
     )
     assert content(tmp_path / "b") == {**FILES, "lost+found/y": "ours"}
     assert names(tar).index("./job_state") < names(tar).index("./hash.1")
+
+
+def test_a_new_state_folder_belongs_to_the_owner_of_the_state(tmp_path):
+    source, owner = fill(tmp_path / "a", {"clustername": "hpc"}), os.getuid() or 401
+    os.chown(tmp_path / "a" / "clustername", owner, -1)
+    tar = b"".join(source.pack())
+    Volume(LocalShell(), str(tmp_path / "save")).replace(lambda write: write(tar))
+    assert (tmp_path / "save").stat().st_uid == owner
 
 
 def test_a_folder_that_does_not_exist_packs_as_empty(tmp_path):

@@ -93,6 +93,7 @@ class Steps:
                 self.tools.progress(f"Going on without a backup of what is replaced: {failure}")
                 return ""
             if may_undo:
+                self.journal.lease.check()
                 holds.release_all(self.tools, self.description)
                 self.journal.close()
             accept(self.description, [*failure.findings, unsaved])

@@ -35,11 +35,13 @@ shopt -s nullglob dotglob
   ! grep -v -e 'No such file' -e 'File removed' -e 'file changed' -e 'previous errors' <<<"${said:-tar failed}" >&2
 } 3>&1
 """
+# Where the container starts as root, a new state folder must go to SlurmUser, or slurmctld refuses it.
 _UNPACK = """
 shopt -s nullglob dotglob
 mkdir -p "$1" && cd "$1"
 for name in *; do [[ $name == lost+found || $name == .snapshot ]] || rm -rf -- "$name"; done
 { tee /dev/fd/3 | tar --extract --ignore-zeros --numeric-owner --preserve-permissions >&2; } 3>&1 | sha256sum
+if [[ $UID == 0 && -e clustername ]]; then chown --reference=clustername .; fi
 sync -f .
 """
 _PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "nodeSelector", "tolerations")
