@@ -1,6 +1,7 @@
 """Accounts against real Slurm. The tests share one cluster, and build on each other in order."""
 
 import random
+import re
 
 import pytest
 
@@ -43,7 +44,6 @@ class Cluster:
             "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}},
             "identity": Directories(sandbox).ldap(),
             "login": {"enabled": False},
-            "rest": {"enabled": False},
             "slurm_conf": {"DefMemPerCPU": 100},
         }
 
@@ -75,6 +75,20 @@ class Cluster:
             return sorted(self.slurm("squeue", "--noheader", "--format=%u %a %q %T %r").splitlines()) == sorted(lines)
 
         self.sandbox.wait_for(f"the queue to be {lines}", reached)
+
+    def cached_parents(self):
+        """slurmctld's own copy of the tree, as `ID|ParentID`."""
+        text = self.slurm("scontrol", "show", "assoc_mgr", "flags=assoc")
+        found = re.findall(r"UserName= .*? ID=(\d+).*?ParentAccount=\S*?(?:\((\d+)\))?\s", text, re.DOTALL)
+        return {f"{id}|{parent}" for id, parent in found if parent}
+
+    def stored_parents(self):
+        rows = self.show("associations", "format=User,ID,ParentID")
+        return {row[1:] for row in rows if row.startswith("|") and not row.endswith(("|0", "|"))}
+
+    def await_cache(self):
+        stored = self.stored_parents()
+        self.sandbox.wait_for(f"slurmctld to have the tree {stored}", lambda: self.cached_parents() == stored)
 
     def cancel(self, user):
         self.slurm("scancel", f"--user={user}")
@@ -167,7 +181,7 @@ def test_changes_made_by_hand_are_found_and_put_right(cluster):
         add user visitor account=science
         exit
     """
-    cluster.slurm("sacctmgr", "--immediate", stdin=by_hand)
+    cluster.slurm("sacctmgr", "--immediate", stdin=by_hand.strip() + "\n")
     found = cluster.apply(ACCOUNTS, check_mode=True, diff=True)
     assert changed(found) == {("update", name) for name in ("held", "physics", "physics/carol", "bob")}
     assert "MaxWall: 00:05:00" in found["diff"][0]["before"]
@@ -206,6 +220,12 @@ def test_what_slurm_refuses_is_reported_in_its_own_words(cluster):
     cluster.apply({"qos": ["normal"]})
 
 
+def test_turning_the_tree_over_leaves_slurmctld_with_the_same_tree(cluster):
+    for parents in ({"x": "root", "y": "x", "z": "y"}, dict.fromkeys("xyz", "root"), {"z": "root", "y": "z", "x": "y"}):
+        cluster.apply({"accounts": [{"name": name, "parent": parent} for name, parent in parents.items()]})
+        cluster.await_cache()
+
+
 @pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(6, 100))])
 def test_whatever_was_there_a_plan_after_an_apply_is_empty(cluster, seed):
     section = random_section(random.Random(seed))
@@ -215,3 +235,4 @@ def test_whatever_was_there_a_plan_after_an_apply_is_empty(cluster, seed):
         rehearsed = cluster.apply(section, check_mode=True)
     assert cluster.apply(section)["changes"] == rehearsed["changes"] != []
     assert cluster.apply(section, check_mode=True)["changes"] == []
+    cluster.await_cache()

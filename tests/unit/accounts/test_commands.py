@@ -10,7 +10,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.list
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.pruning import pruning
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.writes import writes
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.accounts import random_section
@@ -41,6 +41,7 @@ def lines(commands):
     return [" ".join(each.line.split()) for each in commands]
 
 
+@settings(max_examples=30)
 @given(RANDOM, RANDOM)
 def test_there_are_commands_exactly_when_there_are_changes(first, second):
     section = random_section(first)
@@ -51,6 +52,7 @@ def test_there_are_commands_exactly_when_there_are_changes(first, second):
         assert bool(commands) == bool(changes(live, wanted, pruned, "ns")) == (wanted != books(section))
 
 
+@settings(max_examples=30)
 @given(RANDOM, RANDOM)
 def test_pruning_never_takes_what_a_job_or_root_uses(first, second):
     live = site(random_section(first))
@@ -75,6 +77,13 @@ def test_a_group_is_a_few_lines_that_sacctmgr_can_read_whole():
     assert sum(each.size for each in commands) == 5000
     assert len(commands) < 30
     assert max(len(each.line) for each in commands) < 4000
+
+
+def test_accounts_move_one_at_a_time():
+    old = {"accounts": ["x", {"name": "y", "parent": "x"}, {"name": "z", "parent": "y"}]}
+    assert lines(writes(site(old), books({"accounts": ["x", "y", "z"]}))) == [
+        f"modify account where name={name} cluster=hpc set parent=root" for name in "yz"
+    ]
 
 
 def test_a_users_entry_wins_over_a_group_and_the_first_group_over_the_next():

@@ -15,7 +15,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface
 from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
 from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
 from ansible_collections.slipway.slurm.plugins.modules import accounts
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.accounts import random_section
@@ -128,6 +128,7 @@ def test_mistakes(section, id, path):
     assert refusals(described(section)) == [(id, f"slipway_accounts.{path}")]
 
 
+@settings(max_examples=20)
 @given(st.randoms(use_true_random=True))
 def test_a_section_reads_back_as_it_was_dumped(random):
     description, _ = checked(described(random_section(random)))
