@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   slurm:
+    - adopt
     - accounts
     - backup
     - cluster

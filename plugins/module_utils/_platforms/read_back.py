@@ -115,7 +115,7 @@ def bundled_database(description: Description, live: Live) -> Object | None:
     if not owned.labels(description).items() <= dig(claim, "metadata", "labels", default={}).items():
         return None
     server = live.get(Ref("apps/v1", "StatefulSet", mariadb.host(description), description.namespace))
-    container = next(iter(dig(server, "spec", "template", "spec", "containers", default=[])), {})
+    container: Object = next(iter(dig(server, "spec", "template", "spec", "containers", default=[])), {})
     database = {
         "backend": "mariadb",
         "size": dig(claim, "spec", "resources", "requests", "storage"),

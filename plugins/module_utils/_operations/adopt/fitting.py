@@ -59,7 +59,7 @@ def _keys(path: str) -> list[str | int]:
     return [int(index) if index else key for index, key in steps]
 
 
-def _remove(tree: Any, keys: Sequence[str | int]) -> bool:
+def _remove(tree: Any, keys: Sequence[Any]) -> bool:
     """Remove what the keys lead to, or else the deepest thing on the way to it."""
     key, *rest = keys
     if (isinstance(tree, dict) and tree.get(key) is not None) or (isinstance(tree, list) and key in range(len(tree))):
@@ -98,7 +98,7 @@ def _section(tree: Any, keys: Sequence[str | int]) -> Any:
 def _reach(variables: Object, goal: Goal, live: Live) -> list[str]:
     """Add what separates the description from the goal. Returns the overrides that hide a setting."""
     departures = ("adopted", "operator_values" if goal.operator else "values")
-    overrides = ("operator", "overrides") if goal.operator else ("overrides",)
+    overrides: tuple[str, ...] = ("operator", "overrides") if goal.operator else ("overrides",)
     places = {Kind.LEFT_OUT: (*departures, "left_out"), Kind.INSTEAD: (*departures, "instead")}
     # As create will have it: a stamp may depend on what a Secret holds.
     description, _ = with_secrets(described(variables)[0], live, lambda secret: None)

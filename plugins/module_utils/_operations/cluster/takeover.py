@@ -8,12 +8,13 @@ from functools import partial
 
 from ..._clients.kube import Kube
 from ..._model.comparison import covers
+from ..._model.deletion_guard import argocd_mark
 from ..._model.findings import hazard
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.tree import dig
 from ..._platforms import owned
-from ..._platforms.argocd import applications
+from ..._platforms.argocd import applications, status
 from ..._platforms.interface import Stage
 from .survey import Survey
 
@@ -55,7 +56,9 @@ def _from_parent(survey: Survey, stage: Stage) -> Iterator[tuple[Ref, Plan]]:
         return
     ref = Ref.of(applications.application(description, stage, stage.release))
     plans, parent = [], replace(ref, name=name)
-    if survey.live.get(parent):
+    child, above = survey.live.get(ref), survey.live.get(parent)
+    # The setting may outlast the takeover, and a later Application of that name is somebody else's.
+    if child and above and (argocd_mark(child) or ref in status.tracked(above)):
         reason = (
             f"{parent} would undo every change to {ref.name}, so it must go. All that it installed goes on running."
         )
@@ -63,7 +66,6 @@ def _from_parent(survey: Survey, stage: Stage) -> Iterator[tuple[Ref, Plan]]:
         finding = hazard("removes-application", "slipway_adopted.parent_application", reason, fix, subject=name)
         change = Change(Action.DELETE, parent, impact=Impact.NONE, detail="leaves all that it installed")
         plans.append(Plan((change,), (finding,), (partial(_orphan, kube, parent),)))
-    child = survey.live.get(ref)
     if child and (plans or dig(child, "metadata", "finalizers")):
         change = Change(Action.UPDATE, ref, impact=Impact.NONE, detail=f"frees it from {name}")
         yield ref, Plan.of([*plans, Plan((change,), steps=(partial(_free, kube, ref),))])

@@ -105,9 +105,22 @@ def _state(wanted: Object, running: Object) -> Iterator[Finding]:
 
 
 def _slurm_versions(description: Description, values: Object, live: Live) -> Iterator[Finding]:
-    for kind, section, daemon in (("Controller", "controller", "slurmctld"), ("Accounting", "accounting", "slurmdbd")):
-        running = slurm_release(dig(live.get(names.ref(description, kind)), "spec", daemon, "image", default=""))
-        image = dig(values, section, daemon, "image", default={})
+    daemons = [
+        (names.ref(description, "Controller"), "slurmctld", values.get("controller")),
+        (names.ref(description, "Accounting"), "slurmdbd", values.get("accounting")),
+        *(
+            (names.ref(description, "NodeSet", names.node_set(description, key)), "slurmd", each)
+            for key, each in enabled(values, "nodesets").items()
+        ),
+        *(
+            (names.ref(description, "LoginSet", names.login_set(description, key)), "login", each)
+            for key, each in enabled(values, "loginsets").items()
+        ),
+    ]
+    sets = {Ref.of(each): each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)}
+    for ref, daemon, section in daemons:
+        running = slurm_release(dig(sets.get(ref) or live.get(ref), "spec", daemon, "image", default=""))
+        image = dig(section, daemon, "image", default={})
         wanted = slurm_release(f"{image.get('repository')}:{image.get('tag')}")
         if running and wanted and running != wanted:
             yield policy.version_change("slipway_images", daemon, f"Slurm {running}", f"Slurm {wanted}")
@@ -122,7 +135,9 @@ def _database(description: Description, values: Object, live: Live) -> Iterator[
         and description.database.backend == "external"
         and not _is_bundled(description, running["host"], live)
     ):
-        before, after = (f"{each['host']}/{each.get('database')}" for each in (running, wanted))
+        before, after = (
+            f"{each['host']}:{each.get('port') or mariadb.PORT}/{each.get('database')}" for each in (running, wanted)
+        )
         if before != after:
             reason = f"The accounting records are in {before}, and slurmdbd would start on {after} without them."
             fix = "Set it back, unless the records have been copied."

@@ -143,10 +143,9 @@ def _conf(description: Description) -> Iterator[Finding]:
     for path, conf in confs:
         for key in (key for key, value in conf.items() if ";" in value):
             yield blocker("values-trap", f"{path}.{key}", "The chart splits a value at a semicolon.", "Remove it.")
-    for key in ("StateSaveLocation", "SlurmctldHost", "SlurmUser", "AuthType", "CredType", "AccountingStorageType"):
-        if slurm_conf.lookup(description.slurm_conf, key) is not None:
-            reason = "The operator sets this, and another value would cut Slurm off from its state, keys or records."
-            yield unsupported(f"slipway_slurm_conf.{key}", reason, "Remove it.")
+    for path, conf in confs[:2]:
+        for key in (key for key in conf if key.lower() in slurm_conf.OPERATORS_OWN):
+            yield unsupported(f"{path}.{key}", slurm_conf.CUT_OFF, "Remove it.")
 
 
 def _nodes(description: Description) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
 from ..._model.tree import dig, leaves
 from .. import sssd
-from . import credentials
+from . import credentials, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
 from .values import enabled, unstamped
 
@@ -99,8 +99,16 @@ def _leaves(overrides: Mapping[str, Any]) -> Iterator[Finding]:
                 amount(value)
             except ValueError:
                 yield trap(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
+        elif path[1:2] in (("extraConf",), ("extraConfMap",)) and _guarded(path[2:], value):
+            yield trap(path, slurm_conf.CUT_OFF, "Use slipway_database, or slipway_slurm_conf.ClusterName.")
         elif path[-2:-1] in (("extraConfMap",), ("configMap",)) and ";" in str(value):
             yield trap(path, "The chart splits a value at a semicolon.", "Remove the semicolon.")
+
+
+def _guarded(key: tuple[str, ...], value: object) -> bool:
+    """`key` is that of a map's entry, and empty for a text of whole lines."""
+    keys = (*key, *re.findall(r"^\s*(\w+)\s*=", str(value), re.MULTILINE))
+    return any(each.lower() in (*slurm_conf.OPERATORS_OWN, "clustername", "storagepass") for each in keys)
 
 
 def _conf(values: Object) -> Iterator[Finding]:
