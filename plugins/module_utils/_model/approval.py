@@ -47,7 +47,7 @@ def fingerprint(description: Description, changes: Sequence[Change]) -> str:
 
 def unapproved(description: Description, changes: Sequence[Change]) -> list[Finding]:
     """Fewer changes than approved are fine: another host may have moved the shared operator, or a run was killed."""
-    if not description.approved_plan or not changes:
+    if not description.approved_plan:
         return []
     approved = description.approved_plan.split(".")
     if approved[:2] != [FORMAT, _of_description(description)]:
@@ -62,5 +62,5 @@ def unapproved(description: Description, changes: Sequence[Change]) -> list[Find
 def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:
     """From the statistic `slipway_plans`, or from a `plan.json`. A cluster that is not there matches no plan."""
     clusters = plans.get("clusters")
-    by_host = {each["host"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
+    by_host = {each["name"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
     return str(by_host.get(host) or "none")

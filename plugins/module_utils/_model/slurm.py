@@ -63,6 +63,11 @@ class Job:
         return self.state in _HOLDING
 
     @property
+    def needs(self) -> frozenset[str]:
+        """The nodes that it runs on, or is queued for by name."""
+        return self.nodes if self.holds_nodes else self.required_nodes if self.state == "PENDING" else frozenset()
+
+    @property
     def seconds_left(self) -> float:
         """Infinite for a job with no limit. Slurm writes INVALID once the limit has passed."""
         if not (match := re.fullmatch(r"(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):([0-9]+)", self.time_left)):

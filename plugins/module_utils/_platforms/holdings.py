@@ -48,6 +48,8 @@ class Holdings:
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
     jwt: SecretKeyRef | None = None
     """The key that signs REST tokens, where the operator takes a new one."""
+    token_trigger: Ref | None = None
+    """An object whose change makes the operator sign its own token anew, which it otherwise does every 12 minutes."""
 
 
 def workload_name(description: Description, daemon: str) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from .._model.description.cluster import Description
 from .._model.description.common import tolerations
-from .._model.findings import Finding, blocker
+from .._model.findings import Finding, blocker, hazard
 from .._model.objects import Object, Ref
 from .._model.quantity import MI, amount
 from .._model.readiness import Target
 from .._model.secret import Generate
 from .._model.tree import dig, pruned
+from .._model.version import Version, image_values
 from . import owned
 from .interface import ClaimNeed, Live, Part, Stage
 
@@ -160,12 +161,23 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
         yield password_change(secret_name(description))
     server = live.get(Ref("apps/v1", "StatefulSet", host(description), description.namespace))
     for container in dig(server, "spec", "template", "spec", "containers", default=[])[:1]:
+        yield from _series_change(container["image"], description.images.database or IMAGE, host(description))
         first = {each["name"]: each.get("value") for each in container.get("env", ())}
         wanted = {"name": ("MARIADB_DATABASE", description.database.name), "user": ("MARIADB_USER", user(description))}
         for name, (variable, value) in wanted.items():
             if first.get(variable, value) != value:
                 reason = f"The server was set up with '{first[variable]}', and would not learn '{value}'."
                 yield blocker("immutable-setting", f"slipway_database.{name}", reason, "Set it back.")
+
+
+def _series_change(running: str, wanted: str, name: str) -> Iterator[Finding]:
+    old, new = (Version.find(image_values(image.partition("@")[0])["tag"]) for image in (running, wanted))
+    if old and new and old.series != new.series:
+        reason = f"The data is of {running}. Another release converts it for good, or cannot read it."
+        fix = "Set it back, or back up first."
+        yield hazard(
+            "database-release-change", "slipway_images.database", reason, fix, subject=name, destroys_data=True
+        )
 
 
 def password_change(secret: str) -> Finding:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 
+from .._model.comparison import differing_paths
 from .._model.description.cluster import Description
-from .._model.findings import Finding, blocker
+from .._model.findings import Finding, blocker, hazard
 from .._model.objects import Object, Ref
 from .._model.quantity import amount
 from .._model.tree import dig
-from .interface import Desired, Installed, Live
+from .interface import Desired, Installed, Live, Part
 
 
 def review(description: Description, desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
@@ -23,10 +25,35 @@ def review(description: Description, desired: Desired, installed: Installed | No
             f" '{desired.backend}'.",
             f"Set it back to '{installed.backend}'. Moving the records is a migration, which create does not do.",
         )
+    yield from _shared_operator(desired, live)
     for stage in desired.stages:
         for obj in stage.objects:
             if obj["kind"] == "PersistentVolumeClaim" and (claim := live.get(Ref.of(obj))):
                 yield from _claim_change(obj, claim)
+
+
+def _shared_operator(desired: Desired, live: Live) -> Iterator[Finding]:
+    """Two descriptions that disagree would otherwise restart it on every run."""
+    for release in (stage.release for stage in desired.stages if stage.part is Part.OPERATOR and stage.release):
+        record = live.release(release.name, release.namespace)
+        if not record or record.chart_version != release.chart.version or record.status != "deployed":
+            continue
+        changed = [
+            ".".join(path) for path in differing_paths(dict(record.values), json.loads(json.dumps(release.values)))
+        ]
+        groups = _other_groups(desired, live) if changed else []
+        if others := sorted({Ref.of(each).namespace for each in groups}):
+            reason = (
+                f"This changes {', '.join(changed)} of the operator, which the clusters in {', '.join(others)} use too."
+            )
+            fix = "Give all of them the same operator and image settings, or let only one manage it."
+            yield hazard("operator-shared", "slipway_operator", reason, fix)
+
+
+def _other_groups(desired: Desired, live: Live) -> list[Object]:
+    ours = {group.ref for group in desired.workers}
+    kinds = {(ref.api_version, ref.kind) for ref in ours}
+    return [each for kind in kinds for each in live.peek(*kind) or () if Ref.of(each) not in ours]
 
 
 def version_change(path: str, what: str, running: object, wanted: object) -> Finding:

@@ -17,6 +17,9 @@ def test_a_shrink_spares_the_running_job_or_is_refused(fleet, alpha):
     assert f"job {job} of root" in " ".join(play.output.split())
     assert fleet.sandbox.audit.writes(mark) == []
 
+    rolled = {**alpha, "nodes": [{**group, "count": 2, "features": ["new"]} for group in alpha["nodes"]]}
+    assert blocker_ids(fleet.create("--check", alpha=rolled)) == {"drain-lost"}
+
     # Left alone, the operator would take the highest number, which is the busy one.
     alpha["nodes"][0]["count"] = 1
     play = fleet.create(alpha=alpha)
@@ -56,6 +59,8 @@ def test_a_new_webhook_ca_does_not_break_admission_and_drift_is_repaired(fleet, 
     fleet.sandbox.run("kubectl", "scale", "-n", "beta", "nodeset.slinky.slurm.net/beta-worker-cpu", "--replicas=0")
     beta["operator"] = {"resources": {"cpu": "100m"}}
     beta["slurm_conf"] = {"MaxArraySize": 77}
+    assert blocker_ids(fleet.create("--check", beta=beta)) == {"operator-shared"}
+    beta["allow"].append("operator-shared")
     play = fleet.create("-v", beta=beta)
     assert (play.rc, play.changed) == (0, 1), play.output
     assert "restarts it for its new CA" in play.output
@@ -67,6 +72,7 @@ def test_scale_in_stops_when_slurm_gives_no_answer(fleet, beta):
     fleet.sandbox.run("kubectl", "scale", "-n", "slinky", "deploy/slurm-operator", "--replicas=0")
     fleet.sandbox.run("kubectl", "scale", "-n", "beta", "statefulset/beta-controller", "--replicas=0")
     beta["nodes"][0]["count"] = 0
+    beta["allow"].append("operator-shared")
     assert blocker_ids(fleet.create(beta=beta)) == {"slurm-silent"}
     assert (
         fleet.sandbox.kubectl("get", "-n", "beta", "nodeset.slinky.slurm.net/beta-worker-cpu")["spec"]["replicas"] == 1

@@ -191,6 +191,8 @@ def test_destroy_refuses_jobs_and_a_later_create_picks_up_where_it_left_off(clus
     assert cluster.sandbox.kubectl("get", "deploy", "-n", "slinky")["items"] == []
     assert cluster.ok("destroy", confirm="day").changed == 0
 
+    changed = {"partitions": ["other"], "images": {"slurm_version": "25.11"}}
+    assert blocker_ids(cluster.play("create", "--check", **changed)) == {"kept-data-differs"}
     cluster.ok("create")
     assert treasures() == before
     cluster.await_state(running, "COMPLETED")
@@ -199,7 +201,10 @@ def test_destroy_refuses_jobs_and_a_later_create_picks_up_where_it_left_off(clus
 
 
 def test_a_purge_deletes_what_it_names(cluster):
-    assert blocker_ids(cluster.play("destroy", confirm="day", purge="namespace")) == {"still-in-use"}
+    assert blocker_ids(cluster.play("destroy", confirm="day", purge="namespace")) == {
+        "still-in-use",
+        "deletes-stateful",
+    }
     cluster.ok("destroy", confirm="day", purge="claims,keys,namespace,crds")
     assert cluster.sandbox.kubectl("get", "namespace", "day", "--ignore-not-found") is None
     assert "slinky" not in cluster.sandbox.run("kubectl", "get", "crds").stdout

@@ -112,6 +112,7 @@ def test_an_unknown_key_names_the_nearest():
         "login: {root_keys: '-----BEGIN OPENSSH PRIVATE KEY----- marker'}",
         "charts: {repository: 'https://me:marker@example.org/charts'}",
         "database: marker",
+        "database: {backend: mariadb, password_secret: 'S3cret!marker'}",
         "database: {backend: mariadb, password: [marker]}",
     ],
 )

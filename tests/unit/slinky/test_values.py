@@ -155,6 +155,13 @@ def test_the_bundled_database_is_hardened():
         ("nodesets: {cpu: {ssh: {enabled: true}}}", "values-trap", "nodesets.cpu.ssh"),
         ("nodesets: {cpu: {extraConf: Weight}}", "values-trap", "nodesets.cpu.extraConf"),
         ("sssd: {conf: 'ldap_default_authtok = x'}", "values-trap", "sssd.conf"),
+        (
+            "controller: {extraConfMap: {statesavelocation: /tmp}}",
+            "values-trap",
+            "controller.extraConfMap.statesavelocation",
+        ),
+        ("accounting: {extraConfMap: {StoragePass: x}}", "values-trap", "accounting.extraConfMap.StoragePass"),
+        ("accounting: {extraConf: StorageHost=x}", "values-trap", "accounting.extraConf"),
         ("fullnameOverride: other", "values-trap", "fullnameOverride"),
     ],
 )

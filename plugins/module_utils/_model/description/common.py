@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from ..findings import Finding
 from ..objects import Object
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
@@ -24,6 +26,14 @@ class SecretName(Section):
         super().__init__(SecretKey, shorthand="name")
         self.key = key
         self.label = f"Secret name, or `{{name, key}}`; default key `{key}`"
+
+    def parse(self, value: Any, path: str, findings: list[Finding]) -> Any:
+        """A wrong name is not quoted back: it is often the password itself."""
+        faults: list[Finding] = []
+        parsed = super().parse(value, path, faults)
+        reason = "This is not the name of a Secret or of its key."
+        findings.extend(replace(each, reason=reason) if each.id == "invalid-value" else each for each in faults)
+        return parsed
 
 
 @dataclass(frozen=True, kw_only=True)

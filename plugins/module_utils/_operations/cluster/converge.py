@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..._clients.lease import Lease
@@ -65,5 +66,8 @@ def _apply(planned: ClusterPlan, lease: Lease | None) -> Plan:
             if lease:
                 lease.check()
             step()
-    changed = {change.ref for change in planned.work.changes}
-    return Plan.of([await_usable(planned.survey, changed), planned.people.finish()]) if planned.serves else Plan()
+    if not planned.serves:
+        return Plan()
+    seen, changed = planned.survey, {change.ref for change in planned.work.changes}
+    usable = await_usable(seen, changed, nullcontext if lease else partial(cluster_lease, seen.tools, seen.description))
+    return Plan.of([usable, planned.people.finish()])

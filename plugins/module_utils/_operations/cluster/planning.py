@@ -18,8 +18,10 @@ from ..secret import plan_secret
 from . import record
 from .argocd import Delivered
 from .describe import accept
+from .dormant import review_dormant
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
+from .rolls import lost_drains
 from .stages import attempt, await_stage, plan_namespaces, plan_stages
 from .survey import Survey, survey
 from .tools import Tools
@@ -53,7 +55,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         accept(described, [blocker("platform-change", "slipway_platform", reason, "Choose another name.")])
     description, findings = _scoped(described, before, part)
     seen = survey(tools, description, live)
-    serves = part is None or (before is not None and part is not Part.OPERATOR)
+    serves = part is None or bool(before and seen.installed and part is not Part.OPERATOR)
     stages = [
         each for each in seen.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
     ]
@@ -62,6 +64,8 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
     if part and not serves:
         findings += _unrecorded(seen, part)
     findings += review_accounts(seen, before) if part is None else ()
+    if before and not seen.installed:
+        findings += _about(part, list(review_dormant(seen, before)))
     namespaces = plan_namespaces(seen, stages)
     if any(not finding.consents for finding in blockers(reviewed)):
         # A plan for a change that is refused would only add the echoes of that refusal.
@@ -75,6 +79,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
     findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]
+    findings += lost_drains(seen, work.changes, retirement) if seen.installed else ()
     people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
     return ClusterPlan(seen, namespaces, work, retirement, serves, people if serves else PeoplePlan())

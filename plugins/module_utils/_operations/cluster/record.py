@@ -29,6 +29,10 @@ def _name(description: Description) -> str:
     return f"{description.name}-slipway"
 
 
+def ref(description: Description) -> Ref:
+    return owned.secret_ref(description, _name(description))
+
+
 def spec(description: Description) -> SecretSpec:
     sections = {key: value for key, value in DESCRIPTION.dump(description).items() if key not in _NOT_RECORDED}
     text = json.dumps({"format": FORMAT, "description": sections}, sort_keys=True)
@@ -37,21 +41,21 @@ def spec(description: Description) -> SecretSpec:
 
 def last_applied(description: Description, live: Live) -> Description | None:
     """With this run's connection, charts and consents."""
-    ref = owned.secret_ref(description, _name(description))
-    if not (encoded := dig(live.get(ref), "data", _KEY)):
+    home = ref(description)
+    if not (encoded := dig(live.get(home), "data", _KEY)):
         return None
     try:
         record = json.loads(base64.b64decode(encoded))
         if record["format"] != FORMAT:
-            raise _unreadable(ref, f"It has format {record['format']}, and this release reads format {FORMAT}.")
+            raise _unreadable(home, f"It has format {record['format']}, and this release reads format {FORMAT}.")
         recorded, faults = read_description(record["description"])
     except (ValueError, KeyError, TypeError):
-        raise _unreadable(ref, "It is not a record.") from None
+        raise _unreadable(home, "It is not a record.") from None
     if faults:
-        raise _unreadable(ref, f"{faults[0].path}: {faults[0].reason}")
+        raise _unreadable(home, f"{faults[0].path}: {faults[0].reason}")
     return replace(recorded, **{key: getattr(description, key) for key in _NOT_RECORDED})
 
 
-def _unreadable(ref: Ref, why: str) -> Failure:
+def _unreadable(home: Ref, why: str) -> Failure:
     fix = "Use the release of slipway.slurm that wrote it, or delete this Secret and run the create playbook."
-    return Failure(blocker("record-unreadable", str(ref), f"The last description cannot be read. {why}", fix))
+    return Failure(blocker("record-unreadable", str(home), f"The last description cannot be read. {why}", fix))

@@ -13,7 +13,7 @@ from ..._clients.slurm import SlurmError
 from ..._model.findings import Failure, Finding, hazard, warning
 from ..._model.objects import Object, Ref
 from ..._model.readiness import rolled_out
-from ..._model.slurm import Job, Node, listed, needed_nodes, running_on
+from ..._model.slurm import Job, Node, listed, needed_nodes
 from ..._platforms.interface import Workers
 from . import reasons
 from .describe import accept
@@ -67,7 +67,7 @@ def plan_retirement(survey: Survey) -> Retirement:
 def _leaving(
     group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job], nodes: Mapping[str, Node]
 ) -> Leaving:
-    busy = {node for job in jobs if job.holds_nodes for node in job.nodes}
+    busy = {node for job in jobs for node in job.needs}
     # As operators order them: pods that are not ready go first, whatever runs there.
     highest_first = sorted(pods, key=lambda name: (len(name), name), reverse=True)
     in_service = {name for name, node in nodes.items() if not node.drained}
@@ -77,7 +77,7 @@ def _leaving(
 
 def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
     for leaving in groups:
-        if ended := running_on(jobs, leaving.pods):
+        if ended := [job for job in jobs if not job.needs.isdisjoint(leaving.pods)]:
             name = leaving.group.name
             reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {listed(ended, 'job')}."
             fix = "Take away fewer nodes, or set slipway_scale_in to wait."

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from ..._clients.slurm import SlurmError
@@ -21,6 +22,8 @@ _PAUSE_SECONDS = (0.5, 5.0)
 _PROGRESS_SECONDS = 15
 # A node that stays invalid this long has registered with less than its record says, and will not mend by itself.
 _INVALID_SECONDS = 60
+
+Leasing = Callable[[], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -60,21 +63,25 @@ def node_change(survey: Survey, name: str, detail: str, impact: Impact = Impact.
     )
 
 
-def await_usable(survey: Survey, changed: Collection[Ref] = ()) -> Plan:
-    """Returns what it noticed, and what it did to nodes. `changed` are the objects that this run has written."""
+def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing = nullcontext) -> Plan:
+    """Returns what it noticed, and what it did to nodes. `changed` are the objects that this run has written.
+
+    `lease` is for a caller that holds none: a drain of ours may be that of another run which is still at work.
+    """
     started = said = time.monotonic()
     pause, longest = _PAUSE_SECONDS
     refreshed: list[str] = []
     while True:
         members, lacks = _look(survey)
         suspects = [each for each in members if each.invalid or each.group.ref in changed]
-        if names := _refresh(survey, [each for each in suspects if each.name not in refreshed]):
+        if names := _refresh(survey, [each for each in suspects if each.name not in refreshed], lease):
             refreshed += names
             started = time.monotonic()
             continue
         if not lacks:
             ours = [each.name for each in members if each.ours]
-            survey.slurm.undrain(ours)
+            with lease() if ours else nullcontext():
+                survey.slurm.undrain(ours)
             changes = [node_change(survey, name, "registers it anew, with its new resources") for name in refreshed]
             changes += [node_change(survey, name, "resumes it") for name in ours]
             return Plan(tuple(changes), tuple(_observations(members)))
@@ -111,18 +118,19 @@ def _look(survey: Survey) -> tuple[list[_Member], str]:
     return members, listed(lacking, "node") if lacking else ""
 
 
-def _refresh(survey: Survey, suspects: list[_Member]) -> list[str]:
+def _refresh(survey: Survey, suspects: list[_Member], lease: Leasing) -> list[str]:
     """A new pod registers against the old pod's record. Drop the record of an idle node, and have it start again."""
     stale = [each for each in suspects if each.stale and each.node and not each.node.busy and not each.set_aside]
     if not stale:
         return []
     slurm, in_service = survey.slurm, {each.name for each in stale if each.node and not each.node.drained}
-    slurm.drain(in_service, reasons.REFRESH)
-    needed = needed_nodes(slurm.jobs())
-    slurm.undrain(in_service & needed)
-    free = [each for each in stale if each.name not in needed]
-    slurm.forget(each.name for each in free)
-    end_pods(survey.tools, survey.description, (each.pod for each in free))
+    with lease():
+        slurm.drain(in_service, reasons.REFRESH)
+        needed = needed_nodes(slurm.jobs())
+        slurm.undrain(in_service & needed)
+        free = [each for each in stale if each.name not in needed]
+        slurm.forget(each.name for each in free)
+        end_pods(survey.tools, survey.description, (each.pod for each in free))
     return [each.name for each in free]
 
 

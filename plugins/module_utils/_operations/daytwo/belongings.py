@@ -41,11 +41,13 @@ def roots(seen: Survey, nearby: list[Object]) -> list[Object]:
     refs = [ref for stage in stages for ref in _applied(seen, stage)]
     refs += [owned.claim_ref(description, need.name) for need in seen.desired.needs.claims if need.new and need.name]
     found = [obj for obj in seen.tools.kube.get_all(refs).values() if obj]
+    named = {owned.claim_ref(description, need.name) for need in seen.desired.needs.claims if not need.new}
     labelled = (
         obj
         for obj in nearby
         if dig(obj, "metadata", "labels", owned.CLUSTER_LABEL) == description.name
         and not obj["metadata"]["name"].endswith("-slipway-journal")
+        and Ref.of(obj) not in named
     )
     # Helm's records go last: until then they say what the release held.
     history = (each for stage in stages if stage.release for each in _history(seen, stage.release))

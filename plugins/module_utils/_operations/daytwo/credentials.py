@@ -12,7 +12,7 @@ from functools import partial
 from ..._clients.mysql import DatabaseError
 from ..._model.comparison import essence
 from ..._model.description.common import SecretKey
-from ..._model.findings import Finding, blocker, note, warning
+from ..._model.findings import Failure, Finding, blocker, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.schema.scalars import Credential
@@ -37,6 +37,10 @@ BREAKS = {
 }
 
 
+class _Rejected(Failure):
+    """The server would not take the new password."""
+
+
 @dataclass(frozen=True)
 class Rotation:
     """One value that Secrets hold. `apply` tells its owner the new value, and `restart` are those who read it."""
@@ -47,6 +51,7 @@ class Rotation:
     length: int
     restart: Sequence[Daemon]
     apply: Callable[[str], None] | None = None
+    nudge: Ref | None = None
 
 
 def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: bool) -> tuple[list[Rotation], Plan]:
@@ -60,7 +65,7 @@ def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: 
         chosen.append(Rotation(DATABASE, homes, given, 32, [Daemon.ACCOUNTING], partial(_set_password, seen, access)))
     if JWT in wanted and holdings.jwt:
         given = _given(seen, holdings.jwt, description.keys.jwt, description.keys.jwt_secret)
-        chosen.append(Rotation(JWT, [holdings.jwt], given, 1024, [Daemon.ACCOUNTING, Daemon.CONTROLLER, Daemon.REST]))
+        chosen.append(Rotation(JWT, [holdings.jwt], given, 1024, [*DAEMONS, Daemon.REST], nudge=holdings.token_trigger))
     due = [each for each in chosen if resumed or each.given != _value(seen, each.homes[0])]
     for each in chosen:
         if each not in due:
@@ -124,11 +129,18 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
     saved = journal.step(f"{rotation.name}: choose", choose)
     seen.tools.hide(saved["value"])
     if rotation.apply:
-        journal.step(f"{rotation.name}: set", partial(rotation.apply, saved["value"]))
+        try:
+            journal.step(f"{rotation.name}: set", partial(rotation.apply, saved["value"]))
+        except _Rejected:
+            journal.close()  # Nothing has the value, so the next run may choose another.
+            raise
     for index, (home, frame) in enumerate(zip(rotation.homes, saved["secrets"], strict=True)):
         journal.step(f"{rotation.name}: store {index + 1}", partial(_store, seen, home, frame, saved["value"]))
     replaced = any(frame.get("immutable") for frame in saved["secrets"])
     journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart, replaced))
+    if rotation.nudge:
+        for value in ("true", None):
+            seen.tools.kube.patch(rotation.nudge, {"metadata": {"annotations": {"slipway.slurm/rotated": value}}})
 
 
 def _blank(ref: Ref) -> Object:
@@ -143,10 +155,14 @@ def _set_password(seen: Survey, access: DatabaseAccess, password: str) -> None:
             return
         # A usable password has no backslash, so doubling its quotes is enough in every SQL mode.
         new, old = ("'" + each.replace("'", "''") + "'" for each in (password, database.password.decode()))
-        if "mariadb" in database.server().lower():
-            database.query(f"SET PASSWORD = PASSWORD({new});")
-        else:
-            database.query(f"ALTER USER USER() IDENTIFIED BY {new} REPLACE {old};")
+        maria = "mariadb" in database.server().lower()
+        try:
+            database.query(
+                f"SET PASSWORD = PASSWORD({new});" if maria else f"ALTER USER USER() IDENTIFIED BY {new} REPLACE {old};"
+            )
+        except DatabaseError as error:
+            database.server()  # The old password still works.
+            raise _Rejected(*error.findings) from None
         renewed.server()
 
 

@@ -17,7 +17,7 @@ from ..._model.slurm import listed
 from ..._model.tree import dig
 from ..._platforms import owned
 from ..._platforms.interface import Daemon
-from ..cluster import reasons
+from ..cluster import reasons, record
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.describe import accept
@@ -39,8 +39,9 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
     seen = survey(tools, description, Delivered(tools.kube, description))
     nearby = belongings.around(seen)
     holdings = seen.platform.holdings(seen.description, seen.live)
-    keys = [*holdings.keys, *holdings.passwords]
-    parts = dismantle(belongings.roots(seen, nearby), nearby, keys, partial(_purges, purge))
+    # The record says what the kept state and records need of the next create.
+    words = {**dict.fromkeys([*holdings.keys, *holdings.passwords], KEYS), record.ref(description): CLAIMS}
+    parts = dismantle(belongings.roots(seen, nearby), nearby, words, partial(_purges, purge))
     going = {removal.ref for removal in parts.removals}
     after = Plan.of(
         [shared.plan_operator_removal(seen, going, purge), shared.plan_namespace_removal(seen, nearby, going, purge)]
@@ -54,9 +55,9 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
             # Saved, since a dependent cannot be told from a stranger once its owner has gone.
             listing = [(astuple(each.ref), each.orphan) for each in parts.removals]
             journal.step("drain", partial(_drain, seen), harmless=True)
-            saved = journal.step("list", lambda: listing)
-            journal.step("mark what stays", partial(_mark, seen, parts))
-            journal.step("delete", partial(_delete, seen, [(Ref(*ref), orphan) for ref, orphan in saved]))
+            saved = {Ref(*ref): orphan for ref, orphan in journal.step("list", lambda: listing)}
+            _mark(seen, parts)
+            journal.step("delete", partial(_delete, seen, parts.with_earlier(saved)))
     after.apply()
     return plan
 
@@ -85,6 +86,17 @@ def _kept(seen: Survey, parts: Dismantling) -> Iterator[Finding]:
         if names := [Ref.of(obj).subject for kind, obj in parts.kept if kind == word]:
             fix = f"To delete them, add '{word}' or single names to slipway_purge."
             yield note("kept", "slipway_purge", f"These stay for the next create: {', '.join(names)}.", fix)
+    if any(word == CLAIMS for word, _ in parts.kept):
+        for ref in (Ref.of(obj) for obj in parts.purged if "password" in dig(obj, "data", default={})):
+            reason = "It has the only password of a database whose volume stays."
+            yield hazard(
+                "deletes-stateful",
+                str(ref),
+                reason,
+                "Keep it, or purge 'claims' too.",
+                subject=ref.subject,
+                destroys_data=True,
+            )
     for removal in parts.removals:
         if removal.orphan and (finalizers := dig(seen.live.get(removal.ref), "metadata", "finalizers")):
             reason = f"Its operator acts on deletion ({', '.join(finalizers)}), and may delete what should stay."

@@ -7,7 +7,7 @@ object that owns something kept is deleted without its dependents, and those tha
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._model.deletion_guard import holds_key
@@ -26,47 +26,55 @@ class Removal:
 
 @dataclass(frozen=True)
 class Dismantling:
-    """`kept` pairs each object that stays with the word that would purge it. `purged` are removals that lose data."""
+    """`kept` pairs each treasure that stays with the word that would purge it, and `purged` are those that go.
+
+    `staying` adds to the kept what they own, such as a database's server.
+    """
 
     removals: Sequence[Removal]
     kept: Sequence[tuple[str, Object]]
     purged: Sequence[Object]
+    staying: Collection[Ref]
 
-
-def treasure(obj: Object, keys: Iterable[Ref]) -> str:
-    if obj["kind"] in _DATA_KINDS:
-        return CLAIMS
-    return KEYS if holds_key(obj) or Ref.of(obj) in keys else ""
+    def with_earlier(self, earlier: Mapping[Ref, bool]) -> list[tuple[Ref, bool]]:
+        """Each ref and its `orphan`, with what a killed run had listed. Today's word on an object counts."""
+        merged = {**earlier, **{each.ref: each.orphan for each in self.removals}}
+        return [(ref, orphan) for ref, orphan in merged.items() if ref not in self.staying]
 
 
 def dismantle(
-    roots: Sequence[Object], around: Iterable[Object], keys: Sequence[Ref], purges: Callable[[str, Object], bool]
+    roots: Sequence[Object], around: Iterable[Object], words: Mapping[Ref, str], purges: Callable[[str, Object], bool]
 ) -> Dismantling:
-    """`roots` are the cluster's own objects, in the order in which to delete them; `around` may be owned by them."""
+    """`roots` are the cluster's own objects, in the order in which to delete them; `around` may be owned by them.
+
+    `words` names more objects to keep, each with the word that would purge it.
+    """
     owned: dict[str, list[Object]] = defaultdict(list)
     for obj in around:
         for owner in dig(obj, "metadata", "ownerReferences", default=[]):
             owned[owner["uid"]].append(obj)
-    kept: list[tuple[str, Object]] = []
-    purged: list[Object] = []
-    decided: set[str] = set()
 
-    def visit(obj: Object) -> Iterator[Removal]:
-        uid, word = obj["metadata"]["uid"], treasure(obj, keys)
-        if uid in decided:
-            return
-        decided.add(uid)
-        if word and not purges(word, obj):
-            kept.append((word, obj))
-            return
-        if word:
-            purged.append(obj)
-        spared = len(kept)
-        below = [removal for child in owned[uid] for removal in visit(child)]
-        yield Removal(Ref.of(obj), orphan=len(kept) > spared)
-        yield from below
+    def family(tops: Iterable[Object]) -> dict[Ref, Object]:
+        found: dict[Ref, Object] = {}
+        pending = list(tops)[::-1]
+        while pending:
+            if (ref := Ref.of(obj := pending.pop())) not in found:
+                found[ref] = obj
+                pending += owned[obj["metadata"]["uid"]]
+        return found
 
-    dependents = {child["metadata"]["uid"] for children in owned.values() for child in children}
-    # Owners first, so that each sees which of its dependents stay.
-    ordered = sorted(roots, key=lambda obj: obj["metadata"]["uid"] in dependents)
-    return Dismantling([removal for obj in ordered for removal in visit(obj)], kept, purged)
+    # Owners first, or they would make their dependents again.
+    dependents = family(child for obj in roots for child in owned[obj["metadata"]["uid"]])
+    members = family(sorted(roots, key=lambda obj: Ref.of(obj) in dependents))
+    treasures = [(word, obj) for ref, obj in members.items() if (word := words.get(ref) or _word(obj))]
+    kept = [(word, obj) for word, obj in treasures if not purges(word, obj)]
+    purged = [obj for word, obj in treasures if purges(word, obj)]
+    staying = family(obj for _, obj in kept).keys() - map(Ref.of, purged)
+    removals = [
+        Removal(ref, not staying.isdisjoint(family([obj]))) for ref, obj in members.items() if ref not in staying
+    ]
+    return Dismantling(removals, kept, purged, staying)
+
+
+def _word(obj: Object) -> str:
+    return CLAIMS if obj["kind"] in _DATA_KINDS else KEYS if holds_key(obj) else ""

@@ -19,6 +19,7 @@ from ..cluster.converge import settled
 from ..cluster.journal import obstacles
 from ..cluster.planning import plan_cluster
 from ..cluster.retire import plan_retirement
+from ..cluster.rolls import rolling_groups
 from ..cluster.stages import attempt
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
@@ -68,11 +69,8 @@ def forecast(tools: Tools, description: Description) -> Forecast:
 
 
 def _cost(seen: Survey, plan: Plan) -> tuple[Cost, list[Finding]]:
-    rolled = {change.ref for change in plan.changes if change.impact is Impact.ROLLS_NODES}
     leaving = {name for group in plan_retirement(seen).groups for name in group.pods} if plan.changes else set()
-    # A roll that comes from an object above the groups reaches them all.
-    everything = bool(rolled - {group.ref for group in seen.desired.workers})
-    groups = [seen.worker_pods(group) for group in seen.desired.workers if everything or group.ref in rolled]
+    groups = [seen.worker_pods(group) for group in rolling_groups(seen, plan.changes)]
     budget = seen.description.upgrade.max_unavailable or seen.platform.max_unavailable
     try:
         nodes, jobs = (seen.slurm.nodes(), seen.slurm.jobs()) if groups or leaving else ({}, [])

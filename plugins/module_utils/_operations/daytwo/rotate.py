@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, blocker, blockers
 from ..._model.plan import Plan
-from ..._platforms.interface import Part
+from ..._model.readiness import rolled_out
+from ..._platforms.interface import Daemon, Part
 from ..cluster.converge import converge, settled
 from ..cluster.journal import journaled, obstacles, unfinished
 from ..cluster.planning import plan_cluster
-from ..cluster.stages import await_stage
+from ..cluster.pods import until
+from ..cluster.survey import Survey
 from ..cluster.tools import Tools
-from ..cluster.usable import await_usable
 from .credentials import CHOICES, LDAP, SCIM, breaks, rotate, rotations
 from .running import running
 
@@ -41,10 +44,22 @@ def rotate_credentials(tools: Tools, description: Description, wanted: Sequence[
         with journaled(tools, description, "rotate", goal) as journal:
             for rotation in due:
                 rotate(seen, journal, rotation)
-            for stage in seen.desired.stages:
-                await_stage(tools, stage, description.timeout)
-            noticed = await_usable(seen)
-        plan = Plan.of([plan, replace(noticed, changes=())])
+            until(tools, description, "Slurm", partial(_silence, seen))
     if directory:
         plan = Plan.of([plan, replace(converge(tools, description, Part.IDENTITY), changes=())])
     return plan
+
+
+def _silence(seen: Survey) -> str | None:
+    """Of what runs, not of the description, which may have changes that nobody has applied."""
+    for daemon in (Daemon.ACCOUNTING, Daemon.CONTROLLER, Daemon.REST):
+        if door := seen.desired.doors.get(daemon):
+            pods = seen.tools.kube.list("v1", "Pod", seen.description.namespace, door.pods)
+            if not pods or any(map(rolled_out, pods)):
+                return f"{daemon} is not ready"
+    try:
+        seen.slurm.nodes()
+        registered = seen.desired.backend == "none" or seen.slurm.accounting_clusters()
+    except SlurmError as error:
+        return error.why
+    return None if registered else "slurmctld has not registered with slurmdbd"

@@ -26,9 +26,7 @@ def plan_operator_removal(seen: Survey, going: Collection[Ref], purge: Collectio
     """An operator that nothing else uses goes, unless CRDs would go with it."""
     if seen.description.delivery == "argocd":
         reason, fix = "The operator's Applications stay.", "Delete them in Argo CD if nothing uses them."
-        return Plan(
-            findings=(note("kept", "slipway_operator", reason, fix),)
-        )
+        return Plan(findings=(note("kept", "slipway_operator", reason, fix),))
     stages = [stage for stage in reversed(seen.desired.stages) if stage.part is Part.OPERATOR]
     releases = [(stage.release, released(seen, stage.release)) for stage in stages if stage.release]
     crds = [crd for _, refs in releases for ref in refs if ref.kind == CRD if (crd := seen.live.get(ref))]
@@ -69,12 +67,16 @@ def plan_namespace_removal(seen: Survey, nearby: list[Object], going: Collection
     wait = partial(wait_for, kube, [Target("v1", "Namespace", ref.name, test=absent)], seen.description.timeout)
     return Plan(
         (Change(Action.DELETE, ref, impact=Impact.DESTROYS_DATA, detail="deletes all that is left in it"),),
-        tuple(_occupants(seen, [obj for obj in nearby if Ref.of(obj) not in going])),
+        tuple(_occupants(seen, [obj for obj in nearby if Ref.of(obj) not in going], purge)),
         (partial(kube.delete, ref), wait),
     )
 
 
-def _occupants(seen: Survey, staying: list[Object]) -> Iterator[Finding]:
+def _occupants(seen: Survey, staying: list[Object], purge: Collection[str]) -> Iterator[Finding]:
+    homes = {stage.release.namespace for stage in seen.desired.stages if stage.part is Part.OPERATOR and stage.release}
+    if seen.description.namespace in homes and CRDS not in purge:
+        reason = "The operator's releases are in this namespace."
+        yield blocker("still-in-use", "slipway_purge", reason, "Purge 'crds' too, or leave 'namespace' out.")
     for obj in staying:
         cluster = dig(obj, "metadata", "labels", owned.CLUSTER_LABEL, default=seen.description.name)
         if obj["kind"] == "PersistentVolumeClaim" or cluster != seen.description.name:

@@ -35,6 +35,7 @@ def holdings(description: Description, live: Live) -> Holdings:
         passwords=[owned.secret_ref(description, database.password.name)] if database else [],
         state_folder=f"{STATE_ROOT}/{running}",
         values=release.values if release else {},
+        token_trigger=names.ref(description, "RestApi"),
         jwt=SecretKeyRef(jwt["name"], jwt["key"]) if (jwt := dig(controller, "spec", "jwtKeyRef")) else None,
     )
 

@@ -11,6 +11,16 @@ from collections.abc import Mapping
 from ..._model.description.cluster import Description
 
 GPU_DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
+OPERATORS_OWN = frozenset(
+    key.lower()
+    for keys in (
+        "StateSaveLocation SlurmctldHost SlurmUser AuthType CredType AccountingStorageType AccountingStorageHost",
+        "StorageType StorageHost StoragePort StorageLoc StorageUser",
+    )
+    for key in keys.split()
+)
+"""Of slurm.conf and slurmdbd.conf, in lower case."""
+CUT_OFF = "The operator sets this, and another value would cut Slurm off from its state, keys or records."
 
 _ALWAYS = {
     "ReturnToService": "2",
