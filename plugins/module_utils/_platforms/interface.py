@@ -216,7 +216,7 @@ class Platform(ABC):
 
     @abstractmethod
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
-        """The settings that a running cluster comes to. `bare` has only its platform, version, name and namespace."""
+        """The settings that a running cluster comes to. `bare` says only which it is, and how it is delivered."""
 
     @abstractmethod
     def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:

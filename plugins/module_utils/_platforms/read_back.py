@@ -137,8 +137,10 @@ class OperatorRelease:
     version: Version
 
 
-def operator_release(live: Live, deployments: Iterable[Object], name: str) -> OperatorRelease | None:
+def operator_release(bare: Description, live: Live, deployments: Iterable[Object], name: str) -> OperatorRelease | None:
     """The operator's release, if it is the vendor's chart under the name that this collection gives it."""
+    if bare.delivery != "helm":  # One setting says how both the operator and the cluster are delivered.
+        return None
     for release, namespace in map(helm_owner, deployments):
         readable = release == name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")
         record = live.release(name, namespace) if readable else None

@@ -100,7 +100,7 @@ def read_back(found: Found, origin: Origin, live: Live) -> tuple[Object, list[Fi
         raise Failure(blocker("version-unknown", str(found), reason, "Set slipway_version to it."))
     known = {"platform": found.platform, "version": str(origin.version), "name": found.name}
     known["namespace"] = found.namespace
-    bare, faults = read_description(known)
+    bare, faults = read_description({**known, "delivery": origin.variables.get("delivery")})
     require(faults)
     reading = registry.PLATFORMS[found.platform].read_back(bare, origin, live)
     variables, findings = fit(reading, merge(known, {"adopted": {"version": known["version"]}}, origin.variables), live)

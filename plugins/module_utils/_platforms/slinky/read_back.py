@@ -289,7 +289,7 @@ def _other_sets(form: NormalForm, keys: list[str]) -> Object:
 def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
     """Its values must come out exactly as recorded: any new revision would replace the webhook's certificate."""
     deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={operator.OPERATOR}") or []
-    release = read_back.operator_release(live, deployments, operator.OPERATOR)
+    release = read_back.operator_release(bare, live, deployments, operator.OPERATOR)
     values = release.record.values if release else {}
     pull_secrets = set(dig(reading.variables, "images", "pull_secrets", default=[]))
     if (
