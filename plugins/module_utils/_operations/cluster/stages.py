@@ -80,7 +80,9 @@ def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:
         if stage.release and stage.part is Part.CLUSTER:
             plans[-1] = taking_over(survey, stage, plans[-1])
         plans.append(Plan(steps=(partial(await_stage, tools, stage, survey.description.timeout),)))
-    return Plan.of(plans)
+    whole = Plan.of(plans)
+    coming = {("secret-source-missing", str(change.ref)) for change in whole.changes}
+    return replace(whole, findings=tuple(each for each in whole.findings if (each.id, each.path) not in coming))
 
 
 def await_stage(tools: Tools, stage: Stage, timeout: float) -> None:
