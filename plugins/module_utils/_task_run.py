@@ -24,7 +24,7 @@ from ._task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
 Result = dict[str, Any]
 
 FILES_TO_WRITE = "_files_to_write"
-_DISTRIBUTIONS = {"yaml": "PyYAML", "ruamel": "ruamel.yaml", "websocket": "websocket-client", "urllib3": "kubernetes"}
+_DISTRIBUTIONS = {"yaml": "PyYAML", "websocket": "websocket-client", "urllib3": "kubernetes"}
 
 
 def execute(
