@@ -10,6 +10,8 @@
         - name: Verify the cluster
           ansible.builtin.import_role:
             name: slipway.slurm.verify
+            # The module checks the same variables, and its refusal reaches the report.
+            rolespec_validate: false
       always:
         - name: Write the fleet's reports  # noqa: run-once[task]
           slipway.slurm.report:

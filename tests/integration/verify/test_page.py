@@ -86,7 +86,7 @@ def test_every_node_is_drawn_and_the_map_is_also_told_in_words(browser):
     assert drawn.size["height"] < 800
 
 
-@pytest.mark.parametrize("width", [320, 700, 1280])
+@pytest.mark.parametrize("width", [320, 840, 1280])
 def test_nothing_scrolls_sideways(browser, width):
     show(browser, width)
     browser.execute_script(UNFOLD)

@@ -79,7 +79,7 @@ def _badge(status: str) -> Element:
 
 def _overview(report: Entry, clusters: Sequence[tuple[int, Entry]]) -> Element:
     columns = fleet.columns(report)
-    rows = [
+    rows: list[Sequence[Child]] = [
         (
             tag("a", each["name"], href=f"#c{index}"),
             _badge(each["status"]),

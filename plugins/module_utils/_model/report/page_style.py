@@ -91,7 +91,7 @@ i.spare { border: 2px solid var(--idle); }
 }
 .bar { gap: 3px 8px; margin-top: 0.15rem; }
 .bar span { gap: 2px; }
-@media (max-width: 40rem) {
+@media (max-width: 52rem) {
   body { padding: 1rem 0.5rem; }
   h1 { font-size: 1.3rem; }
   .card { padding: 0.9rem; }

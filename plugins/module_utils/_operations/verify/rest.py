@@ -89,8 +89,9 @@ def _submit(evidence: Evidence, seat: Seat, user: str, probe: Probe) -> str | Ou
 
 
 def _request(evidence: Evidence, probe: Probe) -> dict[str, object]:
-    given = dict(option.removeprefix("--").partition("=")[::2] for option in evidence.settings.job_options)
-    job = {
+    options = (option.removeprefix("--").partition("=") for option in evidence.settings.job_options)
+    given = {key: value for key, _, value in options}
+    job: dict[str, object] = {
         "name": JOB_NAME,
         "script": probe.batch_script,
         "partition": probe.partition,
