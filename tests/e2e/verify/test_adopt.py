@@ -79,7 +79,7 @@ def install(sandbox, vendor, release, chart, version, namespace, values=()):
 
 
 def adopt(sandbox, vendor, namespace):
-    given = {"namespace": namespace, "charts": {"repository": f"{charts.URL}/{vendor}"}, "allow": ALLOW}
+    given = {"namespace": namespace, "charts": vendor and {"repository": f"{charts.URL}/{vendor}"}, "allow": ALLOW}
     return ok(run_inside(sandbox, "adopt", False, description=given))
 
 
@@ -188,7 +188,9 @@ def test_the_plugins_applications_are_taken_over(slinky):
     assert ids(create(slinky, variables)) == ["removes-application"]
     variables["allow"].append("removes-application:terra")
     ok(create(slinky, variables))
-    assert cluster.state() == before
+    after = cluster.state()
+    del after["Secret/slurm-sssd"]  # Every cluster gets one, and this one had no pod that needs it.
+    assert after == before
     (left,) = slinky.kubectl("get", "applications", "-n", "argocd")["items"]
     assert (left["metadata"]["name"], left["metadata"].get("finalizers")) == ("terra-slurm", None)
     cluster.finish(job)
@@ -225,7 +227,7 @@ def test_sunk_is_taken_over_with_a_job_running(make, version):
         cluster = Cluster(sandbox, "tenant-slurm", "deploy/slurm-controller")
         job = cluster.start_job()
         before = cluster.state()
-        result = adopt(sandbox, "sunk", "tenant-slurm")
+        result = adopt(sandbox, None if make is self_service else "sunk", "tenant-slurm")
         assert result["first_create"]["seamless"], result["findings"]
         ok(create(sandbox, result["variables"]))
         assert cluster.state() == before
