@@ -11,7 +11,8 @@
       failed_when: answer.stdout.split() != ['sandbox.local/slurm:26.05'] * 2
 
     - name: Run a job
-      ansible.builtin.command: kubectl exec -n mol mol-controller-0 -c slurmctld -- srun --chdir=/tmp hostname
+      ansible.builtin.command:
+        cmd: kubectl exec -n mol mol-controller-0 -c slurmctld -- srun --chdir=/tmp hostname
       register: answer
       changed_when: false
       failed_when: answer.stdout != 'cpu-0'

@@ -35,6 +35,7 @@ _raw:
 from collections.abc import Mapping
 from typing import Any
 
+from ansible import context
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
@@ -56,7 +57,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             for host in hosts:
                 inventory.add_host(host, group=group)
         inventory.subset(limit)
-        if not inventory.get_hosts(pattern):
+        if not inventory.get_hosts(pattern) and not context.CLIARGS.get("syntax"):
             reason = f"No host matches '{pattern}'" + (f" within the limit '{limit}'." if limit else ".")
             fix = "Give an inventory with -i that has its clusters in the group slurm_clusters, or set slipway_hosts."
             raise AnsibleError(str(blocker("no-cluster-selected", "slipway_hosts", reason, fix)))

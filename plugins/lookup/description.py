@@ -50,7 +50,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             key: self._templar.template(value)
             for name, value in variables.items()
             if name.startswith(PREFIX)
-            if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS and not key.startswith(("values_", "drain_", "adopt_"))
+            if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS
+            and not key.startswith(("values_", "drain_", "adopt_"))
         }
         if plans := description.get("approved_plan"):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])

@@ -11,7 +11,14 @@ DESCRIPTION = {
     "allow": ["node-capacity", "cgroup-v1"],
     "nodes": [
         {"name": "cpu", "count": 1, "ssh": True, "conf": {"Weight": 2000000}},
-        {"name": "gpu", "count": 1, "gpus": 2, "gpu_type": "h100", "features": ["fast"], "tolerations": [{"operator": "Exists"}]},
+        {
+            "name": "gpu",
+            "count": 1,
+            "gpus": 2,
+            "gpu_type": "h100",
+            "features": ["fast"],
+            "tolerations": [{"operator": "Exists"}],
+        },
         {"name": "none", "count": 0},
     ],
     "partitions": [{"name": "batch", "nodes": ["cpu", "none"], "conf": {"Hidden": False}}, "everything"],
@@ -22,7 +29,7 @@ DESCRIPTION = {
     "identity": {"sudo_groups": ["users"], "ca": CERTIFICATE, "ldap": {"uri": "ldaps://127.0.0.1:1", "base": "dc=a"}},
     "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}, "conf": {"PurgeJobAfter": "12month"}},
     "login": {"groups": ["users", {"name": "ml", "group_pods": True}], "root_keys": [PUBLIC_KEY]},
-}  # fmt: skip
+}
 
 
 def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_path):

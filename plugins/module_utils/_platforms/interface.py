@@ -186,6 +186,8 @@ class Platform(ABC):
     timeout: int
     max_unavailable: str
     """How much of a group its operator rolls at once, unless the description says."""
+    own_reasons: str
+    """How the reason starts of a drain that its operator sets, and lifts."""
 
     @abstractmethod
     def honours(self, description: Description) -> Collection[str]:

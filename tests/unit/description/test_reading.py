@@ -67,10 +67,18 @@ def test_a_loose_spelling_means_the_same(loose, clean):
         ("nodes: [{name: all, count: 1}]", "reserved-name", "slipway_nodes[0].name"),
         ("nodes: [{name: a, count: 1, gpu_type: h100}]", "missing-setting", "slipway_nodes[0].gpus"),
         ("nodes: [{name: a, count: 1, conf: {gres: 'gpu:1'}}]", "conflicting-settings", "slipway_nodes[0].conf.gres"),
-        ("nodes: [{name: a, count: 1, node_selector: {gpu: true}}]", "ambiguous-value", "slipway_nodes[0].node_selector.gpu"),
+        (
+            "nodes: [{name: a, count: 1, node_selector: {gpu: true}}]",
+            "ambiguous-value",
+            "slipway_nodes[0].node_selector.gpu",
+        ),
         ("partitions:\n- name: a\n  max_time: 12:00:00", "ambiguous-value", "slipway_partitions[0].max_time"),
         ("partitions: [{name: a, conf: {Qos: 'x Default=YES'}}]", "invalid-value", "slipway_partitions[0].conf.Qos"),
-        ("partitions: [{name: a, default: yes}, {name: b, default: yes}]", "conflicting-settings", "slipway_partitions"),
+        (
+            "partitions: [{name: a, default: yes}, {name: b, default: yes}]",
+            "conflicting-settings",
+            "slipway_partitions",
+        ),
         ('slurm_conf: {A: "1\\nSlurmUser=root"}', "invalid-value", "slipway_slurm_conf.A"),
         ("slurm_conf: {A: 'x#y'}", "invalid-value", "slipway_slurm_conf.A"),
         ("slurm_conf: {Abc: 1, ABC: 2}", "duplicate", "slipway_slurm_conf.ABC"),
@@ -79,13 +87,25 @@ def test_a_loose_spelling_means_the_same(loose, clean):
         ("storage: {shared: [{path: /a/../b, size: 1Gi}]}", "invalid-value", "slipway_storage.shared[0].path"),
         ("database: {backend: mariadb, password: 012345}", "ambiguous-value", "slipway_database.password"),
         ("database: {backend: mariadb, password: 'a#b'}", "unusable-password", "slipway_database.password"),
-        ("database: {backend: mariadb, password: a, password_secret: b}", "conflicting-settings", "slipway_database.password_secret"),
+        (
+            "database: {backend: mariadb, password: a, password_secret: b}",
+            "conflicting-settings",
+            "slipway_database.password_secret",
+        ),
         ("database: {backend: external, password: a}", "missing-setting", "slipway_database.host"),
         ("login: {groups: ['a,b']}", "invalid-value", "slipway_login.groups[0].name"),
-        ("identity: {ldap: {uri: 'ldap://a', base: b, start_tls: no}}", "cleartext-ldap", "slipway_identity.ldap.start_tls"),
-        ("identity: {ldap: {uri: 'ldaps://a', base: b, bind_dn: c}}", "missing-setting", "slipway_identity.ldap.bind_password"),
+        (
+            "identity: {ldap: {uri: 'ldap://a', base: b, start_tls: no}}",
+            "cleartext-ldap",
+            "slipway_identity.ldap.start_tls",
+        ),
+        (
+            "identity: {ldap: {uri: 'ldaps://a', base: b, bind_dn: c}}",
+            "missing-setting",
+            "slipway_identity.ldap.bind_password",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_gives_one_finding_at_its_path(text, id, path):
     assert refusals(typed(text)) == [(id, path)]
 

@@ -27,7 +27,7 @@ def lost_drains(seen: Survey, changes: Sequence[Change], retirement: Retirement)
     names -= {name for leaving in retirement.groups for name in leaving.pods}
     if not names:
         return
-    passing = (*reasons.PASSING, seen.platform.course(seen.description, seen.desired, seen.live).rollout.own_reasons)
+    passing = (*reasons.PASSING, seen.platform.own_reasons)
     with suppress(SlurmError):  # This change may be the one that mends it, and a roll ends no job.
         nodes = [node for name, node in seen.slurm.nodes().items() if name in names and node.drained and node.usable]
         if aside := [node for node in nodes if not node.reason.startswith(passing)]:

@@ -32,6 +32,7 @@ class _Member:
     name: str
     pod: Object
     node: Node | None
+    operators_reasons: str
 
     @property
     def invalid(self) -> bool:
@@ -44,8 +45,9 @@ class _Member:
 
     @property
     def set_aside(self) -> bool:
-        """Somebody took it out of service on purpose, which is theirs to undo."""
-        return bool(self.node and self.node.drained and not self.invalid and not self.ours)
+        """Somebody took it out of service on purpose, which is theirs to undo. The operator's drains pass."""
+        passing = (*reasons.PASSING, self.operators_reasons)
+        return bool(self.node and self.node.drained and not self.invalid and not self.node.reason.startswith(passing))
 
     @property
     def stale(self) -> bool:
@@ -107,7 +109,9 @@ def _look(survey: Survey) -> tuple[list[_Member], str]:
     members, lacking = [], []
     for group in survey.desired.workers:
         pods = survey.worker_pods(group)
-        members += [_Member(group, name, pod, nodes.get(name)) for name, pod in pods.items()]
+        members += [
+            _Member(group, name, pod, nodes.get(name), survey.platform.own_reasons) for name, pod in pods.items()
+        ]
         if group.limits and len(pods) < group.count:
             lacking.append(f"{group.name}: {len(pods)} of {group.count} have a pod")
     lacking += [

@@ -14,6 +14,7 @@ from ..._model.tree import dig
 from ..interface import Daemon, Door, Live, Workers
 from .reaction import Stopwatch, has_reacted
 
+OWN_REASONS = "k8s:"
 API = "sunk.coreweave.com/v1alpha1"
 MOCO = "moco.cybozu.com/v1beta2"
 COMPUTE = "app.kubernetes.io/component=compute"

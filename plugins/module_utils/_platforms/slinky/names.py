@@ -11,6 +11,7 @@ API = "slinky.slurm.net/v1beta1"
 CHARTS = "oci://ghcr.io/slinkyproject/charts"
 IMAGES = "ghcr.io/slinkyproject"
 HOME = "/home"
+OWN_REASONS = "slurm-operator: "
 MAX_UNAVAILABLE = "25%"
 KUBERNETES = Version(1, 29)
 TESTED = (Version(1, 1, 2), Version(1, 2, 0), Version(1, 2, 1))

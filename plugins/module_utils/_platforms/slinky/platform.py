@@ -23,6 +23,7 @@ from .values import enabled, values
 class Slinky(Platform):
     namespace = "slurm"
     timeout = 900
+    own_reasons = names.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
 
     def honours(self, description: Description) -> list[str]:

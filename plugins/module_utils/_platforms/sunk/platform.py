@@ -42,6 +42,7 @@ _NOT_WORKERS = "app.kubernetes.io/component!=compute"
 class Sunk(Platform):
     namespace = "tenant-slurm"
     timeout = 3600
+    own_reasons = nodesets.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
 
     def honours(self, description: Description) -> list[str]:

@@ -23,6 +23,7 @@ MANIFEST = "manifest.yaml"
 class SunkCluster(Platform):
     namespace = shapes.NAMESPACE
     timeout = 3600
+    own_reasons = nodesets.OWN_REASONS
     max_unavailable = "1"
 
     def honours(self, description: Description) -> list[str]:
