@@ -12,7 +12,7 @@ from ..._model.findings import Failure, Finding, blocker, warning
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.quantity import MI, amount
-from ..._model.slurm import Node, listed, needed_nodes
+from ..._model.slurm import Node, listed
 from ..._platforms.interface import Workers
 from . import reasons
 from .pods import end_pods
@@ -130,7 +130,7 @@ def _refresh(survey: Survey, suspects: list[_Member], lease: Leasing) -> list[st
     slurm, in_service = survey.slurm, {each.name for each in stale if each.node and not each.node.drained}
     with lease():
         slurm.drain(in_service, reasons.REFRESH)
-        needed = needed_nodes(slurm.jobs())
+        needed = {name for job in slurm.jobs() for name in job.needs}
         slurm.undrain(in_service & needed)
         free = [each for each in stale if each.name not in needed]
         slurm.forget(each.name for each in free)
