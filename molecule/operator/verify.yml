@@ -5,9 +5,10 @@
   tasks:
     - name: See that the operator runs at the described version
       slipway.slurm.wait:
-        api_version: apps/v1
-        kind: Deployment
-        name: slurm-operator
-        namespace: slinky
-        expression: metadata.labels."helm.sh/chart" == 'slurm-operator-1.2.1' && status.availableReplicas == `1`
+        targets:
+          - api_version: apps/v1
+            kind: Deployment
+            name: slurm-operator
+            namespace: slinky
+            expression: metadata.labels."helm.sh/chart" == 'slurm-operator-1.2.1' && status.availableReplicas == `1`
         timeout: 10

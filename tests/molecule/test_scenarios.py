@@ -4,8 +4,8 @@ import pytest
 
 from sandbox.state import CHECKOUT
 
-# These start from an empty Kubernetes, and leave the cluster that the others work on.
-FIRST = ["preflight", "operator", "cluster"]
+# These start from an empty Kubernetes. `default`, for the role cluster, leaves the cluster that the others work on.
+FIRST = ["preflight", "operator", "default"]
 SCENARIOS = [*FIRST, *sorted({path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")} - set(FIRST))]
 
 
@@ -17,7 +17,7 @@ def installed(sandbox, tmp_path_factory):
 
 
 def test_every_role_has_a_scenario():
-    assert {path.name for path in (CHECKOUT / "roles").iterdir()} <= set(SCENARIOS)
+    assert {path.name for path in (CHECKOUT / "roles").iterdir()} <= {"cluster", *SCENARIOS}
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
@@ -25,4 +25,4 @@ def test_scenario(sandbox, installed, scenario, tmp_path):
     env = {"ANSIBLE_COLLECTIONS_PATH": str(installed), "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path), "NO_COLOR": "1"}
     done = sandbox.run("molecule", "test", "--scenario-name", scenario, env=env, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "idempotence: Executed: Successful" in done.stdout + done.stderr
+    assert "verify: Executed: Successful" in done.stdout + done.stderr

@@ -1,4 +1,4 @@
 ---
 scenario:
-  name: cluster
+  name: default
   test_sequence: [check, converge, idempotence, verify]
