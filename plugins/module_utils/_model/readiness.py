@@ -142,7 +142,8 @@ class Target:
 
     `pods` selects the pods behind it; a built-in workload's own selector is the default. `grace` is how many seconds
     those may crash or lack their configuration before the wait gives up. `explain` is asked now and then about an
-    object that is still awaited: a text joins the explanation, and a Finding ends the wait.
+    object that is still awaited: a text joins the explanation, and a Finding ends the wait. `caught_up` is false while
+    an operator has yet to pass the change on to the object, whose failing pods are then still those from before.
     """
 
     api_version: str
@@ -154,6 +155,7 @@ class Target:
     pods: str = ""
     grace: float = 60
     explain: Callable[[Object], str | Finding | None] | None = None
+    caught_up: Callable[[Object], bool] | None = None
 
     def __str__(self) -> str:
         which = self.name or f"[{self.labels}]"

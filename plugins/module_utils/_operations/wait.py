@@ -103,6 +103,8 @@ class _Wait:
         return blocker("wait-timeout", str(self.target), reason, "Correct the cause or allow more time, and run again.")
 
     def _stuck(self, obj: Object) -> Iterator[Finding]:
+        if self.target.caught_up and not self.target.caught_up(obj):
+            return
         for pod in self._pods(obj):
             found = [each for each in troubles(pod) if each.reason in (*UNPULLABLE, *CRASHING)]
             if found and is_current(pod, obj, self._replica_sets(obj)):

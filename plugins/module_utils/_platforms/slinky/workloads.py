@@ -83,7 +83,8 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
         ),
     ]
     for kind, workload, section in daemons:
-        yield Target("apps/v1", kind, workload, namespace, test=partial(_carries, section, sssd_hash), grace=_GRACE)
+        test, stamped = partial(_carries, section, sssd_hash), partial(_stamped, section)
+        yield Target("apps/v1", kind, workload, namespace, test=test, grace=_GRACE, caught_up=stamped)
     for group in described_workers(description, values):
         yield Target(
             names.API, "NodeSet", group.ref.name, namespace, test=node_set_rolled_out, pods=group.pods, grace=_GRACE
@@ -95,9 +96,13 @@ def stamp(obj: Object | None) -> str | None:
     return found
 
 
+def _stamped(section: Object, workload: Object) -> bool:
+    return stamp(workload["spec"]["template"]) == stamp(section)
+
+
 def _carries(section: Object, sssd_hash: str | None, workload: Object) -> str | None:
     spec = workload["spec"]
-    if stamp(spec["template"]) != stamp(section) or spec["replicas"] != section.get("replicas", spec["replicas"]):
+    if not _stamped(section, workload) or spec["replicas"] != section.get("replicas", spec["replicas"]):
         return "the operator has not passed the change on to it"
     if sssd_hash and dig(spec, "template", "metadata", "annotations", CONF_HASH, default=sssd_hash) != sssd_hash:
         return "the operator has not passed the new sssd.conf on to it"
