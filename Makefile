@@ -1,12 +1,13 @@
 # PYTHON must be 3.11 or later. Targets that run pods need Linux and root.
 PYTHON ?= python3
-JOBS ?= 2
+# The suites spend much of their time waiting for pods, so three suit two cores.
+JOBS ?= 3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
+LONGEST := lifecycle verify platforms identity
 ONLY ?= $(SUITES)
-BENCHMARKS ?= $(filter-out _%,$(basename $(notdir $(wildcard benchmarks/*.py))))
 PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
 
 .PHONY: demo test quick lint unit integration e2e molecule soak conformance bench sanity reference install-sandbox
@@ -16,7 +17,7 @@ demo: $(VENV)/.ready
 
 # The longest come first, so that the last minutes are not spent on one core.
 test: install-sandbox
-	@$(PARALLEL) molecule $(SUITES:%=e2e-%) integration lint unit
+	@$(PARALLEL) $(LONGEST:%=e2e-%) molecule $(SUITES:%=e2e-%) integration lint unit
 
 quick: $(VENV)/.ready
 	@$(PARALLEL) integration lint unit
@@ -46,8 +47,15 @@ soak: install-sandbox
 conformance: install-sandbox
 	pytest -q tests/conformance
 
-bench: install-sandbox
-	for name in $(BENCHMARKS); do PYTHONPATH=.collections python -m benchmarks.$$name || exit; done
+bench: $(patsubst benchmarks/%.py,bench-%,$(wildcard benchmarks/*.py))
+
+bench-%: install-sandbox
+	python benchmarks/$*.py
+
+bench-backup: export SLIPWAY_SANDBOX = bench
+bench-backup: install-sandbox
+	python -m sandbox up
+	python -m sandbox exec python benchmarks/backup.py; ended=$$?; python -m sandbox down; exit $$ended
 
 # ansible-test needs a real copy of the collection, and the internet once.
 sanity: $(VENV)/.ready

@@ -17,14 +17,12 @@ from .._model.upgrade.route import Origin
 class Rollout:
     """How to read a NodeSet and its pods while they roll.
 
-    `finished` tests the NodeSet, `image` gives its slurmd's, and `outdated` takes a pod and its NodeSet. `own_reasons`
-    start the reasons of the operator's drains.
+    `finished` tests the NodeSet, `image` gives its slurmd's, and `outdated` takes a pod and its NodeSet.
     """
 
     finished: Test
     image: Callable[[Object], str]
     outdated: Callable[[Object, Object], bool]
-    own_reasons: str
 
 
 @dataclass(frozen=True)

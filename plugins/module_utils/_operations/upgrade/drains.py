@@ -22,8 +22,8 @@ _KEY = "drains.json"
 
 
 class Drains:
-    def __init__(self, seen: Survey, own_reasons: str) -> None:
-        self._seen, self._own_reasons = seen, own_reasons
+    def __init__(self, seen: Survey) -> None:
+        self._seen = seen
         self._ref = Ref("v1", "ConfigMap", f"{seen.description.name}-slipway-drains", seen.description.namespace)
         self.noted = self._read()
 
@@ -42,7 +42,7 @@ class Drains:
 
     def keep(self, look: Look) -> bool:
         """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
-        noted, lost = kept(self.noted, look.members, look.nodes, self._own_reasons)
+        noted, lost = kept(self.noted, look.members, look.nodes, self._seen.platform.own_reasons)
         if noted != self.noted:
             text = json.dumps({"format": FORMAT, "nodes": {name: vars(each) for name, each in noted.items()}})
             saved = owned.manifest(self._seen.description, "v1", "ConfigMap", self._ref.name, data={_KEY: text})

@@ -22,6 +22,7 @@ from ..backup.take import check_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
 from ..cluster.planning import plan_record
+from ..cluster.rolls import rolling_groups
 from ..cluster.stages import classified, plan_stages
 from ..cluster.survey import Survey
 from ..preflight.checks import preflight
@@ -163,14 +164,7 @@ def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
     if not planned.earlier and (why := gates.silence(seen)):
         reason = f"An upgrade starts from a cluster that works, and {why}."
         yield blocker("slurm-silent", "slipway_name", reason, "Mend that first, at the versions that run.")
-    yield from job_findings(seen, _rolling(planned))
-
-
-def _rolling(planned: UpgradePlan) -> list[Ref]:
-    """A change that rolls nodes and is no group's own is the whole cluster's."""
-    refs = {each.ref for each in planned.whole.changes if each.impact is Impact.ROLLS_NODES}
-    groups = [group.ref for group in planned.survey.desired.workers]
-    return groups if refs.difference(groups) else sorted(refs)
+    yield from job_findings(seen, [group.ref for group in rolling_groups(seen, planned.whole.changes)])
 
 
 def _stages(outline: UpgradePlan) -> Iterator[tuple[str, Plan]]:

@@ -35,7 +35,7 @@ class Roller:
         self._seen, self._course, self._lease, self._deadline = seen, course, lease, deadline
         self._watch = Watch(seen, course)
         self._crashing: dict[str, float] = {}
-        self.drains = Drains(seen, course.rollout.own_reasons)
+        self.drains = Drains(seen)
         self.replaced: Counter[str] = Counter()
         self.requeued: list[str] = []
 

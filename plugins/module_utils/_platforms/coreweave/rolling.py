@@ -14,7 +14,7 @@ from .reaction import Stopwatch
 
 
 def rollout() -> Rollout:
-    return Rollout(partial(nodesets.rolled_out, Stopwatch()), worker_image, _outdated, own_reasons="k8s:")
+    return Rollout(partial(nodesets.rolled_out, Stopwatch()), worker_image, _outdated)
 
 
 def image_in(pod: Object | None, container: str) -> str:

@@ -17,12 +17,10 @@ from . import names, workloads
 from .values import enabled
 
 _ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
-_REASONS = "slurm-operator: "
 _ROLLOUT = Rollout(
     finished=workloads.node_set_rolled_out,
     image=lambda node_set: str(dig(node_set, "spec", "slurmd", "image")),
     outdated=lambda pod, node_set: not is_current(pod, node_set, []),
-    own_reasons=_REASONS,
 )
 
 
@@ -40,7 +38,7 @@ def course(description: Description, desired: Desired, live: Live) -> Course:
         _ROLLOUT,
         careful=held,
         rolling=held,
-        hold=Hold({"spec": _ON_DELETE}, f"{_REASONS}Pod is terminating"),
+        hold=Hold({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating"),
         findings=list(_neighbours(description, operator, live)) if operator else [],
     )
 
