@@ -159,7 +159,7 @@ def test_overrides_past_the_limit_are_refused():
 
 
 def test_a_stored_description_reads_back_the_same_and_holds_no_credential():
-    text = "{database: {backend: mariadb, password: marker}, partitions: [a], login: {groups: [x]}, overrides: {asciiArt: }}"
+    text = "{database: {backend: mariadb, password: marker}, login: {groups: [x]}, overrides: {asciiArt: }}"
     description, _ = checked(typed(text))
     stored = json.dumps(DESCRIPTION.dump(description))
     again, findings = read_description(json.loads(stored))
