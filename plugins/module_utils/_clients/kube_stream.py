@@ -1,15 +1,19 @@
-"""A command in a container whose input or output is too large to hold."""
+"""A command in a container as its input and output go by."""
 
 from __future__ import annotations
 
+import json
 import select
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from .._model.findings import Failure, blocker
-from .kube_exec import CHUNK, CLOSABLE_STDIN, CLOSE, STATUS, STDERR, STDIN, STDOUT, exit_code
+from .._model.tree import dig
 
+STDIN, STDOUT, STDERR, STATUS, CLOSE = 0, 1, 2, 3, 255
+CHUNK = 32 * 1024
+CLOSABLE_STDIN = "v5.channel.k8s.io"
 _ERRORS_KEPT = 16 * 1024
 
 
@@ -54,13 +58,19 @@ class Stream:
 
     def exit_code(self) -> int:
         """Once the output has ended. Raises if the server did not say how the command did."""
-        return exit_code(self._status, self._subject)
+        return _exit_code(self._status, self._subject)
 
     def _send(self, frame: bytes) -> None:
         import websocket
 
-        while not self._closed and select.select([self._socket.sock], [], [], 0)[0]:
-            self._early += self._receive()
+        while not self._closed:  # A command may read no more until its output has been taken.
+            readable, writable, _ = select.select([self._socket.sock], [self._socket.sock], [], self._patience)
+            if readable:
+                self._early += self._receive()
+            elif writable:
+                break
+            else:
+                raise self._stalled()
         if self._closed or self._status:
             raise Ended
         try:
@@ -92,3 +102,17 @@ class Stream:
         reason = f"The command has neither read nor written for {self._patience:g} s."
         fix = "Check the container's health and load, or raise slipway_timeout. Then run again."
         return Failure(blocker("exec-timeout", self._subject, reason, fix))
+
+
+def _exit_code(text: bytes, subject: str) -> int:
+    """From what the status channel carried."""
+    try:
+        status = json.loads(text)
+    except ValueError:
+        reason = "The connection broke before the command ended, so its output is incomplete."
+        raise Failure(blocker("exec-interrupted", subject, reason, "Run again.")) from None
+    codes = [cause for cause in dig(status, "details", "causes", default=[]) if cause.get("reason") == "ExitCode"]
+    if status.get("status") != "Success" and not codes:
+        reason = f"The command could not be run: {status.get('message')}."
+        raise Failure(blocker("exec-failed", subject, reason, "Check that the container runs and has it."))
+    return int(codes[0]["message"]) if codes else 0
