@@ -18,6 +18,7 @@ from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
 from .identity import Identity
 from .login import Login
+from .migrate import Migrate
 from .services import S6, Monitoring, Rest, Scheduler, Scripts
 from .software import Charts, Images, Keys, Operator
 from .storage import Database, Storage
@@ -66,6 +67,7 @@ class Description:
     login: Login = setting(Section(Login), "Login pods.", Login())
     accounts: Accounts = setting(Section(Accounts), "Slurm's accounts, their users and limits, and QoS.", Accounts())
     upgrade: Upgrade = setting(Section(Upgrade), "How upgrades go, and how workers roll.", Upgrade())
+    migrate: Migrate = setting(Section(Migrate), "How migrations go.", Migrate())
     backup: Backup = setting(Section(Backup), "Where backups go, and their key.", Backup())
     scale_in: str = setting(
         Choice("refuse", "wait"),
@@ -99,5 +101,15 @@ class Description:
 
 DESCRIPTION = Section(Description)
 
-RUN_SETTINGS = ("scale_in", "approved_plan", "kubernetes", "backup", "verify", "allow", "timeout", "output_dir")
+RUN_SETTINGS = (
+    "scale_in",
+    "approved_plan",
+    "kubernetes",
+    "backup",
+    "migrate",
+    "verify",
+    "allow",
+    "timeout",
+    "output_dir",
+)
 """Sections that steer a run, and say nothing about the cluster."""

@@ -1,0 +1,24 @@
+"""How a migration goes. It treats jobs, backups and checks as `slipway_upgrade` says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..schema.core import setting
+from ..schema.scalars import FLAG, RELEASE, Choice
+from ..version import Version
+
+UPGRADE, DATABASE, IDENTITY, REBUILD = LEGS = ("upgrade", "database", "identity", "rebuild")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Migrate:
+    stop_after: str | None = setting(
+        Choice(*LEGS), "End the run after this leg: `upgrade` is SUNK 6.x to 7.x, and `rebuild` 7.x to 8.x.", None
+    )
+    via: Version | None = setting(
+        RELEASE, "The 7.x release on the way from SUNK 6.x to 8.x. Default: the newest that is known.", None
+    )
+    stage_protocol: bool = setting(
+        FLAG, "Reach SUNK 8.x on the protocol of Slurm 25.05, and change that only after the comparison.", False
+    )

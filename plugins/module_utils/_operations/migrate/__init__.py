@@ -1,0 +1,1 @@
+"""Moves a running cluster across what `upgrade` and `create` refuse."""

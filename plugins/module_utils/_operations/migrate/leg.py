@@ -1,0 +1,82 @@
+"""What every leg of a migration does, and what it is given."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding
+from ..._model.plan import Change
+from ..cluster.argocd import Delivered
+from ..cluster.journal import Journal
+from ..cluster.survey import Survey, survey
+from ..cluster.tools import Tools
+
+OPERATION = "migrate"
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`before` and `after` are whole descriptions with their credentials, which differ only in what the leg moves.
+
+    Unless `is_next`, other legs come first, so what runs is not yet `before`. `done` has what an earlier run of this
+    leg finished, by step, and is None if it has not begun.
+    """
+
+    tools: Tools
+    before: Description
+    after: Description
+    is_next: bool = True
+    done: Mapping[str, Any] | None = field(default=None, repr=False)
+
+    def survey(self, description: Description) -> Survey:
+        """A fresh look at the cluster."""
+        return survey(self.tools, description, Delivered(self.tools.kube, description))
+
+
+@dataclass(frozen=True)
+class LegPlan:
+    """The three texts are for people: `summary` is a phrase, and the others are sentences. Findings are not settled."""
+
+    summary: str
+    downtime: str
+    way_back: str
+    changes: tuple[Change, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    one_way: bool = False
+    """Only a restore leads back."""
+
+
+@dataclass
+class Outcome:
+    """Filled in as a leg runs, so that one that fails has said what it did. `facts` is JSON data with no secret."""
+
+    changes: list[Change] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    backup: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class Leg(ABC):
+    @abstractmethod
+    def needed(self, before: Description, after: Description) -> bool:
+        """Whether the difference is more than `create` would apply. Defaults that depend on the version are set."""
+
+    @abstractmethod
+    def plan(self, passage: Passage) -> LegPlan:
+        """Writes nothing. Each leg is planned for the whole route, and again just before it runs or resumes."""
+
+    @abstractmethod
+    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        """Bring the cluster to `after` in steps of the journal, or raise Failure.
+
+        The caller then records `after`, verifies the cluster and ends the journal. A leg that fails and has put
+        `before` back closes the journal first.
+        """
+
+    @abstractmethod
+    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        """Bring a cluster on which `run` has not finished back to `before`, or raise Failure to say what does."""
