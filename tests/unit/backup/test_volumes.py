@@ -77,3 +77,12 @@ def test_only_a_file_that_changes_or_goes_meanwhile_is_no_error(tmp_path, said, 
     else:
         with pytest.raises(Failure, match=f"command-failed.*{said[:20]}"):
             b"".join(packed)
+
+
+def test_a_folder_that_cannot_be_made_stops_the_script_before_it_deletes(tmp_path, monkeypatch):
+    tar = b"".join(fill(tmp_path / "a", FILES).pack())
+    fill(tmp_path / "work", {"file": "kept"})
+    monkeypatch.chdir(tmp_path / "work")
+    with pytest.raises(Failure, match="cannot create directory"):
+        Volume(LocalShell(), str(tmp_path / "a" / "job_state" / "save")).replace(lambda write: write(tar))
+    assert content(tmp_path / "work") == {"file": "kept"}

@@ -38,7 +38,8 @@ shopt -s nullglob dotglob
 # Where the container starts as root, a new state folder must go to SlurmUser, or slurmctld refuses it.
 _UNPACK = """
 shopt -s nullglob dotglob
-mkdir -p "$1" && cd "$1"
+mkdir -p "$1"
+cd "$1"
 for name in *; do [[ $name == lost+found || $name == .snapshot ]] || rm -rf -- "$name"; done
 { tee /dev/fd/3 | tar --extract --ignore-zeros --numeric-owner --preserve-permissions >&2; } 3>&1 | sha256sum
 if [[ $UID == 0 && -e clustername ]]; then chown --reference=clustername .; fi
