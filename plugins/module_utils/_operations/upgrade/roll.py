@@ -19,7 +19,7 @@ from ..._model.upgrade.route import Reach
 from ..._platforms.course import Course, Hold
 from ..cluster.survey import Survey
 from .drains import Drains
-from .watch import Look, Watch, requeueable
+from .watch import Look, Watch, requeue, requeueable
 
 DEADLINE = "upgrade-deadline"
 _MOVING_SECONDS, _WAITING_SECONDS = 1, 10
@@ -59,7 +59,7 @@ class Roller:
                 return
             now, jobs_only = time.monotonic(), bool(look and _waits_for_jobs(look))
             progress = {(each.uid, each.works) for each in look.members} if look else None
-            if jobs_only or progress != state:
+            if (jobs_only and now <= self._deadline) or progress != state:
                 state, changed = progress, now
             if now - changed > seen.description.timeout:
                 reason = f"Nothing has moved for {seen.description.timeout} s: {lacks}."
@@ -122,11 +122,9 @@ class Roller:
         policy = self._seen.description.upgrade.requeue
         if self._course.requeues or not policy.methods or not any(each.chosen and each.jobs for each in look.outdated):
             return
-        for job in roll.due(policy, look.groups, requeueable(self._seen), datetime.now(UTC)):
-            with suppress(SlurmError):  # It has just ended. If not, the next look finds it again.
-                self._seen.slurm.run("scontrol", "requeue", job.id)
-                self._seen.tools.progress(f"Requeued job {job}")
-                self.requeued.append(job.id)
+        for job in requeue(self._seen, roll.due(policy, look.groups, requeueable(self._seen), datetime.now(UTC))):
+            self._seen.tools.progress(f"Requeued job {job}")
+            self.requeued.append(job.id)
 
     def _check_pods(self, look: Look) -> None:
         for member in (each for each in look.members if not each.outdated and not each.going):

@@ -27,6 +27,7 @@ from ..cluster.tools import Tools
 from ..cluster.usable import await_usable
 from ..verify.run import verify_cluster
 from . import gates, staging
+from .drains import Drains
 from .planning import OPERATION, UpgradePlan, plan_upgrade
 from .roll import Roller
 
@@ -68,6 +69,9 @@ def upgrade(tools: Tools, description: Description) -> Upgraded:
 
 def carry_out(planned: UpgradePlan, journal: Journal, deadline: float, result: Upgraded) -> None:
     """Take an accepted plan's stages as steps of `journal`, and fill in `result`. `deadline` is monotonic time."""
+    if not planned.earlier and not journal.done(staging.ORIGIN):
+        # An upgrade that was abandoned, or undone by a restore, has left the drains of its day.
+        Drains(planned.survey).forget()
     roller = Roller(planned.survey, planned.course, journal.lease, deadline)
     result.requeued = roller.requeued
     _Run(planned, journal, roller, deadline, result).run()
@@ -89,7 +93,9 @@ class _Run:
         seen, course = self._seen, self.planned.course
         self._check_unmoved()
         self.result.findings += prove_database(seen, self.planned.whole.changes).findings
-        self.result.backup = self.journal.step(staging.BACKUP, self._back_up, harmless=True)
+        # With no backup to note, the step stays open for a later run that asks for one.
+        if seen.description.upgrade.backup or self._earlier_backup():
+            self.result.backup = self.journal.step(staging.BACKUP, self._back_up, harmless=True)
         self.journal.step(staging.ORIGIN, course.origin.dump)
         self.roller.keep_drains()
         if course.hold and course.origin.operator:
@@ -119,13 +125,14 @@ class _Run:
     def _did(self, stage: str, changes: Iterable[Change]) -> None:
         self.result.stages[stage] = (*self.result.stages.get(stage, ()), *changes)
 
-    def _back_up(self) -> str:
+    def _earlier_backup(self) -> str:
         """An upgrade that takes over from another keeps that one's backup, which is of the cluster before both."""
         earlier = self.planned.earlier
-        if earlier and (name := earlier.done.get(staging.BACKUP)):
-            return str(name)
-        if not self._seen.description.upgrade.backup:
-            return ""
+        return str(earlier.done.get(staging.BACKUP) or "") if earlier else ""
+
+    def _back_up(self) -> str:
+        if name := self._earlier_backup():
+            return name
         name = back_up(self._seen, OPERATION)
         self._did(staging.BACKUP, [staging.backup_change(self._seen, name)])
         return name

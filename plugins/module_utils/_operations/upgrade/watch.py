@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -19,6 +20,7 @@ from ..._platforms.course import Course
 from ..cluster.survey import Survey
 
 _REQUEUE_FORMAT = "JobID:|,BatchFlag:|,Requeue:|,QOS:"
+_TASK_FORMAT = "JobID:|,ArrayJobID:|,ArrayTaskID:"
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Watch:
         for job in (each for each in seen.slurm.jobs() if each.holds_nodes):
             for name in job.nodes:
                 held[name].append(job)
+        known = {name for each in pods.values() for name in each}
+        # Slurm may know a pod's node by another name, so such a pod is not deleted while a job runs on no pod's node.
+        stray = dict.fromkeys(job for name in held.keys() - known for job in held[name])
+        for name in known - nodes.keys() if self.course.hold else ():
+            held[name] += stray
         limit = seen.description.upgrade.max_unavailable or seen.platform.max_unavailable
         groups = []
         for group in seen.desired.workers:
@@ -99,9 +106,26 @@ def _lags(node_set: Object) -> bool:
 
 def requeueable(seen: Survey) -> dict[str, str]:
     """The QoS of each running batch job that allows a requeue, by ID."""
-    text = seen.slurm.run("squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={_REQUEUE_FORMAT}")
-    rows = ([word.strip() for word in line.split("|", 3)] for line in text.splitlines())
-    return {row[0]: row[3] for row in rows if row[1:3] == ["1", "1"]}
+    return {row[0]: row[3] for row in _running(seen, _REQUEUE_FORMAT) if row[1:3] == ["1", "1"]}
+
+
+def _running(seen: Survey, columns: str) -> list[list[str]]:
+    text = seen.slurm.run("squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={columns}")
+    return [[word.strip() for word in line.split("|", columns.count("|"))] for line in text.splitlines() if "|" in line]
+
+
+def requeue(seen: Survey, jobs: Sequence[Job]) -> Iterator[Job]:
+    """Requeue these jobs and no other, and give those that Slurm took.
+
+    One task of an array has the array's own ID, which to scontrol means every task. And without `Incomplete`, a job
+    that has ended since the last look would run again.
+    """
+    rows = _running(seen, _TASK_FORMAT) if jobs else []
+    names = {id: f"{array}_{task}" if task.isdecimal() else id for id, array, task in rows}
+    for job in (each for each in jobs if each.id in names):
+        with suppress(SlurmError):  # The next look finds it again, if it still runs.
+            seen.slurm.run("scontrol", "requeue", "Incomplete", names[job.id])
+            yield job
 
 
 def job_findings(seen: Survey, rolling: Collection[Ref]) -> Iterator[Finding]:

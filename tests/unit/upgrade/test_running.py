@@ -1,0 +1,98 @@
+"""An upgrade's run, with Kubernetes and Slurm replaced by mocks."""
+
+import json
+from dataclasses import replace
+from itertools import count
+from unittest.mock import MagicMock, call
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
+from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job, Node
+from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll import Group, Member, next_moves
+from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Origin, Reach
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import roll, run, watch
+
+from tests.support.clusters import SLINKY, checked
+
+
+def job(id, *nodes):
+    return Job(id, "RUNNING", ("all",), frozenset(nodes), frozenset(), "10:00", "alice")
+
+
+def survey(**upgrade):
+    description = checked({**SLINKY, "upgrade": {"verify": False, **upgrade}})[0]
+    seen = MagicMock(description=description, installed=None)
+    seen.platform.max_unavailable = "1"
+    seen.tools.kube.get.return_value = None
+    return seen
+
+
+def test_a_requeue_reaches_neither_the_rest_of_an_array_nor_a_job_that_has_ended():
+    seen = survey()
+    seen.slurm.run.return_value = "7|7|3\n8|7|0\n9|9|N/A\n"
+    assert [each.id for each in watch.requeue(seen, [job("7"), job("9"), job("10")])] == ["7", "9"]
+    assert seen.slurm.run.call_args_list[1:] == [call("scontrol", "requeue", "Incomplete", id) for id in ("7_3", "9")]
+
+
+@pytest.mark.parametrize(("jobs", "replaced"), [([], ["pod"]), ([job("1", "other-name")], [])])
+def test_a_pod_that_slurm_does_not_know_stays_while_a_job_may_be_on_it(jobs, replaced):
+    seen, group = survey(), MagicMock(count=1)
+    seen.desired.workers = [group]
+    seen.tools.kube.get_all.return_value = {group.ref: {"metadata": {}}}
+    seen.worker_pods.return_value = {"pod": {"apiVersion": "v1", "kind": "Pod", "metadata": {"uid": "1"}}}
+    seen.slurm.nodes.return_value = {"other-name": Node("other-name", frozenset({"IDLE"}))}
+    seen.slurm.jobs.return_value = jobs
+    look = watch.Watch(seen, MagicMock(chosen=None)).look()
+    assert next_moves(look.groups, new_images=True, proven_images=True, only_broken=False).replace == replaced
+
+
+def test_a_rollback_does_not_wait_for_a_job_without_end(monkeypatch):
+    stuck = Node("a", frozenset({"DOWN", "DRAIN", "COMPLETING"}), "fan")
+    members = [Member("a", "1", outdated=True, ready=True, node=stuck, jobs=(job("1", "a"),))]
+    look = watch.Look([Group("cpu", "old", 1, 1, members)], {}, {"a": stuck}, [])
+    clock = iter(range(0, 10**6, 100))
+    monkeypatch.setattr(roll, "time", MagicMock(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(watch.Watch, "look", lambda _: look)
+    seen = survey()
+    seen.platform.own_reasons = "operator: "
+    with pytest.raises(Failure, match=r"roll-stalled.*held by job 1"):
+        roll.Roller(seen, MagicMock(), MagicMock(), deadline=1000).run(Reach.MEND)
+
+
+@pytest.fixture
+def carry_out(monkeypatch):
+    """Takes an upgrade with no legs, and gives its result and what its journal then holds."""
+    numbers = count(1)
+    monkeypatch.setattr(run, "back_up", lambda *_: f"backup-{next(numbers)}")
+    monkeypatch.setattr(run, "prove_database", lambda *_: MagicMock(findings=()))
+    monkeypatch.setattr(run._Run, "_check_unmoved", lambda _: None)
+    monkeypatch.setattr(run.Roller, "keep_drains", lambda _: None)
+
+    def carry_out(seen, earlier=None):
+        planned = MagicMock(survey=seen, earlier=earlier, legs=[], course=MagicMock(origin=Origin()))
+        journal = Journal(seen.tools, seen.description, MagicMock(), earlier or Entry("upgrade", "goal", "today"))
+        result = run.Upgraded()
+        run.carry_out(planned, journal, 0, result)
+        return result, journal._entry
+
+    return carry_out
+
+
+def test_a_backup_that_is_turned_on_halfway_is_taken_once(carry_out):
+    first, entry = carry_out(survey(backup=False))
+    second, entry = carry_out(survey(), entry)
+    third, _ = carry_out(survey(backup=False), replace(entry, goal="other"))
+    assert [first.backup, second.backup, third.backup] == ["", "backup-1", "backup-1"]
+
+
+@pytest.mark.parametrize(("earlier", "noted"), [(None, []), (Entry("upgrade", "goal", "today", "canary"), ["a"])])
+def test_only_an_unfinished_upgrade_hands_its_drains_on(carry_out, monkeypatch, earlier, noted):
+    seen, found = survey(), []
+    saved = {"format": 1, "nodes": {"a": {"pod": "1", "reason": "fan"}}}
+    kube = seen.tools.kube
+    kube.get.side_effect = lambda _: None if kube.delete.called else {"data": {"drains.json": json.dumps(saved)}}
+    monkeypatch.setattr(run.Roller, "keep_drains", lambda roller: found.extend(roller.drains.noted))
+    carry_out(seen, earlier)
+    assert found == noted
