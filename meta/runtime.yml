@@ -10,7 +10,9 @@ action_groups:
     - crd
     - destroy
     - drain
+    - operator_info
     - plan
+    - run_info
     - rotate
     - directory_info
     - preflight

@@ -7,6 +7,10 @@
       # Ansible runs no `always` section for an unreachable host, and would write no report if all were.
       ignore_unreachable: true
       block:
+        - name: Compare the wishes for shared operators
+          ansible.builtin.include_tasks: tasks/conflicts.yml
+          when: ansible_play_hosts_all | length > 1
+
         - name: Plan
           slipway.slurm.plan:
             description: "{{ lookup('slipway.slurm.description') }}"
@@ -23,7 +27,7 @@
         - name: Write the fleet's reports  # noqa: run-once[task]
           slipway.slurm.report:
             name: plan
-            clusters: "{{ lookup('slipway.slurm.results', 'plan_result') }}"
+            clusters: "{{ lookup('slipway.slurm.results', 'conflicts_result', 'plan_result') }}"
             dest: "{{ slipway_output_dir | default(slipway_defaults.output_dir) | default(omit) }}"
           run_once: true
 

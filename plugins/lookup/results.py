@@ -9,6 +9,7 @@ version_added: 0.1.0
 description:
   - Gives, for each host that the play started with, the list of those named variables that it has.
   - Hosts that have failed or are unreachable are among them.
+  - Of a result of M(slipway.slurm.fleet), each host gets its own part.
 options:
   _terms:
     description: The names of registered results, in the order in which their tasks ran.
@@ -41,14 +42,18 @@ from ansible.plugins.lookup import LookupBase
 from ..module_utils._model.report.fleet import PLANNED
 
 _REPORTED = ("failed", "unreachable", "skipped", "msg", "findings", "changes", "checks", "cluster", *PLANNED)
+_FOR_WAVES = ("place", "uses", "wave")
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[Any]:
         variables = variables or {}
         hosts = {host: variables["hostvars"][host] for host in variables.get("ansible_play_hosts_all", ())}
-        return [{host: [_reported(own[name]) for name in terms if name in own] for host, own in hosts.items()}]
+        return [{host: [_reported(own[name], host) for name in terms if name in own] for host, own in hosts.items()}]
 
 
-def _reported(result: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: result[key] for key in _REPORTED if key in result}
+def _reported(result: Mapping[str, Any], host: str) -> dict[str, Any]:
+    own = result["by_host"].get(host, {}) if "by_host" in result else result
+    # Such a module plans nothing, so its empty list must not read as "nothing to change".
+    left_out = ("changes",) if "run" in own and "fingerprint" not in own else ()
+    return {key: own[key] for key in (*_REPORTED, *_FOR_WAVES) if key in own and key not in left_out}

@@ -32,14 +32,14 @@ SHIP_VARIABLE = "slipway_ship_modules"
 SHIP_ENVIRONMENT = "SLIPWAY_SHIP_MODULES"
 
 
-def action_for(module: str) -> type[TaskAction]:
+def action_for(module: str, base: type[TaskAction] | None = None) -> type[TaskAction]:
     """The action plugin of a module. Ansible loads it before it forks, so every worker inherits these imports."""
     with suppress(ModuleNotFoundError):  # The task reports it, if it turns out to run here.
         for package in _load(module).preload:
             importlib.import_module(package)
     # A worker's garbage collector would otherwise touch, and so copy, every page that it inherited.
     gc.freeze()
-    return type("ActionModule", (TaskAction,), {"module": module})
+    return type("ActionModule", (base or TaskAction,), {"module": module})
 
 
 def _load(module: str) -> Task:
@@ -140,6 +140,16 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             if self._task.diff:
                 sides = {"before": (before or b"").decode(errors="replace"), "after": file.content}
                 result.setdefault("diff", []).append({"before_header": file.path, "after_header": file.path, **sides})
+
+
+class ControllerAction(TaskAction):
+    """For a module that needs no cluster, and must work for a host that cannot be reached."""
+
+    _requires_connection = False
+    _supports_async = False
+
+    def _runs_here(self, variables: dict[str, Any]) -> bool:
+        return True
 
 
 @cache

@@ -16,6 +16,7 @@ from .argocd import ArgoCd
 from .backup import Backup
 from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
+from .hooks import Hooks
 from .identity import Identity
 from .login import Login
 from .migrate import Migrate
@@ -77,6 +78,14 @@ class Description:
     approved_plan: str | None = setting(
         TEXT, "A `plan.json`, or the statistic `slipway_plans` of `plan`. The run stops if its changes differ.", None
     )
+    canary: bool = setting(FLAG, "`site` takes this cluster before every wave.", False)
+    wave: int = setting(Count(1), "Its wave in `site`. Lower numbers go first, and a failed wave stops the rest.", 1)
+    wave_size: str | None = setting(
+        Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a number of clusters above 0, or a percentage"),
+        "Splits its wave into waves of at most this many clusters.",
+        None,
+    )
+    hooks: Hooks = setting(Section(Hooks), "Files of your own tasks, which `site` runs around its stages.", Hooks())
     verify: Verify = setting(Section(Verify), "What `verify` checks, and as whom.", Verify())
     adopted: Adopted = setting(Section(Adopted), "Written by `adopt`, to take a cluster over as it runs.", Adopted())
     overrides: Mapping[str, Any] = setting(
@@ -101,7 +110,9 @@ class Description:
 
 DESCRIPTION = Section(Description)
 
+_SITE = ("canary", "wave", "wave_size", "hooks")
 RUN_SETTINGS = (
+    *_SITE,
     "scale_in",
     "approved_plan",
     "kubernetes",

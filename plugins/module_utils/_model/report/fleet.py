@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..fleet import NOT_REACHED
 from ..plan import Impact
 
 FORMAT = 1
@@ -53,6 +54,9 @@ def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Entry:
     owned = {_identity(each) for result in results for check in result.get("checks", ()) for each in check["findings"]}
     found = {_identity(each): each for result in results for each in _findings(result)}
     findings = [each for key, each in found.items() if key not in owned]
+    failed = next((result for result in results if result.get("failed")), None)
+    if failed and not any(each["severity"] == "blocker" for each in found.values()):
+        findings.append(_said(failed, "task-failed", "the task", "See the play's output."))
     planned = [result["changes"] for result in results if _has_plan(result)]
     return {
         "name": host,
@@ -61,7 +65,7 @@ def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Entry:
         "checks": list(checks.values()),
         "changes": [change for changes in planned for change in changes] if planned else None,
         "findings": findings,
-        **{key: result[key] for result in results for key in PLANNED if key in result},
+        **{key: result[key] for result in results for key in (*PLANNED, "wave") if key in result},
     }
 
 
@@ -75,15 +79,17 @@ def _identity(finding: Mapping[str, str]) -> tuple[str, str, str]:
 
 
 def _findings(result: Mapping[str, Any]) -> Iterator[Entry]:
-    """Ansible's own failures have none, so they are given one."""
-    findings = result.get("findings", ())
-    yield from findings
-    said = {"severity": "blocker", "reason": str(result.get("msg") or "It gave no reason.")}
+    yield from result.get("findings", ())
     if result.get("unreachable"):
-        fix = "Check the connection to the host that runs the modules."
-        yield {"id": "host-unreachable", "path": "ansible_host", "fix": fix, **said}
-    elif result.get("failed") and not any(each["severity"] == "blocker" for each in findings):
-        yield {"id": "task-failed", "path": "the task", "fix": "See the play's output.", **said}
+        yield _said(
+            result, "host-unreachable", "ansible_host", "Check the connection to the host that runs the modules."
+        )
+
+
+def _said(result: Mapping[str, Any], id: str, path: str, fix: str) -> Entry:
+    """Ansible's own failures have no finding, so they are given one."""
+    reason = str(result.get("msg") or "It gave no reason.")
+    return {"id": id, "severity": "blocker", "path": path, "reason": reason, "fix": fix}
 
 
 def _status(results: Sequence[object], findings: Sequence[Entry], checks: Sequence[Entry]) -> str:
@@ -94,6 +100,8 @@ def _status(results: Sequence[object], findings: Sequence[Entry], checks: Sequen
         return "unreachable"
     if "blocker" in severities or statuses & {"failed", "error"}:
         return "failed"
+    if any(each["id"] == NOT_REACHED for each in findings):
+        return "not-run"
     return "warning" if "warning" in severities or statuses & {"warning", "inconclusive"} else "ok"
 
 
@@ -133,7 +141,13 @@ def changes_in_words(cluster: Entry) -> str:
     return f"{len(cluster['changes']) or 'none'}" + ("" if worst is Impact.NONE else f", worst: {worst.value}")
 
 
-COLUMNS = {
+def stage_in_words(cluster: Entry) -> str:
+    return str(cluster.get("run", "")) if "wave" in cluster else ""
+
+
+COLUMNS: dict[str, Callable[[Entry], str]] = {
+    "Wave": lambda cluster: str(cluster.get("wave", "")),
+    "Run": stage_in_words,
     "Platform": platform_in_words,
     "Nodes": nodes_in_words,
     "Checks": checks_in_words,

@@ -51,6 +51,11 @@ class Forecast:
         yield from (f"Cannot be undone: {text}" for text in spent.irreversible)
 
 
+def needed_run(seen: Survey) -> str:
+    """The playbook that brings the cluster to its description. It makes no plan, so it is cheap."""
+    return "upgrade" if needs_upgrade(seen) else "create"
+
+
 def forecast(tools: Tools, description: Description) -> Forecast:
     """`tools` must be in check mode."""
     seen = survey(tools, description, Delivered(tools.kube, description))

@@ -1,0 +1,60 @@
+"""The operator_info module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: operator_info
+short_description: Say which operator a Slurm cluster uses, and what it wants of it
+version_added: 0.1.0
+description:
+  - M(slipway.slurm.fleet) compares the answers of the clusters that share a Kubernetes cluster.
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Ask what the cluster wants of its operator
+  slipway.slurm.operator_info:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+  register: wishes_result
+"""
+
+RETURN = r"""
+uses:
+  description:
+    - C(operator) names the platform and the Kubernetes cluster.
+    - C(wishes) has, for each release that the description manages, its version, namespace and digests of its values.
+    - C(pending) says whether a run would install or change one of them.
+  returned: success
+  type: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.fleet.wishes import operator_wishes
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    return Outcome(values={"uses": operator_wishes(context, description)})
+
+
+TASK = described_task(run)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()

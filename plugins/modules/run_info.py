@@ -1,0 +1,59 @@
+"""The run_info module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: run_info
+short_description: Say whether a Slurm cluster needs create, upgrade or migrate
+version_added: 0.1.0
+description:
+  - Compares the description with what runs, in a few reads. M(slipway.slurm.plan) also says what would change.
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Ask what the cluster needs
+  slipway.slurm.run_info:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+  register: run_result
+"""
+
+RETURN = r"""
+run:
+  description: C(create), C(upgrade) or C(migrate). An unchanged cluster needs C(create), which then writes nothing.
+  returned: success
+  type: str
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._operations.cluster.argocd import Delivered
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.cluster.survey import survey
+from ..module_utils._operations.daytwo.forecast import needed_run
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    return Outcome(values={"run": needed_run(survey(context, description, Delivered(context.kube, description)))})
+
+
+TASK = described_task(run)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
