@@ -25,14 +25,14 @@ def review(description: Description, desired: Desired, installed: Installed | No
             f" '{desired.backend}'.",
             f"Set it back to '{installed.backend}'. Moving the records is a migration, which create does not do.",
         )
-    yield from _shared_operator(desired, live)
+    yield from _shared_operator(desired, installed, live)
     for stage in desired.stages:
         for obj in stage.objects:
             if obj["kind"] == "PersistentVolumeClaim" and (claim := live.get(Ref.of(obj))):
                 yield from _claim_change(obj, claim)
 
 
-def _shared_operator(desired: Desired, live: Live) -> Iterator[Finding]:
+def _shared_operator(desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
     """Two descriptions that disagree would otherwise restart it on every run."""
     for release in (stage.release for stage in desired.stages if stage.part is Part.OPERATOR and stage.release):
         record = live.release(release.name, release.namespace)
@@ -41,7 +41,7 @@ def _shared_operator(desired: Desired, live: Live) -> Iterator[Finding]:
         changed = [
             ".".join(path) for path in differing_paths(dict(record.values), json.loads(json.dumps(release.values)))
         ]
-        groups = _other_groups(desired, live) if changed else []
+        groups = _other_groups(desired, installed, live) if changed else []
         if others := sorted({Ref.of(each).namespace for each in groups}):
             reason = (
                 f"This changes {', '.join(changed)} of the operator, which the clusters in {', '.join(others)} use too."
@@ -50,8 +50,8 @@ def _shared_operator(desired: Desired, live: Live) -> Iterator[Finding]:
             yield hazard("operator-shared", "slipway_operator", reason, fix)
 
 
-def _other_groups(desired: Desired, live: Live) -> list[Object]:
-    ours = {group.ref for group in desired.workers}
+def _other_groups(desired: Desired, installed: Installed | None, live: Live) -> list[Object]:
+    ours = {group.ref for group in (*desired.workers, *(installed.workers if installed else ()))}
     kinds = {(ref.api_version, ref.kind) for ref in ours}
     return [each for kind in kinds for each in live.peek(*kind) or () if Ref.of(each) not in ours]
 
