@@ -123,11 +123,12 @@ def is_reserved(id: int) -> bool:
 def _named_groups(directory: Directory, login_groups: Sequence[str], others: Sequence[str]) -> Iterator[Finding]:
     for name in dict.fromkeys((*login_groups, *others)):
         group, login = directory.group(name), name in login_groups
-        kind, path = ("login-group", "slipway_login.groups") if login else ("group", PATH)
+        path = "slipway_login.groups" if login else PATH
+        empty, missing = ("login-group-empty", "login-group-missing") if login else ("group-empty", "group-missing")
         if group and group.gid is not None:
             if not directory.members(name):
                 reason = f"The group {shown(name)} has no active member who is a Unix user."
-                yield warning(f"{kind}-empty", path, reason, "Add members, or check that 'schema' fits the directory.")
+                yield warning(empty, path, reason, "Add members, or check that 'schema' fits the directory.")
             continue
         nearest = get_close_matches(name, [each.name for each in directory.groups], n=1)
         reason, fix = (
@@ -138,7 +139,6 @@ def _named_groups(directory: Directory, login_groups: Sequence[str], others: Seq
                 "Create it, or correct the name." + "".join(f" The nearest is {shown(each)}." for each in nearest),
             )
         )
-        missing = f"{kind}-missing"
         yield hazard(missing, path, reason, fix, subject=name) if login else warning(missing, path, reason, fix)
 
 

@@ -77,4 +77,4 @@ def _selected(seen: Survey, selection: Selection) -> list[Node]:
 def _unknown(noun: str, names: Iterable[str], known: Mapping[str, object]) -> Iterator[Finding]:
     if missing := sorted(set(names) - set(known)):
         reason, fix = f"The cluster has no {listed(missing, noun)}.", f"It has the {listed(list(known), noun)}."
-        yield blocker(f"unknown-{noun}", f"slipway_drain_{noun}s", reason, fix)
+        yield blocker("unknown-node" if noun == "node" else "unknown-group", f"slipway_drain_{noun}s", reason, fix)
