@@ -11,6 +11,7 @@ from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding, blockers, hazard
+from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restoring import slurm_suitability, suitability
@@ -24,7 +25,7 @@ from . import keys
 from .archive import Archive, find, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .rebuild import plan_rebuild
-from .restore_steps import OPERATION, Steps, has_data
+from .restore_steps import OPERATION, RESTART_PODS, Steps, has_data
 from .take import check_backup
 
 # A restore is the way back from each of these.
@@ -64,6 +65,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
         namespaces = rebuild.namespaces
         stakes = Plan(findings=(*_jobs(seen), *(check_backup(seen) if has_data(seen) else ())))
         plan = _once_each(Plan.of([namespaces, plan, rebuild.work, stakes]))
+    else:
+        plan = Plan.of([plan, Plan(findings=tuple(_jobs_since(seen, entry)))])
     plan = settled(description, plan)
     if tools.check_mode or blockers(plan.findings):
         return Restored(plan, manifest)
@@ -85,7 +88,13 @@ def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
         yield unencrypted(reason, "Restore an encrypted backup.")
 
 
-def _jobs(seen: Survey) -> Iterator[Finding]:
+def _jobs_since(seen: Survey, entry: Entry) -> Iterator[Finding]:
+    """A run that died before its hold was placed has left Slurm at work. After that, silence is the hold's doing."""
+    if RESTART_PODS not in entry.done:
+        yield from _jobs(seen, may_be_held=True)
+
+
+def _jobs(seen: Survey, *, may_be_held: bool = False) -> Iterator[Finding]:
     """Queued jobs are in the backup that the restore takes first. Running ones cannot be."""
     if not seen.installed or not any(seen.worker_pods(group) for group in seen.installed.workers):
         return
@@ -95,6 +104,8 @@ def _jobs(seen: Survey) -> Iterator[Finding]:
         if not running:
             return
     except SlurmError as error:
+        if may_be_held:
+            return
         reason = f"A restore ends every job that runs, and Slurm cannot say if any does: {error.why}."
     fix = "Run the drain playbook first."
     yield hazard("ends-jobs", "slipway_nodes", reason, fix, subject=seen.description.name)

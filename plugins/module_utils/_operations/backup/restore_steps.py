@@ -32,6 +32,7 @@ from .take import write_backup
 from .volumes import host_key_volume, open_state
 
 OPERATION = "restore"
+RESTART_PODS = "restart-pods"
 
 
 def has_data(seen: Survey) -> bool:
@@ -63,7 +64,7 @@ class Steps:
         step("state", self._replace_state)
         if form.DATABASE in parts:
             step("database", self._replace_database)
-        step("restart-pods", self._restart_pods)
+        step(RESTART_PODS, self._restart_pods)
         step("start-slurmdbd", partial(holds.release, self.tools, self.description, Daemon.ACCOUNTING))
         step("start-slurmctld", partial(holds.release, self.tools, self.description, Daemon.CONTROLLER))
         step("converge", self._converge)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
-from ..._model.findings import Failure, Finding, blocker, blockers, note
+from ..._model.findings import Failure, Finding, blocker, blockers, note, warning
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._platforms.holdings import Holdings
@@ -58,7 +58,7 @@ def back_up(seen: Survey, reason: str) -> str:
 def backup(tools: Tools, description: Description) -> Taken:
     """What the playbook does: one backup, then retention."""
     seen = survey(tools, description, Delivered(tools.kube, description))
-    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen))))
+    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *_gaps(seen))))
     if blockers(checked.findings):
         return Taken(checked)
     if tools.check_mode:
@@ -84,6 +84,19 @@ def _readiness(seen: Survey) -> Iterator[Finding]:
     elif seen.installed.backend == "slurmdbd":
         reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
         yield note("accounting-elsewhere", "slipway_database.backend", reason, "Back them up where that runs.")
+
+
+def _gaps(seen: Survey) -> Iterator[Finding]:
+    """What the cluster has and a backup would lack. The rest is still worth saving."""
+    if not seen.installed:
+        return
+    holdings = seen.platform.holdings(seen.description, seen.live)
+    if holdings.host_key_volume and Daemon.LOGIN in seen.desired.doors and not host_key_volume(seen, holdings):
+        reason = "No login pod with the volume of SSH host keys runs, so those are not in this backup."
+        yield warning("backup-incomplete", "slipway_login", reason, "Take another when one does.")
+    for ref in (each for each in holdings.passwords if seen.live.peek_one(each) is None):
+        reason = "This account may not read the Secret, so it is not in this backup."
+        yield warning("backup-incomplete", str(ref), reason, "Let it read that Secret, or copy it by hand.")
 
 
 def _change(seen: Survey, action: Action, name: str) -> Change:
