@@ -15,7 +15,7 @@ from ..._model.description.common import SecretKey
 from ..._model.findings import Failure, Finding, blocker, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
-from ..._model.schema.scalars import Credential
+from ..._model.schema.scalars import HIDDEN, Credential
 from ..._model.secret import ALPHANUMERIC, SecretKeyRef
 from ..._model.tree import dig, merge
 from ..._platforms.holdings import DatabaseAccess, Holdings
@@ -106,7 +106,7 @@ def _homes(used: SecretKeyRef, named: SecretKey | None, key: str) -> list[Secret
 
 def _given(seen: Survey, used: SecretKeyRef, value: Credential | None, named: SecretKey | None) -> str | None:
     """The description's value, or None for a random one: a Secret that still has the old value gets a new one."""
-    return None if not value or (named and value.value == _value(seen, used)) else value.value
+    return None if not value or (named and value.value in (HIDDEN, _value(seen, used))) else value.value
 
 
 def _ref(seen: Survey, home: SecretKeyRef) -> Ref:
@@ -135,12 +135,18 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
             journal.close()  # Nothing has the value, so the next run may choose another.
             raise
     for index, (home, frame) in enumerate(zip(rotation.homes, saved["secrets"], strict=True)):
-        journal.step(f"{rotation.name}: store {index + 1}", partial(_store, seen, home, frame, saved["value"]))
+        # The user's own Secret may have been given a newer value since the choice, for the next rotation to take.
+        if index == 0 or _holds(seen, home) in (None, dig(frame, "data", home.key)):
+            journal.step(f"{rotation.name}: store {index + 1}", partial(_store, seen, home, frame, saved["value"]))
     replaced = any(frame.get("immutable") for frame in saved["secrets"])
     journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart, replaced))
     if rotation.nudge:
         for value in ("true", None):
             seen.tools.kube.patch(rotation.nudge, {"metadata": {"annotations": {"slipway.slurm/rotated": value}}})
+
+
+def _holds(seen: Survey, home: SecretKeyRef) -> object:
+    return dig(seen.tools.kube.get(_ref(seen, home)), "data", home.key)
 
 
 def _blank(ref: Ref) -> Object:

@@ -18,7 +18,7 @@ from ..cluster.planning import plan_cluster
 from ..cluster.pods import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
-from .credentials import CHOICES, LDAP, SCIM, breaks, rotate, rotations
+from .credentials import CHOICES, LDAP, SCIM, Rotation, breaks, rotate, rotations
 from .running import running
 
 
@@ -34,20 +34,29 @@ def rotate_credentials(tools: Tools, description: Description, wanted: Sequence[
     identity = plan_cluster(tools, description, Part.IDENTITY).whole if directory else Plan()
     warnings = [breaks(name) for name in (*(each.name for each in due), *(directory if identity.changes else ()))]
     # A killed run may have left a Secret deleted, and the journal has what it held.
-    faults = () if resumed else seen.findings
+    faults = [each for each in seen.findings if not (resumed and each.id == "secret-missing")]
     plan = settled(description, Plan.of([Plan(findings=(*halfway, *faults, *warnings)), own, identity]))
     if tools.check_mode or blockers(plan.findings):
         return plan
     for each in warnings:
         tools.progress(f"{each.path}: {each.reason}")
-    if due:
-        with journaled(tools, description, "rotate", goal) as journal:
-            for rotation in due:
-                rotate(seen, journal, rotation)
-            until(tools, description, "Slurm", partial(_silence, seen))
+    _carry_out(seen, goal, due)
+    if due and resumed:
+        # The database may have had the journal's value, so that came first. The description may have another by now.
+        seen = running(tools, description)
+        due, _ = rotations(seen, seen.platform.holdings(seen.description, seen.live), wanted, resumed=False)
+        _carry_out(seen, goal, [each for each in due if each.given])
     if directory:
         plan = Plan.of([plan, replace(converge(tools, description, Part.IDENTITY), changes=())])
     return plan
+
+
+def _carry_out(seen: Survey, goal: str, due: Sequence[Rotation]) -> None:
+    if due:
+        with journaled(seen.tools, seen.description, "rotate", goal) as journal:
+            for rotation in due:
+                rotate(seen, journal, rotation)
+            until(seen.tools, seen.description, "Slurm", partial(_silence, seen))
 
 
 def _silence(seen: Survey) -> str | None:

@@ -1,0 +1,90 @@
+"""A killed rotation of the database's password, on a real API server. The database is a list of its passwords."""
+
+import base64
+import secrets
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._model.secret import SecretKeyRef
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import unfinished
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.live import Snapshot
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo import credentials, rotate
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.platform import Slinky
+from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
+
+from tests.support.clusters import SLINKY, checked
+from tests.support.killing import Point, killed_at
+from tests.support.modules import obj
+
+POINTS = [
+    Point(f"database_password: {step}", worked) for step in ("set", "store 1", "restart") for worked in (False, True)
+]
+
+
+class Site:
+    def __init__(self, tools):
+        self.tools, self.namespace, self.passwords = tools, f"rotate-{secrets.token_hex(4)}", ["old-password"]
+        tools.kube.create(obj("Namespace", self.namespace))
+        for name in ("used", "own"):
+            tools.kube.create(obj("Secret", name, self.namespace, stringData={"password": "old-password"}))
+
+    def ref(self, name):
+        return Ref("v1", "Secret", name, self.namespace)
+
+    def holds(self, name):
+        return base64.b64decode(self.tools.kube.get(self.ref(name))["data"]["password"]).decode()
+
+    def rotate(self, **database):
+        sections = {"namespace": self.namespace, "database": {"backend": "mariadb", **database}}
+        self.description = checked({**SLINKY, **sections})[0]
+        return rotate.rotate_credentials(self.tools, self.description, ["database_password"])
+
+
+@pytest.fixture
+def site(apiserver, monkeypatch):
+    context = Context({"kubeconfig": str(apiserver.kubeconfig)})
+    holdings = SimpleNamespace(database=SimpleNamespace(password=SecretKeyRef("used", "password")), jwt=None)
+    monkeypatch.setattr(Slinky, "holdings", lambda *_: holdings)
+    monkeypatch.setattr(rotate, "running", lambda tools, described: survey(tools, described, Snapshot(tools.kube)))
+    monkeypatch.setattr(rotate, "_silence", lambda _: None)
+    monkeypatch.setattr(credentials, "_set_password", lambda *given: site.passwords.append(given[-1]))
+    with context.cleanup:
+        site = Site(context)
+        yield site
+
+
+@pytest.mark.parametrize("point", POINTS)
+def test_a_value_that_has_changed_in_the_description_is_the_one_that_stays(site, point):
+    with killed_at(point):
+        site.rotate(password="first-password")
+    site.rotate(password="second-password")
+    assert site.passwords[-1] == site.holds("used") == "second-password"
+    assert unfinished(site.tools, site.description) is None
+
+
+@pytest.mark.parametrize("point", POINTS)
+def test_so_is_one_that_has_changed_in_the_users_secret(site, point):
+    with killed_at(point):
+        site.rotate(password_secret="own")
+    site.tools.kube.patch(site.ref("own"), {"stringData": {"password": "second-password"}})
+    site.rotate(password_secret="own")
+    assert site.passwords[-1] == site.holds("used") == site.holds("own") == "second-password"
+
+
+@pytest.mark.parametrize("point", POINTS)
+def test_a_random_value_is_chosen_once(site, point):
+    with killed_at(point):
+        site.rotate(password_secret="own")
+    site.rotate(password_secret="own")
+    assert set(site.passwords[1:]) == {site.holds("used")} == {site.holds("own")} != {"old-password"}
+
+
+def test_a_resumed_run_refuses_an_unusable_password(site):
+    with killed_at(POINTS[0]):
+        site.rotate(password_secret="own")
+    site.tools.kube.patch(site.ref("own"), {"stringData": {"password": "back\\slash"}})
+    assert [each.id for each in blockers(site.rotate(password_secret="own").findings)] == ["unusable-password"]
+    assert site.passwords == ["old-password"]
