@@ -11,7 +11,7 @@ from ..._model.directory.access import Access, costs, deletions
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, hazard
 from ..cluster.survey import Survey
-from .lookup import has_directory, witness
+from .lookup import has_directory, slurm_users, witness
 
 
 def check(survey: Survey, before: Description, listed: Directory | None) -> list[Finding]:
@@ -32,7 +32,7 @@ def check(survey: Survey, before: Description, listed: Directory | None) -> list
         after = listed or _unlisted(survey, old, moved)
         return [
             *(_costs(survey, old, after, moved) if asks_access else ()),
-            *(deletions(_slurm_users(survey), after, new.provisions or ()) if asks_slurm else ()),
+            *(deletions(slurm_users(survey), after, new.provisions or ()) if asks_slurm else ()),
         ]
     except _Unknown as unknown:
         why = str(unknown)
@@ -78,7 +78,8 @@ def _unlisted(survey: Survey, old: Access, moved: bool) -> Directory:
 def _in_pod(survey: Survey, old: Access, groups: set[str], names: tuple[str, ...] = ()) -> Directory:
     if not (pod := witness(survey)):
         raise _Unknown("No pod that knows the present users is ready.")
-    return pod.directory(groups, {*names, *(() if old.login_groups else pod.likely_names(old.home_volume))})
+    # A group does not list those whose primary group it is.
+    return pod.directory(groups, {*names, *pod.likely_names(old.home_volume)})
 
 
 def _costs(survey: Survey, old: Access, after: Directory, moved: bool) -> Iterator[Finding]:
@@ -88,9 +89,3 @@ def _costs(survey: Survey, old: Access, after: Directory, moved: bool) -> Iterat
     # The old directory may be gone, and its password is not on record, but the pods know its users.
     present = _in_pod(survey, old, set(old.login_groups), tuple(user.name for user in admitted)) if moved else after
     return costs(present.admitted(old.login_groups), after, admitted)
-
-
-def _slurm_users(survey: Survey) -> list[str]:
-    if not survey.installed or survey.installed.backend == "none":
-        return []
-    return survey.slurm.run("sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User").splitlines()

@@ -24,10 +24,17 @@ def people_of(survey: Survey, groups: Collection[str]) -> Directory:
     except Unreachable:
         pass
     if pod := witness(survey):
-        return pod.directory(groups)
+        # A group does not list those whose primary group it is, and pruning would delete them.
+        return pod.directory(groups, {*slurm_users(survey), *pod.likely_names(survey.desired.access.home_volume)})
     reason = "The directory cannot be read from here, and no pod that reads it is running."
     fix = "Run from a machine that reaches the directory, or when a login pod is ready."
     raise Failure(blocker("directory-unreachable", "slipway_identity", reason, fix))
+
+
+def slurm_users(survey: Survey) -> list[str]:
+    if not survey.installed or survey.installed.backend == "none":
+        return []
+    return survey.slurm.run("sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User").splitlines()
 
 
 def has_directory(identity: Identity) -> bool:

@@ -1,0 +1,40 @@
+"""Users as a pod gives them, where the directory cannot be read from here."""
+
+from unittest.mock import MagicMock
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_users import PodUsers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, lookup
+
+PASSWD = {
+    name: f"{name}:x:{uid}:{gid}::/home/{name}:/bin/sh\n" for name, uid, gid in (("ann", 1001, 7), ("bob", 1002, 5000))
+}
+
+
+class Pod(PodUsers):
+    """Its group lists ann. It is bob's primary group, and he has a home."""
+
+    def _getent(self, database, names):
+        return "lab:x:5000:ann\n" if database == "group" else "".join(PASSWD.get(name, "") for name in names)
+
+    def _run(self, script, *arguments):
+        return ("bob\n" if arguments else ""), ""
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    for module in (lookup, guard):
+        monkeypatch.setattr(module, "witness", lambda _: Pod(None, "hpc", "login", "sshd"))
+    monkeypatch.setattr(lookup, "listing", lambda _: None)
+    return MagicMock()
+
+
+def test_a_slurm_user_is_a_member_by_primary_group_too(seen):
+    seen.desired.access, seen.slurm.run.return_value = Access(), "root\nbob\n"
+    assert [user.name for user in lookup.people_of(seen, {"lab"}).members("lab")] == ["ann", "bob"]
+
+
+def test_so_is_a_user_who_could_lose_access(seen):
+    found = guard._in_pod(seen, Access(login_groups=("lab",), home_volume="/home"), {"lab"})
+    assert [user.name for user in found.admitted(["lab"])] == ["ann", "bob"]
