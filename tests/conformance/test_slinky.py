@@ -68,6 +68,7 @@ def test_create(sandbox, tag, helm, charts, programs, operator_settings, tmp_pat
     described["login"]["root_keys"] = []
     described["operator"] = {**described.get("operator", {}), "resources": {"cpu": "10m"}}
     described["timeout"] = 300 if programs else 5
+    described["allow"] = [*described["allow"], "operator-mid-roll"]  # The NodeSet's pod may not have gone yet.
     play = create()
     assert blocker_ids(play) == {stop}, play.output
     assert sandbox.kubectl("get", "-n", "hpc", "nodeset/hpc-worker-cpu")["spec"]["replicas"] == 1

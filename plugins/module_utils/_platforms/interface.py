@@ -224,6 +224,10 @@ class Platform(ABC):
     def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:
         """What this platform cannot, or must not, do to what runs."""
 
+    def review_operator(self, changes: Sequence[Change], live: Live) -> Iterable[Finding]:
+        """What these changes to the operator would do to the clusters that it serves."""
+        return ()
+
     @abstractmethod
     def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
         """What a change costs, and in words; None to keep what the change says."""

@@ -59,6 +59,7 @@ def test_a_new_webhook_ca_does_not_break_admission_and_drift_is_repaired(fleet, 
     fleet.sandbox.run("kubectl", "scale", "-n", "beta", "nodeset.slinky.slurm.net/beta-worker-cpu", "--replicas=0")
     beta["operator"] = {"resources": {"cpu": "100m"}}
     beta["slurm_conf"] = {"MaxArraySize": 77}
+    beta["allow"].append("operator-mid-roll:beta/beta-worker-cpu")  # Its pod may not have gone yet.
     assert blocker_ids(fleet.create("--check", beta=beta)) == {"operator-shared"}
     beta["allow"].append("operator-shared")
     play = fleet.create("-v", beta=beta)

@@ -62,7 +62,8 @@ def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Chang
     admission = attempt(partial(plan_admission, survey, shared))
     before = Plan((*earlier, *shared.changes))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
-    return Plan.of([access, shared, admission, own])
+    risks = Plan(findings=tuple(survey.platform.review_operator(shared.changes, survey.live)))
+    return Plan.of([access, shared, risks, admission, own])
 
 
 def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..._model.description.cluster import Description
 from ..._model.description.common import tolerations
-from ..._model.findings import Finding, blocker, warning
+from ..._model.findings import Finding, blocker, hazard, warning
 from ..._model.objects import Object, Ref
-from ..._model.readiness import Target
+from ..._model.plan import Action, Change
+from ..._model.readiness import Target, is_observed
 from ..._model.release import ReleaseSpec, Volatile
 from ..._model.tree import dig, merge, pruned
 from ..._model.version import Version, image_values
@@ -122,6 +123,32 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
         reason = "The Prometheus operator is not installed."
         yield blocker("prerequisite-missing", "slipway_monitoring.scrape", reason, "Install it, or remove this.")
     yield from _binding_hook(live)
+
+
+def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
+    """A new operator has no Slurm client at first, and until it has, it counts every node as drained."""
+    updates = (
+        each for each in changes if each.action is Action.UPDATE and each.ref.subject == f"Deployment/{OPERATOR}"
+    )
+    if all(dig(each.before, "spec") == dig(each.after, "spec") for each in updates):
+        return
+    risk = "An operator that restarts then may delete pods under running jobs."
+    fix = "Let the roll or the scale-in end first, or drain that cluster."
+    if (node_sets := live.peek(names.API, "NodeSet")) is None:
+        reason = f"This account may not list the NodeSets, so one may be replacing or removing pods. {risk}"
+        yield hazard("operator-mid-roll", "slipway_operator", reason, fix)
+    for ref in map(Ref.of, filter(_sheds_pods, node_sets or ())):
+        reason = f"{ref} is replacing or removing pods. {risk}"
+        yield hazard("operator-mid-roll", "slipway_operator", reason, fix, subject=f"{ref.namespace}/{ref.name}")
+
+
+def _sheds_pods(node_set: Object) -> bool:
+    """Whether it has pods that the operator is to delete once they are drained. A count of zero is left out."""
+    pods, updated, wanted = (
+        dig(node_set, "status", key, default=0) for key in ("replicas", "updatedReplicas", "desired")
+    )
+    rolls = dig(node_set, "spec", "updateStrategy", "type") != "OnDelete"
+    return bool(pods > wanted or (pods and rolls and (updated < pods or not is_observed(node_set))))
 
 
 def _absent(switch: str, reason: str) -> Finding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding
@@ -72,6 +72,9 @@ class Slinky(Platform):
     def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
         yield from operator.review(description, live)
         yield from changes.review(description, desired.files["values.yaml"], live)
+
+    def review_operator(self, changes: Sequence[Change], live: Live) -> Iterator[Finding]:
+        return operator.review_restart(changes, live)
 
     def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
         return changes.impact(description, change)
