@@ -60,7 +60,7 @@ def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: 
     chosen: list[Rotation] = []
     if DATABASE in wanted and (access := holdings.database) and not found:
         database = description.database
-        homes = _homes(access.password, database.password_secret, "password")
+        homes = _homes(seen, access.password, database.password_secret)
         given = _given(seen, access.password, database.password, database.password_secret)
         chosen.append(Rotation(DATABASE, homes, given, 32, [Daemon.ACCOUNTING], partial(_set_password, seen, access)))
     if JWT in wanted and holdings.jwt:
@@ -99,9 +99,12 @@ def _unsupported(seen: Survey, holdings: Holdings, wanted: Sequence[str]) -> Ite
             yield blocker("cannot-rotate", f"slipway_rotate.{name}", reason, "Leave it out.")
 
 
-def _homes(used: SecretKeyRef, named: SecretKey | None, key: str) -> list[SecretKeyRef]:
-    """The user's own Secret too, or the next `create` would see a changed password."""
-    return list(dict.fromkeys([used, *([SecretKeyRef(named.name, named.key or key)] if named else [])]))
+def _homes(seen: Survey, used: SecretKeyRef, named: SecretKey | None) -> list[SecretKeyRef]:
+    """Also the Secrets that `used` is filled from, or the next `create` would put the old password back."""
+    specs = (spec for stage in seen.desired.stages for spec in stage.secrets if spec.name == used.name)
+    sources = [spec.copy[used.key] for spec in specs if used.key in spec.copy]
+    theirs = [SecretKeyRef(named.name, named.key or "password")] if named else []
+    return list(dict.fromkeys([used, *sources, *theirs]))
 
 
 def _given(seen: Survey, used: SecretKeyRef, value: Credential | None, named: SecretKey | None) -> str | None:

@@ -1,0 +1,26 @@
+"""The Secrets that a rotation writes."""
+
+from unittest.mock import MagicMock
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.secret import SecretKeyRef
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.credentials import DATABASE, rotations
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+
+from tests.support.clusters import SLINKY, checked
+from tests.support.sunk import EIGHT, SEVEN, sunk
+
+BUNDLED, COPY = SecretKeyRef("hpc-mariadb", "password"), SecretKeyRef("hpc-database", "db-password")
+
+
+@pytest.mark.parametrize(
+    ("cluster", "homes"), [(SLINKY, [BUNDLED]), (sunk(SEVEN), [COPY, BUNDLED]), (sunk(EIGHT), [COPY, BUNDLED])]
+)
+@pytest.mark.parametrize("own", [[], [SecretKeyRef("own", "password")]])
+def test_the_new_password_reaches_each_secret_that_create_would_take_it_from(cluster, homes, own):
+    database = {"backend": "mariadb", **({"password_secret": "own"} if own else {})}
+    seen, holdings = survey(MagicMock(), checked({**cluster, "database": database})[0], Live()), MagicMock()
+    holdings.database.password = homes[0]
+    due, _ = rotations(seen, holdings, [DATABASE], resumed=False)
+    assert [each.homes for each in due] == [[*homes, *own]]
