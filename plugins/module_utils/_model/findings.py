@@ -56,6 +56,10 @@ def hazard(id: str, path: str, reason: str, fix: str, *, subject: str = "", dest
     return Finding(id, Severity.BLOCKER, path, reason, fix, named if destroys_data else (*named, id))
 
 
+def as_warning(finding: Finding) -> Finding:
+    return replace(finding, severity=Severity.WARNING, consents=())
+
+
 def settle(findings: Iterable[Finding], allow: Collection[str], option: str = "allow") -> list[Finding]:
     """Turn accepted hazards into warnings, say how to accept the others, and put blockers first.
 

@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from .backup import DATABASE, WITHOUT_DATABASE, Manifest
 from .description.cluster import Description
 from .findings import Finding, blocker, hazard, warning
-from .version import Version
-
-# Slurm has come out twice a year since 24.05, and from 24.11 it reads the state of the three releases before it.
-_BEFORE_24_05 = ("21.08", "22.05", "23.02", "23.11")
+from .version import Version, releases_between
 
 
 def suitability(manifest: Manifest, description: Description, cluster_name: str, backend: str) -> Iterator[Finding]:
@@ -66,16 +63,10 @@ def slurm_suitability(made: str, wanted: str) -> Iterator[Finding]:
     if not made or not wanted or made == wanted:
         return
     fix = f"Describe images with Slurm {made}, and upgrade afterwards."
-    steps = _ordinal(wanted) - _ordinal(made)
+    steps = releases_between(made, wanted)
+    # From 24.11 Slurm reads the state of the three releases before it.
     if wanted < made or steps > (3 if wanted >= "24.11" else 2):
         yield blocker("backup-mismatch", "slipway_images", f"Slurm {wanted} cannot read the data of {made}.", fix)
     else:
         reason = f"Slurm {wanted} would convert the data of {made} for good."
         yield hazard("restore-upgrades", "slipway_images", reason, fix)
-
-
-def _ordinal(release: str) -> int:
-    if release < "24.05":
-        return -sum(each >= release for each in _BEFORE_24_05)
-    year, _, month = release.partition(".")
-    return (int(year) - 24) * 2 + (month > "05")

@@ -6,14 +6,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import inf, prod
+from typing import TypeVar
 
 MAX_HOSTS = 200_000
 JOB_FORMAT = "JobID:|,State:|,Partition:|,NodeList:|,ReqNodes:|,TimeLeft:|,UserName:"
 
+_Value = TypeVar("_Value")
 _SHOWN = 5
 _HOLDING = ("RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING")
 _UNUSABLE = ("DOWN", "INVALID_REG", "NOT_RESPONDING", "UNKNOWN", "FUTURE", "ERROR")
@@ -93,6 +95,12 @@ def listed(items: Sequence[object], noun: str) -> str:
     """The first few, for a message."""
     more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
     return f"{noun}{'s' if len(items) > 1 else ''} {', '.join(map(str, items[:_SHOWN]))}{more}"
+
+
+def over_defaults(defaults: Mapping[str, _Value], given: Mapping[str, str]) -> dict[str, _Value | str]:
+    """Slurm reads keys without regard to case, so one in another spelling must not stand beside its default."""
+    spelling = {key.lower(): key for key in defaults}
+    return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
 
 
 def parse_nodes(text: str) -> list[Node]:

@@ -37,3 +37,15 @@ def slurm_release(image: str) -> str | None:
     """The Slurm major release, such as 25.11, that an image's tag starts with."""
     match = re.match(r"v?([0-9]{2}\.[0-9]{2})\b", image_values(image.partition("@")[0])["tag"])
     return match[1] if match else None
+
+
+def releases_between(older: str, newer: str) -> int:
+    """How many Slurm releases lead from one, such as 24.11, to the other. There have been two a year since 24.05."""
+
+    def ordinal(release: str) -> int:
+        if release < "24.05":
+            return -sum(each >= release for each in ("21.08", "22.05", "23.02", "23.11"))
+        year, _, month = release.partition(".")
+        return (int(year) - 24) * 2 + (month > "05")
+
+    return ordinal(newer) - ordinal(older)

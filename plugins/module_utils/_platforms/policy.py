@@ -66,6 +66,15 @@ def version_change(path: str, what: str, running: object, wanted: object) -> Fin
     )
 
 
+def platform_change(running: str) -> Finding:
+    reason = f"A {running} cluster of this name runs in this namespace."
+    return blocker("platform-change", "slipway_platform", reason, "Choose another name.")
+
+
+def immutable(path: str, what: str, running: object) -> Finding:
+    return blocker("immutable-setting", path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
+
+
 def _claim_change(wanted: Object, claim: Object) -> Iterator[Finding]:
     path = str(Ref.of(claim))
     size, asked = (dig(each, "spec", "resources", "requests", "storage") for each in (claim, wanted))

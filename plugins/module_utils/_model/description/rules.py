@@ -28,6 +28,10 @@ def conflict(path: str, reason: str, fix: str) -> Finding:
     return blocker("conflicting-settings", path, reason, fix)
 
 
+def unsupported(path: str, reason: str, fix: str) -> Finding:
+    return blocker("unsupported-setting", path, reason, fix)
+
+
 def missing(path: str, reason: str, fix: str) -> Finding:
     return blocker("missing-setting", path, reason, fix)
 

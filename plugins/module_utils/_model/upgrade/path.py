@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..findings import Finding, blocker, warning
-from ..version import Version, slurm_release
+from ..version import Version, releases_between, slurm_release
 from .route import Image, Origin, Tier
 
 WINDOW = 3
@@ -33,12 +33,6 @@ def _downgrade(path: str, reason: str) -> Finding:
     return blocker("downgrade", path, reason, "Set it back. Only a restore of an earlier backup leads back.")
 
 
-def _rank(release: str) -> int:
-    """Slurm has two releases a year."""
-    year, month = map(int, release.split("."))
-    return year * 2 + (month >= 11)
-
-
 def _daemon(image: Image) -> Iterator[Finding]:
     before, after = slurm_release(image.running), slurm_release(image.wanted)
     data = "the accounting database" if image.tier is Tier.ACCOUNTING else "its state"
@@ -48,7 +42,7 @@ def _daemon(image: Image) -> Iterator[Finding]:
         yield warning("slurm-release-unknown", _PATH, reason, fix)
     elif after < before:
         yield _downgrade(_PATH, f"{image.name} runs Slurm {before}, and {after} cannot read {data}.")
-    elif _rank(after) - _rank(before) > WINDOW:
+    elif releases_between(before, after) > WINDOW:
         reason = f"{image.name} runs Slurm {before}, and {after} reads only the {WINDOW} releases before it."
         yield blocker("upgrade-too-far", _PATH, reason, "Upgrade to a release in between first.")
     elif after != before:
@@ -66,6 +60,6 @@ def _order(origin: Origin) -> Iterator[Finding]:
             if ours and after and after > ours:
                 reason = f"{client.name} would run Slurm {after}, which is newer than {server.name}'s {ours}."
                 yield blocker("slurm-order", _PATH, reason, f"Give {server.name} that release too.")
-            elif ours and (old := [each for each in (before, after) if each and _rank(ours) - _rank(each) > WINDOW]):
+            elif ours and (old := [one for one in (before, after) if one and releases_between(one, ours) > WINDOW]):
                 reason = f"{client.name} has Slurm {old[0]}, which {server.name} {ours} does not understand."
                 yield blocker("upgrade-too-far", _PATH, reason, "Bring it to a release in between first.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ..._clients import sacctmgr
 from ..._clients.lease import Lease
@@ -19,7 +18,7 @@ from ..._model.accounts.wanted import PATH, wanted_books
 from ..._model.accounts.writes import writes
 from ..._model.description.cluster import Description
 from ..._model.directory.people import listed
-from ..._model.findings import Failure, Finding, Severity, blocker, blockers
+from ..._model.findings import Failure, Finding, as_warning, blocker, blockers
 from ..._model.plan import Plan
 from ..cluster import record
 from ..cluster.converge import settled
@@ -50,7 +49,7 @@ def converge_accounts(tools: Tools, description: Description) -> Plan:
     site = _site(seen, applied, wanted)
     # In check mode `create` has not changed the cluster, so what it would put right stops nothing.
     early = [*_before_create(seen, applied, site, wanted), *(found.unread if description.accounts.groups else ())]
-    context = [*remarks, *found.findings, *(map(_as_warning, early) if tools.check_mode else early)]
+    context = [*remarks, *found.findings, *(map(as_warning, early) if tools.check_mode else early)]
     plan = _plan(seen, site, wanted, found, context)
     if tools.check_mode or blockers(plan.findings) or not plan.changes:
         return plan
@@ -93,10 +92,6 @@ def _before_create(seen: Survey, applied: Description | None, site: Site, wanted
     if applied and applied.identity != seen.description.identity and seen.desired.access.provisions is None:
         running = seen.platform.desired(applied, seen.live).access.provisions
         yield from doubts.provisioning(seen.description.accounts, running, switch=True)
-
-
-def _as_warning(finding: Finding) -> Finding:
-    return replace(finding, severity=Severity.WARNING, consents=())
 
 
 def _pruned(seen: Survey, site: Site, wanted: Books) -> Pruning:

@@ -22,7 +22,7 @@ from ..cluster.converge import settled
 from ..cluster.describe import accept
 from ..cluster.journal import cluster_lease, unfinished
 from ..cluster.pods import running_pod
-from ..cluster.survey import Survey, survey
+from ..cluster.survey import Survey, cluster_missing, survey
 from ..cluster.tools import Tools
 from ..database import open_database
 from . import archive, keys
@@ -79,8 +79,7 @@ def _readiness(seen: Survey) -> Iterator[Finding]:
         reason = "A restore has not finished, so the cluster's data may be half replaced."
         yield blocker("operation-unfinished", "slipway_name", reason, "Run the restore playbook again first.")
     elif not seen.installed:
-        reason = f"No cluster {description.name} runs in the namespace {description.namespace}."
-        yield blocker("cluster-missing", "slipway_name", reason, "Check the name, the namespace and the connection.")
+        yield cluster_missing(description)
     elif seen.installed.backend == "slurmdbd":
         reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
         yield note("accounting-elsewhere", "slipway_database.backend", reason, "Back them up where that runs.")

@@ -51,8 +51,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
     live = Delivered(tools.kube, described)
     before = record.last_applied(described, live)
     if before and before.platform != described.platform:
-        reason = f"A {before.platform} cluster of this name runs in this namespace."
-        accept(described, [blocker("platform-change", "slipway_platform", reason, "Choose another name.")])
+        accept(described, [policy.platform_change(before.platform)])
     description, findings = _scoped(described, before, part)
     seen = survey(tools, description, live)
     serves = part is None or bool(before and seen.installed and part is not Part.OPERATOR)

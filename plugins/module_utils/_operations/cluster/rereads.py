@@ -7,6 +7,7 @@ from functools import partial
 
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.pod_spec import secrets_of
 from ..._model.readiness import Target, absent, rolled_out
 from ..._model.tree import dig
 from ..._platforms.interface import Reread
@@ -39,23 +40,17 @@ def _sets_data(change: Change) -> bool:
 
 def _readers(survey: Survey, reread: Reread) -> Iterator[Object]:
     for pod in survey.live.find("v1", "Pod", reread.secret.namespace, reread.pods):
-        if _owner(pod) and not dig(pod, "metadata", "deletionTimestamp") and reread.secret.name in _secrets(pod):
+        if (
+            _owner(pod)
+            and not dig(pod, "metadata", "deletionTimestamp")
+            and reread.secret.name in secrets_of(pod["spec"])
+        ):
             yield pod
 
 
 def _owner(pod: Object) -> Object | None:
     owners = dig(pod, "metadata", "ownerReferences", default=[])
     return next((each for each in owners if each["kind"] in _REPLACED_BY), None)
-
-
-def _secrets(pod: Object) -> Iterator[str | None]:
-    spec = pod["spec"]
-    for volume in spec.get("volumes", ()):
-        yield dig(volume, "secret", "secretName")
-        yield from (dig(each, "secret", "name") for each in dig(volume, "projected", "sources", default=[]))
-    for container in (*spec.get("initContainers", ()), *spec["containers"]):
-        yield from (dig(each, "valueFrom", "secretKeyRef", "name") for each in container.get("env", ()))
-        yield from (dig(each, "secretRef", "name") for each in container.get("envFrom", ()))
 
 
 def _written(survey: Survey, reread: Reread) -> str:

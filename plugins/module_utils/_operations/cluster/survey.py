@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..._clients.slurm import Slurm
 from ..._model.description import rules
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding
+from ..._model.findings import Finding, blocker
 from ..._model.objects import Object
 from ..._model.tree import dig
 from ..._platforms.interface import Daemon, Desired, Installed, Live, Platform, Workers
@@ -35,6 +35,12 @@ class Survey:
             dig(pod, "metadata", "labels", group.node_label, default=pod["metadata"]["name"]): pod
             for pod in self.tools.kube.list("v1", "Pod", self.description.namespace, group.pods)
         }
+
+
+def cluster_missing(description: Description) -> Finding:
+    reason = f"No {description.platform} cluster named {description.name} runs in {description.namespace}."
+    fix = "Check the name, the namespace and the connection, or run the create playbook."
+    return blocker("cluster-missing", "slipway_name", reason, fix)
 
 
 def survey(tools: Tools, description: Description, live: Live) -> Survey:

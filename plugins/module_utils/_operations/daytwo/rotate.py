@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, blocker, blockers
 from ..._model.plan import Plan
@@ -18,6 +17,7 @@ from ..cluster.planning import plan_cluster
 from ..cluster.pods import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
+from ..upgrade.gates import silence
 from .credentials import CHOICES, LDAP, SCIM, Rotation, breaks, rotate, rotations
 from .running import running
 
@@ -66,9 +66,4 @@ def _silence(seen: Survey) -> str | None:
             pods = seen.tools.kube.list("v1", "Pod", seen.description.namespace, door.pods)
             if not pods or any(map(rolled_out, pods)):
                 return f"{daemon} is not ready"
-    try:
-        seen.slurm.nodes()
-        registered = seen.desired.backend == "none" or seen.slurm.accounting_clusters()
-    except SlurmError as error:
-        return error.why
-    return None if registered else "slurmctld has not registered with slurmdbd"
+    return silence(seen)

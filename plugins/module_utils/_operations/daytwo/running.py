@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, blocker
+from ..._model.findings import Failure
 from ..cluster.argocd import Delivered
-from ..cluster.survey import Survey, survey
+from ..cluster.survey import Survey, cluster_missing, survey
 from ..cluster.tools import Tools
 
 
 def running(tools: Tools, description: Description) -> Survey:
     seen = survey(tools, description, Delivered(tools.kube, description))
     if not seen.installed:
-        reason = f"No cluster named {description.name} runs in the namespace {description.namespace}."
-        raise Failure(
-            blocker("cluster-missing", "slipway_name", reason, "Check the name and namespace, or run create.")
-        )
+        raise Failure(cluster_missing(description))
     return seen
 
 

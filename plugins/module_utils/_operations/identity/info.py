@@ -14,7 +14,7 @@ from ..._model.description.identity import Identity
 from ..._model.description.reading import outside, read_description, settings
 from ..._model.directory import faults, ssh_keys
 from ..._model.directory.people import Directory, Resolver
-from ..._model.findings import Failure, Finding, Severity, blocker, require
+from ..._model.findings import Failure, Finding, as_warning, blocker, require
 from ..._model.tree import pruned
 from ..._platforms.interface import Live
 from ..._platforms.registry import PLATFORMS
@@ -80,7 +80,7 @@ def answer(question: Question, limits: Limits) -> tuple[tuple[Finding, ...], dic
         reason = "The description gives no directory's address and credentials."
         raise Failure(blocker("missing-setting", _SECTION, reason, "Set ldap, or scim with its url and token."))
     found = faults.review(directory, question.login_groups, (*identity.sudo_groups, *identity.groups))
-    warnings = (replace(each, severity=Severity.WARNING, consents=()) for each in found)
+    warnings = map(as_warning, found)
     return (*question.findings, *warnings), _values(directory, question.login_groups)
 
 

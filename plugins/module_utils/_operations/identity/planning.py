@@ -11,7 +11,7 @@ from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory import faults
 from ..._model.directory.access import lingering
 from ..._model.directory.people import Directory, User
-from ..._model.findings import Failure, Finding, Severity, note, warning
+from ..._model.findings import Failure, Finding, as_warning, note, warning
 from ..._model.plan import Change, Impact, Plan
 from ..._platforms import owned
 from ..._platforms.interface import Daemon, Part
@@ -42,12 +42,12 @@ def plan_people(
     at_risk = not listed and any(change.impact is Impact.RESTARTS for change in work.changes)
     if running and not (thorough or at_risk or _changes(survey, described, running, work.changes)):
         # The directory has a life of its own, and a fault in it should not stop work on something else.
-        found = [_as_warning(each) if each.consents else each for each in found]
+        found = [as_warning(each) if each.consents else each for each in found]
     found += [*_advice(survey), *(guard.check(survey, running, listed) if running else ())]
     mounted = running is not None and _home_volume(running) == _home_volume(description)
     forecast = attempt(partial(_forecast, survey, listed, mounted))
     # A pod that gives no answer now may be what this run repairs.
-    forecast = replace(forecast, findings=tuple(map(_as_warning, forecast.findings)))
+    forecast = replace(forecast, findings=tuple(map(as_warning, forecast.findings)))
     homes_exist = bool(listed) and not (work.changes or forecast.changes or forecast.findings)
     return PeoplePlan(tuple(found), forecast, partial(_finish, survey, listed, homes_exist))
 
@@ -94,10 +94,6 @@ def _advice(survey: Survey) -> Iterator[Finding]:
 def _home_volume(description: Description) -> object:
     home = description.storage.home
     return home.claim, bool(home.size), home.path
-
-
-def _as_warning(finding: Finding) -> Finding:
-    return replace(finding, severity=Severity.WARNING, consents=())
 
 
 def _admitted(survey: Survey, listed: Directory | None) -> list[User]:

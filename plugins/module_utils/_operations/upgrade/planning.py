@@ -24,7 +24,7 @@ from ..cluster.journal import obstacles, unfinished
 from ..cluster.planning import plan_record
 from ..cluster.rolls import rolling_groups
 from ..cluster.stages import classified, plan_stages
-from ..cluster.survey import Survey
+from ..cluster.survey import Survey, cluster_missing
 from ..preflight.checks import preflight
 from . import gates, staging
 from .watch import Watch, job_findings
@@ -74,9 +74,7 @@ def plan_upgrade(seen: Survey) -> UpgradePlan:
     """With no stages if none is needed, or if the path is refused."""
     outline = _outline(seen)
     if not seen.installed:
-        reason = f"No cluster {seen.description.name} runs in the namespace {seen.description.namespace}."
-        fix = "Check the name, the namespace and the connection, or run the create playbook."
-        return replace(outline, findings=(blocker("cluster-missing", "slipway_name", reason, fix),))
+        return replace(outline, findings=(cluster_missing(seen.description),))
     if not _is_needed(outline):
         return outline
     findings = [*seen.findings, *_review(outline)]
@@ -121,8 +119,7 @@ def _review(outline: UpgradePlan) -> Iterator[Finding]:
     seen, description = outline.survey, outline.survey.description
     recorded = record.last_applied(description, seen.live)
     if recorded and recorded.platform != description.platform:
-        reason = f"A {recorded.platform} cluster of this name runs in this namespace."
-        yield blocker("platform-change", "slipway_platform", reason, "Choose another name.")
+        yield policy.platform_change(recorded.platform)
     reviewed = [
         *policy.review(description, seen.desired, seen.installed, seen.live),
         *seen.platform.review(description, seen.desired, seen.live),

@@ -14,7 +14,7 @@ from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blocker, require
 from ..._model.verify.checks import CUSTOM, Check, Result, Status, Verdict, mistakes, selected, skipped
 from ..cluster.argocd import Delivered
-from ..cluster.survey import survey
+from ..cluster.survey import cluster_missing, survey
 from ..cluster.tools import Tools
 from . import admission, extras, jobs, overview, people, rest, slurm, workloads
 from .evidence import Evidence
@@ -73,9 +73,7 @@ def look_at(tools: Tools, description: Description) -> Evidence:
     evidence = Evidence(survey(tools, description, Delivered(tools.kube, description)), description)
     # A cluster that somebody else installed may have no release of this name, and run all the same.
     if not evidence.survey.installed and not any(map(evidence.daemon_pods, evidence.desired.doors)):
-        reason = f"No {description.platform} cluster named {description.name} runs in {description.namespace}."
-        fix = "Run the create playbook, or correct the name, the namespace or the connection."
-        raise Failure(blocker("cluster-missing", "slipway_name", reason, fix))
+        raise Failure(cluster_missing(description))
     return evidence
 
 

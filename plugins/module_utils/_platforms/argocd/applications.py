@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._model.description.cluster import Description
 from ..._model.description.reading import credentials
+from ..._model.description.rules import unsupported
 from ..._model.findings import Finding, blocker, warning
 from ..._model.manifests import CRD
 from ..._model.objects import Object
@@ -112,9 +113,7 @@ def check(description: Description, stages: Sequence[Stage]) -> Iterator[Finding
             continue
         if not release.chart.repository and not release.chart.ref.startswith("oci://"):
             reason = f"Argo CD cannot fetch {release.chart.ref}, which is in no Helm repository or OCI registry."
-            yield blocker(
-                "unsupported-setting", "slipway_charts", reason, "Publish the chart, and name its repository."
-            )
+            yield unsupported("slipway_charts", reason, "Publish the chart, and name its repository.")
         setting = "slipway_operator.overrides" if stage.part is Part.OPERATOR else "slipway_overrides"
         for path, text in _texts(release.values, setting):
             if (text and _CREDENTIAL_KEY.search(path)) or any(each in text for each in known):

@@ -74,18 +74,14 @@ def _namesakes(description: Description, live: Live) -> Iterator[Finding]:
             yield blocker("name-taken", "slipway_name", reason, "Choose another name, or that namespace.")
 
 
-def _immutable(path: str, what: str, running: object) -> Finding:
-    return blocker("immutable-setting", path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
-
-
 def _identity(description: Description, values: Object, spec: Object, live: Live) -> Iterator[Finding]:
     running = spec.get("clusterName") or f"{description.namespace}_{description.name}"
     if running != values["clusterName"]:
-        yield _immutable("slipway_slurm_conf.ClusterName", "The ClusterName", running)
+        yield policy.immutable("slipway_slurm_conf.ClusterName", "The ClusterName", running)
     for which, source in (("slurm", credentials.slurm_key(description)), ("jwt", credentials.jwt_key(description))):
         name = dig(spec, f"{which}KeyRef", "name", default=source.name)
         if name != source.name:
-            yield _immutable(f"slipway_keys.{which}_secret", f"The Secret of the {which} key", name)
+            yield policy.immutable(f"slipway_keys.{which}_secret", f"The Secret of the {which} key", name)
         elif source.spec and source.spec.generate and not live.get(owned.secret_ref(description, name)):
             reason = f"The Secret {name} is gone. A new key would lock out every daemon or token that has the old one."
             yield hazard("key-lost", f"slipway_keys.{which}", reason, "Restore it.", subject=name, destroys_data=True)
@@ -95,13 +91,13 @@ def _state(wanted: Object, running: Object) -> Iterator[Finding]:
     """The operator accepts these changes, and then does nothing, or starts from an empty state."""
     size, asked = (dig(each, "resources", "requests", "storage") for each in (running, wanted))
     if size and asked and amount(size) != amount(asked):
-        yield _immutable("slipway_storage.state.size", "The size of the state volume", size)
+        yield policy.immutable("slipway_storage.state.size", "The size of the state volume", size)
     for key, path in (
         ("storageClassName", "slipway_storage.state.storage_class"),
         ("existingClaim", "slipway_overrides.controller.persistence.existingClaim"),
     ):
         if (wanted.get(key) or None) != (running.get(key) or None):
-            yield _immutable(path, f"The state volume's {key}", running.get(key) or "unset")
+            yield policy.immutable(path, f"The state volume's {key}", running.get(key) or "unset")
 
 
 def _slurm_versions(description: Description, values: Object, live: Live) -> Iterator[Finding]:

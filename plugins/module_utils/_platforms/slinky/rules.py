@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ..._model.description.cluster import Description
-from ..._model.description.rules import conflict, missing
+from ..._model.description.rules import conflict, missing, unsupported
 from ..._model.findings import Finding, blocker, hazard, note, warning
 from ..._model.quantity import amount
 from ..._model.tree import dig
@@ -76,10 +76,6 @@ def honours(description: Description) -> list[str]:
 def check(description: Description) -> Iterator[Finding]:
     for rule in (_versions, _values, _names, _conf, _nodes, _gpus, _login, traps.check):
         yield from rule(description)
-
-
-def unsupported(path: str, reason: str, fix: str) -> Finding:
-    return blocker("unsupported-setting", path, reason, fix)
 
 
 def _versions(description: Description) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._model.description.cluster import Description
+from ..._model.slurm import over_defaults
 
 GPU_DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
 OPERATORS_OWN = frozenset(
@@ -42,14 +43,8 @@ def lookup(conf: Mapping[str, str], key: str) -> str | None:
     return next((value for name, value in conf.items() if name.lower() == key.lower()), None)
 
 
-def _over(defaults: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
-    """The user's keys in the defaults' spelling, so that no key stands twice."""
-    spelling = {key.lower(): key for key in defaults}
-    return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
-
-
 def cgroup_conf(description: Description) -> dict[str, str]:
-    return _over({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes"}, description.cgroup_conf)
+    return over_defaults({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes"}, description.cgroup_conf)
 
 
 def slurm_conf(description: Description) -> dict[str, str]:
@@ -62,7 +57,7 @@ def slurm_conf(description: Description) -> dict[str, str]:
         needed["AccountingStorageTRES"] = "gres/gpu"
     if (nodes := sum(group.count for group in description.workers)) > _OPERATOR_NODE_LIMIT:
         defaults["MaxNodeCount"] = str(min(1 << (nodes - 1).bit_length(), 65533))
-    conf = _over({**dict.fromkeys(needed, ""), **defaults}, description.slurm_conf)
+    conf = over_defaults({**dict.fromkeys(needed, ""), **defaults}, description.slurm_conf)
     for key, word in needed.items():
         conf[key] = ",".join(dict.fromkeys(filter(None, [word, *conf[key].split(",")])))
     return {key: value for key, value in conf.items() if value and key.lower() != "clustername"}

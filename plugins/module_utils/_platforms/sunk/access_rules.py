@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ..._model.description.cluster import Description
 from ..._model.description.identity import Ldap
-from ..._model.description.rules import conflict, missing
-from ..._model.findings import Finding, blocker, note, warning
+from ..._model.description.rules import conflict, missing, unsupported
+from ..._model.findings import Finding, note, warning
 from .. import volumes
 from . import identity, login, names
 
@@ -25,18 +25,14 @@ def check(description: Description) -> Iterator[Finding]:
         yield from _sshd(description)
 
 
-def _unsupported(path: str, reason: str, fix: str) -> Finding:
-    return blocker("unsupported-setting", path, reason, fix)
-
-
 def _provider(description: Description) -> Iterator[Finding]:
     settings, provider, path = description.identity, identity.provider(description), f"{_IDENTITY}.provider"
     if provider == "sssd" and names.is_8(description):
-        yield _unsupported(path, "SUNK 8.x has no SSSD.", "Use nsscache.")
+        yield unsupported(path, "SUNK 8.x has no SSSD.", "Use nsscache.")
     elif provider == "sssd" and settings.scim:
         yield conflict(path, "SSSD cannot read SCIM.", "Use nsscache.")
     elif provider == "nsscache" and description.version < (6, 6) and not settings.scim:
-        yield _unsupported(path, "nsscache came with SUNK 6.6.", "Use sssd.")
+        yield unsupported(path, "nsscache came with SUNK 6.6.", "Use sssd.")
     if scim := settings.scim:
         if not scim.url:
             fix = "Set it, such as to https://api.coreweave.com/scim/ORGANIZATION."
@@ -47,7 +43,7 @@ def _provider(description: Description) -> Iterator[Finding]:
         return
     for name in (name for name in ("ca", "ca_secret") if getattr(settings, name)):
         fix = "Add the CA to an image for slipway_images.nsscache (8.x), or use the provider sssd (up to 7.x)."
-        yield _unsupported(f"{_IDENTITY}.{name}", "The chart has no way to give nsscache a CA.", fix)
+        yield unsupported(f"{_IDENTITY}.{name}", "The chart has no way to give nsscache a CA.", fix)
     if settings.ldap:
         yield from _nsscache_ldap(settings.ldap, f"{_IDENTITY}.ldap")
 
@@ -58,7 +54,7 @@ def _nsscache_ldap(ldap: Ldap, path: str) -> Iterator[Finding]:
         yield conflict(f"{path}.uri", reason, "List only ldaps:// or only ldap:// servers.")
     if ldap.schema == "ad" and ldap.user_name_attribute:
         reason = "For Active Directory, nsscache always takes names from sAMAccountName."
-        yield _unsupported(f"{path}.user_name_attribute", reason, "Remove the setting.")
+        yield unsupported(f"{path}.user_name_attribute", reason, "Remove the setting.")
     if ldap.schema == "ad":
         reason = "For Active Directory, nsscache takes each UID and GID from the SID, and ignores uidNumber."
         yield warning("ldap-ad-ids", f"{path}.schema", reason, "Check that existing files have those IDs.")
@@ -95,7 +91,7 @@ def _services(description: Description) -> Iterator[Finding]:
         for key, value in getattr(description.login.service, field).items():
             if "%s" in value or "%h" in value:
                 reason = "Only SUNK 8.x is known to fill in %s and %h."
-                yield _unsupported(f"{_LOGIN}.service.{field}.{key}", reason, "Write a fixed value.")
+                yield unsupported(f"{_LOGIN}.service.{field}.{key}", reason, "Write a fixed value.")
 
 
 def _sshd(description: Description) -> Iterator[Finding]:
@@ -105,7 +101,7 @@ def _sshd(description: Description) -> Iterator[Finding]:
     for key, value in login.sshd_entries(description.login.sshd_config):
         if key.lower() == "match" or not value:
             reason = f"SUNK takes sshd's settings as a map of keyword to value, which cannot hold '{key[:40]}'."
-            yield _unsupported(path, reason, "Write one 'Keyword value' on each line, and no Match block.")
+            yield unsupported(path, reason, "Write one 'Keyword value' on each line, and no Match block.")
         elif key.lower() in seen:
             fix = "Give it once. Before 8.0, AllowGroups is written from the login groups."
             yield conflict(path, f"{key[:40]} is set twice, and SUNK keeps one value for each keyword.", fix)

@@ -106,10 +106,6 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
         yield from _leftovers(description, running.record, chosen, live)
 
 
-def _immutable(path: str, what: str, running: object) -> Finding:
-    return blocker("immutable-setting", path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
-
-
 def _slurm_release(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
     build = versions.slurm_build(description.version, description.images.slurm_version)
     for part, daemon in (("controller", "slurmctld"), ("accounting", "slurmdbd")):
@@ -148,7 +144,7 @@ def _volume(path: str, claim: Object | None, size: str | None, storage_class: st
         yield blocker("volume-shrink", f"{path}.size", reason, f"Set it to {has} or more.")
     running = dig(claim, "spec", "storageClassName")
     if claim and storage_class and storage_class != running:
-        yield _immutable(f"{path}.storage_class", "The volume's class", running or "unset")
+        yield policy.immutable(f"{path}.storage_class", "The volume's class", running or "unset")
 
 
 def _identity(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
@@ -156,9 +152,9 @@ def _identity(description: Description, before: Object, chosen: Object) -> Itera
         return dig(values, "slurmConfig", "ClusterName") or values.get("clusterName") or description.name
 
     if cluster_name(before) != cluster_name(chosen):
-        yield _immutable("slipway_slurm_conf.ClusterName", "The ClusterName", cluster_name(before))
+        yield policy.immutable("slipway_slurm_conf.ClusterName", "The ClusterName", cluster_name(before))
     if (jwt := dig(before, "jwt", "existingSecret")) != dig(chosen, "jwt", "existingSecret"):
-        yield _immutable("slipway_keys.jwt_secret", "The Secret of the jwt key", jwt or "unset")
+        yield policy.immutable("slipway_keys.jwt_secret", "The Secret of the jwt key", jwt or "unset")
     old_name, name = (scheduler_name(description, each, description.version.major) for each in (before, chosen))
     if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
         reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."

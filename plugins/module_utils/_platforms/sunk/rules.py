@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..._model.description.cluster import Description
 from ..._model.description.compute import NodeGroup
-from ..._model.description.rules import conflict, missing
+from ..._model.description.rules import conflict, missing, unsupported
 from ..._model.findings import Finding, blocker, warning
 from ..._model.quantity import GI, amount
 from ..coreweave import s6, versions
@@ -58,14 +58,14 @@ def _nodes(description: Description) -> Iterator[Finding]:
                 yield conflict(f"{path}.definitions", reason, f"Give the group '{name}' another name.")
             elif name in _FROM_6_6 and description.version < (6, 6):
                 reason = f"The definition '{name}' came with SUNK 6.6."
-                yield blocker("unsupported-setting", f"{path}.definitions", reason, "Use 6.6.0 or later.")
+                yield unsupported(f"{path}.definitions", reason, "Use 6.6.0 or later.")
         yield from _placement(description, group, path)
 
 
 def _placement(description: Description, group: NodeGroup, path: str) -> Iterator[Finding]:
     if scheduling.required(group.affinity) is None:
         reason = "The chart keeps only the match expressions of the first term of a required node affinity."
-        yield blocker("unsupported-setting", f"{path}.affinity", reason, "Write one such term, and nothing else.")
+        yield unsupported(f"{path}.affinity", reason, "Write one such term, and nothing else.")
     keys = Counter(each["key"] for each in compute.node_matches(description, group))
     for key in (key for key, count in keys.items() if count > 1):
         reason = f"The label {key} is matched twice, and the chart would keep only one."
@@ -97,7 +97,7 @@ def _conf(description: Description) -> Iterator[Finding]:
         path = f"slipway_slurm_conf.{key}"
         if key.lower() == "jobcontainertype" and value and names.is_8(description):
             reason = "On 8.x slurmd cannot load this plugin, and would not start."
-            yield blocker("unsupported-setting", path, reason, "Remove it. From 8.1 jobs get a private /tmp anyway.")
+            yield unsupported(path, reason, "Remove it. From 8.1 jobs get a private /tmp anyway.")
         elif key.lower() in ("cgroupconfig", "namespaceconfig"):
             fix = "Use slipway_cgroup_conf, or slipway_overrides.slurmConfig."
             yield conflict(path, "The chart reads this key as a section.", fix)
@@ -131,7 +131,7 @@ def _database(description: Description) -> Iterator[Finding]:
     backend, offered = database.backend(description), database.backends(description)
     if backend not in offered:
         reason = f"SUNK {description.version} has no '{backend}' backend."
-        yield blocker("unsupported-setting", "slipway_database.backend", reason, f"Use one of: {', '.join(offered)}.")
+        yield unsupported("slipway_database.backend", reason, f"Use one of: {', '.join(offered)}.")
     if (replicas := description.database.replicas) and not replicas % 2:
         reason = "MOCO runs an odd number of instances, and can never lower it."
         yield blocker("invalid-value", "slipway_database.replicas", reason, "Use 1, 3 or 5.")

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ..._model.description.cluster import Description
 from ..._model.objects import Object
+from ..._model.slurm import over_defaults
 from ..._model.tree import dig, merge, pruned
 from ..partitions import partitions
 from . import compute, credentials, database, identity, login, names, scheduling
@@ -85,13 +84,11 @@ def _slurm_config(description: Description) -> Object:
     given = {key: value for key, value in description.slurm_conf.items() if key.lower() != "clustername"}
     cgroups = {"CgroupPlugin": "cgroup/v2"} if names.is_8(description) else {}
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
-    return {**_over(links, given), "ClusterName": own_name, "cgroupConfig": _over(cgroups, description.cgroup_conf)}
-
-
-def _over(defaults: Mapping[str, object], given: Mapping[str, str]) -> Object:
-    """Slurm reads keys without regard to case, so one in another spelling must not stand beside its default."""
-    spelling = {key.lower(): key for key in defaults}
-    return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
+    return {
+        **over_defaults(links, given),
+        "ClusterName": own_name,
+        "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
+    }
 
 
 def cluster_name(description: Description) -> str:

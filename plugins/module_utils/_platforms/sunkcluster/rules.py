@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from ..._model.description import rules as common
 from ..._model.description.cluster import Description
 from ..._model.description.reading import outside
-from ..._model.description.rules import conflict, missing
+from ..._model.description.rules import conflict, missing, unsupported
 from ..._model.findings import Finding, blocker, hazard
 from ..._model.tree import dig
 from ..._model.version import Version
@@ -81,9 +81,7 @@ def _check(description: Description) -> Iterator[Finding]:
     yield from s6.check(description.s6)
     if description.database.backend not in (None, "cwdb"):
         reason = "A SunkCluster always keeps its records in a CWDBCluster that the operator makes."
-        yield blocker(
-            "unsupported-setting", "slipway_database.backend", reason, "Write cwdb, or use the platform sunk."
-        )
+        yield unsupported("slipway_database.backend", reason, "Write cwdb, or use the platform sunk.")
     scim = description.identity.scim
     if scim and not (scim.token or scim.token_secret):
         yield missing("slipway_identity.scim.token", "The directory needs a token.", "Set token or token_secret.")

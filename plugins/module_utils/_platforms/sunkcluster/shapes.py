@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, warning
+from ..._model.description.rules import unsupported
+from ..._model.findings import Finding, warning
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 from ..coreweave.nodesets import API
@@ -82,7 +83,7 @@ def access(description: Description) -> tuple[Mapping[str, str], Mapping[str, st
 
 def refusals(description: Description, shape: Shape) -> Iterator[Finding]:
     def refusal(path: str, what: str, fix: str) -> Finding:
-        return blocker("unsupported-setting", path, f"This edition of SunkCluster {what}.", fix)
+        return unsupported(path, f"This edition of SunkCluster {what}.", fix)
 
     users, groups = access(description)
     if users != groups and not shape.access_by_kind:
