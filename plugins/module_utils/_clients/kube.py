@@ -61,6 +61,8 @@ def _root(api_version: str) -> str:
 class Kube:
     def __init__(self, connection: Connection, patience: Patience | None = None) -> None:
         self.connection = connection
+        self.read_only = False
+        """Set by a plan whose account may not write, and so may not ask for a dry run either."""
         self._transport = Transport(connection, patience or Patience())
         self._resources: dict[tuple[str, str], Resource] = {}
         self._discovering = threading.Lock()

@@ -39,7 +39,8 @@ class Slurm:
             raise
         except Failure as failure:
             self._pod = ""
-            if failure.findings[0].id in ("api-forbidden", "api-unauthorized"):
+            id = failure.findings[0].id
+            if id == "api-unauthorized" or (id == "api-forbidden" and not self._kube.read_only):
                 raise
             raise SlurmError(self._namespace, failure.findings[0].reason.rstrip(".")) from None
         if done.code:

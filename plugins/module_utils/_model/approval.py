@@ -1,6 +1,7 @@
 """The fingerprint by which a run knows the plan that was approved.
 
-It is `1`, the format, then a digest of the description and one of each change, joined by dots.
+It is `1`, the format, then a digest of the description and one of each change, joined by dots. A plan that was
+made with no dry run cannot know each field that will change, so its digests leave the fields out.
 """
 
 from __future__ import annotations
@@ -36,13 +37,14 @@ def _of_description(description: Description) -> str:
     )
 
 
-def _of_change(change: Change) -> str:
+def _of_change(change: Change, rehearsed: bool) -> str:
     """Of the fields and not their values, which a chart may make anew on each render."""
-    return _digest([str(change.ref), change.action.value, change.impact.value, changed_fields(change)])
+    fields = changed_fields(change) if rehearsed else None
+    return _digest([str(change.ref), change.action.value, change.impact.value, fields])
 
 
-def fingerprint(description: Description, changes: Sequence[Change]) -> str:
-    return ".".join([FORMAT, _of_description(description), *sorted(set(map(_of_change, changes)))])
+def fingerprint(description: Description, changes: Sequence[Change], rehearsed: bool = True) -> str:
+    return ".".join([FORMAT, _of_description(description), *sorted({_of_change(each, rehearsed) for each in changes})])
 
 
 def unapproved(description: Description, changes: Sequence[Change]) -> list[Finding]:
@@ -52,11 +54,15 @@ def unapproved(description: Description, changes: Sequence[Change]) -> list[Find
     approved = description.approved_plan.split(".")
     if approved[:2] != [FORMAT, _of_description(description)]:
         reason = "The approved plan is for another description, or does not have this cluster."
-    elif more := [str(change.ref) for change in changes if _of_change(change) not in approved]:
+    elif more := [str(change.ref) for change in changes if not _is_among(change, approved)]:
         reason = f"The cluster has changed since the plan, which does not have these changes: {', '.join(more)}."
     else:
         return []
     return [blocker("plan-differs", "slipway_approved_plan", reason, "Run the plan playbook again, and approve that.")]
+
+
+def _is_among(change: Change, digests: Sequence[str]) -> bool:
+    return any(_of_change(change, rehearsed) in digests for rehearsed in (True, False))
 
 
 def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:

@@ -90,7 +90,11 @@ def upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, *
     if live and new == old and covers(live, new, merged_lists=is_built_in(new)):
         return Rehearsal(new, live, live)
     found = rehearse(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)
-    if not live or not old or applied_fields(live, HELM_MANAGER, new["apiVersion"]) is not None:
+    if (
+        not live
+        or not old
+        or (applied_fields(live, HELM_MANAGER, new["apiVersion"]) is not None and not kube.read_only)
+    ):
         return found
     # Helm 3 leaves no record of its fields that would let the server drop those the chart no longer sets.
     return Rehearsal(new, live, without_dropped(found.after, old, new), found.findings)

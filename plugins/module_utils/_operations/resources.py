@@ -11,6 +11,7 @@ from .._clients.kube import MANAGER, ApiError, Kube, NotFound, in_parallel
 from .._model.comparison import change_between, essence, is_applied, without_nulls
 from .._model.deletion_guard import deletion_hazards
 from .._model.findings import Finding, blocker
+from .._model.foresight import foreseen
 from .._model.manifests import CRD, identity, in_stages, objects_in
 from .._model.objects import Object, Ref
 from .._model.plan import Plan
@@ -88,6 +89,8 @@ def rehearse(
         return Rehearsal(wanted, live, guess, (blocker("being-deleted", str(Ref.of(wanted)), reason, fix),))
     if not kube.serves(wanted["apiVersion"], wanted["kind"]):
         return Rehearsal(wanted, live, guess)
+    if kube.read_only:
+        return Rehearsal(wanted, live, foreseen(live, wanted, manager) if live else wanted)
     try:
         after = kube.apply(wanted, dry_run=True, force=force, manager=manager)
     except ApiError as error:

@@ -43,7 +43,7 @@ def plan_secret(kube: Kube, spec: SecretSpec, hide: Hide = lambda secret: None, 
     draft = _draft(kube, spec, hide, alone)
     if not draft.patch:
         return Plan(findings=draft.findings)
-    findings = draft.findings or _rehearse(kube, spec, draft)
+    findings = draft.findings or (() if kube.read_only else _rehearse(kube, spec, draft))
     keys = ", ".join(sorted(draft.patch.get("data", ())))
     after = merge(draft.live or _blank(spec), draft.patch)
     change = change_between(_ref(spec), draft.live, after, f"sets {keys}" if keys else "")

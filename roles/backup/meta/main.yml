@@ -4,4 +4,5 @@ galaxy_info:
   description: Back up a Slurm cluster, or restore it
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

@@ -4,4 +4,5 @@ galaxy_info:
   description: Create a Slurm cluster, or bring one to its description
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

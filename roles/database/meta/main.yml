@@ -4,4 +4,5 @@ galaxy_info:
   description: Set up a Slurm cluster's accounting database
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

@@ -4,4 +4,5 @@ galaxy_info:
   description: Install the CRDs and the operator that Slurm clusters share
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

@@ -4,4 +4,5 @@ galaxy_info:
   description: Prove that a Slurm cluster works, as its users would
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

@@ -27,6 +27,7 @@ from ..cluster.journal import cluster_lease, obstacles
 from ..cluster.live import Snapshot
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..preflight import permissions
 from .people import People, people
 from .review import refusals
 
@@ -51,6 +52,8 @@ def converge_accounts(tools: Tools, description: Description) -> Plan:
     early = [*_before_create(seen, applied, site, wanted), *(found.unread if description.accounts.groups else ())]
     context = [*remarks, *found.findings, *(map(as_warning, early) if tools.check_mode else early)]
     plan = _plan(seen, site, wanted, found, context)
+    if plan.changes and (refused := permissions.lacking(tools.kube, permissions.within(seen, permissions.LEASES))):
+        plan = Plan.of([Plan(findings=tuple(refused)), plan])
     if tools.check_mode or blockers(plan.findings) or not plan.changes:
         return plan
     with cluster_lease(tools, description) as lease:

@@ -21,6 +21,7 @@ from ..cluster.holds import check_holds
 from ..cluster.journal import journaled, obstacles, unfinished
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..preflight import permissions
 from . import keys
 from .archive import Archive, find, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
@@ -83,6 +84,7 @@ def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
     yield from suitability(manifest, description, holdings.cluster_name, seen.desired.backend)
     yield from slurm_suitability(manifest.slurm_tag, holdings.slurm_tag)
     yield from check_holds(tools, description)
+    yield from permissions.check(seen, (), permissions.HELPER_PODS)
     if manifest.encryption == "none":
         reason = f"{archive} is not encrypted, so whoever can write there could have made or changed it."
         yield unencrypted(reason, "Restore an encrypted backup.")

@@ -25,6 +25,7 @@ from ..cluster.pods import running_pod
 from ..cluster.survey import Survey, cluster_missing, survey
 from ..cluster.tools import Tools
 from ..database import open_database
+from ..preflight import permissions
 from . import archive, keys
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .volumes import host_key_volume, open_state
@@ -49,6 +50,14 @@ def check_backup(seen: Survey) -> list[Finding]:
     return findings
 
 
+def backup_needs(seen: Survey) -> permissions.Needs:
+    """A helper pod reads a database that has no pod here, and the state while slurmctld is down."""
+    database = seen.platform.holdings(seen.description, seen.live).database
+    controller = running_pod(seen.tools, seen.description, seen.desired.doors[Daemon.CONTROLLER])
+    helpers = permissions.HELPER_PODS if (database and not database.door) or not controller else ()
+    return (*permissions.LEASES, *permissions.SLURM, ("", "persistentvolumeclaims", ("get",)), *helpers)
+
+
 def back_up(seen: Survey, reason: str) -> str:
     """The name of a new backup that has been read back. Hold the cluster's Lease. `reason` ends the name."""
     accept(seen.description, check_backup(seen))
@@ -58,7 +67,8 @@ def back_up(seen: Survey, reason: str) -> str:
 def backup(tools: Tools, description: Description) -> Taken:
     """What the playbook does: one backup, then retention."""
     seen = survey(tools, description, Delivered(tools.kube, description))
-    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *_gaps(seen))))
+    refused = permissions.lacking(tools.kube, permissions.within(seen, backup_needs(seen)))
+    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *_gaps(seen), *refused)))
     if blockers(checked.findings):
         return Taken(checked)
     if tools.check_mode:

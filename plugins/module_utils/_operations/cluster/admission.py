@@ -39,7 +39,7 @@ def plan_admission(survey: Survey, operator: Plan) -> Plan:
 
 def _refusal(kube: Kube, webhook: Webhook) -> ApiError | None:
     """Any other error is no fault of the webhook's, and shows where it matters."""
-    if kube.serves(webhook.probe["apiVersion"], webhook.probe["kind"]):
+    if not kube.read_only and kube.serves(webhook.probe["apiVersion"], webhook.probe["kind"]):
         try:
             kube.create(webhook.probe, dry_run=True)
         except ApiError as error:

@@ -21,6 +21,7 @@ from ..._model.tree import dig
 from ..._platforms import owned
 from ..._platforms.holdings import workload_name, workload_of
 from ..._platforms.interface import Daemon
+from ..preflight.permissions import lacking
 from ..wait import wait_for
 from .live import Snapshot
 from .pods import CONFINED, end_pods, until
@@ -49,10 +50,7 @@ def check_holds(tools: Tools, description: Description) -> Iterator[Finding]:
         ("apps", "statefulsets", description.namespace): ("patch",),
         ("apps", "replicasets", description.namespace): ("list", "patch"),
     }
-    for (group, resource, namespace), verbs in ({} if kube.can("*", "*", "*") else needed).items():
-        if lacking := [verb for verb in verbs if not kube.can(verb, group, resource, namespace)]:
-            reason = f"The account may not {', '.join(lacking)} {resource}, as stopping Slurm's daemons needs."
-            yield blocker("permission-missing", "slipway_kubernetes", reason, "Grant that, or use another account.")
+    yield from lacking(kube, ((verb, *where) for where, verbs in needed.items() for verb in verbs))
 
 
 def hold(tools: Tools, description: Description, *daemons: Daemon) -> None:

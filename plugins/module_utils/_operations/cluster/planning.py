@@ -14,6 +14,7 @@ from ..._platforms.interface import Live, Part, Stage
 from ..accounts.review import review_accounts
 from ..identity.planning import PeoplePlan, plan_people
 from ..preflight.checks import preflight
+from ..preflight.permissions import SCALE_IN
 from ..secret import plan_secret
 from . import record
 from .argocd import Delivered
@@ -77,7 +78,9 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
         work = Plan.of([work, plan_rereads(seen, work.changes)]) if serves else work
         if part and serves and before and work.changes:
             findings += _outside_part(tools, before, live, work)
-    findings += [*_about(part, preflight(seen, Plan.of([namespaces, work]).changes, thorough)), *retirement.findings]
+    needs = SCALE_IN if any(each.group.leave_first for each in retirement.groups) else ()
+    checked = preflight(seen, Plan.of([namespaces, work]).changes, thorough, needs, stages=stages)
+    findings += [*_about(part, checked), *retirement.findings]
     findings += lost_drains(seen, work.changes, retirement) if seen.installed else ()
     people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])

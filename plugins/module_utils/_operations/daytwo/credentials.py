@@ -25,6 +25,7 @@ from ..cluster.journal import Journal
 from ..cluster.pods import end_pods
 from ..cluster.survey import Survey
 from ..database import open_database
+from ..preflight import permissions
 
 DATABASE, JWT, SCIM, LDAP = CHOICES = ("database_password", "jwt_key", "scim_token", "ldap_password")
 
@@ -73,12 +74,18 @@ def rotations(seen: Survey, holdings: Holdings, wanted: Sequence[str], resumed: 
             found.append(note("nothing-to-rotate", "slipway_rotate", reason, "Give it a new value first."))
     if any(dig(seen.live.get(_ref(seen, home)), "immutable") for each in due for home in each.homes):
         found += check_holds(seen.tools, description)
-    changes = (
+    changes = tuple(
         Change(Action.UPDATE, _ref(seen, home), impact=Impact.RESTARTS, detail=f"replaces {home.key}")
         for each in due
         for home in each.homes
     )
-    return due, Plan(tuple(changes), tuple(found))
+    if due:
+        remote = DATABASE in wanted and holdings.database and not holdings.database.door
+        nudges = [Change(Action.UPDATE, each.nudge) for each in due if each.nudge]
+        found += permissions.check(
+            seen, [*changes, *nudges], permissions.HELPER_PODS if remote else permissions.RESTARTS
+        )
+    return due, Plan(changes, tuple(found))
 
 
 def breaks(name: str) -> Finding:

@@ -25,6 +25,7 @@ from ..cluster.journal import journaled, unfinished
 from ..cluster.pods import until
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..preflight import permissions
 from . import belongings, shared
 from .dismantling import CLAIMS, KEYS, Dismantling, dismantle
 from .running import nodes_by_group
@@ -47,6 +48,9 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
         [shared.plan_operator_removal(seen, going, purge), shared.plan_namespace_removal(seen, nearby, going, purge)]
     )
     findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen), *_kept(seen, parts)]
+    if parts.removals or after.changes:
+        marks = [Change(Action.UPDATE, Ref.of(obj), after=obj) for _, obj in parts.kept]
+        findings += permissions.check(seen, [*_changes(parts), *marks, *after.changes])
     plan = settled(description, Plan.of([Plan(tuple(_changes(parts)), tuple(findings)), after]))
     if tools.check_mode or blockers(plan.findings):
         return plan

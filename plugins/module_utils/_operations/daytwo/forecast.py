@@ -24,6 +24,7 @@ from ..cluster.stages import attempt
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..upgrade.planning import needs_upgrade, plan_upgrade
+from .read_only import as_read_only, may_only_read
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def needed_run(seen: Survey) -> str:
 
 def forecast(tools: Tools, description: Description) -> Forecast:
     """`tools` must be in check mode."""
+    kube = tools.kube
+    kube.read_only = may_only_read(kube, description.namespace)
     seen = survey(tools, description, Delivered(tools.kube, description))
     if needs_upgrade(seen):
         run, plan, accounts = "upgrade", plan_upgrade(seen).whole, Plan()
@@ -67,9 +70,12 @@ def forecast(tools: Tools, description: Description) -> Forecast:
         accounts = attempt(partial(converge_accounts, tools, description))
     spent, unknown = _cost(seen, plan)
     one_way = [each.reason for each in plan.findings if each.id == "one-way"]
-    whole = settled(description, Plan.of([plan, accounts, Plan(findings=tuple(unknown))]))
+    whole = Plan.of([plan, accounts, Plan(findings=tuple(unknown))])
+    if kube.read_only:
+        whole = replace(whole, findings=tuple(as_read_only(kube, description.namespace, whole.findings)))
+    approval = fingerprint(description, plan.changes, rehearsed=not kube.read_only)
     return Forecast(
-        run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), fingerprint(description, plan.changes)
+        run, settled(description, whole), replace(spent, irreversible=[*spent.irreversible, *one_way]), approval
     )
 
 

@@ -1,54 +1,98 @@
-"""Whether the account may make the planned changes and watch them arrive."""
+"""Whether the account may make the planned changes, watch them arrive, and do what an operation does besides."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from ..._clients.kube import in_parallel
+from ..._clients.kube import Kube, in_parallel
 from ..._model.findings import Finding, blocker
+from ..._model.objects import Ref
 from ..._model.plan import Action, Change
+from ..._platforms.interface import Part, Stage
 from ..cluster.survey import Survey
 
-_VERBS = {Action.CREATE: ("create", "patch"), Action.UPDATE: ("patch",), Action.DELETE: ("delete",)}
-# Helm's records are Secrets, the Lease keeps a second run out, and Slurm is asked through exec.
-_ALWAYS = (
-    ("", "secrets", ("get", "list", "create", "update", "patch")),
-    ("coordination.k8s.io", "leases", ("get", "create", "patch", "delete")),
-    ("", "pods", ("list", "watch")),
-    ("", "pods/exec", ("get", "create")),
-)
-
 Access = tuple[str, str, str, str]
+"""A verb, an API group, a resource and a namespace."""
+Needs = Sequence[tuple[str, str, Sequence[str]]]
+"""Groups and resources in the cluster's namespace, each with its verbs."""
+
+LEASES: Needs = (("coordination.k8s.io", "leases", ("get", "create", "patch", "delete")),)
+SLURM: Needs = (("", "pods", ("list", "watch")), ("", "pods/exec", ("get", "create")))
+# Helm's records, the journal and the last description are Secrets.
+RECORDS: Needs = (("", "secrets", ("get", "list", "create", "update", "patch", "delete")),)
+RESTARTS: Needs = (("", "pods", ("get", "delete")),)
+HELPER_PODS: Needs = (("", "pods", ("get", "create", "delete")),)
+SCALE_IN: Needs = (("", "pods", ("patch",)),)
+DATABASE_PROBE: Needs = (*HELPER_PODS, ("", "serviceaccounts", ("list", "watch")))
+
+_VERBS = {Action.CREATE: ("create", "patch"), Action.UPDATE: ("patch",), Action.DELETE: ("delete",)}
+# Changes to what is no Kubernetes object: a revision that is only a record, a backup, Slurm's own data.
+_NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
 
 
-def check(survey: Survey, changes: Sequence[Change]) -> Iterator[Finding]:
-    namespace = survey.description.namespace
-    needed = {(verb, group, resource, namespace) for group, resource, verbs in _ALWAYS for verb in verbs}
+def check(survey: Survey, changes: Sequence[Change], *needs: Needs) -> list[Finding]:
+    """For a run that holds the cluster's Lease, keeps records and asks Slurm."""
+    return lacking(survey.tools.kube, chain(within(survey, LEASES, RECORDS, SLURM, *needs), _changing(survey, changes)))
+
+
+def check_stages(survey: Survey, stages: Sequence[Stage], changes: Sequence[Change], *needs: Needs) -> list[Finding]:
+    """For a run that applies these stages. The operator's alone need nothing in the cluster's namespace."""
+    own = any(stage.part is not Part.OPERATOR for stage in stages)
+    needed = [*within(survey, LEASES, RECORDS, SLURM, *needs)] if own else []
+    needed += _changing(survey, changes)
+    for target in (target for stage in stages for target in stage.waits):
+        needed += _on(survey, Ref(target.api_version, target.kind, "", target.namespace), "list", "watch")
+    # A release of the operator has its Lease and its records in its own namespace, whatever objects it changes.
+    shared = {each.ref.namespace for each in changes} - {survey.description.namespace}
+    for release in (stage.release for stage in stages if stage.release and survey.description.delivery == "helm"):
+        if release.namespace in shared or "" in shared:
+            needed += _spread((*LEASES, *RECORDS), release.namespace)
+    return lacking(survey.tools.kube, needed)
+
+
+def within(survey: Survey, *needs: Needs) -> Iterator[Access]:
+    return _spread(list(chain(*needs)), survey.description.namespace)
+
+
+def _spread(needs: Needs, namespace: str) -> Iterator[Access]:
+    return ((verb, group, resource, namespace) for group, resource, verbs in needs for verb in verbs)
+
+
+def _changing(survey: Survey, changes: Sequence[Change]) -> Iterator[Access]:
     for change in changes:
-        needed.update(
-            _access(survey, change.ref.api_version, change.ref.kind, change.ref.namespace, _VERBS[change.action])
-        )
-    for target in (target for stage in survey.desired.stages for target in stage.waits):
-        needed.update(_access(survey, target.api_version, target.kind, target.namespace, ("list", "watch")))
-    if survey.tools.kube.can("*", "*", "*"):
+        restart = change.ref.kind == "Pod" and change.action is Action.UPDATE and not change.after
+        yield from _on(survey, change.ref, *(("delete",) if restart else _VERBS[change.action]))
+
+
+def _on(survey: Survey, ref: Ref, *verbs: str) -> Iterator[Access]:
+    if ref.api_version in _NO_OBJECTS:
         return
-    asked = sorted(needed)
-    lacking: dict[tuple[str, str], list[str]] = defaultdict(list)
+    served = survey.live.serves(ref.api_version, ref.kind) and survey.tools.kube.resource(ref.api_version, ref.kind)
+    plural = served.plural if served else f"{ref.kind.lower()}s"
+    yield from ((verb, ref.api_version.rpartition("/")[0], plural, ref.namespace) for verb in verbs)
+
+
+def lacking(kube: Kube, needed: Iterable[Access]) -> list[Finding]:
+    """One finding for each resource and namespace. A planner's plan is for another account to carry out."""
+    if kube.read_only or kube.can("*", "*", "*"):
+        return []
+    asked = sorted(set(needed))
+    refused: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (verb, group, resource, where), allowed in zip(
-        asked, in_parallel(lambda access: survey.tools.kube.can(*access), asked), strict=True
+        asked, in_parallel(lambda it: kube.can(*it), asked), strict=True
     ):
         if not allowed:
-            lacking[f"{resource}.{group}".rstrip("."), where].append(verb)
-    for (resource, where), verbs in lacking.items():
-        scope = f"in the namespace {where}" if where else "across the cluster"
-        reason = f"The account may not {', '.join(verbs)} {resource} {scope}."
-        yield blocker("permission-missing", "slipway_kubernetes", reason, "Grant that, or use another account.")
-
-
-def _access(survey: Survey, api_version: str, kind: str, namespace: str, verbs: Sequence[str]) -> Iterator[Access]:
-    if api_version == "helm.sh/v3":  # A revision that changes no object is only a record.
-        return
-    served = survey.live.serves(api_version, kind) and survey.tools.kube.resource(api_version, kind)
-    plural = served.plural if served else f"{kind.lower()}s"
-    yield from ((verb, api_version.rpartition("/")[0], plural, namespace) for verb in verbs)
+            refused[f"{resource}.{group}".rstrip("."), where].append(verb)
+    fix = "Grant that, or use another account. docs/permissions.md has the roles."
+    return [
+        blocker(
+            "permission-missing",
+            "slipway_kubernetes",
+            f"The account may not {', '.join(verbs)} {resource} "
+            + (f"in the namespace {where}." if where else "across the cluster."),
+            fix,
+        )
+        for (resource, where), verbs in refused.items()
+    ]

@@ -18,7 +18,7 @@ from ..._model.upgrade.route import Leg, Origin, Reach, legs
 from ..._platforms import policy
 from ..._platforms.course import Course
 from ..._platforms.interface import Part
-from ..backup.take import check_backup
+from ..backup.take import backup_needs, check_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
 from ..cluster.planning import plan_record
@@ -26,6 +26,7 @@ from ..cluster.rolls import rolling_groups
 from ..cluster.stages import classified, plan_stages
 from ..cluster.survey import Survey, cluster_missing
 from ..preflight.checks import preflight
+from ..preflight.permissions import RESTARTS
 from . import gates, staging
 from .watch import Watch, job_findings
 
@@ -86,7 +87,8 @@ def plan_upgrade(seen: Survey) -> UpgradePlan:
         findings += plan.findings
     planned = replace(outline, stages=stages)
     changes = [each for each in planned.whole.changes if each.ref.kind != "Backup"]
-    findings += [*seen.desired.findings, *preflight(seen, changes, False), *_safeguards(planned)]
+    backup = backup_needs(seen) if staging.BACKUP in stages else ()
+    findings += [*seen.desired.findings, *preflight(seen, changes, False, RESTARTS, backup), *_safeguards(planned)]
     if not planned.resumes:  # What is left of a stage that was cut short differs from the stage that was approved.
         findings += unapproved(seen.description, planned.whole.changes)
     return replace(planned, findings=tuple(dict.fromkeys(findings)))

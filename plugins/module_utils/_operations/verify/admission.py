@@ -11,7 +11,7 @@ from ..._clients.kube import ApiError
 from ..._model.findings import Finding, blocker, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.schema.scalars import HIDDEN
-from ..._model.tree import dig
+from ..._model.tree import dig, merge
 from ..._model.verify import certificates as expiry
 from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
 from .evidence import Evidence, once
@@ -61,7 +61,8 @@ def webhook(evidence: Evidence) -> Verdict:
     findings = list(_blocks_pods(found or []))
     try:
         if known:
-            evidence.kube.create(known.probe, dry_run=True)
+            # In the cluster's namespace, since its admin may write nothing in the operator's.
+            evidence.kube.create(merge(known.probe, {"metadata": {"namespace": evidence.namespace}}), dry_run=True)
         elif node_set:
             evidence.kube.patch(node_set, {"metadata": {"annotations": {"slipway.slurm/probe": "1"}}}, dry_run=True)
         else:

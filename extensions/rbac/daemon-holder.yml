@@ -1,0 +1,11 @@
+---
+# By a ClusterRoleBinding, beside slipway-namespace-admin, for the runs that keep slurmctld or slurmdbd stopped.
+# An admission policy can refuse any write in any namespace, so bind it only for the length of such a run.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slipway-daemon-holder
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, create, patch, delete]
