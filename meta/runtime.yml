@@ -11,6 +11,7 @@ action_groups:
     - destroy
     - drain
     - operator_info
+    - migrate
     - plan
     - run_info
     - rotate

@@ -51,7 +51,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             for name, value in variables.items()
             if name.startswith(PREFIX)
             if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS
-            and not key.startswith(("values_", "drain_", "adopt_"))
+            and not key.startswith(("values_", "drain_", "migrate_", "adopt_"))
         }
         if plans := description.get("approved_plan"):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])

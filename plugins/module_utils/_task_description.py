@@ -7,7 +7,11 @@ from typing import Any
 
 from ._task import Context, Outcome, Params, Task
 
-_PATHS = tuple(f"description.charts.{name}" for name in ("repository", "crds", "operator", "cluster", "ca_file"))
+_PATHS = tuple(
+    f"description.{section}.{name}"
+    for section in ("charts", "migrate.charts")
+    for name in ("repository", "crds", "operator", "cluster", "ca_file")
+)
 CHART_PATHS = (*_PATHS, *(path.replace(".", ".defaults.", 1) for path in _PATHS))
 
 

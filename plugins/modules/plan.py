@@ -41,6 +41,11 @@ cost:
       and C(irreversible).
   returned: with RV(run)
   type: dict
+legs:
+  description: The legs of a migration, as M(slipway.slurm.migrate) returns them. Empty for any other run.
+  returned: unless the description or the connection is at fault
+  type: list
+  elements: dict
 fingerprint:
   description: What a later run takes as C(approved_plan) in its description.
   returned: with RV(run)
@@ -81,7 +86,7 @@ def run(params: Params, context: Context) -> Outcome:
         plan = replace(plan, findings=(drift, *plan.findings))
     context.progress("\n".join(text))
     values = {"run": ahead.run, "cost": ahead.cost.as_dict(), "fingerprint": ahead.fingerprint, "text": text}
-    return Outcome(plan, {**values, "changed": False})
+    return Outcome(plan, {**values, "legs": list(ahead.legs), "changed": False})
 
 
 TASK = described_task(run, {"fail_on_drift": {"type": "bool", "default": False}})

@@ -33,7 +33,7 @@ class Point(NamedTuple):
 
 
 @contextmanager
-def _watching(at):
+def watching(at):
     step = Journal.step
 
     def watched(journal, name, work, **options):
@@ -52,7 +52,7 @@ def _watching(at):
 @contextmanager
 def recording():
     points = []
-    with _watching(points.append):
+    with watching(points.append):
         yield points
 
 
@@ -64,7 +64,7 @@ def killed_at(point):
         if reached == point:
             raise Killed
 
-    with _watching(kill), pytest.raises(Killed):
+    with watching(kill), pytest.raises(Killed):
         yield
 
 

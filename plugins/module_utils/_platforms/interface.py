@@ -21,6 +21,7 @@ from .._model.version import Version
 from .adoption import Found, Origin, Reading
 from .course import Course
 from .holdings import Holdings
+from .migration import Migration
 
 
 class Live:
@@ -188,6 +189,7 @@ class Platform(ABC):
     """How much of a group its operator rolls at once, unless the description says."""
     own_reasons: str
     """How the reason starts of a drain that its operator sets, and lifts."""
+    migration = Migration()
 
     @abstractmethod
     def honours(self, description: Description) -> Collection[str]:

@@ -23,7 +23,7 @@ def review(description: Description, desired: Desired, installed: Installed | No
             "slipway_database.backend",
             f"The accounting records are in the backend '{installed.backend}', and would not follow to"
             f" '{desired.backend}'.",
-            f"Set it back to '{installed.backend}'. Moving the records is a migration, which create does not do.",
+            f"Set it back to '{installed.backend}'. The migrate playbook moves the records.",
         )
     yield from _shared_operator(desired, installed, live)
     for stage in desired.stages:

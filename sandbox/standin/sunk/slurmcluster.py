@@ -3,7 +3,7 @@
 import secrets
 
 from sandbox.standin import conditions, objects
-from sandbox.standin.api import CLAIM, DEPLOYMENT, POD, SERVICE, STATEFUL_SET, Kind, Object
+from sandbox.standin.api import CLAIM, DEPLOYMENT, POD, SECRET, SERVICE, STATEFUL_SET, Kind, Object
 from sandbox.standin.conditions import Condition
 from sandbox.standin.kube import Kube, deleting
 from sandbox.standin.store import key_of
@@ -47,6 +47,8 @@ def _describe(kube: Kube, resource: Object, adopt: bool) -> Object:
         survivor = kube.get(kind, namespace, old) if adopt else None
         return old if survivor and not deleting(survivor) else new
 
+    after_7 = kube.get(CLAIM, namespace, f"{name}-slurmctld-state")
+    own_jwt = kube.get(SECRET, namespace, f"{name}-jwt-key") or (after_7 and not adopt)
     settings = spec["accounting"]["database"]
     kind = database.KINDS.get(settings["backend"])
     backend = choose(kind, f"{name}-moco", name) if kind else ""
@@ -56,6 +58,7 @@ def _describe(kube: Kube, resource: Object, adopt: bool) -> Object:
         "namespace": namespace,
         "stateClaim": choose(CLAIM, f"{name}-slurmctld-state", f"{name}-controller-state"),
         "hostKeyClaim": choose(CLAIM, f"{name}-ssh-keys", f"{name}-login-host-keys"),
+        "jwtSecret": f"{name}-jwt-key" if own_jwt else f"{name}-jwt",
         "restName": f"{name}-restd",
         "slurmdbd": f"{name}-accounting.{namespace}",
         "db": database.connection(settings, backend),
@@ -82,8 +85,8 @@ def _partitions(given: Object, node_sets: Object) -> dict[str, str]:
 
 
 def _build(kube: Kube, resource: Object, cluster: Object) -> None:
-    for key in ("munge", "jwt"):
-        metadata = objects.meta(cluster["namespace"], f"{cluster['name']}-{key}", {})
+    for key, name in {"munge": f"{cluster['name']}-munge", "jwt": cluster["jwtSecret"]}.items():
+        metadata = objects.meta(cluster["namespace"], name, {})
         kube.create(objects.secret(metadata, {f"{key}.key": secrets.token_bytes(1024)}), resource)
 
     parts = ["stateful", "control", "hooks"]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..schema.containers import Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, RELEASE, Choice
 from ..version import Version
+from .software import Charts
 
 UPGRADE, DATABASE, IDENTITY, REBUILD = LEGS = ("upgrade", "database", "identity", "rebuild")
 
@@ -18,6 +20,9 @@ class Migrate:
     )
     via: Version | None = setting(
         RELEASE, "The 7.x release on the way from SUNK 6.x to 8.x. Default: the newest that is known.", None
+    )
+    charts: Charts | None = setting(
+        Section(Charts), "Where the charts before SUNK 8.0 are, on the way to 8.x. Default: `slipway_charts`.", None
     )
     stage_protocol: bool = setting(
         FLAG, "Reach SUNK 8.x on the protocol of Slurm 25.05, and change that only after the comparison.", False

@@ -46,7 +46,7 @@ def with_secrets(description: Description, live: Live, hide: Hide) -> tuple[Desc
             if text and not public:
                 hide(text)
             value = text or HIDDEN
-            description = _with(description, [*parents, name], value if public else Credential(value))
+            description = with_setting(description, [*parents, name], value if public else Credential(value))
     return description, findings
 
 
@@ -66,7 +66,7 @@ def missing_secret(path: str, ref: Ref) -> Finding:
     return blocker("secret-missing", path, f"{ref} does not exist.", "Create it, or correct the name.")
 
 
-def _with(section: _Section, keys: Sequence[str], value: object) -> _Section:
+def with_setting(section: _Section, keys: Sequence[str], value: object) -> _Section:
     first, *rest = keys
-    inner = _with(getattr(section, first), rest, value) if rest else value
+    inner = with_setting(getattr(section, first), rest, value) if rest else value
     return replace(section, **{first: inner})  # type: ignore[type-var]

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -90,6 +90,10 @@ class Journal:
             self._entry = replace(self._entry, done={**self._entry.done, name: saved})
             self._store()
         return cast("_Saved", self._entry.done[name])
+
+    def take_up(self, done: Mapping[str, object]) -> None:
+        """Go on from the steps of an operation that had finished. They are stored with the next step."""
+        self._entry = replace(self._entry, done={**done, **self._entry.done})
 
     def close(self) -> None:
         """Nothing is left half done. Call it before raising from an operation that has undone its own work."""

@@ -5,6 +5,8 @@ SCALE_IN = f"{PREFIX}scale-in"
 REFRESH = f"{PREFIX}new resources"
 DESTROY = f"{PREFIX}destroy"
 DRAIN = f"{PREFIX}drain"
+MIGRATE = f"{DRAIN}: migration"
+"""The resume playbook lifts it too, which matters after a restore of the backup from a migration."""
 
 PASSING = (SCALE_IN, REFRESH, DESTROY)
 """Drains that have no purpose once the cluster is as described."""

@@ -22,7 +22,7 @@ from ..._platforms.interface import Live
 FORMAT = 1
 _KEY = "record.json"
 # Accounts can outgrow a Secret. What they mean for the cluster is in slurm_conf.
-_NOT_RECORDED = (*RUN_SETTINGS, "accounts", "charts")
+NOT_RECORDED = (*RUN_SETTINGS, "accounts", "charts")
 
 
 def _name(description: Description) -> str:
@@ -34,7 +34,7 @@ def ref(description: Description) -> Ref:
 
 
 def spec(description: Description) -> SecretSpec:
-    sections = {key: value for key, value in DESCRIPTION.dump(description).items() if key not in _NOT_RECORDED}
+    sections = {key: value for key, value in DESCRIPTION.dump(description).items() if key not in NOT_RECORDED}
     text = json.dumps({"format": FORMAT, "description": sections}, sort_keys=True)
     return owned.secret(description, _name(description), {_KEY: text})
 
@@ -53,7 +53,7 @@ def last_applied(description: Description, live: Live) -> Description | None:
         raise _unreadable(home, "It is not a record.") from None
     if faults:
         raise _unreadable(home, f"{faults[0].path}: {faults[0].reason}")
-    return replace(recorded, **{key: getattr(description, key) for key in _NOT_RECORDED})
+    return replace(recorded, **{key: getattr(description, key) for key in NOT_RECORDED})
 
 
 def _unreadable(home: Ref, why: str) -> Failure:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from ..._clients.slurm import SlurmError
 from ..._model.approval import fingerprint
@@ -23,6 +24,8 @@ from ..cluster.rolls import rolling_groups
 from ..cluster.stages import attempt
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..migrate.route import Route, find_route, plan_route
+from ..migrate.run import told
 from ..upgrade.planning import needs_upgrade, plan_upgrade
 from .read_only import as_read_only, may_only_read
 
@@ -35,10 +38,13 @@ class Forecast:
     plan: Plan
     cost: Cost
     fingerprint: str
+    route: tuple[str, ...] = ()
+    legs: tuple[dict[str, Any], ...] = ()
 
     def lines(self) -> Iterator[str]:
         changes, spent = self.plan.changes, self.cost
         yield f"{self.run} would make {len(changes)} changes." if changes else "Nothing would change."
+        yield from self.route
         for change in changes:
             impact = "" if change.impact is Impact.NONE else f" [{change.impact.value}]"
             yield f"  {change.action.value} {change.ref}{impact}" + (f": {change.detail}" if change.detail else "")
@@ -62,6 +68,8 @@ def forecast(tools: Tools, description: Description) -> Forecast:
     kube = tools.kube
     kube.read_only = may_only_read(kube, description.namespace)
     seen = survey(tools, description, Delivered(tools.kube, description))
+    if seen.installed and (route := find_route(tools, description, seen.live)).is_migration:
+        return _migration(tools, description, route)
     if needs_upgrade(seen):
         run, plan, accounts = "upgrade", plan_upgrade(seen).whole, Plan()
     else:
@@ -76,6 +84,19 @@ def forecast(tools: Tools, description: Description) -> Forecast:
     approval = fingerprint(description, plan.changes, rehearsed=not kube.read_only)
     return Forecast(
         run, settled(description, whole), replace(spent, irreversible=[*spent.irreversible, *one_way]), approval
+    )
+
+
+def _migration(tools: Tools, description: Description, route: Route) -> Forecast:
+    planned = plan_route(tools, description, route)
+    final = [f"The leg {step.name}. {plan.way_back}" for step, plan in planned.legs if plan.one_way]
+    return Forecast(
+        "migrate",
+        settled(description, planned.whole),
+        Cost(irreversible=final),
+        fingerprint(description, planned.whole.changes),
+        tuple(planned.lines()),
+        tuple(told(step.name, plan, "planned") for step, plan in planned.legs),
     )
 
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..._model.approval import unapproved
 from ..._model.description.cluster import DESCRIPTION, Description
@@ -71,9 +72,9 @@ def needs_upgrade(seen: Survey) -> bool:
     return _is_needed(_outline(seen))
 
 
-def plan_upgrade(seen: Survey) -> UpgradePlan:
-    """With no stages if none is needed, or if the path is refused."""
-    outline = _outline(seen)
+def plan_upgrade(seen: Survey, done: Mapping[str, Any] | None = None) -> UpgradePlan:
+    """With no stages if none is needed, or if the path is refused. `done` is for one in another operation's journal."""
+    outline = _outline(seen, done)
     if not seen.installed:
         return replace(outline, findings=(cluster_missing(seen.description),))
     if not _is_needed(outline):
@@ -94,10 +95,12 @@ def plan_upgrade(seen: Survey) -> UpgradePlan:
     return replace(planned, findings=tuple(dict.fromkeys(findings)))
 
 
-def _outline(seen: Survey) -> UpgradePlan:
+def _outline(seen: Survey, done: Mapping[str, Any] | None = None) -> UpgradePlan:
     description = seen.description
     entry = unfinished(seen.tools, description) if seen.installed else None
     earlier = entry if entry and entry.operation == OPERATION else None
+    if done is not None:
+        earlier = Entry(OPERATION, _goal(description), "", done=done)
     outline = UpgradePlan(seen, seen.platform.course(description, seen.desired, seen.live), _goal(description), earlier)
     if earlier and outline.done(staging.ORIGIN):
         origin = Origin.load(earlier.done[staging.ORIGIN])

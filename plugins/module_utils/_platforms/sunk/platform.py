@@ -34,6 +34,7 @@ from . import (
     workloads,
 )
 from .holdings import holdings
+from .migration import SunkMigration
 from .values import values
 
 _NOT_WORKERS = "app.kubernetes.io/component!=compute"
@@ -44,6 +45,7 @@ class Sunk(Platform):
     timeout = 3600
     own_reasons = nodesets.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
+    migration = SunkMigration()
 
     def honours(self, description: Description) -> list[str]:
         return honoured.keys(description)

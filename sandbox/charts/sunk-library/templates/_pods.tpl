@@ -68,7 +68,7 @@ volumes:
         {{- end }}
         - secret: {name: {{ $c.name }}-munge}
         {{- if has .role (list "slurmctld" "slurmdbd") }}
-        - secret: {name: {{ ($c.jwt).existingSecret | default (printf "%s-jwt" $c.name) }}}
+        - secret: {name: {{ ($c.jwt).existingSecret | default $c.jwtSecret | default (printf "%s-jwt" $c.name) }}}
         {{- end }}
   {{- if $users }}
   - name: nsscache

@@ -1,0 +1,105 @@
+"""Keeps what a migration leaves behind from Helm, Argo CD and the garbage collector, until the clean-up.
+
+A kept object has the label `slipway.slurm/kept-for`. A kept claim's volume has the reclaim policy Retain, and the one
+that it had in the annotation `slipway.slurm/reclaim-policy`. The journal of a finished leg that can still be taken back
+is the key `journal.json` of the Secret `NAME-slipway-way-back`.
+"""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterable, Iterator
+
+from ..._model.comparison import covers
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, Finding, blocker
+from ..._model.journal import Entry
+from ..._model.objects import Object, Ref
+from ..._model.tree import dig, merge
+from ..._platforms import owned
+from ..cluster.tools import Tools
+
+KEPT = "slipway.slurm/kept-for"
+_POLICY = "slipway.slurm/reclaim-policy"
+_RECLAIM = "persistentVolumeReclaimPolicy"
+_KEY = "journal.json"
+CLAIM = "PersistentVolumeClaim"
+
+
+def _marks(description: Description) -> Object:
+    return {"labels": {KEPT: description.name}, "annotations": dict(owned.KEEP)}
+
+
+def _volume(tools: Tools, obj: Object) -> Object | None:
+    name = dig(obj, "spec", "volumeName") if obj["kind"] == CLAIM else None
+    return tools.kube.get(Ref("v1", "PersistentVolume", name)) if name else None
+
+
+def check(tools: Tools) -> Iterator[Finding]:
+    if lacking := [verb for verb in ("get", "patch") if not tools.kube.can(verb, "", "persistentvolumes")]:
+        reason = f"The account may not {', '.join(lacking)} persistentvolumes, as keeping the old volumes needs."
+        yield blocker("permission-missing", "slipway_kubernetes", reason, "Grant that, or use another account.")
+
+
+def keep(tools: Tools, description: Description, refs: Iterable[Ref]) -> None:
+    """Those that do not exist are passed over. A claim loses its owners, which would take it with them."""
+    for ref, obj in tools.kube.get_all(refs).items():
+        if not obj:
+            continue
+        if (volume := _volume(tools, obj)) and (policy := volume["spec"][_RECLAIM]) != "Retain":
+            retained = {"metadata": {"annotations": {_POLICY: policy}}, "spec": {_RECLAIM: "Retain"}}
+            tools.kube.patch(Ref.of(volume), retained)
+        owners = {"ownerReferences": None} if ref.kind == CLAIM else {}
+        tools.kube.patch(ref, {"metadata": {**_marks(description), **owners}})
+
+
+def unprotected(tools: Tools, description: Description, refs: Iterable[Ref]) -> Iterator[Finding]:
+    """Reads it all back, since a webhook or a controller may have undone a write."""
+    for ref, obj in tools.kube.get_all(refs).items():
+        if not obj or dig(obj, "metadata", "deletionTimestamp"):
+            reason = "It is gone, or being deleted."
+        elif not covers(obj, {"metadata": {"annotations": owned.KEEP}}):
+            reason = "It has lost the annotations that keep Helm and Argo CD from deleting it."
+        elif (volume := _volume(tools, obj)) and volume["spec"][_RECLAIM] != "Retain":
+            reason = f"Its volume {Ref.of(volume).name} would be deleted with it."
+        else:
+            continue
+        yield blocker("unprotected", str(ref), reason, "Find what undoes that, and stop it. Then run again.")
+
+
+def reclaim_as_before(tools: Tools, obj: Object) -> None:
+    """Of a claim: its volume gets its own reclaim policy back."""
+    volume = _volume(tools, obj)
+    if volume and (policy := dig(volume, "metadata", "annotations", _POLICY)):
+        tools.kube.patch(Ref.of(volume), {"metadata": {"annotations": {_POLICY: None}}, "spec": {_RECLAIM: policy}})
+
+
+def unlabel(tools: Tools, obj: Object) -> None:
+    tools.kube.patch(Ref.of(obj), {"metadata": {"labels": {KEPT: None}}})
+
+
+def _way_back_ref(description: Description) -> Ref:
+    return owned.secret_ref(description, f"{description.name}-slipway-way-back")
+
+
+def leave_way_back(tools: Tools, description: Description, entry: Entry) -> None:
+    """The clean-up deletes it with the objects that it leads back to."""
+    data = {_KEY: base64.b64encode(entry.encode()).decode()}
+    secret = owned.manifest(description, "v1", "Secret", _way_back_ref(description).name, data=data)
+    tools.kube.apply(merge(secret, {"metadata": {"labels": {KEPT: description.name}}}), force=True)
+
+
+def way_back(tools: Tools, description: Description) -> Entry | None:
+    ref = _way_back_ref(description)
+    if not (secret := tools.kube.get(ref)):
+        return None
+    try:
+        return Entry.decode(base64.b64decode(dig(secret, "data", _KEY, default="")))
+    except ValueError as error:
+        fix = "Use the release of slipway.slurm that wrote it."
+        raise Failure(blocker("journal-unreadable", str(ref), f"The journal cannot be read. {error}", fix)) from None
+
+
+def forget_way_back(tools: Tools, description: Description, goal: str) -> None:
+    if (entry := way_back(tools, description)) and entry.goal == goal:
+        tools.kube.delete(_way_back_ref(description))

@@ -1,0 +1,15 @@
+"""The legs by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._model.description.migrate import REBUILD, UPGRADE
+from .leg import Leg
+from .rebuild import RebuildLeg
+from .upgrade import UpgradeLeg
+
+LEGS: Mapping[str, Leg] = {
+    UPGRADE: UpgradeLeg(),
+    REBUILD: RebuildLeg(),
+}

@@ -1,0 +1,105 @@
+"""Takes a rebuild back: the old release on the old objects, and in them the backup from before."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from ..._model import backup as form
+from ..._model.objects import Ref
+from ..._model.tree import dig
+from ..backup import keys, restore_steps
+from ..backup.take import back_up
+from ..cluster import holds
+from ..cluster.argocd import installers
+from ..cluster.pods import until
+from ..cluster.usable import await_usable
+from ..daytwo.belongings import around
+from ..upgrade import gates
+from . import closing, rebuild_release
+from .rebuild_steps import BACKUP, NOTE, PROTECT, REOPEN, Steps
+
+_DOOMED = "slipway.slurm/taken-back"
+
+
+class Retreat(Steps):
+    def run(self) -> None:
+        step, done = self.journal.step, self.passage.done or {}
+        if NOTE not in done:
+            return
+        self.outcome.backup = done.get(BACKUP, "")
+        kept = [Ref(*each) for each in done.get(PROTECT, ())]
+        if step("back-look", self._is_installed):
+            step("back-check", lambda: self._archive().verify())
+            if REOPEN in done:
+                step("back-jobs", lambda: closing.await_jobs(self._new(), self.journal.lease, time.time()))
+                self.outcome.facts["saved"] = step("back-save", self._save)
+            step("back-dismantle", partial(self._dismantle, kept))
+            step("back-operator", self._operator)
+            step("back-install", self._install)
+            self._restore()
+        else:
+            step("back-operator", self._operator)
+            step("back-start", self._start)
+        step("back-reopen", lambda: closing.reopen(self._old(), done[NOTE]))
+        self.outcome.findings += await_usable(self._old()).findings
+
+    def _is_installed(self) -> bool:
+        """Whether the new release has gone out, even in part."""
+        old = self._old()
+        record = old.live.release(old.description.release_name, old.description.namespace)
+        moved = record and record.chart_version != str(old.description.version)
+        return bool(moved or old.live.get(self._rebuilding.root))
+
+    def _save(self) -> str:
+        self._hold()
+        return back_up(self._new(), form.BEFORE_RESTORE)
+
+    def _dismantle(self, kept: Sequence[Ref]) -> None:
+        """The old chart cannot take over the operator's objects, and the operator's object would take the kept ones."""
+        self._hold()
+        new, root = self._new(), self._rebuilding.root
+        kube, description = new.tools.kube, new.description
+        if description.delivery == "argocd":
+            # It has no finalizer, and would put back what is deleted.
+            for app in installers(description, new.live, description.release_name, description.namespace):
+                kube.patch(Ref.of(app), {"metadata": {"finalizers": None}})
+                kube.delete(Ref.of(app))
+        if obj := kube.get(root):
+            # It is deleted alone, since the operator would own a kept object again as soon as that was freed.
+            uid = obj["metadata"]["uid"]
+            for each in around(new):
+                owners = dig(each, "metadata", "ownerReferences", default=[])
+                if any(owner["uid"] == uid for owner in owners) and Ref.of(each) not in kept:
+                    kube.patch(Ref.of(each), {"metadata": {"labels": {_DOOMED: description.name}}})
+            kube.delete(root, orphan=True)
+        until(new.tools, description, str(root), lambda: "it is still there" if kube.get(root) else None)
+        doomed = [
+            Ref.of(each) for each in around(self._new()) if dig(each, "metadata", "labels", _DOOMED) == description.name
+        ]
+        for ref in doomed:
+            kube.delete(ref)
+
+    def _operator(self) -> None:
+        self._apply(rebuild_release.plan_operator(self._old()))
+
+    def _install(self) -> None:
+        self._hold()
+        self._apply(rebuild_release.plan_own(self._old()))
+
+    def _restore(self) -> None:
+        tools, before, archive = self.passage.tools, self.passage.before, self._archive()
+        contents = json.loads(archive.read(form.CONTENTS))
+        secrets = keys.moved(
+            tools, keys.Secrets(contents["keys"], contents["passwords"]), before.namespace, before.namespace
+        )
+        noticed = restore_steps.Steps(tools, before, self.journal, archive, secrets).run(over_another=True)[1]
+        self.outcome.findings += (each for each in noticed.findings if each.id != "nodes-drained")
+
+    def _start(self) -> None:
+        old = self._old()
+        for daemon in reversed(holds.DAEMONS):
+            holds.release(old.tools, old.description, daemon)
+        gates.await_control_plane(old)

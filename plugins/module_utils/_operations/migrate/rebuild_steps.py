@@ -1,0 +1,312 @@
+"""A rebuild's steps. Each bears being done again, and each that touches data first makes sure of the holds."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from ..._clients.slurm import SlurmError
+from ..._model import backup as form
+from ..._model.findings import Failure, Finding, blocker, note, warning
+from ..._model.migrate import census as counted
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.pod_spec import claim_mounts, secrets_of
+from ..._model.tree import merge
+from ..._platforms.interface import Daemon
+from ..._platforms.migration import Rebuilding
+from ..backup.archive import Archive, open_archive
+from ..backup.destination import lock_of, store_of
+from ..backup.rebuild import await_places
+from ..backup.take import back_up
+from ..backup.volumes import host_key_volume, open_state
+from ..cluster import holds
+from ..cluster.argocd import Delivered
+from ..cluster.describe import accept
+from ..cluster.journal import Journal, unfinished
+from ..cluster.pods import end_pods, running_pod, until
+from ..cluster.stages import await_stage
+from ..cluster.survey import Survey
+from ..cluster.takeover import TRACKING_ID
+from ..cluster.usable import await_usable
+from ..database import open_database
+from ..upgrade import gates
+from ..upgrade.staging import backup_change
+from ..wait import wait_for
+from . import census, closing, keeping, rebuild_keys, rebuild_release
+from .leg import OPERATION, Outcome, Passage
+
+NOTE, BACKUP, PROTECT, OPERATOR, INSTALL, REOPEN = "note", "backup", "protect", "operator", "install", "reopen"
+# A changed directory reaches the pods within about two minutes.
+_USERS_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What the way there and the way back share."""
+
+    passage: Passage
+    journal: Journal
+    outcome: Outcome
+
+    @cached_property
+    def _rebuilding(self) -> Rebuilding:
+        old, new = self._old(), self._new()
+        return new.platform.migration.rebuilding(old.description, new.description, new.live)
+
+    def _old(self) -> Survey:
+        return self.passage.survey(self.passage.before)
+
+    def _new(self, *overrides: Object) -> Survey:
+        after = self.passage.after
+        return self.passage.survey(replace(after, overrides=merge(after.overrides, *overrides)))
+
+    def _hold(self) -> None:
+        holds.hold(self.passage.tools, self.passage.after, *holds.DAEMONS)
+
+    def _apply(self, plan: Plan) -> None:
+        accept(self.passage.after, plan.findings)
+        self.outcome.changes += plan.changes
+        for work in plan.steps:
+            self.journal.lease.check()
+            work()
+
+    def _archive(self) -> Archive:
+        description = self._new().description
+        progress = self.passage.tools.progress
+        return open_archive(store_of(description), self.outcome.backup, lock_of(description.backup), progress)
+
+
+class Rebuild(Steps):
+    def run(self) -> None:
+        step, outcome = self.journal.step, self.outcome
+        noted = step(NOTE, lambda: closing.note(self._old()), harmless=True)
+        since = step("close", self._close)
+        outcome.facts["requeued"] = step("jobs", lambda: closing.await_jobs(self._old(), self.journal.lease, since))
+        pieces = step("census", self._census)
+        places = step("places", self._places)
+        step("stop", self._hold)
+        records = step("count-records", self._count_records)
+        outcome.backup = step(BACKUP, self._back_up)
+        kept = [Ref(*each) for each in step(PROTECT, self._protect)]
+        step(OPERATOR, lambda: self._apply(rebuild_release.plan_operator(self._new())))
+        step(INSTALL, partial(self._install, kept))
+        restored: dict[str, bool | None] = {
+            "keys": step("carry-keys", partial(self._carry_keys, places)),
+            "state": step("carry-state", self._carry_state),
+            "database": step("carry-database", partial(self._carry_database, places)),
+        }
+        outcome.facts["restored"] = restored
+        step("new-workers", self._replace_workers)
+        step("open-slurmdbd", self._start_slurmdbd)
+        step("compare-records", lambda: self._compare(records, census.of_records(self._new())))
+        step("open-slurmctld", self._start_slurmctld)
+        restored["host_keys"] = step("carry-host-keys", partial(self._carry_host_keys, kept))
+        outcome.facts["compared"] = step("compare", partial(self._compare_slurm, pieces, records))
+        if self._rebuilding.staged:
+            step("protocol", partial(self._settle, self._rebuilding.closed))
+        step("configure", self._configure)
+        step(REOPEN, lambda: closing.reopen(self._new(), noted))
+        step("way-back", self._leave_way_back)
+        outcome.findings += [*await_usable(self._new()).findings, *self._notes(kept)]
+
+    def _close(self) -> float:
+        closing.close(self._old())
+        return time.time()
+
+    def _census(self) -> int:
+        old = self._old()
+        closing.seal(old)
+        closing.await_jobs(old, self.journal.lease, time.time())
+        return census.store(old.tools, old.description, {**census.of_slurm(old), **census.of_users(old)})
+
+    def _places(self) -> dict[str, Any]:
+        old = self._old()
+        return {"database": _place(old), "keys": [ref.name for ref in rebuild_keys.of_controller(old)]}
+
+    def _count_records(self) -> counted.Census:
+        self._hold()
+        return census.of_records(self._old())
+
+    def _back_up(self) -> str:
+        self._hold()
+        name = back_up(old := self._old(), OPERATION)
+        self.outcome.changes.append(backup_change(old, name))
+        return name
+
+    def _protect(self) -> list[tuple[str, ...]]:
+        old, new, name = self._old(), self._new(), self.passage.after.name
+        release = rebuild_release.plan_own(new, rebuild_release.plan_operator(new).changes)
+        # What a killed run has kept is no longer among the deletions.
+        earlier = (
+            old.live.find(*kind, old.description.namespace, f"{keeping.KEPT}={name}") for kind in rebuild_release.KINDS
+        )
+        kept = sorted({*rebuild_release.precious(old, release), *(Ref.of(obj) for each in earlier for obj in each)})
+        keeping.keep(old.tools, old.description, kept)
+        self.outcome.changes += (Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)
+        return [astuple(ref) for ref in kept]
+
+    def _install(self, kept: Sequence[Ref]) -> None:
+        tools, after = self.passage.tools, self.passage.after
+        self._hold()
+        keeping.keep(tools, after, kept)
+        plan = rebuild_release.plan_own(self._new(self._rebuilding.closed, self._rebuilding.staged))
+        doomed = [each.ref for each in plan.changes if each.action is Action.DELETE and each.ref in kept]
+        reason, fix = "The release would delete it all the same.", "Find what undoes its annotations, then run again."
+        proof = (
+            *keeping.unprotected(tools, after, kept),
+            *(blocker("unprotected", str(ref), reason, fix) for ref in doomed),
+        )
+        self._apply(Plan.of([Plan(findings=proof), plan]))
+        accept(after, keeping.unprotected(tools, after, kept))
+        for ref in kept if after.delivery == "argocd" else ():
+            # Otherwise the Application would be out of sync for good, and one sync with force would prune them.
+            tools.kube.patch(ref, {"metadata": {"annotations": {TRACKING_ID: None}}})
+        self._await_places()
+
+    def _await_places(self) -> None:
+        tools, after = self.passage.tools, self.passage.after
+        until(tools, after, f"the cluster {after.name}", lambda: self._rebuilding.built(Delivered(tools.kube, after)))
+        await_places(self._new())
+
+    def _carry_keys(self, places: Mapping[str, Any]) -> bool:
+        self._hold()
+        saved = json.loads(self._archive().read(form.CONTENTS))["keys"]
+        made = rebuild_keys.carry(new := self._new(), [each for each in saved if Ref.of(each).name in places["keys"]])
+        names = {ref.name for ref in made}
+        pods = new.tools.kube.list("v1", "Pod", new.description.namespace)
+        end_pods(new.tools, new.description, [pod for pod in pods if names & secrets_of(pod["spec"])])
+        return bool(made)
+
+    def _carry_state(self) -> bool:
+        """Whether the operator has made a place of its own for it."""
+        self._hold()
+        new, archive = self._new(), self._archive()
+        with open_state(new, new.platform.holdings(new.description, new.live)) as state:
+            if moved := state.origin != archive.manifest.origin or not state.cluster_name():
+                state.replace(partial(archive.send, form.STATE))
+        return moved
+
+    def _carry_database(self, places: Mapping[str, Any]) -> bool:
+        self._hold()
+        self._await_places()
+        new, archive = self._new(), self._archive()
+        access = new.platform.holdings(new.description, new.live).database
+        if not access or form.DATABASE not in archive.manifest.parts:
+            return False
+        with open_database(new.tools, new.description, access) as database:
+            if moved := (bool(access.door) and _place(new) != places["database"]) or not database.tables():
+                database.load(partial(archive.send, form.DATABASE))
+        return moved
+
+    def _replace_workers(self) -> None:
+        """All at once, since they are idle. The operator would take a tenth at a time."""
+        self._hold()
+        new = self._new()
+        pods = [pod for group in new.desired.workers for pod in new.worker_pods(group).values()]
+        end_pods(new.tools, new.description, pods)
+
+    def _closed(self) -> Survey:
+        """The description may have been corrected since the release went out."""
+        self._apply(rebuild_release.plan_own(new := self._new(self._rebuilding.closed, self._rebuilding.staged)))
+        return new
+
+    def _start_slurmdbd(self) -> None:
+        new = self._closed()
+        try:
+            holds.release(new.tools, new.description, Daemon.ACCOUNTING)
+        except Failure:
+            if not gates.starting_slurmdbd(new):
+                raise
+            gates.await_conversion(new, time.monotonic() + new.description.upgrade.deadline)
+            holds.release(new.tools, new.description, Daemon.ACCOUNTING)
+
+    def _start_slurmctld(self) -> None:
+        new = self._closed()
+        wait_for(new.tools.kube, self._rebuilding.users, new.description.timeout, new.tools.progress)
+        holds.release(new.tools, new.description, Daemon.CONTROLLER)
+        self._await(new)
+
+    def _await(self, new: Survey) -> None:
+        for stage in new.desired.stages:
+            await_stage(new.tools, stage, new.description.timeout)
+        gates.await_control_plane(new)
+
+    def _settle(self, *overrides: Object) -> None:
+        self._apply(rebuild_release.plan_own(new := self._new(*overrides)))
+        self._await(new)
+
+    def _carry_host_keys(self, kept: Sequence[Ref]) -> bool | None:
+        """None if there is nowhere to put them."""
+        new, archive = self._new(), self._archive()
+        door = new.desired.doors.get(Daemon.LOGIN)
+        if form.HOST_KEYS not in archive.manifest.parts or not door:
+            return False
+        self._await(new)
+        volume = host_key_volume(new, new.platform.holdings(new.description, new.live))
+        if not volume or not (pod := running_pod(new.tools, new.description, door)):
+            return None
+        mounts = (each for each in claim_mounts(pod["spec"], door.container) if each.path == volume.folder)
+        if any(Ref("v1", keeping.CLAIM, each.claim, new.description.namespace) in kept for each in mounts):
+            return False
+        volume.replace(partial(archive.send, form.HOST_KEYS))
+        end_pods(new.tools, new.description, new.tools.kube.list("v1", "Pod", new.description.namespace, door.pods))
+        self._await(new)
+        return True
+
+    def _compare(self, before: counted.Census, after: counted.Census) -> None:
+        self.outcome.findings += accept(self.passage.after, counted.differences(before, after))
+
+    def _compare_slurm(self, pieces: int, records: counted.Census) -> dict[str, object]:
+        new = self._closed()
+        await_usable(new)
+        before = census.stored(new.tools, new.description, pieces)
+        limit = time.monotonic() + min(_USERS_SECONDS, new.description.timeout)
+        while (
+            before[counted.USERS].keys() - (users := census.of_users(new, before[counted.USERS]))[counted.USERS].keys()
+        ):
+            if time.monotonic() > limit or f"migration-differs:{counted.USERS}" in new.description.allow:
+                break
+            time.sleep(2)
+        self._compare(before, {**census.of_slurm(new), **users})
+        return counted.counts({**before, **records})
+
+    def _configure(self) -> None:
+        """The description as it stands. That opens the partitions, so the nodes stay drained meanwhile."""
+        new = self._new()
+        closing.drain(new)
+        self._settle()
+
+        def lacks() -> str | None:
+            try:
+                closed = set(new.slurm.partition_states().values()) == {"inactive"}
+            except SlurmError as error:
+                return f"Slurm gives no answer: {error.why}"
+            return "slurmctld has not read its new configuration" if closed and self._rebuilding.opens else None
+
+        until(new.tools, new.description, "the partitions", lacks)
+
+    def _leave_way_back(self) -> None:
+        tools, after = self.passage.tools, self.passage.after
+        if entry := unfinished(tools, after):
+            keeping.leave_way_back(tools, after, entry)
+
+    def _notes(self, kept: Sequence[Ref]) -> Iterator[Finding]:
+        reason = f"These are kept: {', '.join(ref.subject for ref in kept)}. The backup is {self.outcome.backup}."
+        fix = (
+            "When the cluster has proved itself, -e slipway_migrate_action=clean_up deletes those that it does not use."
+        )
+        yield note("old-objects-kept", "slipway_migrate_action", reason, fix)
+        if self.outcome.facts["restored"]["host_keys"] is None:
+            reason = "No login pod with a volume for SSH host keys runs, so users will meet new keys."
+            fix = f"Unpack {form.HOST_KEYS} from the backup into that volume once there is one."
+            yield warning("host-keys-not-restored", "slipway_login", reason, fix)
+
+
+def _place(seen: Survey) -> str:
+    access = seen.platform.holdings(seen.description, seen.live).database
+    return f"{access.host}/{access.name}" if access else ""

@@ -1,0 +1,112 @@
+"""Carries a route out, each leg under a journal of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from ..._model.description.cluster import Description
+from ..._model.findings import Failure, Finding, blocker, blockers, settle
+from ..._model.plan import Plan
+from ..cluster.converge import settled
+from ..cluster.describe import accept
+from ..cluster.journal import Journal, journaled, unfinished
+from ..cluster.planning import plan_record
+from ..cluster.tools import Tools
+from ..upgrade.staging import in_stage
+from ..verify.run import verify_cluster
+from . import origin
+from .leg import OPERATION, LegPlan, Outcome
+from .legs import LEGS
+from .route import DEPARTURE, Step, find_route, plan_route, whole_leg
+
+
+@dataclass
+class Migrated:
+    """What a run did, or in check mode would do. `report` is what verify last found."""
+
+    plan: Plan = field(default_factory=Plan)
+    legs: list[dict[str, Any]] = field(default_factory=list)
+    report: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, name: str, outcome: Outcome) -> None:
+        self.plan = Plan.of([self.plan, Plan(in_stage(name, outcome.changes), tuple(outcome.findings))])
+
+    def settled(self, description: Description) -> Migrated:
+        return replace(self, plan=settled(description, self.plan))
+
+
+def told(name: str, plan: LegPlan, state: str) -> dict[str, Any]:
+    texts = {"summary": plan.summary, "downtime": plan.downtime, "way_back": plan.way_back}
+    return {"name": name, **texts, "state": state, "backup": "", "facts": {}}
+
+
+def migrate(tools: Tools, description: Description, refusals: Iterable[Finding] = ()) -> Migrated:
+    """A run that stops halfway returns what it did, with a blocker among its findings."""
+    planned = plan_route(tools, description, find_route(tools, description))
+    first = settled(description, Plan.of([Plan(findings=tuple(refusals) if planned.legs else ()), planned.whole]))
+    legs = [told(step.name, plan, "planned") for step, plan in planned.legs]
+    if tools.check_mode or blockers(first.findings):
+        return Migrated(first if tools.check_mode else Plan(findings=first.findings), legs)
+    result = Migrated(Plan(findings=first.findings), legs)
+    for line in planned.lines():
+        tools.progress(line)
+    for (step, plan), entry in zip(planned.legs, legs, strict=True):
+        outcome = Outcome()
+        try:
+            _travel(step, plan, outcome, result)
+        except Failure as failure:
+            outcome.findings += failure.findings
+        result.add(step.name, outcome)
+        failed = bool(blockers(settle(outcome.findings, description.allow)))
+        entry.update(state="failed" if failed else "done", backup=outcome.backup, facts=outcome.facts)
+        if failed:
+            break
+    return result.settled(description)
+
+
+def _travel(step: Step, plan: LegPlan, outcome: Outcome, result: Migrated) -> None:
+    tools, after = step.passage.tools, step.passage.after
+    with journaled(tools, after, OPERATION, step.goal) as journal:
+        entry = unfinished(tools, after) if journal.resumed else None
+        passage = replace(step.passage, is_next=True, done=entry.done if entry else None)
+        _check_unmoved(step, journal)
+        if not step.passage.is_next:
+            outcome.findings += accept(after, LEGS[step.name].plan(passage).findings)
+        sides = {"before": origin.dump(passage.before), "after": origin.dump(after)}
+        journal.step(DEPARTURE, lambda: sides, harmless=True)
+        outcome.changes.append(whole_leg(step, plan))
+        if not journal.done("arrival"):
+            LEGS[step.name].run(passage, journal, outcome)
+        journal.step("arrival", partial(write_record, tools, step.arrival))
+        if after.upgrade.verify:
+            journal.step("verify", partial(_verify, step, outcome, result))
+
+
+def _check_unmoved(step: Step, journal: Journal) -> None:
+    """The plan was made before the Lease was ours."""
+    before = step.passage.before
+    installed = None if journal.resumed else step.passage.survey(before).installed
+    if installed and installed.version not in (None, before.version):
+        reason = f"The cluster runs {installed.version}, and this leg starts from {before.version}."
+        fix = "Run again. If it was upgraded by hand, run the adopt and create playbooks first."
+        raise Failure(blocker("plan-differs", "slipway_version", reason, fix))
+
+
+def write_record(tools: Tools, description: Description) -> None:
+    plan = plan_record(tools, description)
+    accept(description, plan.findings)
+    plan.apply()
+
+
+def _verify(step: Step, outcome: Outcome, result: Migrated) -> None:
+    """The leg stays unfinished while a check fails, so that no later run goes past it."""
+    verified = verify_cluster(step.passage.tools, step.arrival, skip=("drift",))
+    result.report = dict(verified.values())
+    if blockers(found := settle(verified.findings, step.arrival.allow, "slipway_allow")):
+        reason = f"The leg {step.name} has been carried out, and the cluster fails its checks."
+        fix = "Mend it, or leave the check out in slipway_verify, and run again. Or go back."
+        raise Failure(*found, blocker("migration-unverified", "slipway_verify", reason, fix))
+    outcome.findings += found

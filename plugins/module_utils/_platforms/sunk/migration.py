@@ -1,0 +1,186 @@
+"""The way from SUNK 6.x to 8.x, and what sets the step from 7.x to 8.x apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ..._model.description.cluster import Description
+from ..._model.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
+from ..._model.description.storage import Database
+from ..._model.findings import Finding, blocker, hazard, note, warning
+from ..._model.objects import Object, Ref
+from ..._model.readiness import Target
+from ..._model.tree import dig, merge
+from ..._model.version import Version
+from ..coreweave import nodesets, versions
+from ..interface import Live
+from ..migration import Migration, Move, Rebuilding, under_newer_operator, with_database, with_identity
+from . import compute, database, identity, names, operator
+from .values import cluster_name, described, scheduler_name, values
+
+_INACTIVE = {"State": "INACTIVE"}
+_SLURM_IMAGES = ("controller", "accounting", "rest", "worker", "login")
+
+
+class SunkMigration(Migration):
+    def pinned(self, description: Description) -> Description:
+        return replace(
+            description,
+            database=replace(description.database, backend=database.backend(description)),
+            identity=replace(description.identity, provider=identity.provider(description)),
+        )
+
+    def moves(self, before: Description, target: Description) -> Iterator[tuple[str, Move]]:
+        old, new = before.version.major, target.version.major
+        if old < 7 <= new:
+            yield UPGRADE, partial(_on_7, target)
+        if not old < 8 <= new:
+            yield from super().moves(before, target)
+            return
+        # CWDB came with 8.0, so the records wait for it in a backend that both releases have.
+        later = target.database.backend not in database.BACKENDS[7]
+        if not later:
+            yield DATABASE, lambda now: with_database(now, target)
+        elif before.database.backend not in database.BACKENDS[8]:
+            yield DATABASE, lambda now: replace(now, database=_moco(target.database))
+        yield IDENTITY, lambda now: with_identity(now, target)
+        yield REBUILD, lambda now: with_database(target, now) if later else target
+        if later:
+            yield DATABASE, lambda now: target
+
+    def standing(self, before: Description, live: Live) -> Description:
+        record = live.release(operator.RELEASE, operator.namespace(before)) if before.operator.manage else None
+        running = Version.find(record.chart_version) if record else None
+        if not running or running.major <= before.operator_version.major or running.major < 8:
+            return before
+        return under_newer_operator(before)
+
+    def check(self, before: Description, target: Description) -> Iterator[Finding]:
+        if not before.version.major < 8 <= target.version.major:
+            return
+        if (via := target.migrate.via) and (via.major != 7 or via not in versions.SLURM_BUILDS):
+            reason = f"{via} is no known release of SUNK 7.x."
+            yield blocker("invalid-value", "slipway_migrate.via", reason, f"Use one such as {_newest_7()}.")
+        if not target.migrate.charts and (target.charts.cluster or not target.charts.repository):
+            reason = "The route needs charts from before 8.0, which are not where those of 8.x are."
+            fix = "Set it to what slipway_charts was before, or to a repository that has both."
+            yield blocker("missing-setting", "slipway_migrate.charts", reason, fix)
+        if before.version.major < 7 and (own := [key for key in _SLURM_IMAGES if getattr(before.images, key)]):
+            reason = f"The cluster has images of its own ({', '.join(own)}), and keeps them while it is on 7.x."
+            fix = "To change them there, first migrate to a description of 7.x."
+            yield warning("images-stay", "slipway_images", reason, fix)
+
+    def rebuilding(self, before: Description, after: Description, live: Live) -> Rebuilding:
+        record = live.release(before.name, before.namespace)
+        running = record and Version.find(record.chart_version) == before.version
+        old, new = dict(record.values) if record and running else values(before), values(after)
+        name, namespace = after.name, after.namespace
+        fetcher = Target("apps/v1", "Deployment", f"{name}-nsscache", namespace, grace=names.GRACE)
+        return Rebuilding(
+            closed=_closed(new),
+            staged={"slurmCluster": {"spec": {"protocolVersion": "25_05"}}} if after.migrate.stage_protocol else {},
+            opens=_opens(new),
+            built=partial(_built, after),
+            users=[fetcher] if dig(new, "nsscache", "enabled") else [],
+            root=Ref(nodesets.API, "SlurmCluster", name, namespace),
+            old_values=old,
+            plain_values=described(before),
+            new_values=new,
+            findings=list(_review(before, after, old, new)),
+            notices=list(_notices(after, old, new)),
+        )
+
+
+def _newest_7() -> Version:
+    return max(each for each in versions.SLURM_BUILDS if each.major == 7)
+
+
+def _on_7(target: Description, now: Description) -> Description:
+    """A description of 8.x may hold what 7.x cannot do, so on the way there the cluster stays as it was."""
+    if target.version.major == 7:
+        return with_identity(with_database(target, now), now)
+    return replace(
+        now,
+        version=target.migrate.via or _newest_7(),
+        operator=replace(now.operator, version=None),
+        images=replace(now.images, slurm_version=None),
+        control_plane=replace(now.control_plane, protocol_version=None),
+    )
+
+
+def _moco(wanted: Database) -> Database:
+    return replace(wanted, backend="moco")
+
+
+def _named(chosen: Object) -> list[str]:
+    listed = {"all": {}, "auto": {}, **dig(chosen, "partitions", default={})}
+    return [key for key, each in listed.items() if each is not None and each.get("enabled", True)]
+
+
+def _state_keys(config: Object | None) -> list[str]:
+    return [key for key in config or () if key.lower() == "state"]
+
+
+def _closed(chosen: Object) -> Object:
+    """slurmctld reads its partitions' states from slurm.conf at each start, so only the values can keep them closed."""
+
+    def inactive(config: Object | None) -> Object:
+        return dict.fromkeys(_state_keys(config), "INACTIVE") or _INACTIVE
+
+    own = {
+        key: {"partitionConfig": inactive(entry["partitionConfig"])}
+        for key, entry in compute.enabled(chosen).items()
+        if _state_keys(entry.get("partitionConfig"))
+    }
+    named = {key: {"config": inactive(dig(chosen, "partitions", key, "config"))} for key in _named(chosen)}
+    return merge({"partitions": named}, {"compute": {"nodes": own}} if own else {})
+
+
+def _opens(chosen: Object) -> bool:
+    configs = [dig(chosen, "partitions", key, "config", default={}) for key in _named(chosen)]
+    return any(all(str(each[key]).upper() != "INACTIVE" for key in _state_keys(each)) for each in configs)
+
+
+def _built(description: Description, live: Live) -> str | None:
+    """The chart's Deployments had the same names, and no owner."""
+    for part in ("controller", "accounting"):
+        workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
+        if not dig(workload, "metadata", "ownerReferences") or dig(workload, "metadata", "deletionTimestamp"):
+            return f"the operator has not made the Deployment {description.name}-{part}"
+    return None
+
+
+def _review(before: Description, after: Description, old: Object, new: Object) -> Iterator[Finding]:
+    was = dig(old, "slurmConfig", "ClusterName") or old.get("clusterName") or before.name
+    if was != (dig(new, "slurmConfig", "ClusterName") or cluster_name(after)):
+        reason = f"The state and the records belong to the ClusterName {was}."
+        yield blocker("immutable-setting", "slipway_slurm_conf.ClusterName", reason, f"Set it to {was}.")
+    if (jwt := dig(old, "jwt", "existingSecret")) != dig(new, "jwt", "existingSecret"):
+        reason = "The Secret of the jwt key cannot change on a running cluster."
+        yield blocker("immutable-setting", "slipway_keys.jwt_secret", reason, f"Keep it {jwt or 'unset'}.")
+    scheduler = scheduler_name(before, old, 7)
+    if scheduler != scheduler_name(after, new, 8) and all(dig(each, "scheduler", "enabled") for each in (old, new)):
+        reason = f"Pods that name the scheduler '{scheduler}' would stay Pending, with no error."
+        yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {scheduler}.")
+    if identity.provider(before) and dig(old, "login", "enabled") and not dig(new, "login", "groups"):
+        reason = "8.x makes login pods only for groups, and there are none, so nobody could log in."
+        yield hazard("login-lost", "slipway_login.groups", reason, "List the groups who log in.")
+
+
+def _notices(after: Description, old: Object, new: Object) -> Iterator[Finding]:
+    name = after.name
+    if dig(old, "rest", "enabled") and dig(new, "rest", "enabled"):
+        reason = f"slurmrestd's Service {name}-rest becomes {name}-restd."
+        yield warning("rest-renamed", "slipway_rest", reason, "Repoint every client, dashboard and script.")
+    if dig(old, "login", "enabled") and (groups := dig(new, "login", "groups")):
+        shared = [f"{name}-login-{group['name']}" for group in groups if group.get("groupPods")]
+        coming = [*shared, *(["one for each user"] if any(group.get("userPods") for group in groups) else [])]
+        reason = f"The login Services {name}-login and {name}-login-N go. The new ones are: {', '.join(coming)}."
+        yield warning("login-renamed", "slipway_login", reason, "They get new addresses, so update DNS and tell users.")
+    given = {key.lower(): value for key, value in dig(new, "slurmConfig", default={}).items()}
+    if "rl_enable" in str(given.get("slurmctldparameters", "rl_enable")):
+        reason = "slurmctld limits each user's RPCs from 8.0 on: by default to bursts of 50, and then 10 a second."
+        fix = "Check tools that poll Slurm, or set SlurmctldParameters in slipway_slurm_conf."
+        yield note("rpc-rate-limit", "slipway_slurm_conf.SlurmctldParameters", reason, fix)

@@ -1,0 +1,107 @@
+"""The migrate module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: migrate
+short_description: Move a running Slurm cluster across what an upgrade refuses
+version_added: 0.1.0
+description:
+  - Works out a route from the last description applied to this one. Its legs are SUNK 6.x to 7.x, a move to another
+    database backend, a move to another source of users, and SUNK 7.x to 8.x.
+  - Each leg is verified before the next, and C(migrate.stop_after) ends the run after any.
+  - A run that is killed or fails is finished by the next one. What a leg leaves behind stays until the clean-up.
+  - Changes nothing where no leg is needed.
+options:
+  action:
+    description:
+      - V(forward) migrates.
+      - V(back) takes back an unfinished leg, or the step to SUNK 8.x until its clean-up.
+      - V(clean_up) deletes the old claims, databases and keys that the cluster does not use.
+    type: str
+    choices: [forward, back, clean_up]
+    default: forward
+  confirm:
+    description: The hosts that may be changed. It must hold O(inventory_name), or with none the cluster's name.
+    type: list
+    elements: str
+    default: []
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Migrate the current host's cluster
+  slipway.slurm.migrate:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    confirm: [research]
+
+- name: Delete what the migration left behind
+  slipway.slurm.migrate:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+    confirm: [research]
+    action: clean_up
+"""
+
+RETURN = r"""
+changes:
+  description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+legs:
+  description:
+    - The route, in order. Each leg has C(name), C(summary), C(downtime), C(way_back), C(backup), C(facts) about what
+      it compared, and a C(state) of V(planned), V(done) or V(failed).
+  returned: when the description is valid
+  type: list
+  elements: dict
+checks:
+  description: The checks of M(slipway.slurm.verify) after the last leg.
+  returned: when this run verified the cluster
+  type: list
+  elements: dict
+cluster:
+  description: The cluster as M(slipway.slurm.verify) describes it.
+  returned: when this run verified the cluster
+  type: dict
+"""
+
+from ..module_utils._model.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._operations.cluster.converge import connect
+from ..module_utils._operations.migrate.back import go_back
+from ..module_utils._operations.migrate.clean_up import clean_up
+from ..module_utils._operations.migrate.run import migrate
+from ..module_utils._task import Context, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    description = connect(context, params["description"], params["inventory_name"])
+    refusals = unconfirmed("migrate", params["inventory_name"] or description.name, params["confirm"])
+    if params["action"] == "clean_up":
+        return Outcome(clean_up(context, description, refusals), {"legs": []})
+    done = (go_back if params["action"] == "back" else migrate)(context, description, refusals)
+    return Outcome(done.plan, {"legs": done.legs, **done.report})
+
+
+_ACTION = {"type": "str", "choices": ["forward", "back", "clean_up"], "default": "forward"}
+TASK = described_task(run, {"action": _ACTION, **CONFIRM_OPTION})
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
