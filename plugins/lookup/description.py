@@ -40,7 +40,17 @@ from ..module_utils._model.approval import approved_fingerprint
 from ..module_utils._model.findings import blocker
 from ..module_utils._model.schema.containers import PREFIX
 
-_FOR_PLAYBOOKS = ("hosts", "confirm", "restore_from", "ship_modules", "purge", "rotate", "fail_on_drift", "plans")
+_FOR_PLAYBOOKS = (
+    "hosts",
+    "migrate_action",
+    "confirm",
+    "restore_from",
+    "ship_modules",
+    "purge",
+    "rotate",
+    "fail_on_drift",
+    "plans",
+)
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -51,7 +61,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             for name, value in variables.items()
             if name.startswith(PREFIX)
             if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS
-            and not key.startswith(("values_", "drain_", "migrate_", "adopt_"))
+            and not key.startswith(("values_", "drain_", "adopt_"))
         }
         if plans := description.get("approved_plan"):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])

@@ -3,19 +3,20 @@
 import json
 import subprocess
 import sys
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
 from ansible_collections.slipway.slurm.plugins.modules.migrate import TASK
 
+from sandbox import directory
 from sandbox.state import CHECKOUT
 from tests.support.backups import Site
 from tests.support.clusters import inventory
+from tests.support.directory import Directories
 from tests.support.killing import Killed, kill_at_line, watching
 from tests.support.modules import ok
-from tests.support.sunk import SANDBOX_SUNK
+from tests.support.sunk import SANDBOX_SUNK, SIX
 
 FIRST_8 = "8.0.0"
 PARTITIONS = {"main": "up", "repair": "down", "old": "drain"}
@@ -36,6 +37,18 @@ def described(name, version, folder, **sections):
     }
 
 
+def on_6(sandbox, folder):
+    """Bitnami and SSSD, and the same cluster as it should be on 8.0."""
+    directories = Directories(sandbox)
+    login = {"groups": [{"name": "slurm-users", "user_pods": False}]}
+    old = Migrant(sandbox, described("six", SIX, folder, identity=directories.ldap(), login=login))
+    # nsscache takes no CA. And its provisioning would make Slurm users of its own.
+    ldap = directories.ldap(uri=f"ldap://{directory.LDAP_HOST}", start_tls=False)["ldap"]
+    identity = {"ldap": ldap, "home": "/home/%u", "provision_users": False}
+    allow = [*old.description["allow"], "cleartext-ldap"]
+    return old, old.but(version=FIRST_8, identity=identity, allow=allow)
+
+
 @dataclass(frozen=True)
 class Migrant(Site):
     @property
@@ -53,10 +66,16 @@ class Migrant(Site):
 
     def migrate_through_kills(self, action="forward"):
         """Each step is killed once before its work and once after it. The result gains `points`."""
+        return self._killed(action, None)
+
+    def run_until(self, step):
+        """Leave a migration that was killed just before this step."""
+        assert (result := self._killed("forward", step)) is None, result
+
+    def _killed(self, action, until):
         arguments = {"description": self.description, "action": action, "confirm": [self.name]}
-        env = {"PYTHONPATH": str(CHECKOUT / ".collections")}
-        done = self.sandbox.run(sys.executable, "-m", __name__, stdin=json.dumps(arguments), env=env, timeout=3600)
-        return json.loads(done.stdout)
+        order, env = json.dumps([arguments, until]), {"PYTHONPATH": str(CHECKOUT / ".collections")}
+        return json.loads(self.sandbox.run(sys.executable, "-m", __name__, stdin=order, env=env, timeout=3600).stdout)
 
     def play(self, playbook="migrate", *words):
         hosts = inventory(**{self.name: self.description})
@@ -80,22 +99,25 @@ class Migrant(Site):
         # In place of the wait for it to expire.
         self.sandbox.run("kubectl", "delete", "lease", "--all", "-n", self.namespace)
 
-    def make_queue(self):
-        """The IDs of a held job, an array that waits for it, and one that its partition's state alone keeps back."""
+    def populate(self):
+        """The IDs of a held job, an array that waits for it, and a held job in the partition `repair`."""
+        self.create()
+        self.make_history()
         held = self.submit("--hold", "-J", "held", "--qos=normal", "-A", "physics")
-        jobs = held, self.submit(f"--dependency={held}", "--array=1-3"), self.submit("-p", "repair", "--hold")
+        return held, self.submit(f"--dependency={held}", "--array=1-3"), self.submit("-p", "repair", "--hold")
+
+    def close_by_hand(self, job):
+        """After this only its partition's state keeps the job back, which slurmctld forgets when it restarts."""
         self.slurm("; ".join(f"scontrol update PartitionName={name} State={to}" for name, to in PARTITIONS.items()))
-        self.slurm(f"scontrol release {jobs[2]}")
-        return jobs
+        self.slurm(f"scontrol release {job}")
 
     def partitions(self):
         return dict(line.split() for line in self.slurm("sinfo -ahs -o '%R %a'").splitlines())
 
     def held(self, users=True):
         """All that a migration must keep, as an admin would list it."""
-        known = (
-            [line.split(":")[:4:2] + line.split(":")[3:4] for line in self.slurm(USERS).splitlines()] if users else []
-        )
+        entries = [line.split(":") for line in self.slurm(USERS).splitlines()] if users else []
+        known = {name: (uid, gid) for name, _, uid, gid, *_ in entries}
         return {**self.records(), "queue": self.slurm(_QUEUE), "partitions": self.partitions(), "users": known}
 
     def jwt_key(self):
@@ -113,13 +135,12 @@ class Migrant(Site):
         }
 
 
-def _through_kills(arguments):
+def _through_kills(arguments, until):
     points = []
 
     def kill(point):
-        if point not in points:
+        if point.step == until if until else point not in points:
             points.append(point)
-            print(f"{time.strftime('%T')} killed at {point}", file=sys.stderr)
             raise Killed
 
     while True:
@@ -127,8 +148,9 @@ def _through_kills(arguments):
             with watching(kill):
                 return {**execute(TASK, arguments, check_mode=False, diff=False), "points": points}
         except Killed:
-            continue
+            if until:
+                return None
 
 
 if __name__ == "__main__":
-    json.dump(_through_kills(json.load(sys.stdin)), sys.stdout)
+    json.dump(_through_kills(*json.load(sys.stdin)), sys.stdout)

@@ -4,4 +4,5 @@ galaxy_info:
   description: Move a running Slurm cluster across what an upgrade refuses
   license: Apache-2.0
   min_ansible_version: "2.19"
+allow_duplicates: true
 dependencies: []

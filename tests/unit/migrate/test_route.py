@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.migrate import legs_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import credentials
 from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import record
@@ -66,6 +67,21 @@ def test_the_release_on_the_way_can_be_chosen():
 )
 def test_the_route_needs_older_charts(sections, paths):
     assert [each.path for each in MIGRATION.check(read(sunk(SIX)), read(sunk(EIGHT, **sections)))] == paths
+
+
+@pytest.mark.parametrize(
+    ("route", "stop_after", "count"),
+    [
+        ("upgrade database identity rebuild", None, 4),
+        ("upgrade database identity rebuild", "database", 2),
+        ("identity rebuild database", "database", 0),
+        ("upgrade rebuild", "identity", 1),
+        ("database rebuild database", "rebuild", 2),
+        ("database identity", "rebuild", 2),
+    ],
+)
+def test_no_leg_runs_past_the_stop(route, stop_after, count):
+    assert legs_to_run(route.split(), stop_after) == count
 
 
 def rebuilding(before, after):

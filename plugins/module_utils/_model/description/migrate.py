@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..schema.containers import Section
@@ -27,3 +28,11 @@ class Migrate:
     stage_protocol: bool = setting(
         FLAG, "Reach SUNK 8.x on the protocol of Slurm 25.05, and change that only after the comparison.", False
     )
+
+
+def legs_to_run(route: Sequence[str], stop_after: str | None) -> int:
+    """How many. A leg that is done, or was never needed, still keeps the later ones from running."""
+    for index, name in enumerate(route):
+        if stop_after and LEGS.index(name) >= LEGS.index(stop_after):
+            return index + (name == stop_after)
+    return len(route)

@@ -16,7 +16,7 @@ from ..cluster.tools import Tools
 from . import keeping
 from .leg import OPERATION, Outcome, Passage
 from .legs import LEGS
-from .rebuild_steps import REOPEN
+from .rebuild_steps import CONFIGURE
 from .route import GOING_BACK, departed, under_way
 from .run import Migrated, write_record
 
@@ -58,7 +58,7 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
 
 
 def _losses(entry: Entry, description: Description) -> list[Finding]:
-    if GOING_BACK in entry.done or not (REOPEN in entry.done or entry.step == REOPEN):
+    if GOING_BACK in entry.done or CONFIGURE not in entry.done:
         return []
     reason = (
         f"The cluster has been in service since the leg that began at {entry.started}. Going back restores the backup"

@@ -7,16 +7,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from ..._clients.lease import Lease
-from ..._clients.slurm import SlurmError
 from ..._model.findings import Failure, blocker
 from ..._model.slurm import listed
 from ..cluster import reasons
 from ..cluster.survey import Survey
-from ..upgrade.watch import requeueable
+from ..upgrade.watch import requeue, requeueable
 
 _PAUSE_SECONDS = (1.0, 10.0)
 _PROGRESS_SECONDS = 30
@@ -60,12 +58,14 @@ def await_jobs(seen: Survey, lease: Lease, since: float) -> list[str]:
         lease.check()
         qos = requeueable(seen) if policy.methods else {}
         overdue = policy.after is not None and time.time() - since >= policy.after
-        for job in (each for each in jobs if each.id in qos):
-            if overdue or qos[job.id] in policy.qos or set(job.partitions) & set(policy.partitions):
-                with suppress(SlurmError):  # It has just ended. If not, the next look finds it again.
-                    seen.slurm.run("scontrol", "requeue", job.id)
-                    seen.tools.progress(f"Requeued job {job}")
-                    requeued.append(job.id)
+        due = [
+            job
+            for job in jobs
+            if job.id in qos and (overdue or qos[job.id] in policy.qos or set(job.partitions) & set(policy.partitions))
+        ]
+        for job in requeue(seen, due):
+            seen.tools.progress(f"Requeued job {job}")
+            requeued.append(job.id)
         if time.monotonic() - started > settings.deadline:
             reason = f"The deadline of {settings.deadline} s has passed, and {listed(jobs, 'job')} still run."
             fix = "The partitions stay closed. Run again to go on, or reopen with -e slipway_migrate_action=back."

@@ -19,7 +19,7 @@ from ..cluster.usable import await_usable
 from ..daytwo.belongings import around
 from ..upgrade import gates
 from . import closing, rebuild_release
-from .rebuild_steps import BACKUP, NOTE, PROTECT, REOPEN, Steps
+from .rebuild_steps import BACKUP, CONFIGURE, NOTE, PROTECT, Steps
 
 _DOOMED = "slipway.slurm/taken-back"
 
@@ -33,7 +33,7 @@ class Retreat(Steps):
         kept = [Ref(*each) for each in done.get(PROTECT, ())]
         if step("back-look", self._is_installed):
             step("back-check", lambda: self._archive().verify())
-            if REOPEN in done:
+            if CONFIGURE in done:
                 step("back-jobs", lambda: closing.await_jobs(self._new(), self.journal.lease, time.time()))
                 self.outcome.facts["saved"] = step("back-save", self._save)
             step("back-dismantle", partial(self._dismantle, kept))

@@ -40,7 +40,7 @@ from ..wait import wait_for
 from . import census, closing, keeping, rebuild_keys, rebuild_release
 from .leg import OPERATION, Outcome, Passage
 
-NOTE, BACKUP, PROTECT, OPERATOR, INSTALL, REOPEN = "note", "backup", "protect", "operator", "install", "reopen"
+NOTE, BACKUP, PROTECT, CONFIGURE = "note", "backup", "protect", "configure"
 # A changed directory reaches the pods within about two minutes.
 _USERS_SECONDS = 300
 
@@ -93,8 +93,8 @@ class Rebuild(Steps):
         records = step("count-records", self._count_records)
         outcome.backup = step(BACKUP, self._back_up)
         kept = [Ref(*each) for each in step(PROTECT, self._protect)]
-        step(OPERATOR, lambda: self._apply(rebuild_release.plan_operator(self._new())))
-        step(INSTALL, partial(self._install, kept))
+        step("operator", lambda: self._apply(rebuild_release.plan_operator(self._new())))
+        step("install", partial(self._install, kept))
         restored: dict[str, bool | None] = {
             "keys": step("carry-keys", partial(self._carry_keys, places)),
             "state": step("carry-state", self._carry_state),
@@ -109,8 +109,8 @@ class Rebuild(Steps):
         outcome.facts["compared"] = step("compare", partial(self._compare_slurm, pieces, records))
         if self._rebuilding.staged:
             step("protocol", partial(self._settle, self._rebuilding.closed))
-        step("configure", self._configure)
-        step(REOPEN, lambda: closing.reopen(self._new(), noted))
+        step(CONFIGURE, self._configure)
+        step("reopen", lambda: closing.reopen(self._new(), noted))
         step("way-back", self._leave_way_back)
         outcome.findings += [*await_usable(self._new()).findings, *self._notes(kept)]
 

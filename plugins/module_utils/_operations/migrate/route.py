@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._model.approval import unapproved
 from ..._model.description.cluster import DESCRIPTION, Description
-from ..._model.description.migrate import UPGRADE
+from ..._model.description.migrate import UPGRADE, legs_to_run
 from ..._model.findings import Failure, Finding, blocker, blockers, note
 from ..._model.journal import Entry
 from ..._model.objects import Ref
@@ -104,17 +104,15 @@ def find_route(tools: Tools, description: Description, live: Live | None = None)
     elif recorded := record.last_applied(description, live):
         if recorded.platform != description.platform or not _steps(tools, recorded, description, None):
             return Route()
+        installed = platform.installed(description, live)
+        if installed and installed.version and installed.version.major != recorded.version.major:
+            return Route()  # Something else has moved it, so the record says nothing about it.
         before, findings = origin.recovered(recorded, description, live, tools.hide)
         before = on_the_way(migration.standing(before, live), description)
     else:
         return Route()
     steps = _steps(tools, before, description, earlier)
-    names, last = [step.name for step in steps], description.migrate.stop_after
-    cut = names.index(last) + 1 if last in names else len(steps)
-    if last and last not in names and steps:
-        # A leg that is done, or was never needed, still keeps the later ones from running.
-        order = [name for name, _ in migration.moves(*map(migration.pinned, (before, description)))]
-        cut = sum(name in order[: order.index(last)] for name in names) if last in order else 0
+    cut = legs_to_run([step.name for step in steps], description.migrate.stop_after)
     findings += migration.check(before, description)
     return Route(steps[:cut], steps[cut:], findings, earlier)
 
