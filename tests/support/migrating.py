@@ -44,7 +44,7 @@ def on_6(sandbox, folder):
     old = Migrant(sandbox, described("six", SIX, folder, identity=directories.ldap(), login=login))
     # nsscache takes no CA. And its provisioning would make Slurm users of its own.
     ldap = directories.ldap(uri=f"ldap://{directory.LDAP_HOST}", start_tls=False)["ldap"]
-    identity = {"ldap": ldap, "home": "/home/%u", "provision_users": False}
+    identity = {"ldap": ldap, "provision_users": False}
     allow = [*old.description["allow"], "cleartext-ldap"]
     return old, old.but(version=FIRST_8, identity=identity, allow=allow)
 

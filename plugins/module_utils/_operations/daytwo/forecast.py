@@ -60,6 +60,8 @@ class Forecast:
 
 def needed_run(seen: Survey) -> str:
     """The playbook that brings the cluster to its description. It makes no plan, so it is cheap."""
+    if seen.installed and find_route(seen.tools, seen.description, seen.live).is_migration:
+        return "migrate"
     return "upgrade" if needs_upgrade(seen) else "create"
 
 
