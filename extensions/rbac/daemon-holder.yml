@@ -9,3 +9,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, create, patch, delete]
+  # A migration sets the reclaim policy of the volumes that it leaves behind.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, patch]

@@ -18,6 +18,7 @@ from ..._model.objects import Object, Ref
 from ..._model.tree import dig, merge
 from ..._platforms import owned
 from ..cluster.tools import Tools
+from ..preflight.permissions import lacking
 
 KEPT = "slipway.slurm/kept-for"
 _POLICY = "slipway.slurm/reclaim-policy"
@@ -35,10 +36,8 @@ def _volume(tools: Tools, obj: Object) -> Object | None:
     return tools.kube.get(Ref("v1", "PersistentVolume", name)) if name else None
 
 
-def check(tools: Tools) -> Iterator[Finding]:
-    if lacking := [verb for verb in ("get", "patch") if not tools.kube.can(verb, "", "persistentvolumes")]:
-        reason = f"The account may not {', '.join(lacking)} persistentvolumes, as keeping the old volumes needs."
-        yield blocker("permission-missing", "slipway_kubernetes", reason, "Grant that, or use another account.")
+def check(tools: Tools) -> list[Finding]:
+    return lacking(tools.kube, ((verb, "", "persistentvolumes", "") for verb in ("get", "patch")))
 
 
 def keep(tools: Tools, description: Description, refs: Iterable[Ref]) -> None:

@@ -19,6 +19,7 @@ from ..cluster.holds import check_holds
 from ..cluster.journal import Journal
 from ..cluster.survey import Survey
 from ..preflight.checks import preflight
+from ..preflight.permissions import HELPER_PODS
 from ..upgrade.gates import silence
 from ..upgrade.staging import backup_change
 from . import keeping, rebuild_release
@@ -111,7 +112,7 @@ def _details(old: Survey, new: Survey) -> Plan:
     kept = rebuild_release.precious(old, own)
     keeps = tuple(Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)
     written = Plan.of([shared, rebuild_release.without(own, kept)])
-    checked = Plan(findings=tuple(preflight(new, written.changes, False)))
+    checked = Plan(findings=tuple(preflight(new, [*keeps, *written.changes], False, HELPER_PODS)))
     return Plan.of([Plan((backup_change(new, "migrate"), *keeps)), written, checked])
 
 
