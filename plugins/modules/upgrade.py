@@ -89,7 +89,7 @@ from ..module_utils._task_description import described_task
 def run(params: Params, context: Context) -> Outcome:
     done = upgrade(context, connect(context, params["description"], params["inventory_name"]))
     values = {"stages": list(done.stages), "backup": done.backup, "requeued": done.requeued, **done.report}
-    return Outcome(done.plan, values)
+    return Outcome(done.plan, values, changed=bool(done.stages) and not context.check_mode)
 
 
 TASK = described_task(run)

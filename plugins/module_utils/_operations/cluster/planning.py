@@ -47,8 +47,13 @@ class ClusterPlan:
         return Plan.of([self.namespaces, self.work, self.people.homes])
 
 
-def plan_cluster(tools: Tools, described: Description, part: Part | None = None, thorough: bool = False) -> ClusterPlan:
-    """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes."""
+def plan_cluster(
+    tools: Tools, described: Description, part: Part | None = None, thorough: bool = False, upgrading: bool = False
+) -> ClusterPlan:
+    """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes.
+
+    `upgrading` is for an upgrade's last stage, which moves the login pods to a new release.
+    """
     live = Delivered(tools.kube, described)
     before = record.last_applied(described, live)
     if before and before.platform != described.platform:
@@ -59,7 +64,7 @@ def plan_cluster(tools: Tools, described: Description, part: Part | None = None,
     stages = [
         each for each in seen.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
     ]
-    reviewed = _about(part, _review(seen))
+    reviewed = _about(part, [each for each in _review(seen) if not (upgrading and each.id == "version-change")])
     findings += [*_about(part, [*seen.findings, *seen.desired.findings]), *reviewed]
     if part and not serves:
         findings += _unrecorded(seen, part)

@@ -209,9 +209,9 @@ class _Run:
     def _finish(self, stage: str) -> None:
         """The description as it stands, which also gives the roll back to the operator."""
         tools, description = self._seen.tools, self._seen.description
-        last = plan_cluster(tools, description)
+        last = plan_cluster(tools, description, upgrading=True)
         if self._cleared(last.work):
-            last = plan_cluster(tools, description)
+            last = plan_cluster(tools, description, upgrading=True)
         self._apply(stage, last.work)
         self.roller.keep_drains()
         noticed = Plan.of([await_usable(last.survey, {each.ref for each in last.work.changes}), last.people.finish()])
