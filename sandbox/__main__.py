@@ -26,6 +26,7 @@ def parser() -> argparse.ArgumentParser:
     inside.add_argument("arguments", nargs=argparse.REMAINDER)
     verbs.add_parser("load", help="load images from a docker or OCI archive").add_argument("archive", type=Path)
     verbs.add_parser("reload", help="take in changes to the stand-ins' charts, scripts and operator")
+    verbs.add_parser("restart-api", help="kill the API server and start it again")
     return main
 
 
@@ -52,6 +53,8 @@ def main(options: argparse.Namespace) -> None:
             become(state, ["ctr", "--namespace", "k8s.io", "images", "import", str(options.archive)])
         case "reload":
             lifecycle.reload(state)
+        case "restart-api":
+            lifecycle.restart_api_server(state)
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ _MASKED = ("/run", "/var/lib", "/var/log")
 _RENDER = "The playbook slipway.slurm.render needs no sandbox: it writes out what `create` would install."
 
 # The sandbox's first process, whose end is the end of all the others. Until /proc is mounted anew it shows the
-# host's ids. The shell stays, to reap orphans and to pass on a request to reload.
+# host's ids. The shell stays, to reap orphans and to pass on requests.
 _INIT = """
 read -r pid _ </proc/self/stat; echo "$pid" >"$0"; mount -t proc proc /proc
-trap 'kill -HUP $node' HUP
+trap 'kill -HUP $node' HUP; trap 'kill -USR1 $node' USR1
 "$@" & node=$!
 while kill -0 $node 2>/dev/null; do wait $node; done
 """
@@ -92,7 +92,16 @@ def down(state: State) -> None:
 
 def reload(state: State) -> None:
     """Package the charts and the image's scripts anew, and restart the stand-in operator."""
-    command = state.enter(["sh", "-c", "kill -HUP 1"], Path("/"))
+    _request(state, "HUP")
+
+
+def restart_api_server(state: State) -> None:
+    """Kill it, and wait until its successor is ready."""
+    _request(state, "USR1")
+
+
+def _request(state: State, signal_name: str) -> None:
+    command = state.enter(["sh", "-c", f"kill -{signal_name} 1"], Path("/"))
     state.ready_file.unlink()
     subprocess.run(command, check=True)
     while not state.ready_file.exists():

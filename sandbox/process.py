@@ -3,6 +3,7 @@
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from sandbox.errors import SandboxError
@@ -24,8 +25,10 @@ class Daemons:
         logs.mkdir(parents=True, exist_ok=True)
         self._logs = logs
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._starts: dict[str, Callable[[], None]] = {}
 
     def start(self, name: str, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self._starts[name] = partial(self.start, name, *command, env=env)
         with (self._logs / f"{name}.log").open("ab") as log:
             self._running[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
 
@@ -34,6 +37,11 @@ class Daemons:
         process = self._running.pop(name)
         process.kill()
         process.wait()
+
+    def restart(self, name: str) -> None:
+        """As after a crash: it is killed, and started as it was."""
+        self.stop(name)
+        self._starts[name]()
 
     def stop_all(self) -> None:
         for name in reversed(list(self._running)):

@@ -1,4 +1,4 @@
-"""Brings the sandbox up, and then stays to reload the stand-ins on SIGHUP."""
+"""Brings the sandbox up, then stays to reload the stand-ins on SIGHUP and restart the API server on SIGUSR1."""
 
 import os
 import queue
@@ -64,13 +64,17 @@ def furnish(daemons: Daemons, api: Api) -> None:
 def main() -> None:
     state = State.named()
     daemons = Daemons(state.logs)
-    reloads: queue.SimpleQueue[int] = queue.SimpleQueue()
-    signal.signal(signal.SIGHUP, lambda number, _: reloads.put(number))
+    requests: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for each in (signal.SIGHUP, signal.SIGUSR1):
+        signal.signal(each, lambda number, _: requests.put(number))
     os.umask(0o022)
     start(daemons, state)
     while True:
         state.ready_file.touch()
-        reloads.get()
+        if requests.get() == signal.SIGUSR1:
+            daemons.restart("kube-apiserver")
+            apiserver.wait_until_ready(daemons, state.api)
+            continue
         run(sys.executable, "-m", "sandbox.node.content")
         daemons.stop("standin")
         start_standins(daemons, state)
