@@ -137,7 +137,7 @@ class Context:
     def helm(self) -> Helm:
         from ._clients.helm import Helm
 
-        helm = Helm(self.kube.connection, self.environment)
+        helm = Helm(self.kube.connection, self.environment, self.kube.patience)
         self.cleanup.callback(helm.close)
         return helm
 

@@ -23,19 +23,23 @@ from .._model.tree import leaves
 from . import chart_repository
 from .chart_package import Package, inspect
 from .connection import Connection
+from .kube_http import Patience
 from .release_records import REVISION_LABEL
 from .secret_files import SecretFiles
 
 OLDEST = (3, 13)  # The first with --dry-run=server, --labels and --plain-http.
 HOOK_SECONDS = 300
 HISTORY = 10
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 _TRANSIENT = re.compile(
     r"connection (refused|reset)|\bEOF\b|broken pipe|i/o timeout|handshake timeout|connection lost|unreachable"
     r"|too many requests|unable to handle the request|service unavailable|bad gateway|error on the server"
-    r"|internal (server )?error|etcdserver|the object has been modified|provide credentials|Timeout:|server closed",
+    r"|internal (server )?error|etcdserver|the object has been modified|provide credentials|Timeout:|server closed"
+    # A token that ended while Helm ran, and a write that it repeated because the first answer was lost.
+    r"|(?<!401 )(?-i:Unauthorized)|already exists",
     re.IGNORECASE,
 )
+_OUTAGE = re.compile(r"connection refused|unable to handle the request|bad gateway", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"passw|secret|token|key|credential", re.IGNORECASE)
 
 
@@ -49,7 +53,10 @@ class HelmError(Failure):
 
 
 class Helm:
-    def __init__(self, connection: Connection, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, connection: Connection, environment: Mapping[str, str], patience: Patience | None = None
+    ) -> None:
+        self._patience = patience or Patience()
         self._connection = connection
         self._environment = environment
         self._home = tempfile.TemporaryDirectory(prefix="slipway-helm-")
@@ -130,7 +137,7 @@ class Helm:
     def uninstall(self, name: str, namespace: str) -> None:
         arguments = ["uninstall", "--ignore-not-found", f"--namespace={namespace}", "--", name]
         fix = "Correct the cause, then run again."
-        self._retried(arguments, "release-failed", f"Release {namespace}/{name}", fix, connected=True)
+        self._run(arguments, "release-failed", f"Release {namespace}/{name}", fix, connected=True)
 
     def _operands(self, spec: ReleaseSpec) -> list[str]:
         return [f"--namespace={spec.namespace}", "--values=-", "--", spec.name, str(self.fetch(spec.chart).path)]
@@ -165,18 +172,19 @@ class Helm:
         connected: bool = False,
         auths: Object | None = None,
     ) -> str:
-        attempt = 0
+        attempt, started = 0, time.monotonic()
         while True:
             try:
                 return self._run(arguments, id, subject, fix, spec, connected=connected, auths=auths)
             except HelmError as error:
                 _ = self.version  # An old Helm fails on a flag, and should be named as the cause.
                 attempt += 1
-                if not error.transient or attempt == _ATTEMPTS:
+                down = connected and _OUTAGE.search(error.output) and time.monotonic() - started < self._patience.outage
+                if not (down or (error.transient and attempt < _ATTEMPTS)):
                     raise
                 if connected:
                     self._connection.credentials(renew=True)
-                time.sleep(0.2 * attempt**2)
+                time.sleep(self._patience.delay(attempt - 1))
 
     def _run(
         self,

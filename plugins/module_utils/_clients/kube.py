@@ -63,7 +63,8 @@ class Kube:
         self.connection = connection
         self.read_only = False
         """Set by a plan whose account may not write, and so may not ask for a dry run either."""
-        self._transport = Transport(connection, patience or Patience())
+        self.patience = patience or Patience()
+        self._transport = Transport(connection, self.patience)
         self._resources: dict[tuple[str, str], Resource] = {}
         self._discovering = threading.Lock()
         self._version = ""
@@ -202,7 +203,7 @@ class Kube:
         try:
             return self._write("create", ref, obj, dry_run, {"fieldManager": MANAGER}, "application/json")
         except Conflict as conflict:
-            if conflict.repeated and (live := self.get(ref)) and covers(live, obj):
+            if conflict.repeated and (live := self.get(ref)) and _is_made_from(live, obj):
                 return live
             raise
 
@@ -210,17 +211,25 @@ class Kube:
         """A JSON merge patch. With metadata.resourceVersion in it, a changed object raises Conflict."""
         return self._write("patch", ref, body, dry_run, {"fieldManager": MANAGER}, "application/merge-patch+json")
 
-    def delete(self, ref: Ref, resource_version: str = "", *, orphan: bool = False) -> None:
+    def delete(self, ref: Ref, resource_version: str = "", *, orphan: bool = False, uid: str = "") -> None:
         """What is not there counts as deleted. With `resource_version`, a changed object raises Conflict.
 
         `orphan` leaves the objects that it owns.
         """
         options: Object = {"propagationPolicy": "Orphan" if orphan else "Background"}
-        if resource_version:
-            options["preconditions"] = {"resourceVersion": resource_version}
+        if conditions := {key: text for key, text in (("resourceVersion", resource_version), ("uid", uid)) if text}:
+            options["preconditions"] = conditions
         if resource := self.resource(ref.api_version, ref.kind):
             with suppress(NotFound):
                 self._json(Request("DELETE", resource.path(ref.namespace, ref.name), "delete", str(ref), body=options))
+
+    def delete_this(self, live: Object) -> None:
+        """Never its successor of the same name, as a request that is repeated for a lost answer otherwise could."""
+        try:
+            self.delete(Ref.of(live), uid=live["metadata"]["uid"])
+        except Conflict:
+            if dig(self.get(Ref.of(live)), "metadata", "uid") == live["metadata"]["uid"]:
+                raise
 
     def can(self, verb: str, group: str, resource: str, namespace: str = "") -> bool:
         """`resource` is plural, and may name a subresource, as in pods/exec."""
@@ -260,7 +269,7 @@ class Kube:
         for attempt in range(_DISCOVERY_LAG_ATTEMPTS):
             if resource := self.resource(api_version, kind):
                 return resource
-            time.sleep(self._transport.patience.delay(attempt))
+            time.sleep(self.patience.delay(attempt))
         reason = f"The cluster does not serve {kind} in {api_version}."
         raise Failure(blocker("kind-not-served", kind, reason, "Install its CRD, or correct apiVersion and kind."))
 
@@ -286,6 +295,14 @@ class Kube:
 
 
 _PODS = Resource("v1", "pods", namespaced=True)
+
+
+def _is_made_from(live: Object, obj: Object) -> bool:
+    if obj["kind"] != "Pod":
+        return covers(live, obj)
+    # Admission adds to a pod's lists, so only its maker can tell.
+    makers = {each.get("manager") for each in dig(live, "metadata", "managedFields", default=[])}
+    return MANAGER in makers and "deletionTimestamp" not in live["metadata"]
 
 
 def _exec_request(namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bool) -> Request:

@@ -10,12 +10,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._model.findings import Failure, blocker
-from .._model.masking import Scrubber
-from .kube_errors import refusal, unreachable
-from .kube_http import READ_SECONDS, Request, Transport
+from .kube_http import READ_SECONDS, Request, Transport, Tries
 from .kube_stream import CLOSABLE_STDIN, Ended, Stream
 
-_HANDSHAKES = 6
+MAX_OUTPUT_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,9 @@ def run(transport: Transport, request: Request, stdin: bytes, timeout: float) ->
                 stream.end_input()
         for data in stream.output():
             output += data
+            if len(output) > MAX_OUTPUT_BYTES:
+                reason = f"The command wrote more than {MAX_OUTPUT_BYTES // 2**20} MiB."
+                raise Failure(blocker("output-too-large", request.subject, reason, "Run it by hand to see why."))
             if time.monotonic() > deadline:
                 reason = f"The command did not end within {timeout:g} s."
                 fix = "Check the container's health and load, then run again."
@@ -46,7 +47,8 @@ def run(transport: Transport, request: Request, stdin: bytes, timeout: float) ->
 def connect(transport: Transport, request: Request) -> Any:
     import websocket
 
-    for attempt in range(_HANDSHAKES):
+    tries = Tries(transport, request)
+    while True:
         credentials = transport.connection.credentials()
         try:
             return websocket.create_connection(
@@ -59,18 +61,9 @@ def connect(transport: Transport, request: Request) -> Any:
                 **_socket_options(transport.api_client().configuration),
             )
         except websocket.WebSocketBadStatusException as error:
-            failure: Failure = refusal(
-                error.status_code, error.resp_body or b"", "exec in", request.subject, Scrubber()
-            )
+            tries.refused(error.status_code, error.resp_body or b"", (error.resp_headers or {}).get("retry-after", ""))
         except (websocket.WebSocketException, OSError) as error:
-            failure = unreachable(credentials.host, error)
-        id = failure.findings[0].id
-        if id == "api-unauthorized":
-            transport.connection.credentials(renew=True)
-        elif id not in ("api-unavailable", "api-unreachable"):
-            break
-        time.sleep(transport.patience.delay(attempt))
-    raise failure
+            tries.broken(error)
 
 
 def _socket_options(settings: Any) -> dict[str, Any]:

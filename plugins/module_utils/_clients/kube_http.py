@@ -7,12 +7,14 @@ import random
 import ssl
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
 from .._model.masking import Scrubber
+from .._model.tree import dig
 from .connection import Connection, Credentials
 from .kube_errors import ApiError, causes, refusal, unreachable
 from .secret_files import SecretFiles
@@ -20,6 +22,8 @@ from .secret_files import SecretFiles
 PARALLEL_REQUESTS = 4
 CONNECT_SECONDS = 5
 READ_SECONDS = 45
+_RENEWALS = 3
+_FEW_TRIES = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Patience:
     first_delay: float = 0.1
 
     def delay(self, attempt: int) -> float:
-        return float(min(self.first_delay * 2**attempt, 3) * random.uniform(0.75, 1.25))
+        return float(min(self.first_delay * 2 ** min(attempt, 20), 3) * random.uniform(0.75, 1.25))
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,17 @@ class Request:
         query = urlencode({name: value for name, value in self.query.items() if value}, doseq=True)
         return f"{self.path}?{query}" if query else self.path
 
+    @property
+    def conditional(self) -> bool:
+        """It is meant for one version of its object, so a conflict is the answer and no accident."""
+        return any(dig(self.body, part, "resourceVersion") for part in ("metadata", "preconditions"))
+
 
 class Transport:
     def __init__(self, connection: Connection, patience: Patience) -> None:
         self.connection = connection
         self.patience = patience
-        self._answered = False
+        self.answered = False
         self._files = SecretFiles()
         self._lock = threading.Lock()
         self._clients: dict[Credentials, Any] = {}
@@ -96,33 +105,16 @@ class Transport:
         """The urllib3 response, or a Failure once trying again is of no use."""
         from urllib3.exceptions import HTTPError
 
-        started = time.monotonic()
-        attempt = 0
-        may_have_landed = False
+        tries = Tries(self, request)
         while True:
-            delay = self.patience.delay(attempt)
             try:
                 response = self._attempt(request)
-            except HTTPError as error:
-                if time.monotonic() - started >= self._patience_with(error):
-                    raise unreachable(self.connection.credentials().host, error) from None
-                may_have_landed = True
-            else:
-                self._answered = True
+                self.answered = True
                 if response.status < 300:
                     return response
-                scrubber = Scrubber(request.secrets)
-                refused = refusal(
-                    response.status, response.data, request.verb, request.subject, scrubber, may_have_landed
-                )
-                asked = response.headers.get("Retry-After", "")
-                delay = max(delay, int(asked) if asked.isdecimal() else 0)
-                in_time = time.monotonic() - started + delay < self.patience.outage
-                if not (in_time and self._may_pass(refused, request, attempt)):
-                    raise refused
-                may_have_landed = may_have_landed or response.status >= 500
-            time.sleep(delay)
-            attempt += 1
+                tries.refused(response.status, response.data, response.headers.get("Retry-After", ""))
+            except HTTPError as error:
+                tries.broken(error)
 
     def _attempt(self, request: Request) -> Any:
         import urllib3
@@ -142,25 +134,59 @@ class Transport:
             timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
         )
 
-    def _patience_with(self, error: Exception) -> float:
-        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes(error)):
-            return 0
-        return self.patience.outage if self._answered else self.patience.first_contact
-
-    def _may_pass(self, error: ApiError, request: Request, attempt: int) -> bool:
-        """Whether the same request could succeed later. Renews the credentials where they are the cause."""
-        id = error.findings[0].id
-        if id == "api-unauthorized" and attempt < 3:
-            self.connection.credentials(renew=True)
-            return True
-        if id == "webhook-unavailable":
-            return attempt < 2 or not request.query.get("dryRun")
-        if id == "api-conflict" and request.content_type.startswith("application/apply-patch"):
-            return attempt < 5
-        return id == "api-unavailable"
-
     def close(self) -> None:
         for client in self._clients.values():
             client.rest_client.pool_manager.clear()
         self._clients.clear()
         self._files.close()
+
+
+class Tries:
+    """One request's failures. Each method pauses for the next try, or raises once that is of no use."""
+
+    def __init__(self, transport: Transport, request: Request) -> None:
+        self._transport, self._request = transport, request
+        self._causes: Counter[str] = Counter()
+        self._first_failure = 0.0
+        self._may_have_landed = False
+
+    def broken(self, error: Exception) -> None:
+        transport = self._transport
+        limit = transport.patience.outage if transport.answered else transport.patience.first_contact
+        untrusted = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes(error))
+        if untrusted or not self._pause("api-unreachable", limit):
+            raise unreachable(transport.connection.credentials().host, error) from None
+        self._may_have_landed = True
+
+    def refused(self, status: int, body: bytes, retry_after: str) -> None:
+        request = self._request
+        error = refusal(status, body, request.verb, request.subject, Scrubber(request.secrets), self._may_have_landed)
+        id, asked = error.findings[0].id, int(retry_after[:9]) if retry_after.isdecimal() else 0
+        if not (self._may_pass(error, id) and self._pause(id, self._transport.patience.outage, asked)):
+            raise error from None
+        if id == "api-unauthorized":
+            self._transport.connection.credentials(renew=True)
+        self._may_have_landed = self._may_have_landed or status >= 500
+
+    def _may_pass(self, error: ApiError, id: str) -> bool:
+        request, before = self._request, self._causes[id]
+        if id == "api-unauthorized":
+            return before < _RENEWALS
+        if id == "webhook-unavailable":
+            return before < 2 or not request.query.get("dryRun")
+        if id == "api-conflict":
+            # Even a create can meet this, in the quota that it counts against.
+            return "has been modified" in error.message and not request.conditional and before < _FEW_TRIES
+        if error.status == 500 and request.path.endswith("/exec"):  # As for a container that has ended.
+            return before < _FEW_TRIES
+        return id == "api-unavailable"
+
+    def _pause(self, cause: str, limit: float, asked: float = 0) -> bool:
+        """The limit counts from the first failure, so an attempt that was slow to fail still gets a second."""
+        self._first_failure = self._first_failure or time.monotonic()
+        delay = max(self._transport.patience.delay(self._causes.total()), asked)
+        if time.monotonic() - self._first_failure + delay >= limit:
+            return False
+        self._causes[cause] += 1
+        time.sleep(delay)
+        return True

@@ -7,6 +7,7 @@ import secrets
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +17,9 @@ from .._model.objects import Object, Ref
 from .._model.tree import dig
 from .kube import Conflict, Kube, NotFound
 
+DURATION_SECONDS = 20
 _POLL_SECONDS = 0.25
+_RACES = 5
 
 
 class Lease:
@@ -25,14 +28,15 @@ class Lease:
     A holder is dead once its Lease has stood still for its duration by our own clock, so clocks need not agree.
     """
 
-    def __init__(self, kube: Kube, name: str, namespace: str, *, wait: float = 0, duration: int = 20) -> None:
+    def __init__(self, kube: Kube, name: str, namespace: str, *, wait: float = 0, duration: int = 0) -> None:
         self._kube = kube
         self._ref = Ref("coordination.k8s.io/v1", "Lease", name, namespace)
         self._wait = wait
-        self._duration = duration
+        self._duration = duration or DURATION_SECONDS
         self._holder = f"{_machine()} {os.getpid()} {secrets.token_hex(4)}"
         self._released = threading.Event()
         self._lost = False
+        self._renewed = 0.0
         self._renewer = threading.Thread(target=self._keep, daemon=True)
 
     def __enter__(self) -> Lease:
@@ -44,11 +48,12 @@ class Lease:
         self._released.set()
         self._renewer.join()
         with suppress(Failure):  # It then expires; an error here would hide the run's own.
-            if live := self._ours():
-                self._kube.delete(self._ref, live["metadata"]["resourceVersion"])
+            self._if_ours(lambda live: self._kube.delete(self._ref, live["metadata"]["resourceVersion"]))
 
     def check(self) -> None:
         """Call between steps: raises if another run has taken the Lease over."""
+        if not self._lost and time.monotonic() - self._renewed > self._duration / 2:
+            self._if_ours(self._write)  # After an outage, only the Lease itself can say.
         if self._lost:
             reason = "Another run took over while this one could not reach the API server."
             raise Failure(blocker("lease-lost", str(self._ref), reason, "Let the other run finish, then run again."))
@@ -74,27 +79,37 @@ class Lease:
             time.sleep(_POLL_SECONDS)
 
     def _write(self, live: Object | None) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        began, now = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = {"holderIdentity": self._holder, "leaseDurationSeconds": self._duration, "renewTime": now}
         if live:
             metadata = {"resourceVersion": live["metadata"]["resourceVersion"]}
             with suppress(NotFound):  # Released just now, so it is there to create.
                 self._kube.patch(self._ref, {"metadata": metadata, "spec": spec})
+                self._renewed = began
                 return
         metadata = {"name": self._ref.name, "namespace": self._ref.namespace}
         self._kube.create({"apiVersion": self._ref.api_version, "kind": "Lease", "metadata": metadata, "spec": spec})
+        self._renewed = began
 
-    def _ours(self) -> Object | None:
-        live = self._kube.get(self._ref)
-        return live if dig(live, "spec", "holderIdentity") == self._holder else None
+    def _if_ours(self, write: Callable[[Object], None]) -> None:
+        """A conflict may be with an earlier write of our own, whose answer was lost, so look again."""
+        for races_left in reversed(range(_RACES)):
+            live = self._kube.get(self._ref)
+            if not live or dig(live, "spec", "holderIdentity") != self._holder:
+                self._lost = True
+                return
+            try:
+                write(live)
+            except Conflict:
+                if not races_left:
+                    raise
+            else:
+                return
 
     def _keep(self) -> None:
         while not self._lost and not self._released.wait(self._duration / 8):
             with suppress(Failure):
-                if live := self._ours():
-                    self._write(live)
-                else:
-                    self._lost = True
+                self._if_ours(self._write)
 
 
 def _machine() -> str:

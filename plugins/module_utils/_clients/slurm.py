@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from .._model.findings import Failure, blocker
 from .._model.slurm import JOB_FORMAT, Job, Node, parse_jobs, parse_nodes
 from .._model.tree import dig
-from .kube import Kube
+from .kube import Completed, Kube
 
 _Parsed = TypeVar("_Parsed")
 
 _SECONDS = 45
+_TRIES = 4
 # An exec's arguments travel in its URL.
 _NODES_AT_ONCE = 100
 
@@ -31,10 +32,10 @@ class Slurm:
         self._kube, self._namespace, self._pods, self._container = kube, namespace, pods, container
         self._pod = ""
 
-    def run(self, *argv: str, stdin: bytes = b"") -> str:
+    def run(self, *argv: str, stdin: bytes = b"", repeatable: bool = False) -> str:
+        """A `repeatable` command is run again if its stream is cut."""
         try:
-            self._pod = self._pod or self._running_pod()
-            done = self._kube.exec(self._namespace, self._pod, self._container, argv, stdin, _SECONDS)
+            done = self._exec(argv, stdin, _TRIES if repeatable else 1)
         except SlurmError:
             raise
         except Failure as failure:
@@ -48,6 +49,15 @@ class Slurm:
             raise SlurmError(self._namespace, f"{argv[0]} says: {said}")
         return done.stdout.decode(errors="replace")
 
+    def _exec(self, argv: Sequence[str], stdin: bytes, tries: int) -> Completed:
+        self._pod = self._pod or self._running_pod()
+        try:
+            return self._kube.exec(self._namespace, self._pod, self._container, argv, stdin, _SECONDS)
+        except Failure as failure:
+            if tries == 1 or failure.findings[0].id != "exec-interrupted":
+                raise
+        return self._exec(argv, stdin, tries - 1)
+
     def _running_pod(self) -> str:
         for pod in self._kube.list("v1", "Pod", self._namespace, self._pods):
             if dig(pod, "status", "phase") == "Running" and not dig(pod, "metadata", "deletionTimestamp"):
@@ -56,7 +66,7 @@ class Slurm:
 
     def read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
         try:
-            return parse(self.run(*argv))
+            return parse(self.run(*argv, repeatable=True))
         except ValueError as error:
             raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read, as {error}") from None
 
@@ -69,11 +79,11 @@ class Slurm:
 
     def accounting_clusters(self) -> list[str]:
         """The clusters that have registered with slurmdbd."""
-        rows = self.run("sacctmgr", "--noheader", "--parsable2", "show", "clusters", "format=Cluster,ControlHost")
+        rows = self.read(str, "sacctmgr", "--noheader", "--parsable2", "show", "clusters", "format=Cluster,ControlHost")
         return [name for name, _, host in (row.partition("|") for row in rows.splitlines()) if host]
 
     def drain(self, nodes: Iterable[str], reason: str) -> None:
-        self._each("update", nodes, "State=DRAIN", f"Reason={reason}")
+        self._each("update", nodes, "State=DRAIN", f"Reason={reason}", repeatable=True)
 
     def undrain(self, nodes: Iterable[str]) -> None:
         self._each("update", nodes, "State=UNDRAIN")
@@ -82,14 +92,15 @@ class Slurm:
         self._each("delete", nodes)
 
     def partition_states(self) -> dict[str, str]:
-        rows = self.run("sinfo", "--all", "--noheader", "--summarize", "--Format=PartitionName:|,Available:")
+        rows = self.read(str, "sinfo", "--all", "--noheader", "--summarize", "--Format=PartitionName:|,Available:")
         states = {name: state.strip() for name, _, state in (row.partition("|") for row in rows.splitlines())}
         return {name: "inactive" if state == "inact" else state for name, state in states.items()}
 
     def set_partition_state(self, partition: str, state: str) -> None:
-        self.run("scontrol", "update", f"PartitionName={partition}", f"State={state.upper()}")
+        self.run("scontrol", "update", f"PartitionName={partition}", f"State={state.upper()}", repeatable=True)
 
-    def _each(self, verb: str, nodes: Iterable[str], *settings: str) -> None:
+    def _each(self, verb: str, nodes: Iterable[str], *settings: str, repeatable: bool = False) -> None:
         names = sorted(nodes)
         for start in range(0, len(names), _NODES_AT_ONCE):
-            self.run("scontrol", verb, f"NodeName={','.join(names[start : start + _NODES_AT_ONCE])}", *settings)
+            some = ",".join(names[start : start + _NODES_AT_ONCE])
+            self.run("scontrol", verb, f"NodeName={some}", *settings, repeatable=repeatable)

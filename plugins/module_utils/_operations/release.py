@@ -72,6 +72,10 @@ def plan_release(
     return replace(planned, plan=Plan.of(plans))
 
 
+def _uid(obj: Object) -> str:
+    return str(obj["metadata"]["uid"])
+
+
 def _plan_namespace(kube: Kube, name: str) -> Plan:
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
 
@@ -98,7 +102,7 @@ def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None
                 if not error.transient or attempt == _ATTEMPTS - 1:
                     raise
                 kube.connection.credentials(renew=True)
-                time.sleep(0.25 * 2**attempt)
+                time.sleep(kube.patience.delay(attempt + 1))
             else:
                 return
 
@@ -193,7 +197,8 @@ class _Survey:
         differing = [each for each in in_parallel(rehearsed, new) if each.differs]
         standing = [found for obj in self._recorded if (found := live[Ref.of(obj)])]
         changes = [change_between(Ref.of(each.wanted), each.live, each.after) for each in differing]
-        changes += [change_between(Ref.of(obj), obj, None) for obj in dropped(standing, new)]
+        going = dropped(standing, new)
+        changes += [change_between(Ref.of(obj), obj, None) for obj in going]
         findings = [
             *self._unfinished(),
             *objects.foreign([*new, *self._recorded], live, self._recorded),
@@ -202,7 +207,8 @@ class _Survey:
             *self._remade_keys(differing),
         ]
         updated = {Ref.of(each.wanted) for each in differing if each.live}
-        return Plan(tuple(changes) or (self._record_change(),), tuple(findings), (partial(self._run_helm, updated),))
+        steps = (partial(self._run_helm, updated), partial(self._sweep, going))
+        return Plan(tuple(changes) or (self._record_change(),), tuple(findings), steps)
 
     def _record_change(self) -> Change:
         """For a revision that changes no object. The values may hold secrets, so only their names are shown."""
@@ -253,6 +259,23 @@ class _Survey:
             touched = [obj for obj in self._as_sent(written.objects) if Ref.of(obj) in updated]
             objects.repair(kube, objects.drift(kube, touched, kube.get_all(map(Ref.of, touched))))
 
+    def _sweep(self, going: Sequence[Object]) -> None:
+        """Helm only logs a failure to delete what an upgrade drops, and then forgets the object."""
+        now = self.kube.get_all(map(Ref.of, going))  # An earlier step may have marked one to be kept.
+        left = [live for obj in going if (live := now[Ref.of(obj)]) and _uid(live) == _uid(obj)]
+        in_parallel(self.kube.delete_this, dropped(left, ()))
+
+    def _uninstall(self, going: Sequence[Object]) -> None:
+        try:
+            self.helm.uninstall(self.spec.name, self.spec.namespace)
+        except HelmError as error:
+            if "failed to delete release" not in error.output:
+                raise
+            self._sweep(going)  # Helm gives no cause, and this either succeeds or does.
+        # Asked to ignore a release that is not there, Helm ignores any failure to read it.
+        if read_release(self.kube, self.spec.name, self.spec.namespace):
+            raise HelmError("release-failed", str(self._ref), "connection lost while removing it", "Run again.")
+
     def _removal(self, record: Record) -> Plan:
         _ = self.helm.version
         recorded = self._as_sent(record.objects) if self._installed else []
@@ -263,5 +286,5 @@ class _Survey:
         return Plan(
             tuple(changes) or (Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history"),),
             tuple(findings),
-            (partial(self.helm.uninstall, record.name, record.namespace),),
+            (partial(self._uninstall, [found for obj in going if (found := live[Ref.of(obj)])]),),
         )

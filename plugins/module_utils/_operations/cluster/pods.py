@@ -54,12 +54,12 @@ def shell_in(tools: Tools, description: Description, pod: Object, container: str
 
 def end_pods(tools: Tools, description: Description, pods: Iterable[Object]) -> None:
     """Delete them, and wait until they are gone. Their owners may have made others of the same names by then."""
-    ending = {pod["metadata"]["uid"]: Ref.of(pod) for pod in pods}
-    in_parallel(tools.kube.delete, ending.values())
+    ending = {pod["metadata"]["uid"]: pod for pod in pods}
+    in_parallel(tools.kube.delete_this, ending.values())
 
     def lacks() -> str | None:
         uids = {pod["metadata"]["uid"] for pod in tools.kube.list("v1", "Pod", description.namespace)}
-        left = sorted(ref.name for uid, ref in ending.items() if uid in uids)
+        left = sorted(Ref.of(pod).name for uid, pod in ending.items() if uid in uids)
         return f"{len(left)} pods have not stopped, such as {left[0]}" if left else None
 
     if ending:

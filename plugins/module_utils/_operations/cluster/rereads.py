@@ -66,7 +66,7 @@ def _restart(survey: Survey, pods: Sequence[Object]) -> None:
     # The release may have replaced some of them by now.
     left = [pod for pod in pods if dig(now[Ref.of(pod)], "metadata", "uid") == pod["metadata"]["uid"]]
     for pod in left:
-        kube.delete(Ref.of(pod))
+        kube.delete_this(pod)
     waits = [target for pod in left for target in _replaced(pod)]
     wait_for(kube, waits, survey.description.timeout, survey.tools.progress)
 

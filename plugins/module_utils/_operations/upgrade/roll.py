@@ -113,7 +113,7 @@ class Roller:
         self._seen.slurm.drain(moves.drain, f"{roll.REASON}{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
         if moves.replace:
             self._seen.tools.progress(f"Replacing {listed(moves.replace, 'node')}")
-            in_parallel(self._seen.tools.kube.delete, [Ref.of(look.pods[name]) for name in moves.replace])
+            in_parallel(self._seen.tools.kube.delete_this, [look.pods[name] for name in moves.replace])
             going = set(moves.replace)
             self.replaced.update(group.name for group in look.groups for each in group.members if each.name in going)
         return bool(moves.drain or moves.replace)

@@ -110,7 +110,7 @@ def requeueable(seen: Survey) -> dict[str, str]:
 
 
 def _running(seen: Survey, columns: str) -> list[list[str]]:
-    text = seen.slurm.run("squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={columns}")
+    text = seen.slurm.read(str, "squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={columns}")
     return [[word.strip() for word in line.split("|", columns.count("|"))] for line in text.splitlines() if "|" in line]
 
 

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.podless import podless
+
+
+@pytest.fixture(scope="package")
+def cluster(tmp_path_factory):
+    with podless(tmp_path_factory.mktemp("charts")) as running:
+        yield running
