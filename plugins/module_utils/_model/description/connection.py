@@ -9,7 +9,7 @@ from typing import Any
 from ..findings import Finding
 from ..schema.containers import RAW, ListOf
 from ..schema.core import Type, setting
-from ..schema.scalars import FLAG, PASSWORD, TEXT, Credential, Lines
+from ..schema.scalars import FLAG, HIDDEN, PASSWORD, TEXT, Credential, Lines
 
 
 class _Kubeconfig(Type):
@@ -17,6 +17,10 @@ class _Kubeconfig(Type):
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> KubeconfigSource:
         return KubeconfigSource((RAW if isinstance(value, Mapping) else Lines()).parse(value, path, findings))
+
+    def dump(self, value: KubeconfigSource) -> str:
+        """A path is shown, and a whole kubeconfig is a credential."""
+        return value.value if isinstance(value.value, str) and "\n" not in value.value else HIDDEN
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": ["string", "object"]}

@@ -125,7 +125,7 @@ def _written(request: Request, variables: Object, known: list[str]) -> Adoption:
     host = request.host or variables["name"]
     carried = in_short({**_REQUIRED, **request.said})
     sections = {key: carried[key] for key in _CARRIED if key in carried}
-    staying = [key for key, section in sections.items() if _stays_behind(key, section, request)]
+    staying = [key for key, section in sections.items() if _stays_behind(key, section)]
     short = in_short(merge(variables, {key: sections[key] for key in sections if key not in staying}))
     concealer = Concealer(host, known)
     written = concealer.concealed({key: value for key, value in short.items() if key not in staying})
@@ -136,13 +136,10 @@ def _written(request: Request, variables: Object, known: list[str]) -> Adoption:
     return Adoption(host, written, findings)
 
 
-def _stays_behind(key: str, section: Any, request: Request) -> bool:
+def _stays_behind(key: str, section: Any) -> bool:
     """A host's section replaces the inventory's whole, so it is written whole or not at all."""
     if any(value == HIDDEN for _, value in leaves(section)):
         return True
-    kubeconfig = request.description.kubernetes.kubeconfig
-    if key == "kubernetes":
-        return bool(kubeconfig and (not isinstance(kubeconfig.value, str) or "\n" in kubeconfig.value))
     # A local file's path may have been changed on its way to where the module runs.
     places = ("repository", "crds", "operator", "cluster", "ca_file")
     return key == "charts" and any("://" not in section.get(name, "://") for name in places)
