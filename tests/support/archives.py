@@ -1,5 +1,7 @@
-"""Small backups for tests."""
+"""Small backups and tar files for tests."""
 
+import io
+import tarfile
 from dataclasses import replace
 
 import pyrage
@@ -25,6 +27,15 @@ FACTS = Manifest(
     encryption="key",
     parts={},
 )
+
+
+def tar(files):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for name, content in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return buffer.getvalue()
 
 
 def write(store, name=FIRST, lock=KEY, parts=PARTS, **facts):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import io
 import os
@@ -15,10 +16,12 @@ from pathlib import Path
 import yaml
 
 from .._model.findings import Failure, blocker
+from .._model.manifests import check_size
 
 MAX_UNPACKED_BYTES = 100 * 2**20  # Helm's own limit.
 _MAX_NESTING = 8
-_LOOKUP = re.compile(rb"\{\{(?:(?!\}\}).)*?\blookup\b", re.DOTALL)
+_DAMAGE = (OSError, ValueError, EOFError, OverflowError, RecursionError, tarfile.TarError, zlib.error, yaml.YAMLError)
+_LOOKUP = re.compile(rb"\{\{(?:[^{}l]++|(?!\{\{|\}\}|\blookup\b).)*+\blookup\b", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,23 @@ def inspect(path: Path, label: str) -> Package:
             looks_up = looks_up or (b"lookup" in content and bool(_LOOKUP.search(content)))
             asks_apis = asks_apis or b"APIVersions" in content
             if name == "Chart.yaml":
+                check_size(content, label)
                 metadata = yaml.load(content, yaml.CBaseLoader)
-    except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error, yaml.YAMLError) as error:
-        reason = f"The chart cannot be read: {str(error).splitlines()[0].rstrip(':')}."
+    except _DAMAGE as error:
+        reason = f"The chart cannot be read: {_first_line(error)}."
         raise Failure(blocker("invalid-chart", label, reason, "Name a chart's folder or .tgz file.")) from None
-    if not isinstance(metadata, dict) or not metadata.get("name") or not metadata.get("version"):
+    if not isinstance(metadata, dict) or not all(_is_text(metadata.get(key)) for key in ("name", "version")):
         reason = "There is no Chart.yaml with a name and a version here."
         raise Failure(blocker("invalid-chart", label, reason, "Name a chart's folder or .tgz file."))
     return Package(path, metadata["name"], metadata["version"], digest.hexdigest(), looks_up, asks_apis)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(":")[:200]
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
 
 
 def _files(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -69,9 +81,13 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
             return
         if depth > _MAX_NESTING:
             raise ValueError(f"its subcharts nest more than {_MAX_NESTING} deep")
-        with tarfile.open(fileobj=io.BytesIO(content), mode="r:gz") as archive:
+        # Unpacked first, since tarfile would read a header of any size that it claims.
+        tar = gzip.GzipFile(fileobj=io.BytesIO(content)).read(left + 1)
+        spend(len(tar))
+        with tarfile.open(fileobj=io.BytesIO(tar), mode="r:") as archive:
             for member in archive:
-                spend(member.size)
+                if member.size < 0 or member.issparse():
+                    raise ValueError("it holds a file that is sparse, or of no possible size")
                 if member.isfile() and (file := archive.extractfile(member)):
                     inner = member.name.partition("/")[2] or member.name
                     yield from expanded(f"{name}/{inner}".lstrip("/"), file.read(), depth + 1)
@@ -80,6 +96,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
         spend(path.stat().st_size)
         yield from expanded("", path.read_bytes(), 0)
     for folder, subfolders, names in os.walk(path, followlinks=True):
+        spend(0)  # Links can make a folder endless.
         subfolders[:] = sorted(name for name in subfolders if name != ".git")
         for file in (Path(folder, name) for name in sorted(names)):
             spend(file.stat().st_size)

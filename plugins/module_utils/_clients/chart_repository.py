@@ -9,6 +9,7 @@ from urllib.parse import urljoin, urlsplit
 import yaml
 
 from .._model.findings import Failure, blocker
+from .._model.manifests import check_size
 from .._model.release import Chart
 from .._model.tree import dig
 from .kube_errors import causes
@@ -22,7 +23,8 @@ def download(chart: Chart) -> bytes:
         return _get(chart.ref, chart, chart.ref)
     base = f"{chart.repository.rstrip('/')}/"
     try:
-        entries = dig(yaml.load(_get(f"{base}index.yaml", chart, base), yaml.CBaseLoader), "entries", chart.ref)
+        check_size(index := _get(f"{base}index.yaml", chart, base), _public(f"{base}index.yaml"))
+        entries = dig(yaml.load(index, yaml.CBaseLoader), "entries", chart.ref)
         offered = {
             entry["version"].removeprefix("v"): (entry["urls"][0], entry.get("digest")) for entry in entries or ()
         }

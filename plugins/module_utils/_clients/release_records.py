@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import gzip
+import io
 import json
 import zlib
 from datetime import datetime
@@ -17,6 +18,7 @@ from .kube import Kube
 
 # Helm copies labels from one revision to the next, so the value is the revision that we wrote.
 REVISION_LABEL = "slipway.slurm/v1.revision"
+MAX_RECORD_BYTES = 64 * 2**20
 
 
 def read_release(kube: Kube, name: str, namespace: str) -> Record | None:
@@ -60,8 +62,10 @@ def mark_failed(kube: Kube, record: Record) -> None:
 
 def _decode(secret: Object) -> Object:
     try:
-        content: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"]))))
-    except (KeyError, ValueError, OSError, EOFError, zlib.error):
+        packed = io.BytesIO(base64.b64decode(base64.b64decode(secret["data"]["release"])))
+        content: Object = json.loads(gzip.GzipFile(fileobj=packed).read(MAX_RECORD_BYTES))
+        _ = content["name"], content["version"], content["info"]["status"]
+    except (KeyError, TypeError, ValueError, RecursionError, OSError, EOFError, zlib.error):
         reason, fix = "This is not a Helm release record that can be read.", "Restore it from a backup, or delete it."
         raise Failure(blocker("release-record-damaged", str(Ref.of(secret)), reason, fix)) from None
     return content

@@ -38,7 +38,7 @@ class Entry:
                 words = (str(fields[key]) for key in ("operation", "goal", "started", "step"))
                 operation, goal, started, step = words
                 return cls(operation, goal, started, step, dict(fields["done"]))
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise ValueError("It is not a journal.") from None
         raise ValueError(f"It has format {fields['format']}, and this release reads format {FORMAT}.")
 

@@ -55,7 +55,7 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+e
 def parse(text: str | bytes, source: str) -> list[Any]:
     """The YAML documents that are not empty. An error gives the line's number, never its text."""
     try:
-        _check_size(text, source)
+        check_size(text, source)
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -63,7 +63,7 @@ def parse(text: str | bytes, source: str) -> list[Any]:
         raise Failure(blocker("invalid-yaml", source, reason, "Correct the file, and save it as UTF-8.")) from None
 
 
-def _check_size(text: str | bytes, source: str) -> None:
+def check_size(text: str | bytes, source: str) -> None:
     """Counts what aliases would expand to, before anything is built."""
     limits = f"{MAX_BYTES // 2**20} MiB, {MAX_DEPTH} levels or {MAX_NODES} values with aliases expanded"
     too_large = Failure(blocker("input-too-large", source, f"The YAML exceeds {limits}.", "Split or simplify it."))

@@ -25,7 +25,7 @@ def amount(quantity: object) -> Fraction:
     """The exact value of a quantity such as `500m` or `4Gi`. Raises ValueError for anything else."""
     match = _FORM.fullmatch(str(quantity))
     if not match or (match[3] or "") not in _FACTORS:
-        raise ValueError(f"'{quantity}' is not a Kubernetes quantity")
+        raise ValueError(f"'{quantity!s:.80}' is not a Kubernetes quantity")
     return Fraction(match[1]) * (Fraction(10) ** int(match[2]) if match[2] else _FACTORS[match[3]])
 
 

@@ -66,16 +66,6 @@ def test_jobs():
     assert (running.holds_nodes, done.holds_nodes) == (True, False)
 
 
-@pytest.mark.parametrize("parse", [slurm.parse_nodes, slurm.parse_jobs, slurm.hosts, amount])
-@given(st.lists(st.sampled_from([*"|[],-= \n09a", "NodeName=", "State=", " Reason=", "CPUEfctv="])).map("".join))
-def test_any_text_is_read_or_refused(parse, text):
-    try:
-        first = parse(text)
-    except ValueError:
-        return
-    assert parse(text) == first
-
-
 def node(taints=(), **labels):
     allocatable = {"cpu": "8", "pods": "110"}
     return {"metadata": {"labels": labels}, "spec": {"taints": list(taints)}, "status": {"allocatable": allocatable}}

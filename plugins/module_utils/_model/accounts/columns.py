@@ -65,7 +65,7 @@ def _tres(text: str) -> str:
 
 
 def _mebibytes(size: str) -> str:
-    if not (match := re.fullmatch(r"([0-9.]+)(?:([MGTP])(?:I?B?))?", size.upper())):
+    if not (match := re.fullmatch(r"([0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:([MGTP])(?:I?B?))?", size.upper())):
         raise ValueError(f"{size!r} is not a size")
     return f"{int(Decimal(match[1]) * 1024 ** 'MGTP'.index(match[2] or 'M'))}M"
 

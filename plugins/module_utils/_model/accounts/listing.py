@@ -10,6 +10,7 @@ from .books import Books, Job, Key, Site
 from .columns import spelt, words
 
 _MARK = "\f"
+_TABLES = ("partitions", "config", "clusters", "tres", "qos", "accounts", "users")
 
 # WOPLimits leaves out what is inherited, and WithRawQOSLevel keeps the sign of a QoS given with += or -=.
 # Free text comes last in a row, since it may hold the separator.
@@ -39,6 +40,9 @@ def read_site(output: str) -> Site:
     conf = _keys(parts.get("slurm.conf", ""))
     if not conf.get("ClusterName"):
         raise ValueError("it names no cluster")
+    needed = ("jobs", *(_TABLES if "associations" in parts else ()))
+    if lacking := [name for name in needed if name not in parts]:
+        raise ValueError(f"it lacks the {lacking[0]}")
     cluster = conf["ClusterName"]
     enforced = words(conf.get("AccountingStorageEnforce", "")) - {"none"}
     jobs = frozenset(
@@ -62,7 +66,7 @@ def read_site(output: str) -> Site:
 
 
 def _keys(text: str) -> dict[str, str]:
-    return dict(re.findall(r"^(\w+) *= *(.*?) *$", text, re.MULTILINE))
+    return {key: value.strip(" ") for key, value in re.findall(r"^(\w+) *=(.*)$", text, re.MULTILINE)}
 
 
 def _rows(text: str, width: int, *, free_text: bool = False) -> Iterator[list[str]]:

@@ -9,7 +9,7 @@ from ..findings import blocker
 from .checks import Verdict, counted, some
 
 _SAMPLE = re.compile(r"^(slurm\w*)(?:\{(.*)\})? +\S", re.MULTILINE)
-_LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+_LABEL = re.compile(r'\b(\w+)="((?:[^"\\]|\\.)*)"')
 
 
 def nccl(output: str, least: int, nodes: str) -> Verdict:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..slurm import Node, hosts
+from ..slurm import HostLists, Node
 
 NODE_STATES = ("idle", "busy", "reserved", "drained", "down", "missing", "off")
 """Slurm's many states in the few that a map can show. `missing` is a worker pod that Slurm does not know."""
@@ -64,11 +64,11 @@ class Queued:
 
 def parse_queue(text: str) -> list[Queued]:
     """Read `squeue --Format=QUEUE_FORMAT`. Raises ValueError for a line of another form."""
-    jobs = []
+    jobs, expand = [], HostLists()
     for line in filter(str.strip, text.split("\n")):
         id, state, user, partition, nodes, exclusive, ended, reason = (each.strip() for each in line.split("|", 7))
         reason = "" if reason == "None" else reason
-        jobs.append(Queued(id, state, user, partition, hosts(nodes), "TOPO" in exclusive.upper(), ended, reason))
+        jobs.append(Queued(id, state, user, partition, expand(nodes), "TOPO" in exclusive.upper(), ended, reason))
     return jobs
 
 
@@ -100,7 +100,8 @@ def _partition(keys: dict[str, str]) -> Partition:
 
 def parse_blocks(text: str) -> dict[str, frozenset[str]]:
     """Read `scontrol show topology`. The larger blocks that Slurm makes of these are left out."""
-    return {keys["BlockName"]: hosts(keys.get("Nodes", "")) for keys in _records(text, "BlockName")}
+    expand = HostLists()
+    return {keys["BlockName"]: expand(keys.get("Nodes", "")) for keys in _records(text, "BlockName")}
 
 
 def parse_config(text: str) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,24 @@ from itertools import islice
 from ..._clients.backup_store import Store
 from ..._clients.sealing import Lock, Seal, Unreadable
 from ..._clients.shell import Write
-from ..._model.backup import BEFORE_RESTORE, KEY, MANIFEST, NAME, Manifest, Part, abandoned, expired, file_name
+from ..._model.backup import (
+    BEFORE_RESTORE,
+    CONTENTS,
+    KEY,
+    MANIFEST,
+    NAME,
+    Manifest,
+    Part,
+    abandoned,
+    expired,
+    file_name,
+)
 from ..._model.findings import Failure, blocker
+from ..._model.manifests import objects_in
+from ..._model.objects import Object
 
 LATEST = "latest"
+MAX_READ_BYTES = 64 * 2**20
 _NAMES_SHOWN = 5
 Progress = Callable[[str], object]
 _PROGRESS_BYTES = 256 * 1024 * 1024
@@ -61,8 +76,14 @@ class Archive:
         stored, plain = _Digest(), _Tally(f"Reading {part}", self.progress)
         chunks = map(stored.add, self.store.read(self.manifest.name, file))
         fault = ""
+
+        def bounded(data: bytes) -> None:
+            if plain.size + len(data) > expected.length:
+                raise Unreadable("too long")
+            write(plain.add(data))
+
         try:
-            self.seal.unpack(chunks, lambda data: write(plain.add(data)))
+            self.seal.unpack(chunks, bounded)
         except Unreadable as error:
             fault = str(error)
         for _ in chunks:  # To the end, so that the size can tell a cut from other damage.
@@ -75,9 +96,19 @@ class Archive:
             raise _damaged(self, f"{file} does not unpack to what was stored ({fault or 'wrong length'}).")
 
     def read(self, part: str) -> bytes:
+        if self.manifest.parts[part].length > MAX_READ_BYTES:
+            raise _damaged(self, f"{part} is longer than the limit of {MAX_READ_BYTES // 2**20} MiB.")
         chunks: list[bytes] = []
         self.send(part, chunks.append)
         return b"".join(chunks)
+
+    def secrets(self) -> tuple[list[Object], list[Object]]:
+        """The Secrets that hold the cluster's keys, and those with its passwords."""
+        try:
+            contents = json.loads(self.read(CONTENTS))
+            return objects_in(contents["keys"], CONTENTS), objects_in(contents["passwords"], CONTENTS)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise _damaged(self, f"{CONTENTS} does not list the keys and passwords.") from None
 
     def verify(self) -> None:
         for part in self.manifest.parts:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -54,8 +53,7 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     manifest = archive.manifest
     tools.progress(f"Checking {archive}")
     archive.verify()
-    contents = json.loads(archive.read(form.CONTENTS))
-    saved = keys.Secrets(contents["keys"], contents["passwords"])
+    saved = keys.Secrets(*archive.secrets())
     secrets = keys.moved(tools, saved, manifest.namespace, description.namespace)
 
     seen = survey(tools, description, keys.AsRestored(tools.kube, description, secrets))

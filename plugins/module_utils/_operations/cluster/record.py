@@ -49,7 +49,7 @@ def last_applied(description: Description, live: Live) -> Description | None:
         if record["format"] != FORMAT:
             raise _unreadable(home, f"It has format {record['format']}, and this release reads format {FORMAT}.")
         recorded, faults = read_description(record["description"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise _unreadable(home, "It is not a record.") from None
     if faults:
         raise _unreadable(home, f"{faults[0].path}: {faults[0].reason}")
