@@ -110,7 +110,8 @@ def requeueable(seen: Survey) -> dict[str, str]:
 
 
 def _running(seen: Survey, columns: str) -> list[list[str]]:
-    text = seen.slurm.read(str, "squeue", "--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={columns}")
+    options = ("--all", "--states=RUNNING,SUSPENDED", "--noheader", f"--Format={columns}")
+    text = seen.slurm.run("squeue", *options, repeatable=True)
     return [[word.strip() for word in line.split("|", columns.count("|"))] for line in text.splitlines() if "|" in line]
 
 
