@@ -49,9 +49,9 @@ def costs(before: Iterable[User], after: Directory, admitted: Iterable[User]) ->
         else:
             lost[user.name] = "in no login group" if known else "no longer known"
     fix = "Add them to the directory and to a login group first."
-    yield from _hazards("loses-access", "would no longer be able to log in", lost, fix)
+    yield from hazards("loses-access", "would no longer be able to log in", lost, fix)
     fix = "Give them their present IDs in the new directory first, or chown their files afterwards."
-    yield from _hazards("id-changes", "would get another UID or GID, and lose their files", renumbered, fix)
+    yield from hazards("id-changes", "would get another UID or GID, and lose their files", renumbered, fix)
     if deactivated:
         reason = f"These users are deactivated in the new directory: {listed(deactivated)}."
         yield warning("users-deactivated", "slipway_identity", reason, "Activate those who should keep their access.")
@@ -74,10 +74,10 @@ def deletions(slurm_users: Iterable[str], after: Directory, groups: Collection[s
     doomed = {name: f"not in {' or '.join(groups)}" for name in sorted(slurm_users) if name not in kept}
     what = "would be deleted from Slurm by the platform's provisioning, with their associations and admin level"
     fix = "Add them to one of those groups, or set slipway_identity.provision_users to false."
-    yield from _hazards("deletes-slurm-user", what, doomed, fix, destroys_data=True)
+    yield from hazards("deletes-slurm-user", what, doomed, fix, destroys_data=True)
 
 
-def _hazards(id: str, what: str, users: Mapping[str, str], fix: str, destroys_data: bool = False) -> Iterator[Finding]:
+def hazards(id: str, what: str, users: Mapping[str, str], fix: str, destroys_data: bool = False) -> Iterator[Finding]:
     """A few are accepted by name, and a crowd as `all`."""
     named = {name: f"{shown(name)} ({detail})" for name, detail in users.items()}
     if len(named) > _ONE_BY_ONE:

@@ -26,8 +26,7 @@ def prove(survey: Survey, listed: Directory | None) -> list[Finding]:
         return []
     if not listed and not access.login_groups:
         return [_unproven("No login group is named, so there is no name to look up")]
-    patience = _SECONDS[access.resolver] + (description.identity.refresh or _DEFAULT_REFRESH)
-    deadline = time.monotonic() + (0 if _ID in description.allow else min(patience, description.timeout))
+    deadline = time.monotonic() + patience(survey)
     said, (pause, longest) = time.monotonic(), _PAUSE_SECONDS
     while pods := list(_pods(survey)):
         if not (lack := next(filter(None, (_lack(pod, access.login_groups, listed) for pod in pods)), None)):
@@ -41,6 +40,13 @@ def prove(survey: Survey, listed: Directory | None) -> list[Finding]:
         time.sleep(pause)
         pause = min(pause * 1.3, longest)
     return [_unproven("No pod that reads the directory is ready")] if description.login.enabled else []
+
+
+def patience(survey: Survey) -> int:
+    """Seconds in which pods should learn of a change."""
+    description = survey.description
+    seconds = _SECONDS[survey.desired.access.resolver] + (description.identity.refresh or _DEFAULT_REFRESH)
+    return 0 if _ID in description.allow else min(seconds, description.timeout)
 
 
 def _unproven(why: str) -> Finding:
