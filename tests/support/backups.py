@@ -68,10 +68,13 @@ class Site:
         address = self.pods(self.login)[0]["status"]["podIP"]
         return self.slurm(f"ssh-keyscan -q -t ed25519 {address}").split()[-1]
 
-    def call(self, module, *, check=False, kill=(), changed=None, **options):
-        """The result of one run. Before it comes a run for each point in `kill`, which is killed there."""
+    def call(self, module, *, check=False, kill=(), finish=True, changed=None, **options):
+        """The result of one run. Before it comes a run for each point in `kill`, which is killed there.
+
+        Unless `finish`, there are only those.
+        """
         arguments = {"description": {**self.description, **(changed or {})}, **options}
-        order = {"module": module, "arguments": arguments, "check": check, "kill": kill}
+        order = {"module": module, "arguments": arguments, "check": check, "kill": [*kill, *[None] * finish]}
         env = {"PYTHONPATH": str(CHECKOUT / ".collections")}
         done = self.sandbox.run(sys.executable, "-m", "tests.support.backups", stdin=json.dumps(order), env=env)
         return json.loads(done.stdout)
@@ -82,8 +85,9 @@ class Site:
 
 def _obey(order):
     """The result gains `points`: where any of the runs could have been killed."""
+    result = {}
     with recording() as points:
-        for point in (*order["kill"], None):
+        for point in order["kill"]:
             with killed_at(Point(*point)) if point else nullcontext():
                 result = run_module(order["module"], order["arguments"], order["check"])
                 assert not point, result

@@ -211,12 +211,16 @@ class Kube:
         """A JSON merge patch. With metadata.resourceVersion in it, a changed object raises Conflict."""
         return self._write("patch", ref, body, dry_run, {"fieldManager": MANAGER}, "application/merge-patch+json")
 
-    def delete(self, ref: Ref, resource_version: str = "", *, orphan: bool = False, uid: str = "") -> None:
+    def delete(
+        self, ref: Ref, resource_version: str = "", *, orphan: bool = False, uid: str = "", dry_run: bool = False
+    ) -> None:
         """What is not there counts as deleted. With `resource_version`, a changed object raises Conflict.
 
         `orphan` leaves the objects that it owns.
         """
         options: Object = {"propagationPolicy": "Orphan" if orphan else "Background"}
+        if dry_run:
+            options["dryRun"] = ["All"]
         if conditions := {key: text for key, text in (("resourceVersion", resource_version), ("uid", uid)) if text}:
             options["preconditions"] = conditions
         if resource := self.resource(ref.api_version, ref.kind):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .._model.findings import Failure, blocker
@@ -25,7 +25,11 @@ fi
 # With --binary-mode the client obeys none of its own commands in the input, such as the one that starts a shell.
 _SQL = _CLIENTS + '"$client" "${login[@]}" --batch --binary-mode --skip-column-names --skip-reconnect'
 # No routines: slurmdbd makes its own at each start.
-_DUMP = _CLIENTS + '"${dump[@]}" --single-transaction --quick --hex-blob --no-tablespaces --skip-triggers -- "$4"'
+_DUMP = _CLIENTS + '"${dump[@]}" --single-transaction --quick --hex-blob --no-tablespaces --skip-triggers "${@:4}"'
+# Without locks, so that loading them takes no more privileges than slurmdbd has.
+_ROWS_ONLY = ("--no-create-info", "--skip-add-locks", "--skip-disable-keys", "--skip-comments")
+# MariaDB starts a dump with a command for its own client, which MySQL's and older ones refuse.
+_SANDBOX_MODE = re.compile(rb"\A/\*M?!999999\\- enable the sandbox mode \*/ *")
 _ESCAPES = {"0": "\0", "n": "\n", "t": "\t", "\\": "\\"}
 
 
@@ -38,6 +42,11 @@ class DatabaseError(Failure):
 
 def identifier(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def literal(text: str) -> str:
+    """The same in every SQL mode."""
+    return f"CONVERT(X'{text.encode().hex()}' USING utf8mb4)"
 
 
 @dataclass(frozen=True)
@@ -61,25 +70,46 @@ class Database:
         output = self._text(f"head -c {len(text)} | ({_SQL})", stdin=text)
         return [[_unescaped(cell) for cell in line.split("\t")] for line in output.split("\n")[:-1]]
 
+    def queries(self, *sql: str) -> list[list[list[str]]]:
+        """The rows of each, in one session."""
+        mark = secrets.token_hex(16)
+        answers: list[list[list[str]]] = [[]]
+        for row in self.query(f"\nSELECT '{mark}';\n".join(sql)):
+            if row == [mark]:
+                answers.append([])
+            else:
+                answers[-1].append(row)
+        return answers
+
+    def table(self, name: str) -> str:
+        return f"{identifier(self.name)}.{identifier(name)}"
+
+    def named_by(self, column: str) -> str:
+        """The condition that a column of information_schema names this database."""
+        return f"CAST({column} AS BINARY) = {literal(self.name)}"
+
     def server(self) -> str:
         return self.query("SELECT VERSION();")[0][0]
 
     def tables(self) -> list[str]:
-        name = f"CONVERT(X'{self.name.encode().hex()}' USING utf8mb4)"
-        where = f"BINARY table_schema = {name} AND table_type = 'BASE TABLE'"
+        where = f"{self.named_by('table_schema')} AND table_type = 'BASE TABLE'"
         return sorted(row[0] for row in self.query(f"SELECT table_name FROM information_schema.tables WHERE {where};"))
 
     def dump(self) -> Iterator[bytes]:
         """Every table as of one moment, without locking any."""
-        return self._run(_DUMP)
+        return _portable(self._run(_DUMP, "--", self.name))
 
-    def load(self, dump: Feed) -> None:
-        """Replace every table by those of a dump. Nothing else may be using the database."""
+    def dump_rows(self, tables: Sequence[str]) -> Iterator[bytes]:
+        """The same for some tables, without their definitions."""
+        return _portable(self._run(_DUMP, *_ROWS_ONLY, "--", self.name, *tables))
+
+    def load(self, dump: Feed, spared: Collection[str] = ()) -> None:
+        """Replace every table but the `spared` by those of a dump. Nothing else may be using the database."""
         name, mark = identifier(self.name), secrets.token_hex(16)
         # The client of a run that was killed may still be working through what it was sent.
         lock = f"DO GET_LOCK('slipway-{self.name.encode().hex()[:56]}', {int(self.shell.patience)});\n"
         self.query(lock)
-        drops = "".join(f"DROP TABLE IF EXISTS {identifier(table)};\n" for table in self.tables())
+        drops = "".join(f"DROP TABLE IF EXISTS {identifier(each)};\n" for each in self.tables() if each not in spared)
         start = f"{lock}CREATE DATABASE IF NOT EXISTS {name};\nUSE {name};\nSET foreign_key_checks = 0;\n{drops}"
 
         def feed(write: Write) -> None:
@@ -91,15 +121,24 @@ class Database:
             raise DatabaseError(self, "nothing, though it did not reach the end of the dump")
 
     def _text(self, script: str, feed: Feed | None = None, stdin: bytes = b"") -> str:
-        return b"".join(self._run(script, feed, stdin)).decode(errors="replace")
+        return b"".join(self._run(script, feed=feed, stdin=stdin)).decode(errors="replace")
 
-    def _run(self, script: str, feed: Feed | None = None, stdin: bytes = b"") -> Iterator[bytes]:
-        login = (self.host, str(self.port), self.user, self.name)
+    def _run(self, script: str, *more: str, feed: Feed | None = None, stdin: bytes = b"") -> Iterator[bytes]:
+        login = (self.host, str(self.port), self.user)
         try:
-            yield from self.shell.run(script, *login, secret=self.password, stdin=stdin, feed=feed)
+            yield from self.shell.run(script, *login, *more, secret=self.password, stdin=stdin, feed=feed)
         except ScriptError as error:
             # Before its error, the client quotes the statement, which may hold a password or users' records.
             raise DatabaseError(self, re.sub(r"^.*-{14} (?=ERROR)", "", error.said)) from None
+
+
+def _portable(dump: Iterator[bytes]) -> Iterator[bytes]:
+    start = b""
+    for data in dump:
+        if b"\n" in (start := start + data):
+            break
+    yield _SANDBOX_MODE.sub(b"", start)
+    yield from dump
 
 
 def _unescaped(cell: str) -> str:

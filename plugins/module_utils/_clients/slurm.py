@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -81,6 +82,19 @@ class Slurm:
         """The clusters that have registered with slurmdbd."""
         rows = self.read(str, "sacctmgr", "--noheader", "--parsable2", "show", "clusters", "format=Cluster,ControlHost")
         return [name for name, _, host in (row.partition("|") for row in rows.splitlines()) if host]
+
+    def unsent_records(self) -> int:
+        """How many messages slurmctld holds for slurmdbd."""
+        return self._number(r"DBD Agent queue size:", "sdiag")
+
+    def most_unsent_records(self) -> int:
+        """Beyond this it discards them."""
+        return self._number(r"MaxDBDMsgs +=", "scontrol", "show", "config")
+
+    def _number(self, label: str, *argv: str) -> int:
+        if not (found := re.search(rf"^{label} *([0-9]+)", self.read(str, *argv), re.MULTILINE)):
+            raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read")
+        return int(found[1])
 
     def drain(self, nodes: Iterable[str], reason: str) -> None:
         self._each("update", nodes, "State=DRAIN", f"Reason={reason}", repeatable=True)

@@ -21,19 +21,19 @@ from .cluster.tools import Tools
 
 @contextmanager
 def open_database(
-    tools: Tools, description: Description, access: DatabaseAccess, purpose: str = "database"
+    tools: Tools, description: Description, access: DatabaseAccess, purpose: str = "database", password: bytes = b""
 ) -> Iterator[Database]:
     """An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
 
-    `access` is usually `platform.holdings(...).database`.
+    `access` is usually `platform.holdings(...).database`. A `password` takes the place of the one that it names.
     """
-    password = _password(tools, description, access)
+    password = password or read_password(tools, description, access)
     with _client(tools, description, access, purpose) as shell:
         host = "127.0.0.1" if access.door else access.host
         yield Database(shell, host, access.port, access.user, password, access.name)
 
 
-def _password(tools: Tools, description: Description, access: DatabaseAccess) -> bytes:
+def read_password(tools: Tools, description: Description, access: DatabaseAccess) -> bytes:
     ref = Ref("v1", "Secret", access.password.name, access.password.namespace or description.namespace)
     password = base64.b64decode(dig(tools.kube.get(ref), "data", access.password.key, default="")).rstrip(b"\r\n")
     if not password:

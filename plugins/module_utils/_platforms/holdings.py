@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
 from .._model.description.cluster import Description
 from .._model.objects import Object, Ref
+from .._model.readiness import Target
 from .._model.secret import SecretKeyRef
 
 if TYPE_CHECKING:
-    from .interface import Door, Live
+    from .interface import Door, Live, Stage
 
 STATE_ROOT = "/var/spool/slurmctld"
 _WORKLOADS = {"slurmctld": "controller", "slurmdbd": "accounting"}
@@ -27,6 +29,31 @@ class DatabaseAccess:
     user: str
     password: SecretKeyRef
     door: Door | None = None
+
+
+class Maker(Enum):
+    """What makes a database's server. An operator does so only once slurmdbd is pointed at it."""
+
+    NOBODY = auto()
+    STAGE = auto()
+    RELEASE = auto()
+    OPERATOR = auto()
+
+
+@dataclass(frozen=True)
+class DatabaseSite:
+    """Where a description's database is, whether or not slurmdbd uses it. `access` is None until that can be said.
+
+    `objects` are those of the server that are in no release, and `size` is that of its volume, if it is described.
+    When `passed_on` are met after the release, slurmdbd's next pod would use this database.
+    """
+
+    maker: Maker = Maker.NOBODY
+    access: DatabaseAccess | None = None
+    stage: Stage | None = None
+    objects: Sequence[Ref] = ()
+    size: str | None = None
+    passed_on: Sequence[Target] = ()
 
 
 @dataclass(frozen=True)

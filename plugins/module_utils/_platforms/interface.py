@@ -20,7 +20,7 @@ from .._model.secret import SecretSpec
 from .._model.version import Version
 from .adoption import Found, Origin, Reading
 from .course import Course
-from .holdings import Holdings
+from .holdings import DatabaseSite, Holdings
 from .migration import Migration
 
 
@@ -209,6 +209,10 @@ class Platform(ABC):
     @abstractmethod
     def holdings(self, description: Description, live: Live) -> Holdings:
         """Where what runs keeps its records and keys, whatever the description says of them."""
+
+    def database_site(self, description: Description, live: Live) -> DatabaseSite:
+        """For a platform on which the records can move."""
+        return DatabaseSite()
 
     @abstractmethod
     def course(self, description: Description, desired: Desired, live: Live) -> Course:

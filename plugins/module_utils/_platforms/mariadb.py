@@ -11,11 +11,12 @@ from .._model.findings import Finding, blocker, hazard
 from .._model.objects import Object, Ref
 from .._model.quantity import MI, amount
 from .._model.readiness import Target
-from .._model.secret import Generate
+from .._model.secret import Generate, SecretKeyRef
 from .._model.tree import dig, pruned
 from .._model.version import Version, image_values
 from . import owned
-from .interface import ClaimNeed, Live, Part, Stage
+from .holdings import DatabaseAccess, DatabaseSite, Maker
+from .interface import ClaimNeed, Door, Live, Part, Stage
 
 PORT = 3306
 PASSWORD_KEY = "password"
@@ -23,6 +24,7 @@ SETTINGS = tuple(
     f"database.{name}" for name in ("name", "user", "password", "password_secret", "size", "storage_class", "resources")
 )
 UID = 999
+_SIZE = "8Gi"
 IMAGE = "docker.io/library/mariadb:11.4"
 
 
@@ -70,7 +72,7 @@ def stage(description: Description) -> Stage:
         ],
         objects=[
             owned.claim(
-                description, claim.name, description.database.size or "8Gi", claim.storage_class, "ReadWriteOnce"
+                description, claim.name, description.database.size or _SIZE, claim.storage_class, "ReadWriteOnce"
             ),
             owned.manifest(description, "v1", "Service", name, spec={"selector": selector, "ports": ports}),
             owned.manifest(description, "networking.k8s.io/v1", "NetworkPolicy", name, spec=policy),
@@ -78,6 +80,21 @@ def stage(description: Description) -> Stage:
         ],
         waits=[Target("apps/v1", "StatefulSet", name, description.namespace)],
     )
+
+
+def site(description: Description) -> DatabaseSite:
+    name, built, database = host(description), stage(description), description.database
+    door = Door(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={name}", "mariadb")
+    password = SecretKeyRef(secret_name(description), PASSWORD_KEY)
+    access = DatabaseAccess(name, PORT, database.name, user(description), password, door)
+    objects = [*map(Ref.of, built.objects), owned.secret_ref(description, password.name)]
+    return DatabaseSite(Maker.STAGE, access, built, objects, database.size or _SIZE)
+
+
+def external_site(description: Description, password: SecretKeyRef) -> DatabaseSite:
+    database = description.database
+    access = DatabaseAccess(database.host or "", database.port or PORT, database.name, user(description), password)
+    return DatabaseSite(access=access)
 
 
 def _pod(description: Description, claim: str) -> Object:

@@ -89,6 +89,19 @@ def release_all(tools: Tools, description: Description) -> None:
         with suppress(Forbidden):  # An account that may not see holds has placed none.
             if tools.kube.get(Ref(_API, _POLICY, _name(description, daemon))):
                 release(tools, description, daemon, wait=False)
+    with suppress(Forbidden):
+        unshield(tools, description)
+
+
+def shield_name(description: Description) -> str:
+    """Of the policy that keeps a database from being deleted while its records move."""
+    return f"slipway-hold.{description.namespace}.{description.name}-database"
+
+
+def unshield(tools: Tools, description: Description) -> None:
+    for kind in (_BINDING, _POLICY):
+        if tools.kube.get(ref := Ref(_API, kind, shield_name(description))):
+            tools.kube.delete(ref)
 
 
 def _name(description: Description, daemon: Daemon) -> str:

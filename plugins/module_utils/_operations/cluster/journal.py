@@ -16,7 +16,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from ..._clients.lease import Lease
 from ..._model.description.cluster import Description
@@ -71,6 +71,10 @@ class Journal:
 
     def done(self, name: str) -> bool:
         return name in self._entry.done
+
+    def saved(self, name: str) -> Any:
+        """What a step that is done returned."""
+        return self._entry.done[name]
 
     def step(self, name: str, work: Callable[[], _Saved], *, harmless: bool = False) -> _Saved:
         """What `work` returned, now or in an earlier run: None or a little JSON data, which may be secret.

@@ -36,7 +36,13 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
         impact=Impact.DESTROYS_DATA if losses else Impact.DISRUPTIVE,
         detail=f"takes back the leg {entry.goal}",
     )
-    findings = (*refusals, *losses, *obstacles(tools, description, OPERATION, entry.goal))
+    passage = Passage(tools, before, after, done=entry.done)
+    findings = (
+        *refusals,
+        *losses,
+        *LEGS[name].check_back(passage),
+        *obstacles(tools, description, OPERATION, entry.goal),
+    )
     first = settled(description, Plan((change,), findings))
     if tools.check_mode or blockers(first.findings):
         return Migrated(first if tools.check_mode else Plan(findings=first.findings))
@@ -45,7 +51,7 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
         with journaled(tools, description, OPERATION, entry.goal) as journal:
             journal.take_up(entry.done)
             journal.step(GOING_BACK, lambda: None)
-            LEGS[name].back(Passage(tools, before, after, done=entry.done), journal, outcome)
+            LEGS[name].back(passage, journal, outcome)
             journal.step("back-arrival", partial(write_record, tools, before))
             keeping.forget_way_back(tools, description, entry.goal)
         reason = f"The cluster is as it was before the leg {entry.goal}."

@@ -77,6 +77,10 @@ class Leg(ABC):
         `before` back closes the journal first.
         """
 
+    def check_back(self, passage: Passage) -> list[Finding]:
+        """Why `back` cannot be done after the steps of `passage.done`. It is asked before anything is written."""
+        return []
+
     @abstractmethod
     def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
         """Bring a cluster on which `run` has not finished back to `before`, or raise Failure to say what does."""

@@ -48,6 +48,22 @@ def target(description: Description, kind: str) -> Target:
     return Target(API, kind, name, description.namespace, test=partial(ready, description.name, Stopwatch()))
 
 
+def database_available(description: Description) -> Target:
+    """Of a SlurmCluster, which is not Ready while slurmdbd is kept stopped."""
+    watch = Stopwatch()
+
+    def test(obj: Object) -> str | None:
+        if not _belongs(obj, description.name):
+            return None
+        if not has_reacted(obj, watch):
+            return "the operator has not seen the current generation"
+        # This condition is documented only for a SunkCluster.
+        found = find_condition(obj, "DatabaseAvailable")
+        return _said(found) if found and found.get("status") != "True" else None
+
+    return Target(API, "SlurmCluster", namespace=description.namespace, test=test)
+
+
 def ready(cluster: str, watch: Stopwatch, obj: Object) -> str | None:
     if not _belongs(obj, cluster):
         return None

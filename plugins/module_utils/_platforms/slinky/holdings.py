@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._model.description.cluster import Description
 from ..._model.secret import SecretKeyRef
 from ..._model.tree import dig
 from ..._model.version import slurm_release
 from .. import mariadb, owned
-from ..holdings import STATE_ROOT, DatabaseAccess, Holdings
+from ..holdings import STATE_ROOT, DatabaseAccess, DatabaseSite, Holdings
 from ..interface import Door, Live
-from . import names
+from . import credentials, names, workloads
 from .values import values
 
 
@@ -38,6 +40,17 @@ def holdings(description: Description, live: Live) -> Holdings:
         token_trigger=names.ref(description, "RestApi"),
         jwt=SecretKeyRef(jwt["name"], jwt["key"]) if (jwt := dig(controller, "spec", "jwtKeyRef")) else None,
     )
+
+
+def database_site(description: Description, live: Live) -> DatabaseSite:
+    password = credentials.database_password(description)
+    if description.database.backend == "mariadb":
+        site = mariadb.site(description)
+    elif description.database.backend == "external":
+        site = mariadb.external_site(description, SecretKeyRef(password.name, password.key))
+    else:
+        return DatabaseSite()
+    return replace(site, passed_on=[workloads.accounting_passed_on(description, values(description))])
 
 
 def _database(description: Description, live: Live) -> DatabaseAccess | None:

@@ -13,10 +13,10 @@ from ..._model.tree import dig, merge
 from .. import charts, database_probe, login_cost, mariadb, volumes
 from ..adoption import Found, Origin, Reading
 from ..course import Course
-from ..holdings import Holdings
+from ..holdings import DatabaseSite, Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
-from .holdings import holdings
+from .holdings import database_site, holdings
 from .values import enabled, values
 
 
@@ -59,6 +59,9 @@ class Slinky(Platform):
 
     def holdings(self, description: Description, live: Live) -> Holdings:
         return holdings(description, live)
+
+    def database_site(self, description: Description, live: Live) -> DatabaseSite:
+        return database_site(description, live)
 
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired, live)

@@ -91,6 +91,14 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
         )
 
 
+def accounting_passed_on(description: Description, values: Object) -> Target:
+    def test(workload: Object) -> str | None:
+        passed = _stamped(values["accounting"], workload) and is_observed(workload)
+        return None if passed else "the operator has not passed the change on to it"
+
+    return Target("apps/v1", "StatefulSet", f"{description.name}-accounting", description.namespace, test=test)
+
+
 def stamp(obj: Object | None) -> str | None:
     found: str | None = dig(obj, "metadata", "annotations", names.STAMP)
     return found

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._model.description.cluster import Description
 from ..._model.objects import Object, Ref
 from ..._model.pod_spec import container_of, first_pod
@@ -10,10 +12,11 @@ from ..._model.secret import SecretKeyRef
 from ..._model.tree import dig
 from ..._model.version import slurm_release
 from .. import mariadb, owned
+from ..coreweave import conditions, nodesets
 from ..coreweave import holdings as shared
-from ..holdings import DatabaseAccess, Holdings
+from ..holdings import DatabaseAccess, DatabaseSite, Holdings, Maker
 from ..interface import Door, Live
-from . import changes, database
+from . import changes, database, names, operator
 from .values import values
 
 _Found = tuple[DatabaseAccess | None, list[Ref]]
@@ -35,6 +38,35 @@ def holdings(description: Description, live: Live) -> Holdings:
         host_key_volume=shared.HOST_KEY_VOLUME,
         values=running,
     )
+
+
+def database_site(description: Description, live: Live) -> DatabaseSite:
+    backend, settings = database.backend(description), description.database
+    if backend == "mariadb":
+        site = mariadb.site(description)
+    elif secret := database.password(description):
+        site = mariadb.external_site(description, SecretKeyRef(secret.name, secret.key))
+    elif backend == "bitnami":
+        site = DatabaseSite(Maker.RELEASE, _bitnami(description, live)[0], size=settings.size)
+    elif backend in ("moco", "cwdb"):
+        access, _ = shared.moco(description, live, settings.name)
+        maker = Maker.OPERATOR if names.is_8(description) else Maker.RELEASE
+        site = DatabaseSite(maker, access, objects=_servers(description, access, live), size=settings.size)
+    else:
+        return DatabaseSite()
+    return replace(site, passed_on=[conditions.database_available(description)] if names.is_8(description) else [])
+
+
+def _servers(description: Description, access: DatabaseAccess | None, live: Live) -> list[Ref]:
+    """The MySQLCluster behind the address, and the CWDBCluster that owns it."""
+    refs = []
+    for cluster in nodesets.mysql_clusters(description, live):
+        if access and access.host == f"moco-{Ref.of(cluster).name}-primary":
+            owners = dig(cluster, "metadata", "ownerReferences", default=[])
+            wrappers = (each["name"] for each in owners if each["kind"] == "CWDBCluster")
+            refs += [*(Ref(operator.CWDB, "CWDBCluster", name, description.namespace) for name in wrappers)]
+            refs.append(Ref.of(cluster))
+    return refs
 
 
 def _database(description: Description, running: Object, live: Live) -> _Found:
@@ -68,12 +100,15 @@ def _bitnami(description: Description, live: Live) -> _Found:
         return None, []
     container = container_of(first_pod(server), "mysql")
     given = {each["name"]: each.get("value") for each in container.get("env", ())}
+    # The values may name a Secret of the user's.
+    keys = (dig(each, "valueFrom", "secretKeyRef", default={}) for each in container.get("env", ()))
+    secret = next((each["name"] for each in keys if each.get("key") == "mysql-password"), name)
     access = DatabaseAccess(
         name,
         mariadb.PORT,
         given.get("MYSQL_DATABASE") or shared.DATABASE,
         given.get("MYSQL_USER") or "slurm",
-        SecretKeyRef(name, "mysql-password"),
+        SecretKeyRef(secret, "mysql-password"),
         Door(pod_selector(server), container["name"]),
     )
-    return access, [owned.secret_ref(description, name)]
+    return access, [owned.secret_ref(description, secret)]

@@ -15,7 +15,7 @@ from .. import charts, database_probe, mariadb, owned, volumes
 from ..adoption import Found, Origin, Reading
 from ..coreweave import conditions, nodesets
 from ..course import Course
-from ..holdings import Holdings
+from ..holdings import DatabaseSite, Holdings
 from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
 from . import (
     changes,
@@ -33,7 +33,7 @@ from . import (
     upgrade,
     workloads,
 )
-from .holdings import holdings
+from .holdings import database_site, holdings
 from .migration import SunkMigration
 from .values import values
 
@@ -80,6 +80,9 @@ class Sunk(Platform):
 
     def holdings(self, description: Description, live: Live) -> Holdings:
         return holdings(description, live)
+
+    def database_site(self, description: Description, live: Live) -> DatabaseSite:
+        return database_site(description, live)
 
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired, live)

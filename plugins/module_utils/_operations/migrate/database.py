@@ -1,0 +1,123 @@
+"""The leg that moves the accounting records to another database, while jobs run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from ..._model import catalog
+from ..._model.backup import WITHOUT_DATABASE
+from ..._model.catalog import PATH
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.quantity import MI, amount
+from ..._model.readiness import rolled_out
+from ..._platforms import mariadb
+from ..._platforms.holdings import DatabaseAccess, Maker
+from ..backup.take import check_backup
+from ..cluster.holds import check_holds
+from ..cluster.journal import Journal
+from ..cluster.pods import running_pod
+from ..cluster.stages import attempt
+from ..cluster.survey import Survey
+from ..database import open_database
+from ..preflight.checks import preflight
+from . import database_servers as servers
+from . import keeping
+from .database_copy import contents
+from .database_queue import review_queue
+from .database_steps import COMMIT, Move, committed, review_copy, wants_backup
+from .leg import Leg, LegPlan, Outcome, Passage
+
+_DOWNTIME = (
+    "slurmdbd stops for the copy{size}, and with it sacct and sacctmgr. Jobs run and start meanwhile, and slurmctld"
+    " hands their records over afterwards."
+)
+_WAY_BACK = (
+    "The source is only read, and is kept. A failure before the switch leaves it serving. Afterwards, describe it"
+    " again and migrate, which takes the newer records along."
+)
+
+
+def _place(description: Description) -> str:
+    database = description.database
+    if database.backend == "external":
+        return f"{database.host}:{database.port or mariadb.PORT}/{database.name}"
+    own_name = database.backend in ("moco", "cwdb") and database.name != "slurm_acct_db"
+    return f"{database.backend or 'none'}{f'/{database.name}' if own_name else ''}"
+
+
+class DatabaseLeg(Leg):
+    def needed(self, before: Description, after: Description) -> bool:
+        """Accounting that was off has no records to move, and whoever accepts database-moved has moved them."""
+        moved = before.database.backend == after.database.backend and any(
+            consent.startswith("database-moved:") for consent in after.allow
+        )
+        return _place(before) not in ("none", _place(after)) and not moved
+
+    def plan(self, passage: Passage) -> LegPlan:
+        before, after = passage.before, passage.after
+        summary = f"the accounting records from {_place(before)} to {_place(after)}"
+        if {before.database.backend, after.database.backend or "none"} & set(WITHOUT_DATABASE):
+            reason = f"The records cannot move from {_place(before)} to {_place(after)}, which is not a database here."
+            refusal = blocker("database-immovable", f"{PATH}.backend", reason, "Set it back.")
+            return LegPlan(summary, "None.", "Nothing changes.", findings=(refusal,))
+        ref = Ref("slurm", "AccountingDatabase", after.name, after.namespace)
+        copy = Change(Action.UPDATE, ref, impact=Impact.RESTARTS, detail=f"stops slurmdbd, and copies {summary}")
+        if passage.done is not None:
+            return LegPlan(summary, _DOWNTIME.format(size=""), _WAY_BACK, (copy,))
+        old, new, sizes = passage.survey(before), passage.survey(after), list[int]()
+        plans = [
+            Plan((copy,), (*new.findings, *check_holds(passage.tools, after), *keeping.check(passage.tools))),
+            attempt(lambda: Plan(findings=(*review_queue(old), *_review_databases(old, new, sizes)))),
+            attempt(partial(_plan_switch, old, new)) if passage.is_next else Plan(),
+        ]
+        whole, size = Plan.of(plans), "".join(f" of about {each // MI} MiB" for each in sizes)
+        return LegPlan(summary, _DOWNTIME.format(size=size), _WAY_BACK, whole.changes, whole.findings)
+
+    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        Move(passage, journal, outcome).forward()
+
+    def check_back(self, passage: Passage) -> list[Finding]:
+        return [committed()] if COMMIT in (passage.done or ()) else []
+
+    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        Move(passage, journal, outcome).back()
+
+
+def _plan_switch(old: Survey, new: Survey) -> Plan:
+    plan, _ = servers.plan_switch(new)
+    reviewed = [*new.platform.review(new.description, new.desired, new.live), *preflight(new, plan.changes, False)]
+    ours = (
+        each
+        for each in reviewed
+        if each.id == "permission-missing" or each.path.startswith((PATH, "slipway_images.database"))
+        if each.id != "database-moved"
+    )
+    return Plan(plan.changes, (*plan.findings, *ours, *(check_backup(old) if wants_backup(old) else ())))
+
+
+def _review_databases(old: Survey, new: Survey, sizes: list[int]) -> Iterator[Finding]:
+    """As far as can be seen with no pod of ours. The run checks the rest before it stops slurmdbd."""
+    access, site = old.platform.holdings(old.description, old.live).database, servers.site_of(new)
+    if not access or not access.door:
+        return
+    with ExitStack() as sessions:
+        source = sessions.enter_context(open_database(old.tools, old.description, access))
+        found = contents(source)
+        sizes.append(found.size)
+        yield from catalog.review_source(found, "The source")
+        if site.size:
+            logs = new.desired.backend != "mariadb"
+            yield from catalog.review_space(found, int(amount(site.size)), logs, "the described volume")
+        if site.access and site.maker is not Maker.OPERATOR and _is_up(new, site.access):
+            target = sessions.enter_context(open_database(new.tools, new.description, site.access))
+            yield from review_copy(new, source, target, site.access)
+
+
+def _is_up(seen: Survey, access: DatabaseAccess) -> bool:
+    pod = access.door and running_pod(seen.tools, seen.description, access.door)
+    return bool(pod and not rolled_out(pod))

@@ -1,0 +1,175 @@
+"""A move's two servers: the target is built beside the source, and the source outlives the switch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ..._clients.kube import ApiError
+from ..._model.comparison import without_nulls
+from ..._model.description.cluster import Description
+from ..._model.findings import blocker
+from ..._model.manifests import in_stages
+from ..._model.objects import Object, Ref
+from ..._model.plan import Action, Change, Plan
+from ..._model.pod_spec import claim_mounts
+from ..._model.pod_trouble import pod_selector
+from ..._model.readiness import is_observed
+from ..._model.tree import dig
+from ..._platforms import owned
+from ..._platforms.holdings import DatabaseSite, workload_of
+from ..._platforms.interface import Daemon, Part, Stage
+from ..cluster.argocd import Delivered
+from ..cluster.describe import accept
+from ..cluster.holds import shield_name
+from ..cluster.live import Snapshot
+from ..cluster.pods import until
+from ..cluster.stages import plan_stages
+from ..cluster.survey import Survey
+from ..cluster.tools import Tools
+from ..release_objects import HELM_MANAGER, stamped
+from ..resources import placed
+from ..wait import wait_for
+from .keeping import keep
+
+_ADMISSION = "admissionregistration.k8s.io/v1"
+_POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+
+
+def site_of(seen: Survey) -> DatabaseSite:
+    return seen.platform.database_site(seen.description, seen.live)
+
+
+def parts_of(seen: Survey) -> list[Ref]:
+    """The server's objects outside the release, with the claims of all its pods."""
+    site, namespace = site_of(seen), seen.description.namespace
+    if not site.access or not (door := site.access.door):
+        return []
+    # Without the role, so that a replica's pod counts too.
+    pods = seen.live.find(
+        "v1", "Pod", namespace, ",".join(each for each in door.pods.split(",") if "role=" not in each)
+    )
+    claims = (mount.claim for pod in pods for mount in claim_mounts(pod["spec"], door.container))
+    return list(dict.fromkeys([*site.objects, *(owned.claim_ref(seen.description, name) for name in claims)]))
+
+
+def build_from_release(before: Survey, after: Survey) -> list[Ref]:
+    """Make what only the new values render, marked so that Helm takes it over at the switch."""
+    kube, description = after.tools.kube, after.description
+    old = set(map(Ref.of, _rendered(before)))
+    new = [obj for obj in _rendered(after) if Ref.of(obj) not in old]
+    if description.delivery == "helm":
+        new = [stamped(obj, description.release_name, description.namespace) for obj in new]
+    for stage in in_stages(obj for obj in new if not kube.get(Ref.of(obj))):
+        for obj in stage:
+            kube.apply(without_nulls(obj), force=True, manager=HELM_MANAGER)
+    return list(map(Ref.of, new))
+
+
+def _rendered(seen: Survey) -> list[Object]:
+    kube, helm = seen.tools.kube, seen.tools.helm
+    (release,) = (stage.release for stage in stages_of(seen) if stage.release)
+    apis = kube.api_versions() if helm.fetch(release.chart).asks_apis else ()
+    return placed(kube, helm.render(release, kube.version(), apis), release.namespace)
+
+
+def stages_of(seen: Survey) -> list[Stage]:
+    return [stage for stage in seen.desired.stages if stage.part in (Part.DATABASE, Part.CLUSTER)]
+
+
+def plan_switch(seen: Survey) -> tuple[Plan, list[Ref]]:
+    """The database's stages and the release, without the waits that need slurmdbd; and what it would drop."""
+    stages = [replace(each, waits=()) if each.part is Part.CLUSTER else each for each in stages_of(seen)]
+    plan = plan_stages(seen, stages)
+    dropped = [change.ref for change in plan.changes if change.action is Action.DELETE]
+    changes = tuple(change for change in plan.changes if change.action is not Action.DELETE)
+    findings = tuple(each for each in plan.findings if each.id != "deletes-stateful")
+    return replace(plan, changes=changes, findings=findings), dropped
+
+
+def switch(seen: Survey) -> Sequence[Change]:
+    """Point slurmdbd, which is held, at the described database. All that leaves the release is kept."""
+    tools, description = seen.tools, seen.description
+    plan, dropped = plan_switch(seen)
+    if dropped:
+        keep(tools, description, dropped)
+        plan, dropped = plan_switch(replace(seen, live=Delivered(tools.kube, description)))
+    reason = "It would be deleted, though it was marked to be kept."
+    unkept = (blocker("deletes-stateful", str(ref), reason, "Find what removes its annotations.") for ref in dropped)
+    accept(description, [*plan.findings, *unkept])
+    plan.apply()
+    wait_for(tools.kube, site_of(seen).passed_on, description.timeout, tools.progress)
+    _retire_old_template(tools, description)
+    return plan.changes
+
+
+def _retire_old_template(tools: Tools, description: Description) -> None:
+    """A rolling Deployment keeps its old ReplicaSet until a new pod is ready, and that names the old database."""
+
+    def lacks() -> str | None:
+        workload = workload_of(description, Daemon.ACCOUNTING, Snapshot(tools.kube))
+        if not workload or workload["kind"] != "Deployment":
+            return None
+        if not is_observed(workload):
+            return "its controller has not seen the current generation"
+        template = workload["spec"]["template"]
+        for each in tools.kube.list("apps/v1", "ReplicaSet", description.namespace, pod_selector(workload)):
+            if each["spec"]["replicas"] and not _is_of(each, template):
+                tools.kube.delete(Ref.of(each))
+        return None
+
+    until(tools, description, "slurmdbd's Deployment", lacks)
+
+
+def _is_of(replica_set: Object, template: Object) -> bool:
+    own = replica_set["spec"]["template"]
+    return all(dig(own, *keys) == dig(template, *keys) for keys in (("spec",), ("metadata", "annotations")))
+
+
+def shield(tools: Tools, description: Description, refs: Sequence[Ref]) -> None:
+    """Refuse the deletion of these: what an operator does with a database that it no longer uses is not public."""
+    kube, name = tools.kube, shield_name(description)
+    resources = {ref: kube.resource(ref.api_version, ref.kind) for ref in refs}
+    rules = [
+        {
+            "apiGroups": [ref.api_version.rpartition("/")[0]],
+            "apiVersions": ["*"],
+            "operations": ["DELETE"],
+            "resources": [resource.plural],
+            "resourceNames": [ref.name],
+        }
+        for ref, resource in resources.items()
+        if resource
+    ]
+    namespace = {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}}
+    policy = {
+        "matchConstraints": {"namespaceSelector": namespace, "resourceRules": rules},
+        "validations": [
+            {
+                "expression": "has(namespaceObject.metadata.deletionTimestamp)",
+                "message": "slipway.slurm keeps this database while its records move",
+            }
+        ],
+    }
+    metadata = {"name": name, "labels": owned.labels(description)}
+    for kind, spec in {_POLICY: policy, _BINDING: {"policyName": name, "validationActions": ["Deny"]}}.items():
+        kube.apply({"apiVersion": _ADMISSION, "kind": kind, "metadata": metadata, "spec": spec}, force=True)
+
+    def lacks() -> str | None:
+        try:
+            kube.delete(refs[0], dry_run=True)
+        except ApiError as error:
+            return None if name in error.message else error.message
+        return f"{refs[0]} can still be deleted"
+
+    until(tools, description, "the source's protection", lacks)
+
+
+def disown(tools: Tools, refs: Iterable[Ref]) -> None:
+    """Take the server from its SlurmCluster. Its own parts stay its own."""
+    refs = list(refs)
+    for ref, obj in tools.kube.get_all(refs).items():
+        owners = dig(obj, "metadata", "ownerReferences", default=[])
+        inner = [each for each in owners if any((each["kind"], each["name"]) == (r.kind, r.name) for r in refs)]
+        if inner != owners:
+            tools.kube.patch(ref, {"metadata": {"ownerReferences": inner}})
