@@ -80,13 +80,9 @@ def forecast(tools: Tools, description: Description) -> Forecast:
         accounts = attempt(partial(converge_accounts, tools, description))
     spent, unknown = _cost(seen, plan)
     one_way = [each.reason for each in plan.findings if each.id == "one-way"]
-    whole = Plan.of([plan, accounts, Plan(findings=tuple(unknown))])
-    if kube.read_only:
-        whole = replace(whole, findings=tuple(as_read_only(kube, description.namespace, whole.findings)))
+    whole = _settled(tools, description, Plan.of([plan, accounts, Plan(findings=tuple(unknown))]))
     approval = fingerprint(description, plan.changes, rehearsed=not kube.read_only)
-    return Forecast(
-        run, settled(description, whole), replace(spent, irreversible=[*spent.irreversible, *one_way]), approval
-    )
+    return Forecast(run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), approval)
 
 
 def _migration(tools: Tools, description: Description, route: Route) -> Forecast:
@@ -94,12 +90,18 @@ def _migration(tools: Tools, description: Description, route: Route) -> Forecast
     final = [f"The leg {step.name}. {plan.way_back}" for step, plan in planned.legs if plan.one_way]
     return Forecast(
         "migrate",
-        settled(description, planned.whole),
+        _settled(tools, description, planned.whole),
         Cost(irreversible=final),
-        fingerprint(description, planned.whole.changes),
+        fingerprint(description, planned.whole.changes, rehearsed=not tools.kube.read_only),
         tuple(planned.lines()),
         tuple(told(step.name, plan, "planned") for step, plan in planned.legs),
     )
+
+
+def _settled(tools: Tools, description: Description, plan: Plan) -> Plan:
+    if tools.kube.read_only:
+        plan = replace(plan, findings=tuple(as_read_only(tools.kube, description.namespace, plan.findings)))
+    return settled(description, plan)
 
 
 def _cost(seen: Survey, plan: Plan) -> tuple[Cost, list[Finding]]:
