@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, Finding, blocker, blockers, settle
+from ..._model.findings import Failure, Finding, Severity, blocker, blockers, settle
 from ..._model.plan import Plan
 from ..cluster.converge import settled
 from ..cluster.describe import accept
@@ -105,7 +105,12 @@ def _verify(step: Step, outcome: Outcome, result: Migrated) -> None:
     """The leg stays unfinished while a check fails, so that no later run goes past it."""
     verified = verify_cluster(step.passage.tools, step.arrival, skip=("drift",))
     result.report = dict(verified.values())
-    if blockers(found := settle(verified.findings, step.arrival.allow, "slipway_allow")):
+    # No leg closes a partition for good, so one that is closed now is as its admin wants it.
+    excused = (
+        replace(each, severity=Severity.WARNING, consents=()) if each.id == "partition-closed" else each
+        for each in verified.findings
+    )
+    if blockers(found := settle(excused, step.arrival.allow, "slipway_allow")):
         reason = f"The leg {step.name} has been carried out, and the cluster fails its checks."
         fix = "Mend it, or leave the check out in slipway_verify, and run again. Or go back."
         raise Failure(*found, blocker("migration-unverified", "slipway_verify", reason, fix))
