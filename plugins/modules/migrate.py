@@ -88,7 +88,8 @@ from ..module_utils._task_description import described_task
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    refusals = unconfirmed("migrate", params["inventory_name"] or description.name, params["confirm"])
+    host = params["inventory_name"] or description.name
+    refusals = [] if context.check_mode else unconfirmed("migrate", host, params["confirm"])
     if params["action"] == "clean_up":
         return Outcome(clean_up(context, description, refusals), {"legs": []})
     done = (go_back if params["action"] == "back" else migrate)(context, description, refusals)

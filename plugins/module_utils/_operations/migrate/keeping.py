@@ -28,7 +28,8 @@ CLAIM = "PersistentVolumeClaim"
 
 
 def _marks(description: Description) -> Object:
-    return {"labels": {KEPT: description.name}, "annotations": dict(owned.KEEP)}
+    """With the cluster's label, by which `destroy` finds it."""
+    return {"labels": {KEPT: description.name, owned.CLUSTER_LABEL: description.name}, "annotations": dict(owned.KEEP)}
 
 
 def _volume(tools: Tools, obj: Object) -> Object | None:
@@ -52,7 +53,7 @@ def keep(tools: Tools, description: Description, refs: Iterable[Ref]) -> None:
         tools.kube.patch(ref, {"metadata": {**_marks(description), **owners}})
 
 
-def unprotected(tools: Tools, description: Description, refs: Iterable[Ref]) -> Iterator[Finding]:
+def unprotected(tools: Tools, refs: Iterable[Ref]) -> Iterator[Finding]:
     """Reads it all back, since a webhook or a controller may have undone a write."""
     for ref, obj in tools.kube.get_all(refs).items():
         if not obj or dig(obj, "metadata", "deletionTimestamp"):

@@ -158,11 +158,11 @@ class Rebuild(Steps):
         doomed = [each.ref for each in plan.changes if each.action is Action.DELETE and each.ref in kept]
         reason, fix = "The release would delete it all the same.", "Find what undoes its annotations, then run again."
         proof = (
-            *keeping.unprotected(tools, after, kept),
+            *keeping.unprotected(tools, kept),
             *(blocker("unprotected", str(ref), reason, fix) for ref in doomed),
         )
         self._apply(Plan.of([Plan(findings=proof), plan]))
-        accept(after, keeping.unprotected(tools, after, kept))
+        accept(after, keeping.unprotected(tools, kept))
         for ref in kept if after.delivery == "argocd" else ():
             # Otherwise the Application would be out of sync for good, and one sync with force would prune them.
             tools.kube.patch(ref, {"metadata": {"annotations": {TRACKING_ID: None}}})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from ..cluster.tools import Tools
 from ..upgrade.staging import in_stage
 from ..verify.run import verify_cluster
 from . import origin
-from .leg import OPERATION, LegPlan, Outcome
+from .leg import OPERATION, LegPlan, Outcome, Passage
 from .legs import LEGS
 from .route import DEPARTURE, Step, find_route, plan_route, whole_leg
 
@@ -77,10 +77,11 @@ def _travel(step: Step, plan: LegPlan, outcome: Outcome, result: Migrated) -> No
             outcome.findings += accept(after, LEGS[step.name].plan(passage).findings)
         sides = {"before": origin.dump(passage.before), "after": origin.dump(after)}
         journal.step(DEPARTURE, lambda: sides, harmless=True)
+        closed = journal.step("closed-partitions", partial(_closed, passage), harmless=True)
         outcome.changes.append(whole_leg(step, plan))
         if not journal.done("arrival"):
             LEGS[step.name].run(passage, journal, outcome)
-        journal.step("arrival", partial(write_record, tools, step.arrival))
+        journal.step("arrival", partial(_arrive, step, closed))
         if after.upgrade.verify:
             journal.step("verify", partial(_verify, step, outcome, result))
 
@@ -93,6 +94,20 @@ def _check_unmoved(step: Step, journal: Journal) -> None:
         reason = f"The cluster runs {installed.version}, and this leg starts from {before.version}."
         fix = "Run again. If it was upgraded by hand, run the adopt and create playbooks first."
         raise Failure(blocker("plan-differs", "slipway_version", reason, fix))
+
+
+def _closed(passage: Passage) -> dict[str, str]:
+    states = passage.survey(passage.before).slurm.partition_states()
+    return {name: state for name, state in states.items() if state != "up"}
+
+
+def _arrive(step: Step, closed: Mapping[str, str]) -> None:
+    """A leg that restarts slurmctld has opened the partitions that were closed by hand."""
+    slurm = step.passage.survey(step.arrival).slurm
+    for name, state in slurm.partition_states().items() if closed else ():
+        if closed.get(name, state) != state:
+            slurm.set_partition_state(name, closed[name])
+    write_record(step.passage.tools, step.arrival)
 
 
 def write_record(tools: Tools, description: Description) -> None:
