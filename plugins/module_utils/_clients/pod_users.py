@@ -109,9 +109,12 @@ class PodUsers:
         SSSD answers only by name, so no more than this can be asked for.
         """
         found = self.groups(groups)
-        own = {user.name for user in getent.users(self._run("getent -s files passwd")[0])}
         asked = {*names, *(name for group in found for name in group.members)}
-        return Directory.of(self.users(asked - own), found)
+        return Directory.of(self.users(asked - self.own_names()), found)
+
+    def own_names(self) -> set[str]:
+        """The image's accounts, which come before the directory's."""
+        return {user.name for user in getent.users(self._run("getent -s files passwd")[0])}
 
     def likely_names(self, home_volume: str | None) -> set[str]:
         """Whom the pod lists, and the names of the folders on the home volume."""

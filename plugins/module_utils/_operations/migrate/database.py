@@ -103,16 +103,16 @@ def _plan_switch(old: Survey, new: Survey) -> Plan:
 def _review_databases(old: Survey, new: Survey, sizes: list[int]) -> Iterator[Finding]:
     """As far as can be seen with no pod of ours. The run checks the rest before it stops slurmdbd."""
     access, site = old.platform.holdings(old.description, old.live).database, servers.site_of(new)
-    if not access or not access.door:
-        return
     with ExitStack() as sessions:
-        source = sessions.enter_context(open_database(old.tools, old.description, access))
-        found = contents(source)
-        sizes.append(found.size)
-        yield from catalog.review_source(found, "The source")
-        if site.size:
-            logs = new.desired.backend != "mariadb"
-            yield from catalog.review_space(found, int(amount(site.size)), logs, "the described volume")
+        source = None
+        if access and access.door:
+            source = sessions.enter_context(open_database(old.tools, old.description, access))
+            found = contents(source)
+            sizes.append(found.size)
+            yield from catalog.review_source(found, "The source")
+            if site.size:
+                logs = new.desired.backend != "mariadb"
+                yield from catalog.review_space(found, int(amount(site.size)), logs, "the described volume")
         if site.access and site.maker is not Maker.OPERATOR and _is_up(new, site.access):
             target = sessions.enter_context(open_database(new.tools, new.description, site.access))
             yield from review_copy(new, source, target, site.access)

@@ -33,7 +33,7 @@ from ..wait import wait_for
 from . import database_left as left
 from . import database_queue as queue
 from . import database_servers as servers
-from .database_copy import Copy, digest, unmark
+from .database_copy import Copy, digest, review_occupants, unmark
 from .keeping import keep
 from .leg import OPERATION, Outcome, Passage
 
@@ -58,13 +58,17 @@ def wants_backup(seen: Survey) -> bool:
     return seen.description.upgrade.backup and bool(settings.folder or settings.s3 or at_stake)
 
 
-def review_copy(seen: Survey, source: Database, target: Database, access: DatabaseAccess) -> list[Finding]:
+def review_copy(seen: Survey, source: Database | None, target: Database, access: DatabaseAccess) -> list[Finding]:
+    """With no source, only what the target holds."""
+
     def room(found: Catalog) -> int | None:
         return free_space(target, found) if access.door else None
 
-    where = left.place(access)
-    copy = Copy(source, target, owner(seen.description), where)
-    return copy.review(room, left.digests(seen.tools, seen.description).get(where, ""))
+    where, ours = left.place(access), owner(seen.description)
+    earlier = left.digests(seen.tools, seen.description).get(where, "")
+    if not source:
+        return review_occupants(target, read_catalog(target), ours, where, earlier)
+    return Copy(source, target, ours, where).review(room, earlier)
 
 
 @dataclass
@@ -113,7 +117,7 @@ class Move:
 
     def _from_commit(self) -> None:
         step = self.journal.step
-        compared = self.journal.saved(COMMIT)
+        compared, self.outcome.backup = self.journal.saved(COMMIT), self.journal.saved("backup")
         if left.place(self._target_access) != compared["target"]:
             reason = f"The records have moved to {compared['target']}, and the description now names another database."
             raise Failure(blocker("migration-unfinished", PATH, reason, "Put it back until this move has finished."))

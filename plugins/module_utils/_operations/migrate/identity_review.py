@@ -79,7 +79,8 @@ def compare_pods(seen: Survey, directory: Directory) -> list[Finding]:
     def lacks() -> str | None:
         for pod in filter(None, (find(seen) for find in finders)):
             try:
-                wrong = moving.mismatches(wanted, pod.users({user.name for user in wanted}))
+                names = {user.name for user in wanted} - pod.own_names()
+                wrong = moving.mismatches([user for user in wanted if user.name in names], pod.users(names))
             except Failure as failure:
                 wrong = [failure.findings[0].reason.rstrip(".")]
             if wrong:

@@ -123,7 +123,7 @@ def _steps(tools: Tools, before: Description, described: Description, earlier: E
     now = migration.pinned(before)
     steps: list[Step] = []
     for name, move in migration.moves(now, target):
-        if name not in LEGS or not LEGS[name].needed(now, after := move(now)):
+        if not LEGS[name].needed(now, after := move(now)):
             continue
         arrival = after
         for section in ("database", "identity"):
