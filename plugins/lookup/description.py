@@ -10,6 +10,12 @@ description:
   - Gathers every variable whose name starts with C(slipway_), keyed without that prefix, so that a misspelt one is
     reported and not ignored.
   - Leaves out those that steer a playbook and describe no cluster, such as C(slipway_hosts).
+  - Fills in the credentials that the description needs and lacks from the controller's environment, where AWX's
+    credential types put them. They are E(SLIPWAY_SCIM_TOKEN), E(SLIPWAY_LDAP_PASSWORD), E(SLIPWAY_REGISTRY_PASSWORD),
+    E(SLIPWAY_BACKUP_KEY), E(SLIPWAY_BACKUP_PASSPHRASE), E(SLIPWAY_S3_ACCESS_KEY_ID) and
+    E(SLIPWAY_S3_SECRET_ACCESS_KEY).
+  - Adds C(slipway_also_allow) to C(slipway_allow).
+  - Without C(slipway_approved_plan), holds the run to C(slipway_plans), which a workflow hands on from a plan.
 author:
   - The slipway.slurm maintainers
 """
@@ -29,6 +35,7 @@ _raw:
 """
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -37,8 +44,9 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._model.approval import approved_fingerprint
+from ..module_utils._model.description.supplied import with_consents, with_credentials
 from ..module_utils._model.findings import blocker
-from ..module_utils._model.schema.containers import PREFIX
+from ..module_utils._model.schema.containers import PREFIX, is_unset
 
 _FOR_PLAYBOOKS = (
     "hosts",
@@ -49,7 +57,7 @@ _FOR_PLAYBOOKS = (
     "purge",
     "rotate",
     "fail_on_drift",
-    "plans",
+    "files",
 )
 
 
@@ -63,9 +71,11 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS
             and not key.startswith(("values_", "drain_", "adopt_"))
         }
-        if plans := description.get("approved_plan"):
+        handed_on, consents = description.pop("plans", None), description.pop("also_allow", None)
+        plans = description.get("approved_plan") or handed_on
+        if not is_unset(plans):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])
-        return [description]
+        return [with_credentials(with_consents(description, consents), os.environ)]
 
 
 def _fingerprint(plans: Any, host: str) -> str:

@@ -71,11 +71,13 @@ class File:
     """A text file for the controller to write; a relative path starts at its working directory.
 
     A report is written in check mode too and is no change. Any other file is a change when its content differs.
+    Where an AWX job's disk would lose the file, it is not written, and an `artifact` is handed to AWX instead.
     """
 
     path: str
     content: str
     report: bool = True
+    artifact: bool = False
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ def run(params: Params, context: Context) -> Outcome:
         texts = {name: _content(name) for name in params["values_files"]}
         adoption = adopt(_Reader(context), request, texts, context.hidden_in_errors.text)
     files = [
-        File(str(PurePath(request.description.output_dir, name)), text)
+        File(str(PurePath(request.description.output_dir, name)), text, artifact=True)
         for name, text in inventory_files(adoption.host, adoption.variables).items()
     ]
     values = {"files": [file.path for file in files], "variables": adoption.variables}
@@ -155,7 +155,7 @@ def _content(name: str) -> bytes:
 
 
 def _text(adoption: Adoption, files: list[File]) -> Iterator[str]:
-    yield f"Wrote {files[0].path}. Use it with -i {files[1].path}."
+    yield f"The description is {files[0].path}. Use it with -i {files[1].path}."
     if plan := adoption.first_create:
         yield "A first create restarts nothing." if adoption.seamless else "Read the warnings before a first create."
         yield from (

@@ -64,6 +64,7 @@ report_file:
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._clients.job_disk import is_thrown_away, thrown_away
 from ..module_utils._model.findings import Failure, blocker, blockers
 from ..module_utils._model.plan import Plan
 from ..module_utils._operations.migrate_values import REPORT, VALUES, plan_migration
@@ -78,6 +79,8 @@ def run(params: Params, context: Context) -> Outcome:
         fix = "Name the 7.x files, such as with -e slipway_values_src=base.yaml,site.yaml."
         raise Failure(blocker("no-input", "src", "No values file is named.", fix))
     folder = Path(params["dest"] or "slipway-out").expanduser().absolute()
+    if is_thrown_away(folder) and not context.check_mode:
+        raise Failure(thrown_away("slipway_output_dir", folder, "The values may hold passwords, so are no artifact."))
     migration = plan_migration(sources, folder, Options.of(params))
     if not context.check_mode:
         for change in migration.changes:

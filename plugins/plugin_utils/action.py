@@ -22,12 +22,14 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._clients.job_disk import is_thrown_away
 from ..module_utils._model.findings import Failure
 from ..module_utils._task import File, Params, Task
 from ..module_utils._task_run import FILES_TO_WRITE, Result, execute, failed, missing_package, validated
 from ..module_utils._task_shipped import CARGO
 from . import controller_files
 
+ARTIFACT = "slipway_files"
 SHIP_VARIABLE = "slipway_ship_modules"
 SHIP_ENVIRONMENT = "SLIPWAY_SHIP_MODULES"
 
@@ -69,7 +71,9 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         return result
 
     def _run(self, task: Task, variables: dict[str, Any]) -> Result:
-        arguments: Params = json.loads(json.dumps(self._task.args, default=_plain))
+        # From ansible-core 2.19, a survey's empty answer arrives as null.
+        given = {name: value for name, value in self._task.args.items() if value is not None}
+        arguments: Params = json.loads(json.dumps(given, default=_plain))
         paths = task.paths(arguments) if callable(task.paths) else task.paths
         found = controller_files.resolve(arguments, paths, self._folders())
         if not self._runs_here(variables):
@@ -131,8 +135,10 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         return result
 
     def _write_files(self, result: Result) -> None:
-        for entry in result.pop(FILES_TO_WRITE, ()):
-            file = File(**entry)
+        files = [File(**entry) for entry in result.pop(FILES_TO_WRITE, ())]
+        if lost := [file for file in files if is_thrown_away(file.path)]:
+            self._hand_over(lost, result)
+        for file in (each for each in files if each not in lost):
             before = controller_files.write(file, check_mode=bool(self._task.check_mode))
             if file.report or before == file.content.encode():
                 continue
@@ -140,6 +146,14 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             if self._task.diff:
                 sides = {"before": (before or b"").decode(errors="replace"), "after": file.content}
                 result.setdefault("diff", []).append({"before_header": file.path, "after_header": file.path, **sides})
+
+    def _hand_over(self, files: list[File], result: Result) -> None:
+        """AWX keeps a job's statistics as its artifacts. A report is too large for that, and its gist is printed."""
+        artifacts = {file.path: file.content for file in files if file.artifact}
+        if artifacts:
+            result["ansible_stats"] = {"data": {ARTIFACT: artifacts}, "per_host": False, "aggregate": True}
+        fate = f"They are in its artifact {ARTIFACT}." if artifacts else "To keep them, set slipway_output_dir."
+        Display().display(f"Not written to this job's throw-away disk: {', '.join(f.path for f in files)}. {fate}")
 
 
 class ControllerAction(TaskAction):

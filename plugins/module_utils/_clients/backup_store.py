@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from .._model.findings import Failure, blocker
+from .job_disk import is_thrown_away, thrown_away
 from .shell import Write
 
 BLOCK = 1024 * 1024
@@ -50,6 +51,8 @@ class Folder:
         return str(self._root)
 
     def check(self) -> None:
+        if is_thrown_away(self._root):
+            raise Failure(thrown_away("slipway_backup.folder", self._root, "Or keep backups in s3."))
         with self._explained():
             nearest = next(each for each in (self._root, *self._root.parents) if each.exists())
         if not (self._root.is_absolute() and nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):

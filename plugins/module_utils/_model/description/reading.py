@@ -22,6 +22,12 @@ def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Desc
     return description, findings
 
 
+def with_defaults(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """The variables over the fleet's, still unchecked."""
+    shared = variables.get("defaults")
+    return merge(_set(shared) if isinstance(shared, Mapping) else {}, _set(variables))
+
+
 def _set(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """Without its empty sections, which would hide the fleet's. In overrides a null tells Helm to drop a key."""
     return {

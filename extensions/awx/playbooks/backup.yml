@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.backup
+  ansible.builtin.import_playbook: slipway.slurm.backup

@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.create
+  ansible.builtin.import_playbook: slipway.slurm.create

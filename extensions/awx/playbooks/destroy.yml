@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.destroy
+  ansible.builtin.import_playbook: slipway.slurm.destroy

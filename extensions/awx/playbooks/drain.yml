@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.drain
+  ansible.builtin.import_playbook: slipway.slurm.drain

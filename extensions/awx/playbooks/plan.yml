@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.plan
+  ansible.builtin.import_playbook: slipway.slurm.plan

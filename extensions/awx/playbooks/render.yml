@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.render
+  ansible.builtin.import_playbook: slipway.slurm.render

@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.restore
+  ansible.builtin.import_playbook: slipway.slurm.restore

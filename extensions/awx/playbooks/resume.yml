@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.resume
+  ansible.builtin.import_playbook: slipway.slurm.resume

@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.rotate
+  ansible.builtin.import_playbook: slipway.slurm.rotate

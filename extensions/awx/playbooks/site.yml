@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.site
+  ansible.builtin.import_playbook: slipway.slurm.site

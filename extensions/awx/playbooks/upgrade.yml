@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.upgrade
+  ansible.builtin.import_playbook: slipway.slurm.upgrade

@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.verify
+  ansible.builtin.import_playbook: slipway.slurm.verify
