@@ -3,6 +3,7 @@ PYTHON ?= python3
 # The suites spend much of their time waiting for pods, so three suit two cores.
 JOBS ?= 3
 VENV := $(CURDIR)/.venv
+CORES := $(CURDIR)/.venvs
 export PATH := $(VENV)/bin:$(PATH)
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
@@ -10,7 +11,7 @@ LONGEST := lifecycle verify platforms identity
 ONLY ?= $(SUITES)
 PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
 
-.PHONY: demo test quick lint unit integration e2e molecule soak conformance bench sanity reference install-sandbox
+.PHONY: demo test quick lint unit integration e2e molecule soak conformance bench cores sanity reference install-sandbox
 
 demo: $(VENV)/.ready
 	@python -m sandbox.demo
@@ -56,6 +57,25 @@ bench-backup: export SLIPWAY_SANDBOX = bench
 bench-backup: install-sandbox
 	python -m sandbox up
 	python -m sandbox exec python benchmarks/backup.py; ended=$$?; python -m sandbox down; exit $$ended
+
+# `quick` on the oldest and the newest ansible-core that meta/runtime.yml claims, each with a Python from conda-forge.
+cores: core-oldest core-newest
+core-oldest: CORE := 2.16.20
+core-oldest: CORE_PYTHON := 3.11
+core-newest: CORE := 2.22.0
+core-newest: CORE_PYTHON := 3.14
+.PRECIOUS: $(CORES)/%/.ready
+
+core-%: $(CORES)/%/.ready
+	$(CORES)/$*/bin/ansible --version | grep --fixed-strings 'core $(CORE)'
+	@$(MAKE) --no-print-directory quick VENV=$(CORES)/$*
+
+$(CORES)/%/.ready: requirements.txt requirements-dev.txt Makefile
+	rm -rf $(@D)
+	micromamba create --yes --quiet --override-channels --channel conda-forge --prefix $(@D) python=$(CORE_PYTHON) pip
+	$(@D)/bin/pip install --quiet --requirement requirements.txt ansible-core==$(CORE) \
+	  $(foreach pin,$(shell grep -v -e ^-r -e ^ansible-core= requirements-dev.txt),'$(pin)')
+	touch $@
 
 # ansible-test needs a real copy of the collection, and the internet once.
 sanity: $(VENV)/.ready
