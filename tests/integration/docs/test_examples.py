@@ -13,6 +13,7 @@ INVENTORIES = {path.parent.name: path.read_text() for path in CHECKOUT.glob("inv
     page.stem: text
     for page in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"))
     for text in re.findall(r"^```yaml\n(slurm_clusters:.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    if "slipway_platform" in text
 }
 
 

@@ -26,7 +26,7 @@ def test_the_generated_pages_are_current():
 
 def hosts_of(inventory):
     clusters = inventory["slurm_clusters"]
-    return {host: {**clusters.get("vars", {}), **variables} for host, variables in clusters["hosts"].items()}
+    return {host: {**clusters.get("vars", {}), **(variables or {})} for host, variables in clusters["hosts"].items()}
 
 
 def blocks(page):
