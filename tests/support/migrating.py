@@ -112,7 +112,7 @@ class Migrant(Site):
         self.slurm(f"scontrol release {job}")
 
     def partitions(self):
-        return dict(line.split() for line in self.slurm("sinfo -ahs -o '%R %a'").splitlines())
+        return dict(line.split() for line in self.slurm(f"sinfo -hs -p {','.join(PARTITIONS)} -o '%R %a'").splitlines())
 
     def held(self, users=True):
         """All that a migration must keep, as an admin would list it."""

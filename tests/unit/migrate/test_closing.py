@@ -49,3 +49,14 @@ def test_with_no_policy_a_job_is_awaited_until_the_deadline_and_never_ended(monk
     with pytest.raises(Failure, match=r"upgrade-deadline.*job 7 of alice"):
         closing.await_jobs(seen, MagicMock(), 0)
     assert not seen.slurm.run.called
+
+
+def test_a_queued_job_needs_each_of_its_partitions():
+    seen, nothing = cluster({}, {}), frozenset()
+    seen.slurm.jobs.return_value = [
+        Job("7", "PENDING", ("a", "hand-made"), nothing, nothing, "", "alice"),
+        Job("8", "COMPLETED", ("gone",), nothing, nothing, "", "alice"),
+    ]
+    (finding,) = closing.stranded(seen, ["a"])
+    assert "partition hand-made, and with that job 7 of alice" in finding.reason
+    assert not list(closing.stranded(seen, ["a", "hand-made"]))

@@ -10,6 +10,7 @@ from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note
 from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
+from ..._platforms.registry import PLATFORMS
 from ..cluster.converge import settled
 from ..cluster.journal import journaled, obstacles
 from ..cluster.tools import Tools
@@ -28,7 +29,8 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
         fix = "To undo a move of the database or the users, describe what was before and migrate to that."
         return Migrated(Plan(findings=(note("nothing-to-take-back", "slipway_migrate_action", reason, fix),)))
     name = entry.goal.partition(" ")[0]
-    before, after = (departed(entry.done, side, tools, description) for side in ("before", "after"))
+    start, after = (departed(entry.done, side, tools, description) for side in ("before", "after"))
+    before = PLATFORMS[start.platform].migration.pinned(start)
     losses = _losses(entry, description)
     change = Change(
         Action.UPDATE,
@@ -52,7 +54,7 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
             journal.take_up(entry.done)
             journal.step(GOING_BACK, lambda: None)
             LEGS[name].back(passage, journal, outcome)
-            journal.step("back-arrival", partial(write_record, tools, before))
+            journal.step("back-arrival", partial(write_record, tools, start))
             keeping.forget_way_back(tools, description, entry.goal)
         reason = f"The cluster is as it was before the leg {entry.goal}."
         outcome.findings.append(note("taken-back", "slipway_version", reason, "Set the description back, or migrate."))

@@ -6,11 +6,11 @@ slurmctld forgets the state of a partition when it restarts, and remembers a dra
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..._clients.lease import Lease
-from ..._model.findings import Failure, blocker
+from ..._model.findings import Failure, Finding, blocker
 from ..._model.slurm import listed
 from ..cluster import reasons
 from ..cluster.survey import Survey
@@ -90,3 +90,15 @@ def reopen(seen: Survey, noted: Mapping[str, Any]) -> None:
         theirs.update(names)
         seen.slurm.drain((name for name in names if name in nodes and nodes[name].reason != reason), reason)
     seen.slurm.undrain(name for name, node in nodes.items() if node.reason == reasons.MIGRATE and name not in theirs)
+
+
+def stranded(seen: Survey, partitions: Collection[str]) -> Iterator[Finding]:
+    """slurmctld drops a job whose partition it does not find at its start, such as one that was made by hand."""
+    waiting = (job for job in seen.slurm.jobs() if job.state == "PENDING")
+    if jobs := [job for job in waiting if not set(job.partitions) <= set(partitions)]:
+        names = sorted({name for job in jobs for name in job.partitions}.difference(partitions))
+        reason = (
+            f"The description lacks the {listed(names, 'partition')}, and with that {listed(jobs, 'job')} would go."
+        )
+        fix = "Describe it, or move the jobs with scontrol update."
+        yield blocker("jobs-stranded", "slipway_partitions", reason, fix)

@@ -23,6 +23,7 @@ from ..preflight.permissions import HELPER_PODS
 from ..upgrade.gates import silence
 from ..upgrade.staging import backup_change
 from . import keeping, rebuild_release
+from .closing import stranded
 from .leg import Leg, LegPlan, Outcome, Passage
 from .rebuild_back import Retreat
 from .rebuild_steps import Rebuild
@@ -88,6 +89,7 @@ def _review(old: Survey, new: Survey) -> Iterator[Finding]:
         reason = f"A migration starts from a cluster that works, and {why if old.installed else 'none runs'}."
         yield blocker("slurm-silent", "slipway_name", reason, "Mend that first, at the versions that run.")
         return
+    yield from stranded(old, new.desired.partitions)
     reviewed = [
         *policy.review(description, new.desired, new.installed, new.live),
         *new.platform.review(description, new.desired, new.live),

@@ -122,6 +122,7 @@ class Rebuild(Steps):
         old = self._old()
         closing.seal(old)
         closing.await_jobs(old, self.journal.lease, time.time())
+        accept(old.description, closing.stranded(old, self._new().desired.partitions))
         return census.store(old.tools, old.description, {**census.of_slurm(old), **census.of_users(old)})
 
     def _places(self) -> dict[str, Any]:

@@ -30,10 +30,11 @@ GOING_BACK = "going-back"
 
 @dataclass(frozen=True)
 class Step:
-    """One leg of a route. `arrival` is `passage.after` as the inventory would spell it, which the record gets."""
+    """One leg of a route. `start` and `arrival` are its two descriptions as an inventory spells them, for the record."""
 
     name: str
     passage: Passage
+    start: Description
     arrival: Description
 
     @property
@@ -129,7 +130,9 @@ def _steps(tools: Tools, before: Description, described: Description, earlier: E
         for section in ("database", "identity"):
             spelt = replace(arrival, **{section: getattr(described, section)})
             arrival = spelt if migration.pinned(spelt) == after else arrival
-        step = Step(name, Passage(tools, now, after, is_next=not steps), arrival)
+        step = Step(
+            name, Passage(tools, now, after, is_next=not steps), steps[-1].arrival if steps else before, arrival
+        )
         if earlier and not steps and earlier.goal == step.goal:
             step = replace(step, passage=replace(step.passage, done=earlier.done))
         steps.append(step)

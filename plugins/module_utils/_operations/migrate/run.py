@@ -75,12 +75,14 @@ def _travel(step: Step, plan: LegPlan, outcome: Outcome, result: Migrated) -> No
         _check_unmoved(step, journal)
         if not step.passage.is_next:
             outcome.findings += accept(after, LEGS[step.name].plan(passage).findings)
-        sides = {"before": origin.dump(passage.before), "after": origin.dump(after)}
+        sides = {"before": origin.dump(step.start), "after": origin.dump(after)}
         journal.step(DEPARTURE, lambda: sides, harmless=True)
         closed = journal.step("closed-partitions", partial(_closed, passage), harmless=True)
         outcome.changes.append(whole_leg(step, plan))
         if not journal.done("arrival"):
             LEGS[step.name].run(passage, journal, outcome)
+        elif journal.done("backup"):
+            outcome.backup = journal.saved("backup")
         journal.step("arrival", partial(_arrive, step, closed))
         if after.upgrade.verify:
             journal.step("verify", partial(_verify, step, outcome, result))
