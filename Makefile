@@ -53,10 +53,10 @@ bench: $(patsubst benchmarks/%.py,bench-%,$(wildcard benchmarks/*.py))
 bench-%: install-sandbox
 	python benchmarks/$*.py
 
-bench-backup: export SLIPWAY_SANDBOX = bench
-bench-backup: install-sandbox
+bench-backup bench-move: export SLIPWAY_SANDBOX = bench
+bench-backup bench-move: bench-%: install-sandbox
 	python -m sandbox up
-	python -m sandbox exec python benchmarks/backup.py; ended=$$?; python -m sandbox down; exit $$ended
+	python -m sandbox exec python benchmarks/$*.py; ended=$$?; python -m sandbox down; exit $$ended
 
 # `quick` on the oldest and the newest ansible-core that meta/runtime.yml claims, each with a Python from conda-forge.
 cores: core-oldest core-newest

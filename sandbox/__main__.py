@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sandbox import lifecycle
 from sandbox.errors import SandboxError
+from sandbox.rehearsal.run import rehearse
 from sandbox.state import State
 
 
@@ -27,6 +28,9 @@ def parser() -> argparse.ArgumentParser:
     verbs.add_parser("load", help="load images from a docker or OCI archive").add_argument("archive", type=Path)
     verbs.add_parser("reload", help="take in changes to the stand-ins' charts, scripts and operator")
     verbs.add_parser("restart-api", help="kill the API server and start it again")
+    rehearsal = verbs.add_parser("rehearse", help="run a migration on a copy, in a sandbox of its own")
+    rehearsal.add_argument("folder", type=Path, help="what the playbook slipway.slurm.rehearsal wrote")
+    rehearsal.add_argument("--keep", action="store_true", help="leave the sandbox up afterwards")
     return main
 
 
@@ -55,6 +59,9 @@ def main(options: argparse.Namespace) -> None:
             lifecycle.reload(state)
         case "restart-api":
             lifecycle.restart_api_server(state)
+        case "rehearse":
+            own = State.named(os.environ.get("SLIPWAY_SANDBOX") or "rehearsal")
+            rehearse(options.folder.resolve(), own, keep=options.keep)
 
 
 if __name__ == "__main__":

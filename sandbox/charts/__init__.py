@@ -45,6 +45,11 @@ def package(dest: Path, real_crds: Path | None = None) -> None:
         (repository / "index.yaml").write_text(yaml.safe_dump({"apiVersion": "v1", "entries": dict(entries)}))
 
 
+def versions(repository: str, chart: str) -> list[str]:
+    sources = (path.parent for path in _SOURCES.glob(f"{repository}*/Chart.yaml"))
+    return [each["version"] for source in sources for each in _releases(source) if each["name"] == chart]
+
+
 def _metadata(source: Path) -> _Metadata:
     return dict(yaml.safe_load((source / "Chart.yaml").read_text()))
 

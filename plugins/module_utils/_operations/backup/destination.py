@@ -32,11 +32,11 @@ def unencrypted(reason: str, fix: str) -> Finding:
     return hazard("unencrypted-backup", "slipway_backup.key", reason, fix)
 
 
-def check_destination(description: Description) -> list[Finding]:
-    """Of a description whose Secrets have been read. It writes nothing."""
+def check_destination(description: Description, *, writing: bool = True) -> list[Finding]:
+    """Of a description whose Secrets have been read. It writes nothing, and unless `writing` needs no right to."""
     backup = description.backup
     findings = list(_place(backup))
-    if not blockers(findings):
+    if writing and not blockers(findings):
         try:
             store_of(description).check()
         except Failure as failure:

@@ -1,0 +1,95 @@
+"""What a rehearsal starts from: a backup without its keys and passwords, and the descriptions before and after.
+
+The store is only read, and Kubernetes is never asked.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..._clients.backup_store import BLOCK, Folder, store_failure
+from ..._clients.sealing import Lock
+from ..._model import backup as form
+from ..._model.description.cluster import DESCRIPTION, Description
+from ..._model.description.reading import settings
+from ..._model.findings import Failure, Finding, blocker, warning
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.yaml_text import dump_documents
+from ..cluster.describe import accept
+from . import archive
+from .destination import check_destination, lock_of, store_of
+
+FORMAT = 1
+FILE = "rehearsal.yml"
+_REACHING_OUT = ("kubernetes", "backup", "charts", "hooks", "approved_plan", "output_dir", "accounts")
+_EMPTY = json.dumps({"keys": [], "passwords": [], "values": {}, "description": {}}).encode()
+
+
+@dataclass(frozen=True)
+class Kit:
+    """`text` is that of FILE."""
+
+    plan: Plan
+    backup: str
+    text: str
+
+
+def pack(description: Description, wanted: str, folder: Path, check_mode: bool, progress: archive.Progress) -> Kit:
+    accept(description, _obstacles(description, folder) or check_destination(description, writing=False))
+    store = store_of(description)
+    opened = archive.open_archive(store, archive.find(store, wanted), lock_of(description.backup), progress)
+    name = opened.manifest.name
+    if not (before := json.loads(opened.read(form.CONTENTS))["description"]):
+        reason = "The backup holds no description, so nothing says what the route starts from."
+        fix = "Run the adopt and create playbooks, and take another backup."
+        raise Failure(blocker("record-missing", str(opened), reason, fix))
+    sides = {"before": before, "after": DESCRIPTION.dump(description)}
+    sides = {side: {k: v for k, v in each.items() if k not in _REACHING_OUT} for side, each in sides.items()}
+    copies, changes = Folder(str(folder / "backups"), description.name), []
+    if name not in archive.listed(copies)[0]:
+        ref = Ref("slipway", "Backup", name, description.namespace)
+        changes.append(Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}"))
+        if not check_mode:
+            _copy(opened, copies, folder)
+    reason = f"{copies} holds the records and the jobs' scripts and environments, and is not encrypted."
+    noted = warning("rehearsal-unencrypted", "slipway_output_dir", reason, "Delete it after the rehearsal.")
+    return Kit(Plan(tuple(changes), (noted,)), name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
+
+
+def _obstacles(description: Description, folder: Path) -> list[Finding]:
+    reason = "A rehearsal never asks the real cluster, so it cannot read this Secret."
+    found = [
+        blocker("unsupported-setting", given.path, reason, f"Give {given.path.removesuffix('_secret')} for this run.")
+        for given in settings(description)
+        if given.key.startswith("backup.") and given.key.endswith("_secret")
+    ]
+    kept = description.backup.folder and Path(os.path.expanduser(description.backup.folder), description.name)  # noqa: PTH111
+    if kept and (folder.resolve().is_relative_to(kept.resolve()) or kept.resolve().is_relative_to(folder.resolve())):
+        reason = f"The rehearsal's folder {folder} overlaps the backups in {kept}."
+        found.append(blocker("invalid-value", "slipway_output_dir", reason, "Name another folder."))
+    return found
+
+
+def _copy(opened: archive.Archive, copies: Folder, folder: Path) -> None:
+    for name in copies.files():
+        archive.remove(copies, name)
+    draft = archive.Draft(copies, opened.manifest.name, Lock("none"), opened.progress)
+    try:
+        draft.add(form.CONTENTS, [_EMPTY])
+        for part in (each for each in (form.DATABASE, form.STATE) if each in opened.manifest.parts):
+            with tempfile.TemporaryFile(dir=folder) as plain:
+                opened.send(part, plain.write)
+                plain.seek(0)
+                draft.add(part, iter(partial(plain.read, BLOCK), b""))
+        draft.finish(opened.manifest)
+    except BaseException as error:
+        draft.discard()
+        if isinstance(error, OSError):
+            raise store_failure(copies, error.strerror or str(error), "Name a folder with room for the dump.") from None
+        raise

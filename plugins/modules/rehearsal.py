@@ -1,0 +1,81 @@
+"""The rehearsal module."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rehearsal
+short_description: Prepare the rehearsal of a migration in the sandbox
+version_added: 0.1.0
+description:
+  - Writes C(OUTPUT/HOST/rehearsal/) on the controller, for C(python -m sandbox rehearse). It holds a copy of a backup
+    without its keys and passwords, the description that the backup was taken under, and the one that is given.
+  - It only reads the backups, and asks neither Kubernetes nor the directory. The copy is not encrypted.
+options:
+  backup:
+    description: The backup's name, or V(latest).
+    type: str
+    default: latest
+extends_documentation_fragment:
+  - slipway.slurm.description
+  - slipway.slurm.connection.attributes
+author:
+  - The slipway.slurm maintainers
+"""
+
+EXAMPLES = r"""
+- name: Prepare a rehearsal from the newest backup
+  slipway.slurm.rehearsal:
+    description: "{{ lookup('slipway.slurm.description') }}"
+    inventory_name: "{{ inventory_hostname }}"
+"""
+
+RETURN = r"""
+folder:
+  description: The folder to give to C(python -m sandbox rehearse).
+  returned: success
+  type: str
+backup:
+  description: The name of the backup that was copied.
+  returned: success
+  type: str
+changes:
+  description: Each thing that changes, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
+  returned: always
+  type: list
+  elements: dict
+findings:
+  description: Each problem, with C(id), C(severity), C(path), C(reason) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from pathlib import Path
+
+from ..module_utils._operations.backup.rehearsal import FILE, pack
+from ..module_utils._operations.cluster.describe import accept, read
+from ..module_utils._platforms import registry
+from ..module_utils._task import Context, File, Outcome, Params
+from ..module_utils._task_description import described_task
+
+
+def run(params: Params, context: Context) -> Outcome:
+    # No credential reaches the file, and masking one that is also a plain word, such as "slurm", would spoil it.
+    description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
+    accept(description, registry.check(description, unreadable))
+    host = (params["inventory_name"] or description.name).replace("/", "_")
+    folder = Path(description.output_dir, host, "rehearsal").expanduser().absolute()
+    kit = pack(description, params["backup"].strip(), folder, context.check_mode, context.progress)
+    files = [File(str(folder / FILE), kit.text, report=False)]
+    return Outcome(kit.plan, {"folder": str(folder), "backup": kit.backup}, files)
+
+
+TASK = described_task(run, {"backup": {"type": "str", "default": "latest"}}, offline=True)
+
+
+def main() -> None:
+    TASK.main()
+
+
+if __name__ == "__main__":
+    main()
