@@ -31,7 +31,7 @@ lint: $(VENV)/.ready
 	ansible-lint
 
 unit integration: $(VENV)/.ready
-	pytest -q tests/$@
+	pytest -q -m "not soak" tests/$@
 
 e2e: install-sandbox
 	@$(PARALLEL) $(ONLY:%=e2e-%)
@@ -43,6 +43,7 @@ molecule: install-sandbox
 	pytest -q --durations=5 tests/molecule
 
 soak: install-sandbox
+	$(if $(filter faults,$(ONLY)),pytest -q tests/integration/faults)
 	for suite in $(ONLY); do pytest -q -m soak tests/e2e/$$suite || [ $$? = 5 ] || exit; done
 
 conformance: install-sandbox

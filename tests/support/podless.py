@@ -37,7 +37,7 @@ STATEFUL = {
     "v1": ("PersistentVolumeClaim", "Secret"),
     "apps/v1": ("StatefulSet",),
     "moco.cybozu.com/v1beta2": ("MySQLCluster",),
-    "slinky.slurm.net/v1beta1": ("Controller", "Accounting", "NodeSet"),
+    "slinky.slurm.net/v1beta1": ("Controller", "Accounting", "NodeSet", "LoginSet"),
     "sunk.coreweave.com/v1alpha1": ("NodeSet", "SlurmCluster", "SunkCluster"),
 }
 

@@ -32,7 +32,7 @@ HOOK_SECONDS = 300
 HISTORY = 10
 _ATTEMPTS = 6
 _TRANSIENT = re.compile(
-    r"connection (refused|reset)|\bEOF\b|broken pipe|i/o timeout|handshake timeout|connection lost|unreachable"
+    r"connection (refused|reset|broken)|\bEOF\b|broken pipe|i/o timeout|handshake timeout|connection lost|unreachable"
     r"|too many requests|unable to handle the request|service unavailable|bad gateway|error on the server"
     r"|internal (server )?error|etcdserver|the object has been modified|provide credentials|Timeout:|server closed"
     # A token that ended while Helm ran, and a write that it repeated because the first answer was lost.
@@ -47,9 +47,10 @@ class HelmError(Failure):
     """Helm ran and failed. `transient` says that the cause may pass."""
 
     def __init__(self, id: str, subject: str, output: str, fix: str) -> None:
-        super().__init__(blocker(id, subject, f"Helm says: {output.rstrip('.')}.", fix))
         self.output = output
         self.transient = bool(_TRANSIENT.search(output))
+        fix = f"If the server's fault has passed, run again. Otherwise: {fix}" if self.transient else fix
+        super().__init__(blocker(id, subject, f"Helm says: {output.rstrip('.')}.", fix))
 
 
 class Helm:

@@ -166,6 +166,9 @@ class _Relay(BaseHTTPRequestHandler):
         for name, value in response.getheaders():
             if name.lower() not in ("content-length", "transfer-encoding"):
                 self.send_header(name, value)
+        if response.status in (204, 304):
+            response.close()
+            return self.end_headers()
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         while data := response.read1(2**16):

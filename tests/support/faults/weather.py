@@ -14,7 +14,7 @@ KINDS = {*map(str, (*ANY, *OF_WRITES)), "expire-watch"}
 _CAUSE = re.compile(
     r"cannot be reached|\((401|409|429|5\d\d)\)|connection broke|connection (reset|refused|lost)|broken pipe|\bEOF\b"
     r"|unauthorized|provide credentials|has been modified|too many requests|leader changed|unable to handle"
-    r"|bad gateway|did not complete within",
+    r"|bad gateway|did not complete within|failed calling webhook",
     re.IGNORECASE,
 )
 
