@@ -49,10 +49,11 @@ soak: install-sandbox
 conformance: install-sandbox
 	pytest -q tests/conformance
 
-bench: $(patsubst benchmarks/%.py,bench-%,$(wildcard benchmarks/*.py))
+bench: $(VENV)/.ready
+	python benchmarks/peer.py $(ARGS)
 
 bench-%: install-sandbox
-	python benchmarks/$*.py
+	python benchmarks/$*.py $(ARGS)
 
 bench-backup bench-move: export SLIPWAY_SANDBOX = bench
 bench-backup bench-move: bench-%: install-sandbox

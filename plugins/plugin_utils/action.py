@@ -36,11 +36,15 @@ SHIP_ENVIRONMENT = "SLIPWAY_SHIP_MODULES"
 
 def action_for(module: str, base: type[TaskAction] | None = None) -> type[TaskAction]:
     """The action plugin of a module. Ansible loads it before it forks, so every worker inherits these imports."""
-    with suppress(ModuleNotFoundError):  # The task reports it, if it turns out to run here.
-        for package in _load(module).preload:
-            importlib.import_module(package)
-    # A worker's garbage collector would otherwise touch, and so copy, every page that it inherited.
-    gc.freeze()
+    gc.disable()  # Imports make many objects and no garbage.
+    try:
+        with suppress(ModuleNotFoundError):  # The task reports it, if it turns out to run here.
+            for package in _load(module).preload:
+                importlib.import_module(package)
+    finally:
+        # A worker's garbage collector would otherwise touch, and so copy, every page that it inherited.
+        gc.freeze()
+        gc.enable()
     return type("ActionModule", (base or TaskAction,), {"module": module})
 
 

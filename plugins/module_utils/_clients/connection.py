@@ -237,11 +237,21 @@ def context_names(paths: str) -> list[str]:
 
 
 def _merged(paths: str) -> Any:
-    from kubernetes.config.kube_config import KubeConfigMerger
+    """As in kubectl, the first file to give a name or a current context wins.
 
-    merger = KubeConfigMerger(os.fspath(paths))
-    # kubectl takes the first file's current context and this library the last's, which may be another cluster.
-    for content in reversed(merger.config_files.values()):
-        if content.get("current-context"):
-            merger.config.value["current-context"] = content["current-context"]
-    return merger.config
+    The library's own merger takes the last file's context, and needs seconds to parse a fleet's kubeconfig.
+    """
+    from kubernetes.config.kube_config import ConfigNode
+
+    named: dict[str, dict[str, Any]] = {"clusters": {}, "contexts": {}, "users": {}}
+    current = None
+    files = [path for each in os.fspath(paths).split(os.pathsep) if each and (path := Path(each).expanduser()).exists()]
+    for path in files:
+        content = yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
+        current = current or content.get("current-context")
+        for section, entries in named.items():
+            for entry in content.get(section) or ():
+                # The node knows its file, beside which relative paths start.
+                entries.setdefault(entry["name"], ConfigNode(f"{path}/{section}", entry, str(path)))
+    sections = {section: list(entries.values()) for section, entries in named.items()}
+    return ConfigNode(paths, {**sections, "current-context": current}) if any(sections.values()) else None

@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -29,6 +30,7 @@ __all__ = ["MANAGER", "ApiError", "Completed", "Conflict", "Forbidden", "Kube", 
 
 MANAGER = "slipway.slurm"
 PAGE = 500
+_BULK = 3  # From this many objects of a kind in a namespace, one list is cheaper than a request for each.
 _DISCOVERY_LAG_ATTEMPTS = 5
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
@@ -122,8 +124,24 @@ class Kube:
     def get_all(self, refs: Iterable[Ref]) -> dict[Ref, Object | None]:
         wanted = builtins.list(dict.fromkeys(refs))
         served = {key for key in {(ref.api_version, ref.kind) for ref in wanted} if self.serves(*key)}
-        found = in_parallel(lambda ref: self.get(ref) if (ref.api_version, ref.kind) in served else None, wanted)
-        return dict(zip(wanted, found, strict=True))
+        places = Counter((ref.api_version, ref.kind, ref.namespace) for ref in wanted if ref.namespace)
+        crowded = [(*place, count) for place, count in places.items() if count >= _BULK and place[:2] in served]
+        pages = in_parallel(lambda each: self._first_page(*each), crowded)
+        found: dict[Ref, Object | None] = {Ref.of(obj): obj for page in pages for obj in page}
+        # A page proves what is there, never what is not.
+        rest = [ref for ref in wanted if ref not in found and (ref.api_version, ref.kind) in served]
+        found.update(zip(rest, in_parallel(self.get, rest), strict=True))
+        return {ref: found.get(ref) for ref in wanted}
+
+    def _first_page(self, api_version: str, kind: str, namespace: str, wanted: int) -> builtins.list[Object]:
+        """As fresh as single reads. It stays small in a crowded namespace, and leaves out Helm's large records."""
+        query = {"limit": min(3 * wanted, PAGE), "labelSelector": "owner!=helm"}
+        path = self._served(api_version, kind).path(namespace)
+        try:
+            items = self._json(Request("GET", path, "list", f"{kind} in {namespace}", query))["items"]
+        except (Forbidden, NotFound):  # An account may get by name what it may not list.
+            return []
+        return [{**item, "apiVersion": api_version, "kind": kind} for item in items or ()]
 
     def list(
         self, api_version: str, kind: str, namespace: str = "", labels: str = "", fields: str = ""

@@ -7,7 +7,11 @@ import gzip
 import io
 import json
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from .._model.findings import Failure, blocker
 from .._model.manifests import objects_in, parse
@@ -71,6 +75,23 @@ def _decode(secret: Object) -> Object:
     return content
 
 
-def _objects(content: Object) -> tuple[Object, ...]:
-    source = f"release {content['name']}"
-    return tuple(objects_in(parse(content.get("manifest") or "", source), source))
+def _objects(content: Object) -> Sequence[Object]:
+    return _Manifest(f"release {content['name']}", content.get("manifest") or "")
+
+
+@dataclass(frozen=True)
+class _Manifest(Sequence[Object]):
+    """Parsed on first use: CRDs make that slow, and most readers of a record want only its version and values."""
+
+    source: str
+    text: str = field(repr=False)
+
+    @cached_property
+    def _parsed(self) -> list[Object]:
+        return objects_in(parse(self.text, self.source), self.source)
+
+    def __len__(self) -> int:
+        return len(self._parsed)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._parsed[index]

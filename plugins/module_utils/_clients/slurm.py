@@ -51,9 +51,9 @@ class Slurm:
         return done.stdout.decode(errors="replace")
 
     def _exec(self, argv: Sequence[str], stdin: bytes, tries: int) -> Completed:
-        self._pod = self._pod or self._running_pod()
+        pod = self._pod = self._pod or self._running_pod()  # Another thread may forget it.
         try:
-            return self._kube.exec(self._namespace, self._pod, self._container, argv, stdin, _SECONDS)
+            return self._kube.exec(self._namespace, pod, self._container, argv, stdin, _SECONDS)
         except Failure as failure:
             if tries == 1 or failure.findings[0].id != "exec-interrupted":
                 raise

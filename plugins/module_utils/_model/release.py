@@ -62,8 +62,8 @@ class Record:
     started: float = 0
     ours: bool = False
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    objects: tuple[Object, ...] = field(default=(), repr=False)
-    baseline: tuple[Object, ...] = field(default=(), repr=False)
+    objects: Sequence[Object] = field(default=(), repr=False)
+    baseline: Sequence[Object] = field(default=(), repr=False)
     defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property

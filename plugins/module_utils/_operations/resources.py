@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +21,7 @@ from .._model.tree import dig, merge
 from .wait import wait_for
 
 ESTABLISH_SECONDS = 60
+_SCHEMA_LAG_PAUSES = (0.1, 0.4, 1.5, 3)
 
 
 def plan_resources(
@@ -50,6 +52,9 @@ def plan_resources(
         strict = validate and identity(Ref.of(obj))[:2] not in new_schemas
         return rehearse(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
 
+    def applied(obj: Object) -> None:
+        _apply_one(kube, obj, force, schema_is_new=identity(Ref.of(obj))[:2] in new_schemas)
+
     for stage in in_stages(wanted):
         stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
         differing = [each for each in in_parallel(rehearsed, stale) if each.differs]
@@ -58,7 +63,7 @@ def plan_resources(
             Plan(
                 tuple(change_between(Ref.of(each.wanted), each.live, each.after) for each in differing),
                 tuple(finding for each in differing for finding in each.findings),
-                (partial(_apply, kube, [each.wanted for each in differing], force),) if differing else (),
+                (partial(_apply, kube, [each.wanted for each in differing], applied),) if differing else (),
             )
         )
     if alone:
@@ -172,8 +177,22 @@ def _faults(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
     return findings
 
 
-def _apply(kube: Kube, objects: Sequence[Object], force: bool) -> None:
-    in_parallel(lambda obj: kube.apply(obj, force=force), objects)
+def _apply_one(kube: Kube, obj: Object, force: bool, *, schema_is_new: bool) -> None:
+    """For a moment after a CRD has changed, the server still judges by its old schema, and no condition says so."""
+    for pause in _SCHEMA_LAG_PAUSES if schema_is_new else ():
+        try:
+            kube.apply(obj, force=force)
+        except ApiError as error:
+            if error.findings[0].id != "api-rejected":
+                raise
+            time.sleep(pause)
+        else:
+            return
+    kube.apply(obj, force=force)
+
+
+def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None]) -> None:
+    in_parallel(apply, objects)
     crds = [Target(obj["apiVersion"], CRD, obj["metadata"]["name"]) for obj in objects if obj["kind"] == CRD]
     wait_for(kube, crds, ESTABLISH_SECONDS)
 

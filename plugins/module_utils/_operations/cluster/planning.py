@@ -48,13 +48,19 @@ class ClusterPlan:
 
 
 def plan_cluster(
-    tools: Tools, described: Description, part: Part | None = None, thorough: bool = False, upgrading: bool = False
+    tools: Tools,
+    described: Description,
+    part: Part | None = None,
+    thorough: bool = False,
+    upgrading: bool = False,
+    live: Live | None = None,
 ) -> ClusterPlan:
     """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes.
 
-    `upgrading` is for an upgrade's last stage, which moves the login pods to a new release.
+    `upgrading` is for an upgrade's last stage, which moves the login pods to a new release. `live` is for a caller
+    that has just looked, and has written nothing since.
     """
-    live = Delivered(tools.kube, described)
+    live = live or Delivered(tools.kube, described)
     before = record.last_applied(described, live)
     if before and before.platform != described.platform:
         accept(described, [policy.platform_change(before.platform)])

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from ..._clients.helm import Helm
+from ..._clients.kube import in_parallel
 from ..._model.findings import Failure, blockers
 from ..._model.manifests import CRD
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
-from ..._model.release import ReleaseSpec
+from ..._model.release import Chart, ReleaseSpec
 from ..._platforms.interface import Part, Stage
 from ..release import plan_release
 from ..resources import namespace_is_missing, plan_resources
@@ -58,12 +61,19 @@ def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Chang
         access = attempt(partial(argocd.plan_access, survey, stages))
         if any(not finding.consents for finding in blockers(access.findings)):
             return access
+    else:
+        in_parallel(partial(_prefetch, survey.tools.helm), {stage.release.chart for stage in stages if stage.release})
     shared = _in_order(survey, [stage for stage in stages if stage.part is Part.OPERATOR], Plan(tuple(earlier)))
     admission = attempt(partial(plan_admission, survey, shared))
     before = Plan((*earlier, *shared.changes))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
     risks = Plan(findings=tuple(survey.platform.review_operator(shared.changes, survey.live)))
     return Plan.of([access, shared, risks, admission, own])
+
+
+def _prefetch(helm: Helm, chart: Chart) -> None:
+    with suppress(Failure):  # Its stage tries again, and reports it.
+        helm.fetch(chart)
 
 
 def _in_order(survey: Survey, stages: Sequence[Stage], earlier: Plan) -> Plan:

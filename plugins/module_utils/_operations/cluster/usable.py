@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -101,8 +102,10 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
 
 def _look(survey: Survey) -> tuple[list[_Member], str]:
     try:
-        nodes = survey.slurm.nodes()
-        if survey.desired.backend != "none" and not survey.slurm.accounting_clusters():
+        with ThreadPoolExecutor() as pool:
+            accounting = pool.submit(survey.slurm.accounting_clusters) if survey.desired.backend != "none" else None
+            nodes = survey.slurm.nodes()
+        if accounting and not accounting.result():
             return [], "slurmctld has not registered with slurmdbd"
     except SlurmError as error:
         return [], f"Slurm gives no answer: {error.why}"

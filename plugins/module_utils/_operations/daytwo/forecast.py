@@ -76,7 +76,7 @@ def forecast(tools: Tools, description: Description) -> Forecast:
         run, plan, accounts = "upgrade", plan_upgrade(seen).whole, Plan()
     else:
         halfway = Plan(findings=tuple(obstacles(tools, description, "create")))
-        run, plan = "create", Plan.of([halfway, plan_cluster(tools, description).whole])
+        run, plan = "create", Plan.of([halfway, plan_cluster(tools, description, live=seen.live).whole])
         accounts = attempt(partial(converge_accounts, tools, description))
     spent, unknown = _cost(seen, plan)
     one_way = [each.reason for each in plan.findings if each.id == "one-way"]

@@ -1,0 +1,5 @@
+"""What the plugins on the controller share."""
+
+from . import bytecode
+
+bytecode.install()
