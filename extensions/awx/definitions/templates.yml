@@ -225,6 +225,21 @@ controller_templates:
       spec:
         - "{{ slurm_questions.allow }}"
 
+  - <<: *fleet
+    name: Slurm rehearsal
+    description: Copies a backup without its keys, for a rehearsal in the sandbox.
+    playbook: playbooks/rehearsal.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: slipway_restore_from
+          question_name: Backup
+          question_description: Its name, or latest.
+          type: text
+          default: latest
+          required: true
+
   - <<: *template
     name: Slurm adopt
     description: Gives the description of a cluster that runs in the artifact slipway_files.

@@ -156,6 +156,16 @@ def test_a_later_job_restores_the_scheduled_backup(awx, site, sandbox):
     assert site.slurm("sacctmgr -nP show qos format=name") == "normal"
 
 
+def test_a_rehearsal_needs_a_kept_folder(awx, described, monkeypatch):
+    job = awx.launch("Slurm rehearsal")
+    assert job.rc and "[throw-away-disk] slipway_output_dir" in job.output, job.output
+    kept = awx.volume("kept")
+    monkeypatch.setitem(described, "slipway_output_dir", str(kept))
+    monkeypatch.setitem(awx.environment, "SLIPWAY_KEPT_FOLDERS", str(kept))
+    awx.launch("Slurm rehearsal").ok()
+    assert len(list(kept.glob("hpc/rehearsal/backups/hpc/*/manifest.json"))) == 1
+
+
 def test_destroy_keeps_the_data(awx, sandbox):
     awx.launch("Slurm destroy", slipway_confirm="other, hpc").ok()
     assert sandbox.kubectl("get", "nodesets", "-n", "awx")["items"] == []

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from ..._clients.backup_store import BLOCK, Folder, store_failure
+from ..._clients.job_disk import is_thrown_away, thrown_away
 from ..._clients.sealing import Lock
 from ..._model import backup as form
 from ..._model.description.cluster import DESCRIPTION, Description
@@ -69,6 +70,8 @@ def _obstacles(description: Description, folder: Path) -> list[Finding]:
         for given in settings(description)
         if given.key.startswith("backup.") and given.key.endswith("_secret")
     ]
+    if is_thrown_away(folder):
+        found.append(thrown_away("slipway_output_dir", folder, "Or run this playbook on the sandbox's machine."))
     kept = description.backup.folder and Path(os.path.expanduser(description.backup.folder), description.name)  # noqa: PTH111
     if kept and (folder.resolve().is_relative_to(kept.resolve()) or kept.resolve().is_relative_to(folder.resolve())):
         reason = f"The rehearsal's folder {folder} overlaps the backups in {kept}."

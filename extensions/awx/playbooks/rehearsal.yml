@@ -1,0 +1,3 @@
+---
+- name: Run slipway.slurm.rehearsal
+  ansible.builtin.import_playbook: slipway.slurm.rehearsal
