@@ -102,6 +102,8 @@ def rehearse(
         id = error.findings[0].id
         if id in ("api-unauthorized", "api-unavailable"):
             raise
+        if id == "api-forbidden" and live and essence(foreseen(live, wanted, manager)) == essence(live):
+            return Rehearsal(wanted, live, live)  # Leaving it as it is takes no permission.
         # Its namespace, service account or role may come from an earlier step, and so may a working webhook.
         too_early = isinstance(error, NotFound) or (error.status == 403 and "not found" in error.message)
         excused = too_early or id == "webhook-unavailable" or (id == "api-rejected" and not validate)

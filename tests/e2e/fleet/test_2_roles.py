@@ -28,9 +28,9 @@ def test_a_planner_is_refused_before_any_write(fleet, playbook):
     assert fleet.writes("planner", mark) == []
 
 
-def test_a_namespace_admin_backs_up_and_rotates_and_is_told_what_a_restore_needs(fleet):
+def test_a_namespace_admin_backs_up_and_needs_the_data_mover_to_rotate_or_restore(fleet):
     fleet.ok("tenant", "backup", "--limit=bird,hub")
-    assert fleet.ok("tenant", "rotate", "--limit=bird", rotate="database_password").changed == 1
+    assert fleet.ok("restorer", "rotate", "--limit=bird", rotate="database_password").changed == 1
     mark = fleet.sandbox.audit.mark()
     play = fleet.play("tenant", "restore", "--limit=bird", confirm="bird", restore_from="latest")
     assert blocker_ids(play) == {"permission-missing"}, play.output

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from ..._clients.kube import ApiError
+from ..._clients.kube import ApiError, Forbidden
 from ..._model.findings import Finding, blocker, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.schema.scalars import HIDDEN
@@ -97,10 +97,15 @@ def certificates(evidence: Evidence) -> Verdict:
     pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted if bundle]
     if (ca := evidence.description.identity.ca) and ca != HIDDEN:
         pems.append(expiry.Certificates("slipway_identity.ca", ca.encode(errors="replace")))
+    unseen = [] if found is not None else [_UNSEEN]
     for namespace, name in sorted({hook.service for hook in found or () if hook.service[0]}):
-        pems += _served(evidence, namespace, name)
+        try:
+            pems += _served(evidence, namespace, name)
+        except Forbidden:
+            reason = f"The account may not read the certificate of the webhook {name} in the namespace {namespace}."
+            unseen.append(replace(_UNSEEN, reason=reason, fix="Have its owner check it, or skip this."))
     verdict = expiry.verdict(pems, datetime.now(UTC), evidence.settings.certificate_days)
-    return verdict if found is not None else inconclusive(counted(len(pems), "certificate"), *verdict.findings, _UNSEEN)
+    return inconclusive(counted(len(pems), "certificate"), *verdict.findings, *unseen) if unseen else verdict
 
 
 def _served(evidence: Evidence, namespace: str, name: str) -> Iterator[expiry.Certificates]:
