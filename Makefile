@@ -5,6 +5,8 @@ JOBS ?= 3
 VENV := $(CURDIR)/.venv
 CORES := $(CURDIR)/.venvs
 export PATH := $(VENV)/bin:$(PATH)
+# Container images often set it, and then each of the hundreds of playbook runs compiles the collection anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
 LONGEST := lifecycle verify platforms identity
