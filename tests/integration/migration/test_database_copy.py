@@ -209,6 +209,13 @@ def test_the_source_under_another_name_is_refused(source):
     assert sums_of(source) == before
 
 
+def test_a_source_that_is_still_marked_does_not_pass_for_a_half_copy(servers, source):
+    abandoned = copying(source, account(servers[1]))
+    abandoned.claim()
+    abandoned.fill()
+    assert found(copying(abandoned.target, abandoned.target)) == {"database-marked"}
+
+
 def test_what_has_a_definer_is_named_unless_slurmdbd_makes_it(servers):
     first = filled(servers[0], more="CREATE PROCEDURE get_parent_limits() DO 1;")
     assert found(copying(first, account(servers[1]))) == set()

@@ -30,8 +30,10 @@ class Migrate:
     )
 
 
-def legs_to_run(route: Sequence[str], stop_after: str | None) -> int:
+def legs_to_run(route: Sequence[str], stop_after: str | None, *, rebuilt: bool = False) -> int:
     """How many. A leg that is done, or was never needed, still keeps the later ones from running."""
+    if rebuilt and stop_after == REBUILD:  # The move to CWDB comes after it, whatever its name.
+        return 0
     for index, name in enumerate(route):
         if stop_after and LEGS.index(name) >= LEGS.index(stop_after):
             return index + (name == stop_after)

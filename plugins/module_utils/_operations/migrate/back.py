@@ -17,7 +17,7 @@ from ..cluster.tools import Tools
 from . import keeping
 from .leg import OPERATION, Outcome, Passage
 from .legs import LEGS
-from .rebuild_steps import CONFIGURE
+from .rebuild_steps import OPENING
 from .route import GOING_BACK, departed, under_way
 from .run import Migrated, write_record
 
@@ -66,7 +66,7 @@ def go_back(tools: Tools, description: Description, refusals: Iterable[Finding] 
 
 
 def _losses(entry: Entry, description: Description) -> list[Finding]:
-    if GOING_BACK in entry.done or CONFIGURE not in entry.done:
+    if GOING_BACK in entry.done or OPENING not in entry.done:
         return []
     reason = (
         f"The cluster has been in service since the leg that began at {entry.started}. Going back restores the backup"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -50,11 +51,19 @@ def _place(description: Description) -> str:
     return f"{database.backend or 'none'}{f'/{database.name}' if own_name else ''}"
 
 
+def _names(consent: str, description: Description) -> bool:
+    """Whether it is the consent to leave this database, as HOST/NAME or HOST:PORT/NAME."""
+    database = description.database
+    host = re.escape(database.host or "") if database.backend == "external" else "[^/]+"
+    port, name = database.port or mariadb.PORT, re.escape(database.name)
+    return bool(re.fullmatch(f"database-moved:{host}(:{port})?/{name}", consent))
+
+
 class DatabaseLeg(Leg):
     def needed(self, before: Description, after: Description) -> bool:
         """Accounting that was off has no records to move, and whoever accepts database-moved has moved them."""
         moved = before.database.backend == after.database.backend and any(
-            consent.startswith("database-moved:") for consent in after.allow
+            _names(consent, before) for consent in after.allow
         )
         return _place(before) not in ("none", _place(after)) and not moved
 

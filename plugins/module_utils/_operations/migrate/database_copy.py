@@ -75,6 +75,9 @@ class Copy:
 
     def review(self, room: Callable[[Catalog], int | None], left: str = "") -> list[Finding]:
         """Writes nothing. `room` gives the target's free bytes."""
+        if MARK in self.source.tables():  # Under another name, it would pass for a target that may be emptied.
+            reason = f"The source has the table {MARK} of an abandoned move, so it cannot be told from a half copy."
+            return [blocker("database-marked", PATH, reason, "Drop that table, then run again.")]
         source, target = self._original, read_catalog(self.target)
         free = room(target)
         return [

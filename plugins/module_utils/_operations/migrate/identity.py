@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from ..._model.description.cluster import Description
+from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory.moving import PATH
 from ..._model.findings import Failure, blocker, note
 from ..._model.plan import Plan
@@ -41,6 +41,11 @@ def _source(description: Description) -> str:
     return kind and f"{kind} through {'nsscache' if identity.scim or identity.provider == 'nsscache' else 'SSSD'}"
 
 
+def _settings(description: Description) -> object:
+    """Without credentials, which may be corrected halfway."""
+    return DESCRIPTION.dump(description).get("identity")
+
+
 class IdentityLeg(Leg):
     def needed(self, before: Description, after: Description) -> bool:
         return bool(_source(before) and _source(after)) and _source(before) != _source(after)
@@ -48,7 +53,12 @@ class IdentityLeg(Leg):
     def plan(self, passage: Passage) -> LegPlan:
         summary = f"the users from {_source(passage.before)} to {_source(passage.after)}"
         if passage.done and "compare" in passage.done:
-            return LegPlan(summary, _DOWNTIME, _WAY_BACK)
+            reason = "The users were compared for other settings than these, and the move has not finished."
+            fix = "Put slipway_identity back, or run with -e slipway_migrate_action=back."
+            same = passage.done["compare"] == _settings(passage.after)
+            return LegPlan(
+                summary, _DOWNTIME, _WAY_BACK, (), () if same else (blocker("migration-unfinished", PATH, reason, fix),)
+            )
         old, new = passage.survey(passage.before), passage.survey(passage.after)
         work = attempt(partial(_plan_switch, new)) if passage.is_next else Plan()
         people = plan_people(new, passage.after, passage.before, work, thorough=True)
@@ -69,7 +79,7 @@ class IdentityLeg(Leg):
             reason = "An earlier run had begun to go back, and this one has finished that."
             raise Failure(blocker("migration-undone", PATH, reason, "Run again to move the users."))
         # The plan that came just before this has compared the directories.
-        journal.step("compare", lambda: None, harmless=True)
+        journal.step("compare", partial(_settings, passage.after), harmless=True)
         outcome.backup = journal.step("backup", partial(_back_up, passage), harmless=True)
         try:
             journal.step("switch", partial(_switch, passage, passage.after, outcome))

@@ -78,7 +78,7 @@ class Leg(ABC):
         """
 
     def check_back(self, passage: Passage) -> list[Finding]:
-        """Why `back` cannot be done after the steps of `passage.done`. It is asked before anything is written."""
+        """Why `back` cannot be done after the steps of `passage.done`. Once it has begun, the way forward is shut."""
         return []
 
     @abstractmethod

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, blockers, warning
+from ..._model.findings import Failure, Finding, blocker, blockers, warning
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.slurm import listed
@@ -17,6 +17,7 @@ from ..._platforms.migration import under_newer_operator
 from ..backup.take import check_backup
 from ..cluster.holds import check_holds
 from ..cluster.journal import Journal
+from ..cluster.stages import attempt
 from ..cluster.survey import Survey
 from ..preflight.checks import preflight
 from ..preflight.permissions import HELPER_PODS
@@ -24,9 +25,10 @@ from ..upgrade.gates import silence
 from ..upgrade.staging import backup_change
 from . import keeping, rebuild_release
 from .closing import stranded
+from .identity_review import compare_directories
 from .leg import Leg, LegPlan, Outcome, Passage
-from .rebuild_back import Retreat
-from .rebuild_steps import Rebuild
+from .rebuild_back import Retreat, is_installed
+from .rebuild_steps import BACKUP, Rebuild, archive_of
 from .rebuild_values import check_values
 
 # What `create` says of the things that this leg is there to do.
@@ -40,10 +42,11 @@ class RebuildLeg(Leg):
     def plan(self, passage: Passage) -> LegPlan:
         old, new = passage.survey(passage.before), passage.survey(passage.after)
         rebuilding = new.platform.migration.rebuilding(old.description, new.description, new.live)
-        findings = [*new.findings, *check_backup(new), *rebuilding.notices]
+        # A resumed run deploys what is described by then, so these hold for it too.
+        findings = [*new.findings, *check_backup(new), *rebuilding.notices, *rebuilding.findings, *_losses(old, new)]
         details = Plan()
         if passage.done is None:
-            findings += [*rebuilding.findings, *check_values(new.description, rebuilding), *_losses(old, new)]
+            findings += [*check_values(new.description, rebuilding), *_changed_users(old, new)]
             findings += [*check_holds(new.tools, new.description), *keeping.check(new.tools)]
         if passage.done is None and passage.is_next:
             findings += _review(old, new)
@@ -61,6 +64,16 @@ class RebuildLeg(Leg):
 
     def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
         Rebuild(passage, journal, outcome).run()
+
+    def check_back(self, passage: Passage) -> list[Finding]:
+        old, new = passage.survey(passage.before), passage.survey(passage.after)
+        root = new.platform.migration.rebuilding(old.description, new.description, new.live).root
+        if (backup := (passage.done or {}).get(BACKUP)) and is_installed(old, root):
+            try:
+                archive_of(new, backup).verify()
+            except Failure as failure:
+                return list(failure.findings)
+        return []
 
     def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
         new = passage.survey(passage.after)
@@ -81,6 +94,14 @@ def _losses(old: Survey, new: Survey) -> Iterator[Finding]:
         reason = f"The description also takes away nodes of the {listed(fewer, 'group')}."
         fix = "Keep them for the migration, and remove them with the create playbook before or after it."
         yield blocker("upgrade-shrinks", "slipway_nodes", reason, fix)
+
+
+def _changed_users(old: Survey, new: Survey) -> tuple[Finding, ...]:
+    """Another base or home within one kind of source needs no leg of its own, and arrives with this one."""
+    before, after = old.description.identity, new.description.identity
+    if before == after or not all(each.ldap or each.scim for each in (before, after)):
+        return ()
+    return attempt(lambda: Plan(findings=tuple(compare_directories(old, new)))).findings
 
 
 def _review(old: Survey, new: Survey) -> Iterator[Finding]:

@@ -15,13 +15,21 @@ from ..backup.take import back_up
 from ..cluster import holds
 from ..cluster.argocd import installers
 from ..cluster.pods import until
+from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
 from ..daytwo.belongings import around
 from ..upgrade import gates
 from . import closing, rebuild_release
-from .rebuild_steps import BACKUP, CONFIGURE, NOTE, PROTECT, Steps
+from .rebuild_steps import BACKUP, NOTE, OPENING, PROTECT, Steps
 
 _DOOMED = "slipway.slurm/taken-back"
+
+
+def is_installed(old: Survey, root: Ref) -> bool:
+    """Whether the new release has gone out, even in part."""
+    record = old.live.release(old.description.release_name, old.description.namespace)
+    moved = record and record.chart_version != str(old.description.version)
+    return bool(moved or old.live.get(root))
 
 
 class Retreat(Steps):
@@ -31,9 +39,8 @@ class Retreat(Steps):
             return
         self.outcome.backup = done.get(BACKUP, "")
         kept = [Ref(*each) for each in done.get(PROTECT, ())]
-        if step("back-look", self._is_installed):
-            step("back-check", lambda: self._archive().verify())
-            if CONFIGURE in done:
+        if step("back-look", lambda: is_installed(self._old(), self._rebuilding.root)):
+            if OPENING in done:
                 step("back-jobs", lambda: closing.await_jobs(self._new(), self.journal.lease, time.time()))
                 self.outcome.facts["saved"] = step("back-save", self._save)
             step("back-dismantle", partial(self._dismantle, kept))
@@ -45,13 +52,6 @@ class Retreat(Steps):
             step("back-start", self._start)
         step("back-reopen", lambda: closing.reopen(self._old(), done[NOTE]))
         self.outcome.findings += await_usable(self._old()).findings
-
-    def _is_installed(self) -> bool:
-        """Whether the new release has gone out, even in part."""
-        old = self._old()
-        record = old.live.release(old.description.release_name, old.description.namespace)
-        moved = record and record.chart_version != str(old.description.version)
-        return bool(moved or old.live.get(self._rebuilding.root))
 
     def _save(self) -> str:
         self._hold()

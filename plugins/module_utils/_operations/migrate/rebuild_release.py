@@ -11,6 +11,7 @@ from ..._model.plan import Action, Change, Plan
 from ..._model.tree import dig
 from ..._platforms import owned
 from ..._platforms.interface import Part
+from ..backup.keys import named_secrets
 from ..cluster.stages import plan_stages
 from ..cluster.survey import Survey
 from .keeping import CLAIM
@@ -52,7 +53,9 @@ def precious(old: Survey, release: Plan) -> list[Ref]:
     holdings, namespace = old.platform.holdings(old.description, old.live), old.description.namespace
     dropped = [old.live.get(each.ref) for each in release.changes if each.action is Action.DELETE]
     found = [Ref.of(obj) for obj in dropped if obj and (obj["kind"] in (CLAIM, "MySQLCluster") or holds_key(obj))]
-    found += [ref for ref in (*holdings.keys, *holdings.passwords) if ref.namespace == namespace]
+    # The user's own are in no danger, and once labelled they would go with a clean-up or a purge.
+    ours = {*holdings.keys, *holdings.passwords} - named_secrets(old.description)
+    found += [ref for ref in ours if ref.namespace == namespace]
     found += [
         owned.claim_ref(old.description, each.name)
         for each in old.desired.needs.claims

@@ -40,9 +40,13 @@ from ..wait import wait_for
 from . import census, closing, keeping, rebuild_keys, rebuild_release
 from .leg import OPERATION, Outcome, Passage
 
-NOTE, BACKUP, PROTECT, CONFIGURE = "note", "backup", "protect", "configure"
+NOTE, BACKUP, PROTECT, OPENING = "note", "backup", "protect", "opening"
 # A changed directory reaches the pods within about two minutes.
 _USERS_SECONDS = 300
+
+
+def archive_of(seen: Survey, name: str) -> Archive:
+    return open_archive(store_of(seen.description), name, lock_of(seen.description.backup), seen.tools.progress)
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,7 @@ class Steps:
             work()
 
     def _archive(self) -> Archive:
-        description = self._new().description
-        progress = self.passage.tools.progress
-        return open_archive(store_of(description), self.outcome.backup, lock_of(description.backup), progress)
+        return archive_of(self._new(), self.outcome.backup)
 
 
 class Rebuild(Steps):
@@ -95,12 +97,15 @@ class Rebuild(Steps):
         kept = [Ref(*each) for each in step(PROTECT, self._protect)]
         step("operator", lambda: self._apply(rebuild_release.plan_operator(self._new())))
         step("install", partial(self._install, kept))
-        restored: dict[str, bool | None] = {
-            "keys": step("carry-keys", partial(self._carry_keys, places)),
-            "state": step("carry-state", self._carry_state),
-            "database": step("carry-database", partial(self._carry_database, places)),
-        }
+        restored: dict[str, bool | None] = {"keys": step("carry-keys", partial(self._carry_keys, places))}
         outcome.facts["restored"] = restored
+        # Each answer is kept, since a place that is half filled no longer looks new.
+        restored["state"] = step("find-state", self._state_is_new)
+        if restored["state"]:
+            step("carry-state", self._carry_state)
+        restored["database"] = step("find-database", partial(self._database_is_new, places))
+        if restored["database"]:
+            step("carry-database", self._carry_database)
         step("new-workers", self._replace_workers)
         step("open-slurmdbd", self._start_slurmdbd)
         step("compare-records", lambda: self._compare(records, census.of_records(self._new())))
@@ -109,7 +114,8 @@ class Rebuild(Steps):
         outcome.facts["compared"] = step("compare", partial(self._compare_slurm, pieces, records))
         if self._rebuilding.staged:
             step("protocol", partial(self._settle, self._rebuilding.closed))
-        step(CONFIGURE, self._configure)
+        step(OPENING, lambda: None)  # From here on users may have submitted, even if the next step fails.
+        step("configure", self._configure)
         step("reopen", lambda: closing.reopen(self._new(), noted))
         step("way-back", self._leave_way_back)
         outcome.findings += [*await_usable(self._new()).findings, *self._notes(kept)]
@@ -141,12 +147,15 @@ class Rebuild(Steps):
 
     def _protect(self) -> list[tuple[str, ...]]:
         old, new, name = self._old(), self._new(), self.passage.after.name
-        release = rebuild_release.plan_own(new, rebuild_release.plan_operator(new).changes)
+        shared = rebuild_release.plan_operator(new)
+        release = rebuild_release.plan_own(new, shared.changes)
         # What a killed run has kept is no longer among the deletions.
         earlier = (
             old.live.find(*kind, old.description.namespace, f"{keeping.KEPT}={name}") for kind in rebuild_release.KINDS
         )
         kept = sorted({*rebuild_release.precious(old, release), *(Ref.of(obj) for each in earlier for obj in each)})
+        # A release that could not be planned seems to delete nothing.
+        accept(new.description, Plan.of([shared, rebuild_release.without(release, kept)]).findings)
         keeping.keep(old.tools, old.description, kept)
         self.outcome.changes += (Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)
         return [astuple(ref) for ref in kept]
@@ -183,26 +192,39 @@ class Rebuild(Steps):
         end_pods(new.tools, new.description, [pod for pod in pods if names & secrets_of(pod["spec"])])
         return bool(made)
 
-    def _carry_state(self) -> bool:
+    def _state_is_new(self) -> bool:
         """Whether the operator has made a place of its own for it."""
         self._hold()
-        new, archive = self._new(), self._archive()
+        new = self._new()
         with open_state(new, new.platform.holdings(new.description, new.live)) as state:
-            if moved := state.origin != archive.manifest.origin or not state.cluster_name():
-                state.replace(partial(archive.send, form.STATE))
-        return moved
+            return state.origin != self._archive().manifest.origin or not state.cluster_name()
 
-    def _carry_database(self, places: Mapping[str, Any]) -> bool:
+    def _carry_state(self) -> None:
+        self._hold()
+        new = self._new()
+        with open_state(new, new.platform.holdings(new.description, new.live)) as state:
+            state.replace(partial(self._archive().send, form.STATE))
+
+    def _database_is_new(self, places: Mapping[str, Any]) -> bool:
         self._hold()
         self._await_places()
-        new, archive = self._new(), self._archive()
+        new = self._new()
         access = new.platform.holdings(new.description, new.live).database
-        if not access or form.DATABASE not in archive.manifest.parts:
+        if not access or form.DATABASE not in self._archive().manifest.parts:
             return False
+        if access.door and _place(new) != places["database"]:
+            return True
         with open_database(new.tools, new.description, access) as database:
-            if moved := (bool(access.door) and _place(new) != places["database"]) or not database.tables():
-                database.load(partial(archive.send, form.DATABASE))
-        return moved
+            return not database.tables()
+
+    def _carry_database(self) -> None:
+        self._hold()
+        self._await_places()
+        new = self._new()
+        access = new.platform.holdings(new.description, new.live).database
+        assert access
+        with open_database(new.tools, new.description, access) as database:
+            database.load(partial(self._archive().send, form.DATABASE))
 
     def _replace_workers(self) -> None:
         """All at once, since they are idle. The operator would take a tenth at a time."""

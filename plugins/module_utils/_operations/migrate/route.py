@@ -30,7 +30,7 @@ GOING_BACK = "going-back"
 
 @dataclass(frozen=True)
 class Step:
-    """One leg of a route. `start` and `arrival` are its two descriptions as an inventory spells them, for the record."""
+    """One leg. `start` and `arrival` are its two descriptions as an inventory spells them, for the record."""
 
     name: str
     passage: Passage
@@ -113,7 +113,7 @@ def find_route(tools: Tools, description: Description, live: Live | None = None)
     else:
         return Route()
     steps = _steps(tools, before, description, earlier)
-    cut = legs_to_run([step.name for step in steps], description.migrate.stop_after)
+    cut = legs_to_run([step.name for step in steps], description.migrate.stop_after, rebuilt=before.version.major >= 8)
     findings += migration.check(before, description)
     return Route(steps[:cut], steps[cut:], findings, earlier)
 

@@ -46,14 +46,19 @@ class UpgradeLeg(Leg):
         if blockers(result.findings):
             raise Failure(*_reworded(result.findings))
 
-    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+    def check_back(self, passage: Passage) -> list[Finding]:
         done = passage.done or {}
-        if staging.ORIGIN in done:
-            name = done.get(staging.BACKUP) or "NAME"
-            fix = (
-                f"Describe {passage.before.version}, and run the restore playbook with -e slipway_restore_from={name}."
-            )
-            raise Failure(blocker("one-way", "slipway_version", "Only a restore leads back from this leg.", fix))
+        if staging.ORIGIN not in done:
+            return []
+        name = done.get(staging.BACKUP) or "NAME"
+        fix = (
+            f"Finish the leg. Or describe {passage.before.version}, and run the restore playbook with"
+            f" -e slipway_restore_from={name}."
+        )
+        return [blocker("one-way", "slipway_version", "Only a restore leads back from this leg.", fix)]
+
+    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        """What `check_back` lets pass has changed nothing."""
 
 
 def _planned(passage: Passage) -> UpgradePlan:

@@ -40,7 +40,7 @@ class SunkMigration(Migration):
             yield from super().moves(before, target)
             return
         # CWDB came with 8.0, so the records wait for it in a backend that both releases have.
-        later = target.database.backend not in database.BACKENDS[7]
+        later = target.database.backend not in database.BACKENDS[7] and before.database.backend != "none"
         if not later:
             yield DATABASE, lambda now: with_database(now, target)
         elif before.database.backend not in database.BACKENDS[8]:

@@ -1,0 +1,81 @@
+"""What a leg refuses, going forward, resumed or going back."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.migrate import legs_to_run
+from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
+from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import back, rebuild_release
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.leg import Passage
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.legs import LEGS
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import staging
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+
+from tests.support.clusters import checked
+from tests.support.sunk import EIGHT, EXTERNAL, LDAP, SCIM, SEVEN, SIX, Listed, sunk
+
+
+def read(version, **sections):
+    return checked(sunk(version, **sections))[0]
+
+
+def ids(findings):
+    return [each.id for each in findings]
+
+
+@pytest.mark.parametrize(("done", "found"), [({}, []), ({staging.ORIGIN: {}}, ["one-way"])])
+def test_an_upgrade_refuses_the_way_back_before_that_has_begun(done, found):
+    assert ids(LEGS["upgrade"].check_back(Passage(None, read(SIX), read(SEVEN), done=done))) == found
+
+
+@pytest.mark.parametrize(("last", "found"), [("compare", []), ("opening", ["back-loses-work"])])
+def test_the_way_back_needs_a_consent_once_users_may_have_submitted(last, found):
+    assert ids(back._losses(Entry("migrate", "rebuild", "then", done={last: None}), read(EIGHT))) == found
+
+
+@pytest.mark.parametrize(
+    ("changed", "found"),
+    [({}, []), ({"token": "corrected-token"}, []), ({"url": "https://other.example.org/v2"}, ["migration-unfinished"])],
+)
+def test_a_resumed_move_of_the_users_keeps_to_the_directory_that_was_compared(changed, found):
+    compared = json.loads(json.dumps(DESCRIPTION.dump(read(SEVEN, identity=SCIM))["identity"]))
+    before, after = read(SEVEN, identity={"ldap": LDAP}), read(SEVEN, identity={"scim": {**SCIM["scim"], **changed}})
+    assert ids(LEGS["identity"].plan(Passage(None, before, after, done={"compare": compared})).findings) == found
+
+
+@pytest.mark.parametrize(
+    ("subject", "needed"),
+    [("a.example.org/slurm_acct_db", False), ("a.example.org:3306/slurm_acct_db", False), ("old/slurm_acct_db", True)],
+)
+def test_only_the_consent_for_this_source_says_that_the_records_have_moved(subject, needed):
+    before = read(SEVEN, database={**EXTERNAL, "host": "a.example.org"})
+    after = read(SEVEN, database={**EXTERNAL, "host": "b.example.org"}, allow=[f"database-moved:{subject}"])
+    assert LEGS["database"].needed(before, after) == needed
+
+
+def test_a_cluster_without_accounting_reaches_8_with_its_database():
+    before, target = read(SEVEN, database={"backend": "none"}), read(EIGHT, database={"backend": "cwdb"})
+    assert dict(PLATFORMS["sunk"].migration.moves(before, target))["rebuild"](before) == target
+
+
+@pytest.mark.parametrize(("stop_after", "count"), [("rebuild", 0), ("database", 1), (None, 1)])
+def test_a_stop_after_the_rebuild_holds_in_the_next_run(stop_after, count):
+    assert legs_to_run(["database"], stop_after, rebuilt=True) == count
+
+
+def test_a_rebuild_does_not_take_the_users_own_secret_for_the_clusters():
+    def kept(**keys):
+        description, platform = read(SEVEN, keys=keys), PLATFORMS["sunk"]
+        names = [ref.name for ref in platform.holdings(description, Listed([])).keys]
+        metadata = ({"name": name, "namespace": description.namespace} for name in names)
+        live = Listed([{"apiVersion": "v1", "kind": "Secret", "metadata": each} for each in metadata])
+        seen = SimpleNamespace(
+            description=description, platform=platform, live=live, desired=platform.desired(description, live)
+        )
+        return set(names), {ref.name for ref in rebuild_release.precious(seen, Plan())}
+
+    used, ours = kept(jwt_secret="mine")
+    assert (used - ours, bool(ours)) == ({"mine"}, True)
