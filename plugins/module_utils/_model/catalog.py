@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .directory.people import listed, shown
+from .directory.people import shown
 from .findings import Finding, blocker, hazard, note
 from .quantity import MI
+from .wording import listed
 
 PATH = "slipway_database"
 # slurmdbd makes these anew at each start, with its own login as their definer.

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from .findings import Finding, blocker, note
+from .wording import FEW, listed
 
 CANARY = 0
 NOT_REACHED = "not-reached"
-_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def conflicts(members: Sequence[Member]) -> Iterator[tuple[str, Finding]]:
             if rivals := [other for other, theirs in wishes.items() if theirs != wish]:
                 keys = {key for other in rivals for key, _ in wish.items() ^ wishes[other].items()}
                 reason = (
-                    f"This cluster shares the release {release} with {_some(rivals)}, and wants another"
-                    f" {_some(sorted(keys))}."
+                    f"This cluster shares the release {release} with {listed(rivals, FEW)}, and wants another"
+                    f" {listed(sorted(keys), FEW)}."
                 )
                 fix = "Describe it alike for all of them, or set slipway_operator.manage to false for all but one."
                 yield name, blocker("operator-conflict", "slipway_operator", reason, fix)
@@ -75,9 +75,5 @@ def conflicts(members: Sequence[Member]) -> Iterator[tuple[str, Finding]]:
 def not_reached(culprits: Sequence[str], wave: int) -> Finding:
     """`wave` is the one that failed, or 0 for a mistake in the inventory."""
     where = f"Wave {wave} failed at" if wave else "Nothing was started, because of the description of"
-    reason = f"{where} {_some(culprits)}. This cluster was left as it is."
+    reason = f"{where} {listed(culprits, FEW)}. This cluster was left as it is."
     return note(NOT_REACHED, "slipway_wave", reason, "Correct that and run again, or leave it out with --limit.")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -12,13 +12,14 @@ from itertools import product
 from math import inf, prod
 from typing import TypeVar
 
+from . import wording
+
 MAX_HOSTS = 200_000
 MAX_NAME = 253
 MAX_EXPANDED_BYTES = 256 * 2**20
 JOB_FORMAT = "JobID:|,State:|,Partition:|,NodeList:|,ReqNodes:|,TimeLeft:|,UserName:"
 
 _Value = TypeVar("_Value")
-_SHOWN = 5
 _NAME_OVERHEAD = 100  # What Python adds to a text in a set.
 _TIME = re.compile(r"(?:(?:([0-9]{1,9})-)?([0-9]{1,9}):)?([0-9]{1,9}):([0-9]{1,9})")
 _HOLDING = ("RUNNING", "COMPLETING", "CONFIGURING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING")
@@ -97,8 +98,7 @@ def needed_nodes(jobs: Iterable[Job]) -> set[str]:
 
 def listed(items: Sequence[object], noun: str) -> str:
     """The first few, for a message."""
-    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
-    return f"{noun}{'s' if len(items) > 1 else ''} {', '.join(map(str, items[:_SHOWN]))}{more}"
+    return f"{noun}{'s' if len(items) > 1 else ''} {wording.listed(map(str, items), wording.FEW)}"
 
 
 def over_defaults(defaults: Mapping[str, _Value], given: Mapping[str, str]) -> dict[str, _Value | str]:

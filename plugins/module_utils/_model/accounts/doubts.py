@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..description.accounts import Accounts
-from ..directory.people import listed, shown
+from ..directory.people import shown
 from ..findings import Finding, blocker, hazard, warning
+from ..wording import listed
 from .books import Books, Key, Site
 from .columns import tres_in
 from .conf import ENFORCE, TRACKED

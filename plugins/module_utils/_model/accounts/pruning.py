@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..directory.people import listed, shown
+from ..directory.people import shown
 from ..findings import Finding, warning
+from ..wording import listed
 from .books import NORMAL, ROOT, Books, Key, Site
 from .columns import words
 from .commands import Command, Step, add_user, batched, in_order, on_association, set_default_account

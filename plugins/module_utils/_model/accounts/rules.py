@@ -9,8 +9,8 @@ from graphlib import CycleError, TopologicalSorter
 from ..description.accounts import Account, Accounts, Terms
 from ..description.cluster import Description
 from ..description.rules import conflict, missing
-from ..directory.people import listed
 from ..findings import Finding, blocker, warning
+from ..wording import listed
 from .books import NEW_BOOKS, NORMAL, ROOT, Books, Key
 from .columns import words
 from .wanted import PATH, wanted_books

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..description.accounts import Account, Accounts, Member, Qos, Terms
-from ..directory.people import listed, shown
+from ..directory.people import shown
 from ..findings import Finding, blocker, warning
+from ..wording import listed
 from . import columns
 from .books import NORMAL, ROOT, Books, Key
 from .columns import Settings, spelt

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..findings import Finding, hazard, warning
-from .people import Directory, Resolver, User, listed, shown
+from ..wording import listed
+from .people import Directory, Resolver, User, shown
 
 _ONE_BY_ONE = 10
 _IN_ONE_FINDING = 500

@@ -8,8 +8,9 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from ..findings import Finding, hazard, warning
+from ..wording import listed
 from . import ssh_keys
-from .people import Directory, Fault, listed, shown
+from .people import Directory, Fault, shown
 
 _Key = TypeVar("_Key", bound=Hashable)
 

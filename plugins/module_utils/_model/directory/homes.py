@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..findings import Finding, warning
+from ..wording import listed
 from .access import Access
 from .faults import is_reserved
-from .people import User, listed, shown
+from .people import User, shown
 
 PATH = "slipway_storage.home"
 

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ..findings import Finding, hazard, note, warning
+from ..wording import listed
 from .access import Access, costs, hazards
-from .people import Directory, Group, User, listed, shown
+from .people import Directory, Group, User, shown
 
 PATH = "slipway_identity"
 _IN_ONE_FINDING = 500

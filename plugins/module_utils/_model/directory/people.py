@@ -121,9 +121,3 @@ def unix_id(value: object) -> int | None:
 def shown(name: str) -> str:
     """A directory's text for a message: quoted and escaped, unless it is a plain word."""
     return name if re.fullmatch(r"[\w.@-]{1,80}", name) else repr(name[:200])
-
-
-def listed(items: Iterable[str], most: int = 10) -> str:
-    """The first few, and how many more there are."""
-    items = list(items)
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element, tostring
 
-from ..verify.checks import counted, some
+from ..wording import counted, some
 from . import fleet, page_nodes
 from .fleet import Entry
 from .markup import Child, folded, table, tag

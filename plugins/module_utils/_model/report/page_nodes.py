@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
-from ..verify.checks import counted
 from ..verify.slurm_state import NODE_STATES
+from ..wording import counted
 from .fleet import Entry
 from .markup import folded, table, tag
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ..findings import Finding, blocker, warning
-from .checks import Verdict, counted, skipped
+from ..wording import counted
+from .checks import Verdict, skipped
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
-from itertools import islice
 from typing import Any
 
 from ..description.verify import CustomCheck, Verify
 from ..findings import Finding, Severity, blocker
-
-_SHOWN = 5
 
 
 class Status(StrEnum):
@@ -159,13 +156,3 @@ class Result:
             "seconds": round(self.seconds, 2),
             "findings": [finding.as_dict() for finding in self.verdict.findings],
         }
-
-
-def some(items: Collection[object], separator: str = ", ") -> str:
-    """The first few, and how many more there are."""
-    more = f" and {len(items) - _SHOWN:,} more" if len(items) > _SHOWN else ""
-    return separator.join(map(str, islice(items, _SHOWN))) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")

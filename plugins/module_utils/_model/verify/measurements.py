@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection
 
 from ..findings import blocker
-from .checks import Verdict, counted, some
+from ..wording import counted, some
+from .checks import Verdict
 
 _SAMPLE = re.compile(r"^(slurm\w*)(?:\{(.*)\})? +\S", re.MULTILINE)
 _LABEL = re.compile(r'\b(\w+)="((?:[^"\\]|\\.)*)"')

@@ -11,7 +11,8 @@ from math import ceil, floor
 from ..findings import Finding, blocker, note, warning
 from ..quantity import MI, amount
 from ..slurm import Node
-from .checks import Verdict, counted, skipped, some
+from ..wording import counted, some
+from .checks import Verdict, skipped
 from .pods import Container, Pod
 from .slurm_state import NODE_STATES, Queued, plain_state, seconds_since
 

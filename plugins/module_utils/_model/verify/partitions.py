@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from ..description import compute
 from ..findings import Finding, blocker, warning
 from ..slurm import Node
-from .checks import Verdict, counted, some
+from ..wording import counted, some
+from .checks import Verdict
 from .nodes import Group
 from .slurm_state import Partition, plain_state
 

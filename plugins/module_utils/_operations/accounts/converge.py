@@ -17,9 +17,9 @@ from ..._model.accounts.pruning import Pruning, pruning
 from ..._model.accounts.wanted import PATH, wanted_books
 from ..._model.accounts.writes import writes
 from ..._model.description.cluster import Description
-from ..._model.directory.people import listed
 from ..._model.findings import Failure, Finding, as_warning, blocker, blockers
 from ..._model.plan import Plan
+from ..._model.wording import listed
 from ..cluster import record
 from ..cluster.converge import settled
 from ..cluster.describe import accept

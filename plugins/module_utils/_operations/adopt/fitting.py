@@ -13,6 +13,7 @@ from ..._model.findings import Finding, blockers, note
 from ..._model.objects import Object
 from ..._model.schema.containers import PREFIX
 from ..._model.tree import merge
+from ..._model.wording import listed
 from ..._platforms import registry
 from ..._platforms.adoption import Goal, Reading
 from ..._platforms.interface import Live
@@ -111,6 +112,6 @@ def _reach(variables: Object, goal: Goal, live: Live) -> list[str]:
 
 def _shadowed(paths: list[str]) -> Iterator[Finding]:
     if paths:
-        listed = ", ".join(paths[:_SHOWN]) + (f" and {len(paths) - _SHOWN} more" if len(paths) > _SHOWN else "")
-        reason = f"These overrides replace what settings give, since no setting can say all that they do: {listed}."
+        which = listed(paths, _SHOWN)
+        reason = f"These overrides replace what settings give, since no setting can say all that they do: {which}."
         yield note("overrides-hide-settings", f"{PREFIX}overrides", reason, "Make later changes to them there.")

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from ..._clients.pod_users import HomesReport, HomeState
 from ..._model.directory.homes import PATH, wanted
-from ..._model.directory.people import User, listed, shown
+from ..._model.directory.people import User, shown
 from ..._model.findings import Finding, hazard, warning
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.wording import listed
 from ..cluster.survey import Survey
 from .lookup import login_pod, worker_pod
 

@@ -18,8 +18,9 @@ from ..._clients.mysql_catalog import read_catalog, read_sums
 from ..._clients.shell import Write
 from ..._model import catalog
 from ..._model.catalog import PATH, Catalog, Sum
-from ..._model.directory.people import listed, shown
+from ..._model.directory.people import shown
 from ..._model.findings import Failure, Finding, blocker, hazard
+from ..._model.wording import listed
 
 MARK = "slipway_copy"
 FORMAT = 1

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from ..._clients.slurm import SlurmError
 from ..._model.directory import moving
-from ..._model.directory.people import Directory, User, listed
+from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, hazard, note
+from ..._model.wording import listed
 from ..cluster.pods import until
 from ..cluster.survey import Survey
 from ..identity.lookup import controller_pod, listing, login_pod, witness

@@ -13,7 +13,8 @@ from ..._model.objects import Object, Ref
 from ..._model.schema.scalars import HIDDEN
 from ..._model.tree import dig, merge
 from ..._model.verify import certificates as expiry
-from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
+from ..._model.verify.checks import Verdict, inconclusive, skipped
+from ..._model.wording import counted
 from .evidence import Evidence, once
 
 _API = "admissionregistration.k8s.io/v1"

@@ -13,10 +13,11 @@ from ..._clients.pod_seat import Seat
 from ..._model.findings import Failure, blocker, warning
 from ..._model.slurm import hosts
 from ..._model.verify import measurements, probes
-from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
+from ..._model.verify.checks import Verdict, inconclusive, skipped
 from ..._model.verify.nodes import SLURMD
 from ..._model.verify.probes import Fate, Outcome, Probe
 from ..._model.verify.slurm_state import Partition
+from ..._model.wording import counted
 from . import prober
 from .evidence import Evidence, once
 from .people import submitter

@@ -15,7 +15,8 @@ from ..._model.directory.people import Directory, User, shown
 from ..._model.findings import Failure, Finding, blocker, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig
-from ..._model.verify.checks import Verdict, counted, inconclusive, skipped
+from ..._model.verify.checks import Verdict, inconclusive, skipped
+from ..._model.wording import counted
 from ..._platforms.interface import Daemon
 from ..identity.lookup import has_directory, listing
 from .evidence import Evidence, once

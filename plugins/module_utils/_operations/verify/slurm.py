@@ -7,7 +7,8 @@ from ..._clients.slurm import SlurmError
 from ..._model.findings import Failure, blocker
 from ..._model.verify import nodes
 from ..._model.verify import partitions as partition_rules
-from ..._model.verify.checks import Verdict, skipped, some
+from ..._model.verify.checks import Verdict, skipped
+from ..._model.wording import some
 from .evidence import Evidence
 
 

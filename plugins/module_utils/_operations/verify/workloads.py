@@ -15,9 +15,10 @@ from ..._model.pod_trouble import WORKLOADS, pod_selector
 from ..._model.readiness import Target, rolled_out
 from ..._model.tree import dig, leaves
 from ..._model.verify import nodes
-from ..._model.verify.checks import Verdict, counted, skipped, some
+from ..._model.verify.checks import Verdict, skipped
 from ..._model.verify.pods import Container, Pod
 from ..._model.version import slurm_release
+from ..._model.wording import counted, some
 from ..._platforms.interface import Daemon, Stage
 from ..cluster import record
 from ..cluster.planning import plan_cluster
