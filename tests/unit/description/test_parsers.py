@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model import slurm
+from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, slurm
 from ansible_collections.slipway.slurm.plugins.module_utils._model.placement import Placement
 from ansible_collections.slipway.slurm.plugins.module_utils._model.quantity import amount, size_text
 from ansible_collections.slipway.slurm.plugins.module_utils._model.version import image_values, slurm_release
@@ -40,14 +40,14 @@ def test_images(image, release):
 
 
 def test_host_lists():
-    assert slurm.hosts("a-[0-1,09-10],b,r[1-2]n[3]") == {"a-0", "a-1", "a-09", "a-10", "b", "r1n3", "r2n3"}
-    assert slurm.hosts("") == set()
+    assert hostlist.hosts("a-[0-1,09-10],b,r[1-2]n[3]") == {"a-0", "a-1", "a-09", "a-10", "b", "r1n3", "r2n3"}
+    assert hostlist.hosts("") == set()
 
 
 @pytest.mark.parametrize("text", ["a[0-999999999999]", "a[0-9999]b[0-9999]", "a[1", "a[x]", "a[-]"])
 def test_a_host_list_that_is_malformed_or_too_long_is_refused(text):
     with pytest.raises(ValueError, match=r"host list|invalid literal"):
-        slurm.hosts(text)
+        hostlist.hosts(text)
 
 
 def test_a_reason_is_text_whatever_it_holds():

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients import chart_package
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model import slurm
+from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, slurm
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import columns
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
 from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS
@@ -48,7 +48,7 @@ SITE = "".join(
     }.items()
 )
 SAMPLES = {
-    slurm.hosts: "a-[0-2,05],r[1-2]n[3],b",
+    hostlist.hosts: "a-[0-2,05],r[1-2]n[3],b",
     slurm.parse_nodes: "NodeName=a CPUEfctv=6 Gres=gpu:a:2(S:0) RealMemory=9 State=IDLE Reason=x [u@2026-01-02]\n",
     slurm.parse_jobs: "7|RUNNING|a,b|c-[0-1]|c-1|1-00:00:00|ada\n",
     slurm_state.parse_queue: "7|RUNNING|ada|a|c-[0-1]|TOPO|2026-01-02T03:04:05|None\n",
@@ -100,13 +100,13 @@ def test_text_is_read_or_raises_value_error(parse, data):
 def test_a_host_list_gives_the_names_that_it_was_made_from(entries):
     text = ",".join(f"{stem}[{first:0{width}}-{first + more:0{width}}]" for stem, first, more, width in entries)
     names = {f"{stem}{first + n:0{width}}" for stem, first, more, width in entries for n in range(more + 1)}
-    assert slurm.hosts(text) == names
+    assert hostlist.hosts(text) == names
 
 
 @pytest.mark.parametrize("text", ["a[5-1]", "a[1-]", "a[1,,2]", "a[1-2-3]"])
 def test_a_range_that_names_nothing_is_no_empty_list(text):
     with pytest.raises(ValueError, match="malformed"):
-        slurm.hosts(text)
+        hostlist.hosts(text)
 
 
 @given(st.text().filter(lambda text: "NodeName=" not in text))

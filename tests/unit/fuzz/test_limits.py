@@ -21,7 +21,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_stor
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.chart_package import inspect
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.release_records import read_release
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model import manifests, slurm
+from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, manifests, slurm
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
 from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, Manifest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
@@ -82,11 +82,11 @@ def nested(depth):
 
 
 TEXTS = {
-    "wide range": (lambda: slurm.hosts("a[0-999999999999]"), "more than 200000 nodes"),
-    "many dimensions": (lambda: slurm.hosts("[0-9]" * 200), "more than 200000 nodes"),
-    "many wide ranges": (lambda: slurm.hosts("[0-199999]" * 10_000), "more than 253 characters"),
-    "one range again and again": (lambda: slurm.hosts("a[0-99999]," * 100_000), "more than 200000 nodes"),
-    "long names": (lambda: slurm.hosts("a" * MILLION + "[0-199999]"), "more than 253 characters"),
+    "wide range": (lambda: hostlist.hosts("a[0-999999999999]"), "more than 200000 nodes"),
+    "many dimensions": (lambda: hostlist.hosts("[0-9]" * 200), "more than 200000 nodes"),
+    "many wide ranges": (lambda: hostlist.hosts("[0-199999]" * 10_000), "more than 253 characters"),
+    "one range again and again": (lambda: hostlist.hosts("a[0-99999]," * 100_000), "more than 200000 nodes"),
+    "long names": (lambda: hostlist.hosts("a" * MILLION + "[0-199999]"), "more than 253 characters"),
     "wide jobs": (
         lambda: slurm.parse_jobs("".join(f"1|RUNNING|a|n{n}-[1-200000]||1:00|u\n" for n in range(1000))),
         "more than 256 MiB",

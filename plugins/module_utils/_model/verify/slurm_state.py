@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..slurm import HostLists, Node
+from ..hostlist import HostLists
+from ..slurm import Node
 
 NODE_STATES = ("idle", "busy", "reserved", "drained", "down", "missing", "off")
 """Slurm's many states in the few that a map can show. `missing` is a worker pod that Slurm does not know."""

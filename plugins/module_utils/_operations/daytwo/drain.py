@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._model.findings import Failure, Finding, blocker, note, warning
+from ..._model.hostlist import hosts
 from ..._model.plan import Plan
-from ..._model.slurm import Node, hosts, listed, running_on
+from ..._model.slurm import Node, listed, running_on
 from ..cluster import reasons
 from ..cluster.pods import until
 from ..cluster.survey import Survey

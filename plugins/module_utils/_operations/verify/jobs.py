@@ -11,7 +11,7 @@ from functools import partial
 
 from ..._clients.pod_seat import Seat
 from ..._model.findings import Failure, blocker, warning
-from ..._model.slurm import hosts
+from ..._model.hostlist import hosts
 from ..._model.verify import measurements, probes
 from ..._model.verify.checks import Verdict, inconclusive, skipped
 from ..._model.verify.nodes import SLURMD
