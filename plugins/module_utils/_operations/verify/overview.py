@@ -14,7 +14,7 @@ from ..._model.verify import partitions, segments
 from ..._model.verify.slurm_state import NODE_STATES, plain_state
 from ..._platforms.interface import Daemon
 from .evidence import Evidence, once
-from .people import ssh_port
+from .login import ssh_port
 from .workloads import awaited
 
 Facts = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Who the probes run as, and the checks that this user is known and can reach the login pods."""
+"""Who the probes run as, and the check that the pods know this user."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ from ..._clients.pod_users import PodUsers
 from ..._model.directory import getent
 from ..._model.directory.people import Directory, User, shown
 from ..._model.findings import Failure, Finding, blocker, note, warning
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig
 from ..._model.verify.checks import Verdict, inconclusive, skipped
 from ..._model.wording import counted
 from ..._platforms.interface import Daemon
@@ -167,41 +165,3 @@ def _places(evidence: Evidence) -> Iterator[tuple[Seat, str, bool]]:
     with_ssh = {group.name for group in evidence.description.nodes if group.ssh}
     for group, seat in evidence.worker_seats().items():
         yield seat, "worker", everywhere or group in with_ssh
-
-
-def login(evidence: Evidence) -> Verdict:
-    """From slurmctld's pod, by cluster address: source ranges may rightly keep this machine out."""
-    if Daemon.LOGIN not in evidence.desired.doors:
-        return skipped("No login pods")
-    services = [each for each in evidence.services(Daemon.LOGIN) if each["spec"].get("clusterIP") not in (None, "None")]
-    if not services:
-        reason = "No Service leads to a login pod."
-        missing = warning("login-no-service", "slipway_login", reason, "Name a login group that has members.")
-        return inconclusive("No Services", missing)
-    addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
-    greetings = evidence.seat(Daemon.CONTROLLER).greetings(addresses)
-    findings = [
-        finding
-        for service, address in zip(services, addresses, strict=True)
-        for finding in _service(evidence, service, greetings.get(address, ""))
-    ]
-    return Verdict(counted(len(services), "Service"), findings)
-
-
-def ssh_port(service: Object) -> Object:
-    ports: list[Object] = service["spec"].get("ports") or [{"port": 22}]
-    return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
-
-
-def _service(evidence: Evidence, service: Object, greeting: str) -> Iterator[Finding]:
-    subject, pods = str(Ref.of(service)), evidence.behind(service, Daemon.LOGIN)
-    if not greeting.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
-        if any(pod.ready for pod in pods):
-            why = greeting.removeprefix("bash: ") or "no answer in 10 s"
-        else:
-            why = next((pod.troubles[0] for pod in pods if pod.troubles), "its selector matches no ready login pod")
-        fix = "Check the Service's selector and port, and sshd's log."
-        yield blocker("login-silent", subject, f"No SSH server answers behind it: {why}.", fix)
-    if service["spec"].get("type") == "LoadBalancer" and not dig(service, "status", "loadBalancer", "ingress"):
-        fix = "Look at the Service's events, and at the quota of addresses."
-        yield blocker("login-no-address", subject, "Its load balancer has no address.", fix)

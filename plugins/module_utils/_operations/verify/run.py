@@ -16,7 +16,7 @@ from ..._model.verify.checks import CUSTOM, Check, Result, Status, Verdict, mist
 from ..cluster.argocd import Delivered
 from ..cluster.survey import cluster_missing, survey
 from ..cluster.tools import Tools
-from . import admission, extras, jobs, overview, people, rest, slurm, workloads
+from . import admission, drift, extras, images, jobs, login, overview, people, rest, slurm, workloads
 from .evidence import Evidence
 
 _AT_ONCE = 32
@@ -27,8 +27,8 @@ CHECKS: Mapping[str, Callable[[Evidence], Verdict]] = {
     "claims": workloads.claims,
     "webhook": admission.webhook,
     "certificates": admission.certificates,
-    "images": workloads.images,
-    "drift": workloads.drift,
+    "images": images.images,
+    "drift": drift.drift,
     "controller": slurm.controller,
     "accounting": slurm.accounting,
     "node-counts": slurm.node_counts,
@@ -38,7 +38,7 @@ CHECKS: Mapping[str, Callable[[Evidence], Verdict]] = {
     "completing": slurm.completing,
     "reservations": slurm.reservations,
     "identity": people.identity,
-    "login": people.login,
+    "login": login.login,
     "jobs": jobs.jobs,
     "multi-node": jobs.multi_node,
     "output": jobs.output,

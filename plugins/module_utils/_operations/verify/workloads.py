@@ -1,32 +1,24 @@
-"""Checks of the cluster's Kubernetes objects: conditions, rollouts, claims, images and drift."""
+"""Checks of the cluster's Kubernetes objects: conditions, rollouts and claims."""
 
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
-from ..._model.findings import Failure, Finding, blocker, blockers, settle, warning
+from ..._model.findings import Finding, blocker, warning
 from ..._model.objects import Object, Ref
-from ..._model.plan import Change
 from ..._model.pod_trouble import WORKLOADS, pod_selector
 from ..._model.readiness import Target, rolled_out
-from ..._model.tree import dig, leaves
-from ..._model.verify import nodes
+from ..._model.tree import dig
 from ..._model.verify.checks import Verdict, skipped
-from ..._model.verify.pods import Container, Pod
-from ..._model.version import slurm_release
+from ..._model.verify.pods import Pod
 from ..._model.wording import counted, some
 from ..._platforms.interface import Daemon, Stage
-from ..cluster import record
-from ..cluster.planning import plan_cluster
 from .evidence import Evidence, once
 
 # An operator that reports no generation is given this long to be taken as having seen the last change.
 _REACTION_SECONDS = 12
-_CREATE = "Run the create playbook to undo it, or put it into the description. The plan playbook shows the cost."
 
 
 @dataclass(frozen=True)
@@ -142,67 +134,3 @@ def _claim(ref: Ref, claim: Object | None) -> Iterator[Finding]:
         if condition["type"].endswith("Error") and condition["status"] == "True":
             reason = f"{condition['type']}: {condition.get('message', 'no message')}"
             yield warning("claim-error", str(ref), reason, "Look at the claim's events.")
-
-
-def images(evidence: Evidence) -> Verdict:
-    queue = []
-    with suppress(Failure):  # The jobs only add to the explanation.
-        queue = evidence.queue()
-    findings = [finding for group in evidence.groups() for finding in nodes.mixed_images(group, queue)]
-    running: dict[str, set[Container]] = defaultdict(set)
-    for daemon, door in evidence.desired.doors.items():
-        if daemon is not Daemon.DATABASE:
-            for pod in evidence.daemon_pods(daemon):
-                running[daemon.value].update(_bare(pod.containers.get(door.container)))
-    for group in evidence.groups():
-        for pod in group.pods.values():
-            running[f"group {group.name}"].update(_bare(pod.containers.get(nodes.SLURMD)))
-    findings += [*_moved_tags(running), *_mixed_releases(running)]
-    return Verdict(counted(len({each.image for found in running.values() for each in found}), "image"), findings)
-
-
-def _bare(container: Container | None) -> list[Container]:
-    return [Container(container.image, container.digest)] if container else []
-
-
-def _moved_tags(running: dict[str, set[Container]]) -> Iterator[Finding]:
-    digests: dict[str, dict[str, str]] = defaultdict(dict)
-    for who, found in running.items():
-        for each in (each for each in found if each.digest):
-            digests[each.image][each.digest] = f"{each.digest[:19]} in {who}"
-    for image, users in digests.items():
-        if len(users) > 1:
-            reason = f"The image {image} runs in several builds: {some(users.values())}."
-            yield warning("tag-moved", "slipway_images", reason, "Pin the image by its digest.")
-
-
-def _mixed_releases(running: dict[str, set[Container]]) -> Iterator[Finding]:
-    releases: dict[str, list[str]] = defaultdict(list)
-    for who, found in running.items():
-        for release in filter(None, {slurm_release(each.image) for each in found}):
-            releases[release].append(who)
-    if len(releases) > 1:
-        which = "; ".join(f"{release} in {some(who)}" for release, who in sorted(releases.items()))
-        reason = f"The images are of several Slurm releases: {which}."
-        yield warning("mixed-releases", "slipway_images", reason, "Finish the upgrade.")
-
-
-def drift(evidence: Evidence) -> Verdict:
-    """What `create` would do. The record and people's new homes are its work too, but are no drift."""
-    plan = plan_cluster(evidence.survey.tools, evidence.described).whole
-    recorded = record.spec(evidence.described).name
-    changes = [each for each in plan.changes if each.ref.name != recorded and each.ref.api_version != "slurm"]
-    refusals = blockers(settle(plan.findings, evidence.described.allow, "slipway_allow"))
-    findings = [*(blocker("drift", str(each.ref), _difference(each), _CREATE) for each in changes), *refusals]
-    return Verdict(f"{counted(len(changes), 'object')} to change" if changes or not refusals else "Refused", findings)
-
-
-def _difference(change: Change) -> str:
-    before, after = (dict(leaves(side or {})) for side in (change.before, change.after))
-    fields = [".".join(path) for path in {**before, **after} if before.get(path) != after.get(path)]
-    what = {
-        "create": "It is missing",
-        "delete": "It is not in the description",
-        "update": "It differs from the description" + (f" in {some(fields)}" if fields else ""),
-    }
-    return what[change.action.value] + (f" (create: {change.detail})." if change.detail else ".")
