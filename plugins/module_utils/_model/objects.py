@@ -27,5 +27,10 @@ class Ref:
         """The object as a consent names it."""
         return f"{self.kind}/{self.name}"
 
+    def blank(self) -> Object:
+        """An object with this name and nothing else."""
+        metadata = {"name": self.name, "namespace": self.namespace}
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}
+
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"

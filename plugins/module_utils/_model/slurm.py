@@ -97,6 +97,11 @@ def listed(items: Sequence[object], noun: str) -> str:
     return f"{noun}{'s' if len(items) > 1 else ''} {wording.listed(map(str, items), wording.FEW)}"
 
 
+def conf_value(conf: Mapping[str, str], key: str) -> str | None:
+    """The value of `key`, in whatever case it is spelt."""
+    return next((value for name, value in conf.items() if name.lower() == key.lower()), None)
+
+
 def over_defaults(defaults: Mapping[str, _Value], given: Mapping[str, str]) -> dict[str, _Value | str]:
     """Slurm reads keys without regard to case, so one in another spelling must not stand beside its default."""
     spelling = {key.lower(): key for key in defaults}

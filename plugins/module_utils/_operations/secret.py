@@ -45,17 +45,13 @@ def plan_secret(kube: Kube, spec: SecretSpec, hide: Hide = lambda secret: None, 
         return Plan(findings=draft.findings)
     findings = draft.findings or (() if kube.read_only else _rehearse(kube, spec, draft))
     keys = ", ".join(sorted(draft.patch.get("data", ())))
-    after = merge(draft.live or _blank(spec), draft.patch)
+    after = merge(draft.live or _ref(spec).blank(), draft.patch)
     change = change_between(_ref(spec), draft.live, after, f"sets {keys}" if keys else "")
     return Plan((change,), findings, (partial(_converge, kube, spec, hide),))
 
 
 def _ref(spec: SecretSpec) -> Ref:
     return Ref("v1", "Secret", spec.name, spec.namespace)
-
-
-def _blank(spec: SecretSpec) -> Object:
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": spec.name, "namespace": spec.namespace}}
 
 
 def _faults(spec: SecretSpec) -> Iterator[Finding]:
@@ -121,7 +117,7 @@ def _write(kube: Kube, spec: SecretSpec, draft: _Draft, dry_run: bool = False) -
         seen = {"metadata": {"resourceVersion": draft.live["metadata"]["resourceVersion"]}}
         kube.patch(_ref(spec), merge(draft.patch, seen), dry_run)
     else:
-        kube.create(merge(_blank(spec), draft.patch), dry_run)
+        kube.create(merge(_ref(spec).blank(), draft.patch), dry_run)
 
 
 def _rehearse(kube: Kube, spec: SecretSpec, draft: _Draft) -> tuple[Finding, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..description.accounts import Accounts
+from ..slurm import conf_value
 from .columns import tres_in, words
 from .rules import terms
 
@@ -16,7 +17,8 @@ _GPU = "gres/gpu"
 
 
 def value_of(conf: Mapping[str, str], key: str) -> str | None:
-    return next((value.lower() for name, value in conf.items() if name.lower() == key.lower()), None)
+    value = conf_value(conf, key)
+    return value and value.lower()
 
 
 def enforces(conf: Mapping[str, str]) -> bool:

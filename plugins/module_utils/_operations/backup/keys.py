@@ -11,6 +11,7 @@ from ..._clients.kube import Conflict, Forbidden, Kube
 from ..._model.description.cluster import Description
 from ..._model.description.common import SecretName
 from ..._model.description.reading import settings
+from ..._model.masking import LAST_APPLIED
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig, pruned
 from ..._platforms import owned
@@ -20,7 +21,6 @@ from ..cluster.pods import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
 
-_APPLIED_COPY = "kubectl.kubernetes.io/last-applied-configuration"
 _HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 # A shorter value, such as a user's name beside a password, would mask innocent words.
 _SHORTEST_HIDDEN = 16
@@ -65,7 +65,7 @@ def _portable(secret: Object) -> Object:
     """With its labels and annotations, by which Helm knows a Secret for its own, and without its owners."""
     metadata = {key: secret["metadata"].get(key) for key in ("name", "namespace", "labels")}
     annotations = dig(secret, "metadata", "annotations", default={})
-    metadata["annotations"] = {key: value for key, value in annotations.items() if key != _APPLIED_COPY}
+    metadata["annotations"] = {key: value for key, value in annotations.items() if key != LAST_APPLIED}
     body = {key: secret.get(key) for key in ("apiVersion", "kind", "type", "immutable", "data")}
     return pruned({**body, "metadata": metadata})
 

@@ -133,7 +133,7 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
 
     def choose() -> Object:
         value = rotation.given or "".join(secrets.choice(ALPHANUMERIC) for _ in range(rotation.length))
-        frames = [essence(seen.live.get(_ref(seen, home)) or _blank(_ref(seen, home))) for home in rotation.homes]
+        frames = [essence(seen.live.get(_ref(seen, home)) or _ref(seen, home).blank()) for home in rotation.homes]
         return {"value": value, "secrets": frames}
 
     saved = journal.step(f"{rotation.name}: choose", choose)
@@ -157,10 +157,6 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
 
 def _holds(seen: Survey, home: SecretKeyRef) -> object:
     return dig(seen.tools.kube.get(_ref(seen, home)), "data", home.key)
-
-
-def _blank(ref: Ref) -> Object:
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": ref.name, "namespace": ref.namespace}}
 
 
 def _set_password(seen: Survey, access: DatabaseAccess, password: str) -> None:

@@ -51,11 +51,7 @@ def record(app: Object, name: str, namespace: str) -> Record | None:
         return None
     written = parse(dig(source, "helm", "values", default=""), str(Ref.of(app)))
     values = dig(source, "helm", "valuesObject") or next((each for each in written if isinstance(each, dict)), {})
-    named = tuple(
-        {"apiVersion": ref.api_version, "kind": ref.kind, "metadata": {"name": ref.name, "namespace": ref.namespace}}
-        for ref in tracked(app)
-        if ref.kind != "ConfigMap"
-    )
+    named = tuple(ref.blank() for ref in tracked(app) if ref.kind != "ConfigMap")
     version = source.get("targetRevision", "")
     return Record(
         name, namespace, 1, "deployed", source["chart"], version, values=values, objects=named, baseline=named

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..._model.description.cluster import Description
 from ..._model.description.common import tolerations
 from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.manifests import CRD, CRD_API
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change
 from ..._model.readiness import Target, is_observed
@@ -20,8 +21,7 @@ from . import names
 CRDS = "slurm-operator-crds"
 OPERATOR = "slurm-operator"
 WEBHOOK = "slurm-operator-webhook"
-_CRD_API = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-NODE_SET_CRD = Ref(*_CRD_API, "nodesets.slinky.slurm.net")
+NODE_SET_CRD = Ref(CRD_API, CRD, "nodesets.slinky.slurm.net")
 _PLURALS = ("accountings", "controllers", "loginsets", "nodesets", "restapis", "tokens")
 # Without cert-manager, each render makes a new CA.
 _VOLATILE = (
@@ -43,7 +43,7 @@ def stages(description: Description) -> Iterator[Stage]:
     where, source, version = namespace(description), description.charts, description.operator_version
     if manages_crds(description):
         release = ReleaseSpec(CRDS, where, charts.locate(source, source.crds, names.CHARTS, CRDS, version))
-        waits = [Target(*_CRD_API, f"{plural}.slinky.slurm.net") for plural in _PLURALS]
+        waits = [Target(CRD_API, CRD, f"{plural}.slinky.slurm.net") for plural in _PLURALS]
         yield Stage(Part.OPERATOR, release=release, waits=waits)
     if description.operator.manage:
         chart = charts.locate(source, source.operator, names.CHARTS, OPERATOR, version)

@@ -6,10 +6,8 @@ before and after its operator moves.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ..._model.description.cluster import Description
-from ..._model.slurm import over_defaults
+from ..._model.slurm import conf_value, over_defaults
 
 GPU_DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
 OPERATORS_OWN = frozenset(
@@ -39,10 +37,6 @@ _WITHOUT_CGROUPS = {"ProctrackType": "proctrack/linuxproc", "TaskPlugin": "task/
 _OPERATOR_NODE_LIMIT = 1024
 
 
-def lookup(conf: Mapping[str, str], key: str) -> str | None:
-    return next((value for name, value in conf.items() if name.lower() == key.lower()), None)
-
-
 def cgroup_conf(description: Description) -> dict[str, str]:
     return over_defaults({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes"}, description.cgroup_conf)
 
@@ -64,7 +58,7 @@ def slurm_conf(description: Description) -> dict[str, str]:
 
 
 def cluster_name(description: Description) -> str:
-    return lookup(description.slurm_conf, "ClusterName") or description.name
+    return conf_value(description.slurm_conf, "ClusterName") or description.name
 
 
 def gpu_vendors(description: Description) -> list[str]:

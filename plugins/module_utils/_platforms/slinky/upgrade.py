@@ -13,7 +13,7 @@ from ..._model.upgrade.route import Image, Origin, Tier, nested
 from ..._model.version import Version, image_values
 from ..course import Course, Hold, Rollout, shared_operator
 from ..interface import Desired, Live, Part
-from . import names, workloads
+from . import names, operator, workloads
 from .values import enabled
 
 _ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
@@ -46,9 +46,8 @@ def course(description: Description, desired: Desired, live: Live) -> Course:
 def _operator(description: Description, desired: Desired, live: Live) -> Version | None:
     """The release that the managed CRDs or operator run, unless both are as described."""
     managed = {stage.release.name for stage in desired.stages if stage.part is Part.OPERATOR and stage.release}
-    crd = Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "nodesets.slinky.slurm.net")
     parts = {
-        "slurm-operator-crds": live.peek_one(crd),
+        "slurm-operator-crds": live.peek_one(operator.NODE_SET_CRD),
         "slurm-operator": live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/name=slurm-operator"),
     }
     versions = (names.chart_version(each) for name, found in parts.items() if name in managed for each in found or ())

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.manifests import CRD, CRD_API
 from ..._model.objects import Object, Ref
 from ..._model.readiness import Target
 from ..._model.release import ReleaseSpec
@@ -21,7 +22,6 @@ RELEASE = "sunk"
 MANAGER = "sunk-controller-manager"
 MOCO_OPERATOR = "app.kubernetes.io/component=moco-controller"
 CWDB = "data.coreweave.com/v1"
-_CRD = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 _SCRAPES = {
     "prometheus": ("podMonitor", "monitoring.coreos.com/v1", "PodMonitor"),
     "victoriametrics": ("vmPodScrape", "operator.victoriametrics.com/v1beta1", "VMPodScrape"),
@@ -43,7 +43,7 @@ def stages(description: Description) -> Iterator[Stage]:
     chart = charts.locate(description.charts, description.charts.operator, names.CHARTS, RELEASE, version)
     plurals = ["nodesets", *(["slurmclusters"] if version >= (8, 0) else [])]
     waits = [
-        *(Target(*_CRD, f"{plural}.sunk.coreweave.com") for plural in plurals),
+        *(Target(CRD_API, CRD, f"{plural}.sunk.coreweave.com") for plural in plurals),
         Target("apps/v1", "Deployment", MANAGER, where),
     ]
     if _brings_moco(description):

@@ -12,11 +12,11 @@ from ..._model.placement import Placement
 from ..._model.readiness import Target, Test, condition, rolled_out
 from ..._model.tree import dig
 from ..coreweave import nodesets
+from ..holdings import STATE_ROOT
 from ..interface import Live, Workers
 from . import compute, database, names, scheduling
 
 _DAEMONS = ("controller", "accounting", "rest", "syncer", "scheduler", "nsscache")
-_STATE_FOLDER = "/var/spool/slurmctld"
 _PRODUCTION = {"key": scheduling.STATE, "operator": "In", "values": ["production"]}
 
 
@@ -57,7 +57,7 @@ def state_claim(description: Description, live: Live) -> str:
     """Its name on 8.x is not documented, so it is read from slurmctld's pod; empty while there is none."""
     pod = dig(controller(description, live), "spec", "template", "spec", default={})
     mounts = (mount for container in pod.get("containers", ()) for mount in container.get("volumeMounts", ()))
-    mounted = {mount["name"] for mount in mounts if mount["mountPath"].startswith(_STATE_FOLDER)}
+    mounted = {mount["name"] for mount in mounts if mount["mountPath"].startswith(STATE_ROOT)}
     volumes = (volume for volume in pod.get("volumes", ()) if volume["name"] in mounted)
     claims = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
     return str(next(claims, "" if names.is_8(description) else f"{description.name}-slurmctld-state"))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..._model.description.cluster import Description
 from ..._model.description.rules import unsupported
 from ..._model.findings import Finding, warning
+from ..._model.manifests import CRD, CRD_API
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 from ..coreweave.nodesets import API
@@ -15,7 +16,7 @@ from ..interface import Live
 
 KIND = "SunkCluster"
 NAMESPACE = "tenant-slurm"
-_CRD = Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "sunkclusters.sunk.coreweave.com")
+_CRD = Ref(CRD_API, CRD, "sunkclusters.sunk.coreweave.com")
 _CURRENT_SINCE = (8, 2)
 _FIRST_TYPES = (
     *("epyc", "cd-hp-a96-genoa", "cd-gp-a192-genoa", "cd-hc-a384-genoa", "turin-gp", "turin-gp-l", "cd-gp-i64-erapids"),
