@@ -237,3 +237,8 @@ class Platform(ABC):
     @abstractmethod
     def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
         """What a change costs, and in words; None to keep what the change says."""
+
+
+def keys_of(**sections: str) -> list[str]:
+    """For `honours`: `rest="enabled replicas"` gives `rest.enabled` and `rest.replicas`."""
+    return [f"{section}.{name}" for section, settings in sections.items() for name in settings.split()]

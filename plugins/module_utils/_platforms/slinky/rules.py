@@ -11,15 +11,12 @@ from ..._model.findings import Finding, blocker, hazard, note, warning
 from ..._model.quantity import amount
 from ..._model.tree import dig
 from .. import mariadb, volumes
+from ..interface import keys_of
 from . import login, names, operator, slurm_conf, traps
 
 # A workload's name, a hyphen and a 10-character revision hash make one label value.
 _LONGEST_NAME = 52
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
-
-
-def _under(section: str, settings: str) -> list[str]:
-    return [f"{section}.{name}" for name in settings.split()]
 
 
 def honours(description: Description) -> list[str]:
@@ -38,22 +35,22 @@ def honours(description: Description) -> list[str]:
             "rest",
         ),
         *("upgrade.max_unavailable", "database.backend", "login.enabled"),
-        *_under("images", "registry slurm_version ubuntu_version pull_secrets pull_policy"),
-        *_under("images", "controller rest worker login helper"),
-        *_under("operator", "manage crds version namespace"),
-        *_under("nodes", "name count cpu memory gpus gpu_type gpu_resource features image ssh conf"),
-        *_under("nodes", "node_selector affinity tolerations runtime_class priority_class"),
-        *_under("control_plane", "node_selector tolerations controller"),
-        *_under("monitoring", "metrics scrape"),
-        *_under("identity", "ldap sssd sssd_secret ca ca_secret"),
+        *keys_of(images="registry slurm_version ubuntu_version pull_secrets pull_policy"),
+        *keys_of(images="controller rest worker login helper"),
+        *keys_of(operator="manage crds version namespace"),
+        *keys_of(nodes="name count cpu memory gpus gpu_type gpu_resource features image ssh conf"),
+        *keys_of(nodes="node_selector affinity tolerations runtime_class priority_class"),
+        *keys_of(control_plane="node_selector tolerations controller"),
+        *keys_of(monitoring="metrics scrape"),
+        *keys_of(identity="ldap sssd sssd_secret ca ca_secret"),
     ]
     if description.version >= (1, 2):
         keys += ["nodes.share_node"]
     if description.operator.manage:
-        keys += _under("operator", "cert_manager replicas resources node_selector tolerations overrides")
-        keys += _under("images", "operator webhook")
+        keys += keys_of(operator="cert_manager replicas resources node_selector tolerations overrides")
+        keys += keys_of(images="operator webhook")
     if identity.ldap:
-        keys += _under("identity", "default_shell home refresh")
+        keys += keys_of(identity="default_shell home refresh")
     if identity.ldap or identity.sssd or identity.sssd_secret:
         keys += ["identity.create_homes"]
     if backend not in (None, "none"):
@@ -61,12 +58,12 @@ def honours(description: Description) -> list[str]:
     if backend == "mariadb":
         keys += [*mariadb.SETTINGS, "images.database"]
     if backend == "external":
-        keys += [*_under("database", "host port name user password password_secret"), "images.database"]
+        keys += [*keys_of(database="host port name user password password_secret"), "images.database"]
     if description.delivery == "argocd":
         keys += ["argocd"]
     if description.login.enabled:
-        keys += _under("login", "name replicas resources image volumes service root_keys sshd_config")
-        keys += _under("login", "node_selector tolerations groups.name groups.user_pods groups.group_pods")
+        keys += keys_of(login="name replicas resources image volumes service root_keys sshd_config")
+        keys += keys_of(login="node_selector tolerations groups.name groups.user_pods groups.group_pods")
         keys += ["identity.sudo_groups"]
     if any(group.group_pods for group in description.login.groups):
         keys += ["login.group_pods"]

@@ -13,11 +13,10 @@ from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
 from ..._model.tree import dig, leaves
 from .. import sssd
+from ..overrides import ROOT, trap
 from . import credentials, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
 from .values import enabled, unstamped
-
-ROOT = "slipway_overrides"
 
 _FIXED = {
     ("fullnameOverride",): "slipway_name",
@@ -34,10 +33,6 @@ _FIXED = {
     ("controller", "external"): "a cluster with a controller of its own",
     ("controller", "persistence", "enabled"): "slipway_storage.state",
 }
-
-
-def trap(path: tuple[str, ...], reason: str, fix: str) -> Finding:
-    return blocker("values-trap", ".".join((ROOT, *path)), reason, fix)
 
 
 def check(description: Description) -> Iterator[Finding]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from ..._model.description.cluster import Description
 from .. import mariadb
+from ..interface import keys_of
 from . import database, identity, login, names
 
 
-def _of(**sections: str) -> list[str]:
-    return [f"{section}.{name}" for section, settings in sections.items() for name in settings.split()]
-
-
 def keys(description: Description) -> list[str]:
-    always = _of(
+    always = keys_of(
         charts="repository cluster username password password_secret ca_file plain_http",
         images="registry slurm_version ubuntu_version cuda_version pull_secrets controller worker operator",
         operator="manage",
@@ -34,11 +31,11 @@ def keys(description: Description) -> list[str]:
 def _services(description: Description) -> list[str]:
     found = [] if names.is_8(description) else ["images.pull_policy"]
     if description.version >= (6, 6):
-        found += _of(monitoring="node_dashboard job_dashboard")
+        found += keys_of(monitoring="node_dashboard job_dashboard")
     if description.scheduler.enabled:
         found += ["scheduler"]
     if description.rest.enabled:
-        found += _of(rest="replicas resources service_type" if names.is_8(description) else "replicas resources")
+        found += keys_of(rest="replicas resources service_type" if names.is_8(description) else "replicas resources")
         found += ["images.rest"]
     return found
 
@@ -47,7 +44,7 @@ def _operator(description: Description) -> list[str]:
     operator, version = description.operator, description.operator_version
     if not operator.manage:
         return []
-    found = _of(operator="version namespace replicas resources node_selector tolerations overrides moco")
+    found = keys_of(operator="version namespace replicas resources node_selector tolerations overrides moco")
     found += ["charts.operator"]
     if version >= (6, 2):
         found += ["operator.device_plugin.enabled"]
@@ -60,17 +57,17 @@ def _operator(description: Description) -> list[str]:
 
 def _database(description: Description) -> list[str]:
     backend = database.backend(description)
-    server = _of(database="size storage_class resources")
-    managed = [*server, *_of(database="name replicas", images="database")]
+    server = keys_of(database="size storage_class resources")
+    managed = [*server, *keys_of(database="name replicas", images="database")]
     own = {
         "moco": managed,
         "cwdb": managed,
         "bitnami": [*server, *(["monitoring.mysql_exporter"] if description.version >= (6, 6) else [])],
         "mariadb": [*mariadb.SETTINGS, "images.database"],
-        "external": _of(database="host port name user password password_secret", images="database"),
-        "slurmdbd": _of(database="host port user"),
+        "external": keys_of(database="host port name user password password_secret", images="database"),
+        "slurmdbd": keys_of(database="host port user"),
     }
-    slurmdbd = _of(database="conf", control_plane="accounting", images="accounting")
+    slurmdbd = keys_of(database="conf", control_plane="accounting", images="accounting")
     return ["database.backend", *own.get(backend, ()), *(slurmdbd if backend not in ("none", "slurmdbd") else ())]
 
 
@@ -80,24 +77,24 @@ def _identity(description: Description) -> list[str]:
     found = [f"identity.ldap.{name}" for name in (*ldap.split(), "user_name_attribute")]
     found += ["identity.scim"] if description.version >= (6, 6) else []
     if provider:
-        found += _of(identity="provider sudo_groups default_shell home create_homes")
+        found += keys_of(identity="provider sudo_groups default_shell home create_homes")
     if provider == "sssd":
-        found += _of(identity="ldap.ssh_key_attribute ca ca_secret refresh")
+        found += keys_of(identity="ldap.ssh_key_attribute ca ca_secret refresh")
     elif provider:
         # `rules` refuses the CA with advice of its own.
-        found += _of(identity="groups provision_users ca ca_secret")
+        found += keys_of(identity="groups provision_users ca ca_secret")
         found += ["identity.provision_account"] if description.identity.provision_users else []
-        found += _of(identity="refresh", images="nsscache") if names.is_8(description) else []
+        found += keys_of(identity="refresh", images="nsscache") if names.is_8(description) else []
     return found
 
 
 def _login(description: Description) -> list[str]:
-    found = _of(login="enabled groups.name")
+    found = keys_of(login="enabled groups.name")
     if not description.login.enabled:
         return found
-    found += _of(login="resources image volumes service sshd_config host_keys node_selector tolerations")
-    found += _of(login="groups.user_pods groups.group_pods", images="login")
+    found += keys_of(login="resources image volumes service sshd_config host_keys node_selector tolerations")
+    found += keys_of(login="groups.user_pods groups.group_pods", images="login")
     found += ["login.groups.members"] if login.user_groups(description) else []
     if names.is_8(description):
-        return [*found, *_of(login="user_pods group_pods")]
-    return [*found, *_of(login="replicas user_pods.resources group_pods.resources")]
+        return [*found, *keys_of(login="user_pods group_pods")]
+    return [*found, *keys_of(login="replicas user_pods.resources group_pods.resources")]
