@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 
@@ -23,6 +24,11 @@ def merge(base: Mapping[str, Any], *layers: Mapping[str, Any]) -> dict[str, Any]
             below = merged.get(key)
             merged[key] = merge(below, value) if isinstance(below, Mapping) and isinstance(value, Mapping) else value
     return merged
+
+
+def nested(keys: Sequence[str], value: object) -> dict[str, Any]:
+    """The tree that holds only `value`, under `keys`."""
+    return reduce(lambda inner, key: {key: inner}, reversed(keys[:-1]), {keys[-1]: value})
 
 
 def pruned(tree: Mapping[str, Any]) -> dict[str, Any]:

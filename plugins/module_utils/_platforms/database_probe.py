@@ -62,7 +62,7 @@ def pod(description: Description) -> Object | None:
     resources = {"cpu": "100m", "memory": "128Mi"}
     container = {
         "name": "probe",
-        "image": description.images.database or "docker.io/library/mariadb:11.4",
+        "image": description.images.database or mariadb.IMAGE,
         "imagePullPolicy": description.images.pull_policy or "IfNotPresent",
         "command": ["bash", "-c", f"exec >/dev/termination-log 2>&1{SCRIPT}", "probe", *arguments(description)],
         "env": [{"name": "MYSQL_PWD", "valueFrom": {"secretKeyRef": password}}],

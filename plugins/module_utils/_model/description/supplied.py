@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..schema.containers import is_unset
-from ..tree import dig, merge
+from ..tree import dig, merge, nested
 from .reading import with_defaults
 
 
@@ -47,11 +47,8 @@ SUPPLIES = (
 def with_credentials(variables: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
     described, result = with_defaults(variables), dict(variables)
     for supply in SUPPLIES:
-        layer: dict[str, Any] = supply.values(described, environment)
-        if layer:
-            for key in reversed(supply.section):
-                layer = {key: layer}
-            result = merge(result, layer)
+        if supplied := supply.values(described, environment):
+            result = merge(result, nested(supply.section, supplied))
     return result
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from functools import reduce
 from typing import Any
 
 from ..objects import Object
@@ -41,11 +40,6 @@ class Image:
         """Its first start may rewrite the database or the state for good. A tag with no release in it might."""
         before, after = slurm_release(self.running), slurm_release(self.wanted)
         return self.keeps_data and self.running != self.wanted and (not before or before != after)
-
-
-def nested(keys: Sequence[str], value: object) -> Object:
-    """The overrides that set one value."""
-    return reduce(lambda inner, key: {key: inner}, reversed(keys[:-1]), {keys[-1]: value})
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from ..._model.description.cluster import Description
 from ..._model.findings import Finding
 from ..._model.objects import Object, Ref
 from ..._model.pod_trouble import is_current
-from ..._model.tree import dig, merge
-from ..._model.upgrade.route import Image, Origin, Tier, nested
+from ..._model.tree import dig, merge, nested
+from ..._model.upgrade.route import Image, Origin, Tier
 from ..._model.version import Version, image_values
 from ..course import Course, Hold, Rollout, shared_operator
 from ..interface import Desired, Live, Part

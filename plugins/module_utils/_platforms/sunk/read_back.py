@@ -158,7 +158,7 @@ def _workers(bare: Description, chosen: Object, live: Live) -> Object:
             for key, entry in compute.enabled(chosen).items()
         ],
         "partitions": list(_partitions(bare, chosen)),
-        "upgrade": {"max_unavailable": unless(dig(chosen, "compute", "maxUnavailable"), "10%")},
+        "upgrade": {"max_unavailable": unless(dig(chosen, "compute", "maxUnavailable"), names.MAX_UNAVAILABLE)},
     }
 
 

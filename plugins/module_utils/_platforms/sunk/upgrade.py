@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding, warning
 from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge
-from ..._model.upgrade.route import Image, Origin, Tier, nested
+from ..._model.tree import dig, merge, nested
+from ..._model.upgrade.route import Image, Origin, Tier
 from ..._model.version import Version, image_values
 from ..coreweave import nodesets, rolling, versions
 from ..course import Course, shared_operator

@@ -9,7 +9,7 @@ from typing import Any
 from ..._model.description.cluster import Description
 from ..._model.description.reading import read_description
 from ..._model.findings import Finding
-from ..._model.tree import dig, merge
+from ..._model.tree import dig, merge, nested
 
 # Each field of the spec in snake case, and the setting that it is.
 SETTINGS = {
@@ -42,9 +42,7 @@ def variables(spec: Mapping[str, Any]) -> dict[str, Any]:
     for field, setting in SETTINGS.items():
         if (value := dig(fields, *field.split("."))) is not None:
             value = _groups(value) if field == "login.groups" else value
-            for key in reversed(setting.split(".")):
-                value = {key: value}
-            found = merge(found, value)
+            found = merge(found, nested(setting.split("."), value))
     return {**found, "platform": "sunkcluster"}
 
 
