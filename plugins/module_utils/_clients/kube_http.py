@@ -15,7 +15,8 @@ from urllib.parse import urlencode
 
 from .._model.masking import Scrubber
 from .._model.tree import dig
-from .connection import Connection, Credentials
+from .connection import Connection
+from .credentials import Credentials
 from .kube_errors import ApiError, causes, refusal, unreachable
 from .secret_files import SecretFiles
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..._clients.connection import Connection, context_names
+from ..._clients.connection import Connection
 from ..._clients.kube import Kube
 from ..._clients.kube_http import Patience
+from ..._clients.kubeconfig import context_names
 from ..._model.findings import Failure, Finding, blocker
 from ..._model.masking import Scrubber
 from ..cluster.live import Snapshot
