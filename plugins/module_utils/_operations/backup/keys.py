@@ -17,7 +17,7 @@ from ..._model.tree import dig, pruned
 from ..._platforms import owned
 from ..._platforms.holdings import Holdings
 from ..cluster.argocd import Delivered
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
 

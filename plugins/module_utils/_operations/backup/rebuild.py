@@ -13,7 +13,8 @@ from ..._platforms import policy
 from ..._platforms.interface import Daemon, Part, Stage
 from ..cluster.argocd import Delivered
 from ..cluster.planning import plan_record
-from ..cluster.pods import running_pod, until
+from ..cluster.pods import running_pod
+from ..cluster.polling import until
 from ..cluster.stages import plan_namespaces, plan_stages
 from ..cluster.survey import Survey
 from ..preflight.checks import preflight

@@ -24,7 +24,8 @@ from ..._platforms.interface import Daemon
 from ..preflight.permissions import lacking
 from ..wait import wait_for
 from .live import Snapshot
-from .pods import CONFINED, end_pods, until
+from .pods import CONFINED, end_pods
+from .polling import until
 from .tools import Tools
 
 DAEMONS = (Daemon.CONTROLLER, Daemon.ACCOUNTING)

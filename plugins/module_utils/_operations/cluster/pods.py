@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from ..._clients.kube import in_parallel
 from ..._clients.shell import Shell
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, blocker
+from ..._model.findings import Failure
 from ..._model.objects import Object, Ref
 from ..._model.pod_spec import runs
 from ..._model.readiness import Target
@@ -17,30 +16,13 @@ from ..._model.tree import merge, pruned
 from ..._platforms import owned
 from ..._platforms.interface import Door
 from ..wait import wait_for
+from .polling import until
 from .tools import Tools
 
 _HELPER = "helper"
 # A helper that a killed run left behind ends by itself, and lets go of its volume.
 _IDLE = ["bash", "-c", "trap exit TERM; sleep 86400 & wait"]
-_PAUSE_SECONDS = (0.2, 3.0)
-_PROGRESS_SECONDS = 15
 CONFINED: Object = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-
-
-def until(tools: Tools, description: Description, what: str, lacks: Callable[[], str | None]) -> None:
-    """For what no one watch can see. `lacks` says what is still missing, if anything."""
-    started = said = time.monotonic()
-    pause, longest = _PAUSE_SECONDS
-    while missing := lacks():
-        now = time.monotonic()
-        if now - started > description.timeout:
-            reason = f"After {description.timeout} s, {missing}."
-            raise Failure(blocker("wait-timeout", what, reason, "Correct what that names, then run again."))
-        if now - said > _PROGRESS_SECONDS:
-            tools.progress(f"Waiting for {what}: {missing}")
-            said = now
-        time.sleep(pause)
-        pause = min(pause * 1.2, longest)
 
 
 def running_pod(tools: Tools, description: Description, door: Door) -> Object | None:

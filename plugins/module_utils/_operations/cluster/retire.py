@@ -17,7 +17,7 @@ from ..._model.slurm import Job, Node, listed, needed_nodes
 from ..._platforms.interface import Workers
 from . import reasons
 from .describe import accept
-from .pods import until
+from .polling import until
 from .survey import Survey
 
 

@@ -22,7 +22,7 @@ from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.describe import accept
 from ..cluster.journal import journaled, unfinished
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..preflight import permissions

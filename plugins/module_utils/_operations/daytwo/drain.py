@@ -11,7 +11,7 @@ from ..._model.hostlist import hosts
 from ..._model.plan import Plan
 from ..._model.slurm import Node, listed, running_on
 from ..cluster import reasons
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.usable import node_change
 from .running import nodes_by_group

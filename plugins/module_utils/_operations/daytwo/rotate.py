@@ -14,7 +14,7 @@ from ..._platforms.interface import Daemon, Part
 from ..cluster.converge import converge, settled
 from ..cluster.journal import journaled, obstacles, unfinished
 from ..cluster.planning import plan_cluster
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
 from ..upgrade.gates import silence

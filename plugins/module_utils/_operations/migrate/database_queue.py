@@ -10,7 +10,7 @@ from ..._clients.slurm import SlurmError
 from ..._model.findings import Finding, hazard
 from ..._model.quantity import MI
 from ..cluster.describe import accept
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 
 _LOOK_SECONDS = 15

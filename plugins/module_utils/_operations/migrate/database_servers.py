@@ -23,7 +23,7 @@ from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.holds import shield_name
 from ..cluster.live import Snapshot
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.stages import plan_stages
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools

@@ -24,7 +24,7 @@ from ..cluster import holds
 from ..cluster.database_probe import prove_database
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.stages import await_stage, plan_stages
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable

@@ -11,7 +11,7 @@ from ..._model.directory import moving
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, hazard, note
 from ..._model.wording import listed
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..identity.lookup import controller_pod, listing, login_pod, witness
 from ..identity.proof import patience

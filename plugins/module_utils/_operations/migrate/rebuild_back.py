@@ -14,7 +14,7 @@ from ..backup import keys, restore_steps
 from ..backup.take import back_up
 from ..cluster import holds
 from ..cluster.argocd import installers
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
 from ..daytwo.belongings import around

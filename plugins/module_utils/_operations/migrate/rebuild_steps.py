@@ -28,7 +28,8 @@ from ..cluster import holds
 from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.journal import Journal, unfinished
-from ..cluster.pods import end_pods, running_pod, until
+from ..cluster.pods import end_pods, running_pod
+from ..cluster.polling import until
 from ..cluster.stages import await_stage
 from ..cluster.survey import Survey
 from ..cluster.takeover import TRACKING_ID

@@ -11,7 +11,7 @@ from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 from ..._model.upgrade.route import Image
 from ..._platforms.interface import Daemon
-from ..cluster.pods import until
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 
 LET_IT_FINISH = (
