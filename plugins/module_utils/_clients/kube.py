@@ -261,12 +261,6 @@ class Kube:
         review = Request("POST", path, "review", f"access to {resource}", body={"spec": {"resourceAttributes": asked}})
         return bool(self._json(review)["status"]["allowed"])
 
-    def logs(self, namespace: str, pod: str, container: str, *, lines: int = 200, previous: bool = False) -> str:
-        path = f"{_PODS.path(namespace, pod)}/log"
-        query = {"container": container, "tailLines": lines, "previous": previous and "true"}
-        response = self._transport.send(Request("GET", path, "read the log of", f"Pod {namespace}/{pod}", query))
-        return str(response.data.decode(errors="replace"))
-
     def kubelet_metrics(self, node: str) -> str:
         path = f"/api/v1/nodes/{quote(node, safe='')}/proxy/metrics"
         request = Request("GET", path, "read the metrics of", f"Node {node}", accept="*/*")

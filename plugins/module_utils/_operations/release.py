@@ -33,14 +33,8 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?")
 
 @dataclass(frozen=True)
 class ReleasePlan:
-    """`rendered` is what the release will hold, with namespaces filled in and Secrets unmasked."""
-
     plan: Plan
-    rendered: tuple[Object, ...] = ()
     record: Record | None = None
-
-    def __repr__(self) -> str:
-        return f"ReleasePlan({self.plan!r}, record={self.record!r})"
 
 
 def plan_release(
@@ -120,10 +114,10 @@ class _Survey:
 
     def plan(self) -> ReleasePlan:
         if self.state == "absent":
-            return ReleasePlan(self._removal(self.record) if self.record else Plan(), (), self.record)
+            return ReleasePlan(self._removal(self.record) if self.record else Plan(), self.record)
         if self._is_current():
-            return ReleasePlan(self._repair(), tuple(self._recorded), self.record)
-        return ReleasePlan(self._upgrade(), tuple(self._rendered), self.record)
+            return ReleasePlan(self._repair(), self.record)
+        return ReleasePlan(self._upgrade(), self.record)
 
     @property
     def _ref(self) -> Ref:

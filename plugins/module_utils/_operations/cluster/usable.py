@@ -60,10 +60,9 @@ class _Member:
         return abs(node.cpus - cpus) >= 2 or abs(node.memory_mib - memory) > memory / 50 or node.gpus != self.group.gpus
 
 
-def node_change(survey: Survey, name: str, detail: str, impact: Impact = Impact.NONE) -> Change:
-    return Change(
-        Action.UPDATE, Ref("slurm", "SlurmNode", name, survey.description.namespace), impact=impact, detail=detail
-    )
+def node_change(survey: Survey, name: str, detail: str) -> Change:
+    ref = Ref("slurm", "SlurmNode", name, survey.description.namespace)
+    return Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail)
 
 
 def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing = nullcontext) -> Plan:

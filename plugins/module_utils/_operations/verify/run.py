@@ -77,14 +77,12 @@ def look_at(tools: Tools, description: Description) -> Evidence:
     return evidence
 
 
-def verify_cluster(
-    tools: Tools, description: Description, skip: Collection[str] = (), read_only: bool = False
-) -> Verification:
+def verify_cluster(tools: Tools, description: Description, skip: Collection[str] = ()) -> Verification:
     """Takes a fresh look, and no Lease. `description` is as `connect` gives it, and `skip` names checks or areas."""
     settings = description.verify
     require(mistakes(settings))
     evidence = look_at(tools, description)
-    read_only = read_only or tools.check_mode or settings.level == "read-only"
+    read_only = tools.check_mode or settings.level == "read-only"
     checks = selected(settings, skip)
     looking = [check for check in checks if not check.writes]
     parts = (overview.services, overview.slurm, overview.node_map, partial(overview.capacity, settings.segment, ()))

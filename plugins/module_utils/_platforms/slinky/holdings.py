@@ -42,7 +42,7 @@ def holdings(description: Description, live: Live) -> Holdings:
     )
 
 
-def database_site(description: Description, live: Live) -> DatabaseSite:
+def database_site(description: Description) -> DatabaseSite:
     password = credentials.database_password(description)
     if description.database.backend == "mariadb":
         site = mariadb.site(description)

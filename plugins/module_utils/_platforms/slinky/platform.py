@@ -61,7 +61,7 @@ class Slinky(Platform):
         return holdings(description, live)
 
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
-        return database_site(description, live)
+        return database_site(description)
 
     def course(self, description: Description, desired: Desired, live: Live) -> Course:
         return upgrade.course(description, desired, live)
