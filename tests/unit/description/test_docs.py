@@ -14,6 +14,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._task_run import val
 
 from sandbox.state import CHECKOUT
 from scripts import reference
+from tests.support import finding_ids
 from tests.support.clusters import checked
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")]
@@ -76,6 +77,11 @@ def test_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     readme = (CHECKOUT / "README.md").read_text()
     assert [page.name for page in CHECKOUT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+
+
+def test_the_findings_and_the_troubleshooting_page_have_the_same_ids() -> None:
+    cells = re.findall(r"^\| (`[^|]*)\|", (CHECKOUT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`([^`]+)`", " ".join(cells))) == finding_ids.given()
 
 
 def test_the_list_of_playbooks_and_roles_is_whole():
