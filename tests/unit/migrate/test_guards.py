@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.migrate import legs_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
+from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import back, rebuild_release
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.leg import Passage
@@ -15,6 +16,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade 
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.clusters import checked
+from tests.support.modules import obj
 from tests.support.sunk import EIGHT, EXTERNAL, LDAP, SCIM, SEVEN, SIX, Listed, sunk
 
 
@@ -67,15 +69,13 @@ def test_a_stop_after_the_rebuild_holds_in_the_next_run(stop_after, count):
 
 
 def test_a_rebuild_does_not_take_the_users_own_secret_for_the_clusters():
-    def kept(**keys):
-        description, platform = read(SEVEN, keys=keys), PLATFORMS["sunk"]
-        names = [ref.name for ref in platform.holdings(description, Listed([])).keys]
-        metadata = ({"name": name, "namespace": description.namespace} for name in names)
-        live = Listed([{"apiVersion": "v1", "kind": "Secret", "metadata": each} for each in metadata])
-        seen = SimpleNamespace(
-            description=description, platform=platform, live=live, desired=platform.desired(description, live)
-        )
-        return set(names), {ref.name for ref in rebuild_release.precious(seen, Plan())}
-
-    used, ours = kept(jwt_secret="mine")
-    assert (used - ours, bool(ours)) == ({"mine"}, True)
+    description = read(SEVEN, keys={"jwt_secret": "mine"})
+    live = Listed([obj("Secret", name, description.namespace) for name in ("mine", "made")])
+    holdings = SimpleNamespace(keys=list(map(Ref.of, live.objects)), passwords=[], database=None)
+    seen = SimpleNamespace(
+        description=description,
+        live=live,
+        platform=SimpleNamespace(holdings=lambda *_: holdings),
+        desired=PLATFORMS["sunk"].desired(description, live),
+    )
+    assert [ref.name for ref in rebuild_release.precious(seen, Plan())] == ["made"]
