@@ -1,7 +1,7 @@
 # PYTHON must be 3.11 or later. Targets that run pods need Linux and root.
 PYTHON ?= python3
-# The suites spend much of their time waiting for pods, so three suit two cores.
-JOBS ?= 3
+# The suites spend much of their time waiting for pods, so four suit two cores.
+JOBS ?= 4
 VENV := $(CURDIR)/.venv
 CORES := $(CURDIR)/.venvs
 export PATH := $(VENV)/bin:$(PATH)
@@ -9,18 +9,21 @@ export PATH := $(VENV)/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
-LONGEST := lifecycle verify platforms identity
+LONGEST := lifecycle migration faults verify identity
 ONLY ?= $(SUITES)
 PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
 
 .PHONY: demo test quick lint unit integration e2e molecule soak conformance bench cores sanity reference install-sandbox
+
+# Kubernetes and Helm trade memory for CPU time.
+test e2e molecule soak: export GOGC ?= 500
 
 demo: $(VENV)/.ready
 	@python -m sandbox.demo
 
 # The longest come first, so that the last minutes are not spent on one core.
 test: install-sandbox
-	@$(PARALLEL) $(LONGEST:%=e2e-%) molecule $(SUITES:%=e2e-%) integration lint unit
+	@$(PARALLEL) $(LONGEST:%=e2e-%) integration molecule $(SUITES:%=e2e-%) lint unit
 
 quick: $(VENV)/.ready
 	@$(PARALLEL) integration lint unit

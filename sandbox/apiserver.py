@@ -93,7 +93,7 @@ def start(daemons: Daemons, folder: Path, address: str, port: int, *flags: str) 
     (folder / "audit-policy.json").write_text(json.dumps(audit.POLICY))
     run("openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", server.signing_key)
 
-    env = {**os.environ, **GO_ENVIRONMENT}
+    env = {**GO_ENVIRONMENT, **os.environ}
     clients, peers = (f"http://127.0.0.1:{free}" for free in free_ports(2))
     daemons.start(
         *("etcd", program("etcd"), f"--data-dir={folder / 'etcd'}", "--unsafe-no-fsync", "--logger=zap"),

@@ -101,7 +101,7 @@ def test_the_approved_plan_creates_the_cluster_with_the_token_alone(awx, sandbox
     assert passed(awx.workflow("Slurm create with approval")) == ["plan", "apply", "verify"]
     (release,) = json.loads(sandbox.run("helm", "list", "-n", "awx", "-o", "json").stdout)
     assert release["status"] == "deployed"
-    assert site.slurm("sacct -anPX -S 2000-01-01 -s CD -E now -o User") == "alice"
+    assert site.slurm("sacct -anPX -S 2000-01-01 -s CD -E now -o UID") == "2001"
 
 
 def test_the_readme_ends_with_a_job(sandbox):
