@@ -81,9 +81,11 @@ def test_a_plain_helm_upgrade_loses_the_database_and_the_state(trip):
     assert "physics" in control.slurm("sacctmgr -nP show accounts")
     values = json.dumps(desired({**control.description, "version": FIRST_8}).files["values.yaml"])
     chart = ("slurm", "--repo", f"{charts.URL}/sunk", "--version", FIRST_8)
+    claims = ("lost-slurmctld-state", "mysql-data-moco-lost-moco-0")
+    # An operator that adopts makes new claims of the same names.
+    old = [each["spec"]["volumeName"] for each in control.sandbox.kubectl("get", "pvc", "-n", "lost", *claims)["items"]]
     control.sandbox.run("helm", "upgrade", "lost", *chart, "-n", "lost", "--values", "-", stdin=values)
-    old = {"lost-slurmctld-state", "mysql-data-moco-lost-moco-0"}
-    control.sandbox.wait_for("the volumes to go", lambda: not old & control.reclaim_policies().keys())
+    control.sandbox.wait_for("the volumes to go", lambda: control.names("pv").isdisjoint(old))
     control.but(version=FIRST_8).create()
     assert not control.slurm("squeue -ah")
     assert "physics" not in control.slurm("sacctmgr -nP show accounts")
