@@ -6,8 +6,6 @@ made with no dry run cannot know each field that will change, so its digests lea
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,17 +15,14 @@ from .description.reading import settings
 from .findings import Finding, blocker
 from .plan import Change
 from .schema.containers import section_of
+from .tree import digest
 
 FORMAT = "1"
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
-
-
 def _of_description(description: Description) -> str:
     """The same before and after its Secrets have been read into it."""
-    return _digest(
+    return digest(
         [
             (each.path, each.setting.type.dump(each.value))
             for each in settings(description)
@@ -40,7 +35,7 @@ def _of_description(description: Description) -> str:
 def _of_change(change: Change, rehearsed: bool) -> str:
     """Of the fields and not their values, which a chart may make anew on each render."""
     fields = changed_fields(change) if rehearsed else None
-    return _digest([str(change.ref), change.action.value, change.impact.value, fields])
+    return digest([str(change.ref), change.action.value, change.impact.value, fields])
 
 
 def fingerprint(description: Description, changes: Sequence[Change], rehearsed: bool = True) -> str:

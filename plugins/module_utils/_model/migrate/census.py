@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Mapping
@@ -15,10 +14,6 @@ JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "reco
 Census = Mapping[str, Mapping[str, str]]
 """By subject and then by name, what must not change."""
 _NOUNS = {JOBS: "job", RECORDS: "table", ASSOCIATIONS: "association", QOS: "QoS name", USERS: "user"}
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def encode(census: Census) -> bytes:

@@ -22,7 +22,7 @@ from ..._clients.lease import Lease
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blocker
 from ..._model.journal import Entry
-from ..._model.objects import Ref
+from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 from ..._platforms import owned
 from . import holds
@@ -40,7 +40,15 @@ def cluster_lease(tools: Tools, description: Description) -> Lease:
 
 def unfinished(tools: Tools, description: Description) -> Entry | None:
     """Only reads, so it serves check mode too."""
-    ref = _ref(description)
+    return read_entry(tools, _ref(description))
+
+
+def as_secret(description: Description, ref: Ref, entry: Entry) -> Object:
+    data = {_KEY: base64.b64encode(entry.encode()).decode()}
+    return owned.manifest(description, "v1", "Secret", ref.name, data=data)
+
+
+def read_entry(tools: Tools, ref: Ref) -> Entry | None:
     if not (secret := tools.kube.get(ref)):
         return None
     try:
@@ -108,9 +116,7 @@ class Journal:
 
     def _store(self) -> None:
         if self._stored:
-            data = {_KEY: base64.b64encode(self._entry.encode()).decode()}
-            secret = owned.manifest(self._description, "v1", "Secret", _ref(self._description).name, data=data)
-            self._tools.kube.apply(secret, force=True)
+            self._tools.kube.apply(as_secret(self._description, _ref(self._description), self._entry), force=True)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..._model.comparison import differing_paths
 from ..._model.description.cluster import Description
 from ..._model.objects import Ref
 from ..._model.release import Record, ReleaseSpec
-from ..._model.tree import dig, leaves
+from ..._model.tree import dig, digest, leaves
 from ..._platforms.interface import Live, Part
 from ..._platforms.registry import PLATFORMS
 from ..cluster.argocd import Delivered
@@ -34,12 +33,12 @@ def _kubernetes(tools: Tools, live: Live) -> str:
     for namespace in live.peek_one(Ref("v1", "Namespace", "kube-system")) or ():
         return str(dig(namespace, "metadata", "uid"))
     credentials = tools.kube.connection.credentials()
-    return _digest([credentials.host, str(credentials.ca)])
+    return digest([credentials.host, str(credentials.ca)])
 
 
 def _wish(description: Description, release: ReleaseSpec) -> dict[str, str]:
     """Overrides may hold anything, so a value is given as its digest."""
-    values = {f"value of {'.'.join(map(str, path))}": _digest(value) for path, value in leaves(release.values)}
+    values = {f"value of {'.'.join(map(str, path))}": digest(value) for path, value in leaves(release.values)}
     version = str(description.operator_version)
     return {"version": version, "namespace": release.namespace, "delivery": description.delivery, **values}
 
@@ -48,7 +47,3 @@ def _is_met(release: ReleaseSpec, record: Record | None) -> bool:
     if not record or record.status != "deployed" or release.chart.version not in ("", record.chart_version):
         return False
     return not any(differing_paths(dict(record.values), json.loads(json.dumps(release.values))))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -16,7 +16,7 @@ from ..._model.findings import Failure, blocker
 from ..._model.migrate import census as form
 from ..._model.migrate.census import Census
 from ..._model.objects import Ref
-from ..._model.tree import dig
+from ..._model.tree import dig, digest
 from ..._platforms import owned
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
@@ -41,7 +41,7 @@ def of_slurm(seen: Survey) -> Census:
     site = sacctmgr.read(seen.slurm)
     books = site.books
     associations = {
-        str(key): form.digest(
+        str(key): digest(
             [
                 settings,
                 books.parents.get(key.account),
@@ -52,10 +52,10 @@ def of_slurm(seen: Survey) -> Census:
         for key, settings in books.associations.items()
     }
     return {
-        form.JOBS: {row[0]: form.digest(row[2]) for row in rows if len(row) == 3},
+        form.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
         form.NEXT_JOB: {form.NEXT_JOB: next_job[1]},
         form.ASSOCIATIONS: associations if site.accounting else {},
-        form.QOS: {name: form.digest(settings) for name, settings in books.qos.items() if site.accounting},
+        form.QOS: {name: digest(settings) for name, settings in books.qos.items() if site.accounting},
     }
 
 

@@ -7,23 +7,22 @@ is the key `journal.json` of the Secret `NAME-slipway-way-back`.
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Iterable, Iterator
 
 from ..._model.comparison import covers
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, Finding, blocker
+from ..._model.findings import Finding, blocker
 from ..._model.journal import Entry
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig, merge
 from ..._platforms import owned
+from ..cluster.journal import as_secret, read_entry
 from ..cluster.tools import Tools
 from ..preflight.permissions import lacking
 
 KEPT = "slipway.slurm/kept-for"
 _POLICY = "slipway.slurm/reclaim-policy"
 _RECLAIM = "persistentVolumeReclaimPolicy"
-_KEY = "journal.json"
 CLAIM = "PersistentVolumeClaim"
 
 
@@ -84,20 +83,12 @@ def _way_back_ref(description: Description) -> Ref:
 
 def leave_way_back(tools: Tools, description: Description, entry: Entry) -> None:
     """The clean-up deletes it with the objects that it leads back to."""
-    data = {_KEY: base64.b64encode(entry.encode()).decode()}
-    secret = owned.manifest(description, "v1", "Secret", _way_back_ref(description).name, data=data)
+    secret = as_secret(description, _way_back_ref(description), entry)
     tools.kube.apply(merge(secret, {"metadata": {"labels": {KEPT: description.name}}}), force=True)
 
 
 def way_back(tools: Tools, description: Description) -> Entry | None:
-    ref = _way_back_ref(description)
-    if not (secret := tools.kube.get(ref)):
-        return None
-    try:
-        return Entry.decode(base64.b64decode(dig(secret, "data", _KEY, default="")))
-    except ValueError as error:
-        fix = "Use the release of slipway.slurm that wrote it."
-        raise Failure(blocker("journal-unreadable", str(ref), f"The journal cannot be read. {error}", fix)) from None
+    return read_entry(tools, _way_back_ref(description))
 
 
 def forget_way_back(tools: Tools, description: Description, goal: str) -> None:
