@@ -53,7 +53,7 @@ def test_changes_that_would_lose_something_are_refused_together(fleet, alpha, be
     alpha["database"]["password"] = "another-password"
     alpha["storage"]["home"]["size"] = "512Mi"
     alpha["login"]["name"] = "renamed"
-    namesake = {**beta, "name": "beta", "namespace": "elsewhere"}
+    namesake = {**beta, "name": "beta", "namespace": "elsewhere", "version": alpha["version"]}  # they share an operator
     play = refused(fleet, alpha=alpha, namesake=namesake)
     assert blocker_ids(play) == {
         "version-change",

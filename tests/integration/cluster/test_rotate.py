@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
@@ -12,6 +11,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.live import Snapshot
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo import credentials, rotate
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.holdings import DatabaseAccess, Holdings
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.platform import Slinky
 from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
 
@@ -46,7 +46,8 @@ class Site:
 @pytest.fixture
 def site(apiserver, monkeypatch):
     context = Context({"kubeconfig": str(apiserver.kubeconfig)})
-    holdings = SimpleNamespace(database=SimpleNamespace(password=SecretKeyRef("used", "password")), jwt=None)
+    access = DatabaseAccess("127.0.0.1", 3306, "slurm_acct_db", "slurm", SecretKeyRef("used", "password"))
+    holdings = Holdings("slurm", "/var/spool/slurmctld", database=access)
     monkeypatch.setattr(Slinky, "holdings", lambda *_: holdings)
     monkeypatch.setattr(rotate, "running", lambda tools, described: survey(tools, described, Snapshot(tools.kube)))
     monkeypatch.setattr(rotate, "_silence", lambda _: None)
