@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import shutil
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from sandbox import cache, tools
@@ -21,10 +21,11 @@ _MASKED = ("/run", "/var/lib", "/var/log")
 _RENDER = "The playbook slipway.slurm.render needs no sandbox: it writes out what `create` would install."
 
 # The sandbox's first process, whose end is the end of all the others. Until /proc is mounted anew it shows the
-# host's ids. The shell stays, to reap orphans and to pass on requests.
+# host's ids. The shell stays, to reap orphans and to pass on requests. None is a SIGHUP, which a shell under
+# nohup cannot trap.
 _INIT = """
 read -r pid _ </proc/self/stat; echo "$pid" >"$0"; mount -t proc proc /proc
-trap 'kill -HUP $node' HUP; trap 'kill -USR1 $node' USR1
+trap 'kill -USR2 $node' USR2; trap 'kill -USR1 $node' USR1
 "$@" & node=$!
 while kill -0 $node 2>/dev/null; do wait $node; done
 """
@@ -81,18 +82,22 @@ def down(state: State) -> None:
     if state.entered:
         raise SandboxError("A sandbox cannot be taken down from inside. Leave it first.")
     if pid := state.pid():
-        handle = os.pidfd_open(pid)
-        signal.pidfd_send_signal(handle, signal.SIGKILL)
-        # The first process of a namespace ends only when all the others have.
-        select.select([handle], [], [])
-        os.close(handle)
+        os.kill(pid, signal.SIGKILL)
+        _await_end(pid)
     if state.options.exists():
         shutil.rmtree(state.folder)
 
 
+def _await_end(pid: int) -> None:
+    """The first process of a namespace ends only when all the others have. Conda's Pythons have no pidfd to wait on."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        while "State:\tZ" not in Path(f"/proc/{pid}/status").read_text():
+            time.sleep(0.02)
+
+
 def reload(state: State) -> None:
     """Package the charts and the image's scripts anew, and restart the stand-in operator."""
-    _request(state, "HUP")
+    _request(state, "USR2")
 
 
 def restart_api_server(state: State) -> None:

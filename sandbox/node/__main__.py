@@ -1,4 +1,4 @@
-"""Brings the sandbox up, then stays to reload the stand-ins on SIGHUP and restart the API server on SIGUSR1."""
+"""Brings the sandbox up, then stays to reload the stand-ins on SIGUSR2 and restart the API server on SIGUSR1."""
 
 import os
 import queue
@@ -65,7 +65,7 @@ def main() -> None:
     state = State.named()
     daemons = Daemons(state.logs)
     requests: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for each in (signal.SIGHUP, signal.SIGUSR1):
+    for each in (signal.SIGUSR2, signal.SIGUSR1):
         signal.signal(each, lambda number, _: requests.put(number))
     os.umask(0o022)
     start(daemons, state)

@@ -6,10 +6,16 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack
+from typing import IO
+
+
+def _nameless() -> IO[bytes]:
+    """In memory, except with a Python built for an old C library, as conda's are."""
+    return os.fdopen(os.memfd_create("slipway"), "wb") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
 
 
 class SecretFiles:
-    """On Linux the files exist in memory alone, so that even a killed run leaves none behind."""
+    """On Linux the files have no name, so that even a killed run leaves none behind."""
 
     def __init__(self) -> None:
         self.descriptors: list[int] = []
@@ -18,7 +24,7 @@ class SecretFiles:
     def add(self, content: bytes) -> str:
         """The path of a new file. A child process can read it if it is passed `descriptors`."""
         if sys.platform == "linux":
-            file = self._open.enter_context(os.fdopen(os.memfd_create("slipway"), "wb"))
+            file = self._open.enter_context(_nameless())
             self.descriptors.append(file.fileno())
             path = f"/proc/self/fd/{file.fileno()}"
         else:

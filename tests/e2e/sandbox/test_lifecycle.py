@@ -19,8 +19,10 @@ NETWORK_SYSCTLS = ("net/ipv4/ip_forward", "net/netfilter/nf_conntrack_max")
 
 def cli(folder, *words):
     env = {**os.environ, "SLIPWAY_SANDBOX": str(folder)}
-    command = [sys.executable, "-m", "sandbox", *words]
-    return subprocess.run(command, env=env, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+    command = ["nohup", sys.executable, "-m", "sandbox", *words]  # As a long run is often started.
+    return subprocess.run(
+        command, env=env, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
 
 
 def host():

@@ -3,7 +3,7 @@ import pytest
 from tests.support.podless import podless
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with podless(tmp_path_factory.mktemp("charts")) as running:
         yield running
