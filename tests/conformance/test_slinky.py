@@ -2,9 +2,12 @@
 
 import json
 import os
+import ssl
 
-from tests.support.clusters import CERTIFICATE, PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
+from tests.support.clusters import PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
 
+# Preflight loads the CA, so it must be a real one. Any will do.
+CERTIFICATE = ssl.DER_cert_to_PEM_cert(ssl.create_default_context().get_ca_certs(binary_form=True)[0])
 DESCRIPTION = {
     "platform": "slinky",
     "namespace": "hpc",
