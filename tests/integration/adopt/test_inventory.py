@@ -80,10 +80,10 @@ def kubeconfig(server, tmp_path):
         yield path
 
 
-def listing(kubeconfig, *flags, **options):
+def listing(kubeconfig, **options):
     source = kubeconfig.parent / "fleet.slipway.yml"
     source.write_text(yaml.safe_dump({"plugin": "slipway.slurm.clusters", "kubeconfig": "config", **options}))
-    command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", source, *flags]
+    command = [Path(sys.executable).with_name("ansible-inventory"), "--list", "-i", source]
     environment = {**os.environ, "ANSIBLE_INVENTORY_UNPARSED_FAILED": "1", "ANSIBLE_NOCOLOR": "1"}
     done = subprocess.run(
         command, cwd=CHECKOUT, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
@@ -124,13 +124,23 @@ def test_clusters_are_grouped_and_each_context_that_cannot_be_read_is_named(serv
 def test_a_whole_result_is_cached_until_the_cache_is_flushed(server, kubeconfig):
     cached = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(kubeconfig.parent / "cache")}
 
-    def asks(*flags):
-        mark = server.audit.mark()
-        found, said = listing(kubeconfig, *flags, contexts=["arn:*"], **cached)
+    def lists():
+        found, said = listing(kubeconfig, contexts=["arn:*"], **cached)
         assert found.get("slurm_clusters") == {"hosts": HOSTS}, said
+
+    def flushes():
+        """The oldest ansible-inventory has no such option."""
+        (playbook := kubeconfig.parent / "none.yml").write_text("- hosts: all")
+        words = ["--flush-cache", "--list-hosts", "-i", kubeconfig.parent / "fleet.slipway.yml", playbook]
+        command = [Path(sys.executable).with_name("ansible-playbook"), *words]
+        assert HOSTS[0] in subprocess.check_output(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, text=True)
+
+    def asks(run):
+        mark = server.audit.mark()
+        run()
         return any(each.resource == "sunkclusters" and each.verb == "list" for each in server.audit.requests(mark))
 
-    assert [asks(), asks(), asks("--flush-cache")] == [True, False, True]
+    assert [asks(lists), asks(lists), asks(flushes)] == [True, False, True]
 
 
 def test_it_can_be_told_to_fail_and_then_caches_nothing(kubeconfig):
