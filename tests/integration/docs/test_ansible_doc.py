@@ -32,7 +32,8 @@ def test_no_kind_of_plugin_is_left_out():
 def test_each_has_a_page(kind):
     names = [f"slipway.slurm.{path.stem}" for path in CHECKOUT.glob(PATTERNS[kind])]
     done = run("ansible-doc", "--type", kind, *names)
-    assert not re.search(r"WARNING|ERROR", done.stderr), done.stderr
+    # The newest ansible-core warns about a collection of its own.
+    assert not re.search(r"(WARNING|ERROR)(?!.*_protomatter)", done.stderr), done.stderr
     headings = re.findall(r"^> .*?(slipway\.slurm\.\w+)", done.stdout.lower(), re.MULTILINE)
     assert names and set(headings) == set(names)
 
