@@ -87,6 +87,8 @@ def test_both_routes_give_the_same_results_and_show_no_secret(apiserver, fresh, 
     assert [path for path in temporary.rglob("*") if path.is_file()] == []
 
     ours, theirs = (json.loads((tmp_path / f"{host}.json").read_text().replace(host, "NS")) for host in (here, shipped))
+    for result in theirs:
+        result.pop("ansible_parsed", None)  # The newest ansible-core's own mark on a shipped module's answer.
     assert ours == theirs
     applied, released, rejected, invalid, broken = ours
     assert "slurm" in [change["name"] for change in applied["changes"]]
