@@ -1,5 +1,7 @@
 """What is written: no credential, text that stays text, and the plugin's fields."""
 
+from inspect import signature
+
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
@@ -36,7 +38,11 @@ EVERY_FIELD = {
 def as_ansible_reads(tmp_path, variables, **defined):
     (path := tmp_path / "host.yml").write_text(inventory_files("h", variables)["host_vars/h.yml"])
     loader = DataLoader()
-    return Templar(loader, defined).template(loader.load_from_file(str(path), trusted_as_template=True))
+    # Before ansible-core 2.19 every file is trusted.
+    trust = (
+        {"trusted_as_template": True} if "trusted_as_template" in signature(loader.load_from_file).parameters else {}
+    )
+    return Templar(loader, defined).template(loader.load_from_file(str(path), **trust))
 
 
 @pytest.mark.parametrize(
