@@ -51,7 +51,8 @@ def start_controllers(daemons: Daemons, state: State) -> None:
         # A busy host must not pass for a lost node.
         "--node-monitor-grace-period=1h",
     )
-    daemons.start("kube-scheduler", program("kube-scheduler"), *alone)
+    # The scheduler can miss that a claim was bound, and by default looks at its pod again only after five minutes.
+    daemons.start("kube-scheduler", program("kube-scheduler"), *alone, "--pod-max-in-unschedulable-pods-duration=5s")
     daemons.start(
         *("kube-proxy", program("kube-proxy"), access, "--proxy-mode=nftables", f"--cluster-cidr={POD_NETWORK}"),
         *("--conntrack-max-per-core=0", "--oom-score-adj=0"),
