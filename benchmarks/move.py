@@ -52,10 +52,16 @@ def mysql(folder: Path) -> Iterator[list[str]]:
 
 def bare(client: list[str]) -> float:
     subprocess.run([*client, "-e", "CREATE DATABASE bare"], check=True)
-    programs = (in_database("mariadb-dump --single-transaction --no-tablespaces"), ["sed", PORTABLE], [*client, "bare"])
+    # kubectl can lose the end of the output when the command ends before a slow reader has it. So the command stays.
+    *entry, script = in_database("mariadb-dump --single-transaction --no-tablespaces")
+    source = [*entry, f"({script}) && sleep 600"]
+    pipeline = " | ".join(map(shlex.join, (["sed", f"{PORTABLE}; /^-- Dump completed/q"], [*client, "bare"])))
     started = time.monotonic()
-    pipeline = " | ".join(map(shlex.join, programs))
-    subprocess.run(["bash", "-o", "pipefail", "-c", pipeline], stdin=subprocess.DEVNULL, check=True)
+    with subprocess.Popen(source, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as dump:
+        try:
+            subprocess.run(["bash", "-o", "pipefail", "-c", pipeline], stdin=dump.stdout, check=True)
+        finally:
+            dump.kill()
     seconds = time.monotonic() - started
     subprocess.run([*client, "-e", "DROP DATABASE bare"], check=True)
     return seconds
