@@ -7,7 +7,8 @@ description:
   - Converts values that are already loaded. For files, the module M(slipway.slurm.migrate_values) keeps the
     comments, reads YAML exactly as Helm does, and writes a report.
   - Fails if there is a blocker. The result holds whatever secrets the input does.
-author: The slipway.slurm project
+author:
+  - The slipway.slurm maintainers
 extends_documentation_fragment:
   - slipway.slurm.values
 options:

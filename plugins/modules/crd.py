@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: crd
 short_description: Install, upgrade or remove CustomResourceDefinitions safely
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - Applies CRDs from definitions, files or a chart, and waits until they are established.
   - Refuses to drop a version in which objects may be stored. Going back a release, or deleting a CRD that has

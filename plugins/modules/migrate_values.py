@@ -10,7 +10,8 @@ description:
   - With a blocker the task fails and writes only the report. A C(values.yaml) from an earlier run is renamed to
     C(values.yaml.stale), as is one that this module did not write.
   - It always runs on the controller, and never changes an input.
-author: The slipway.slurm project
+author:
+  - The slipway.slurm maintainers
 extends_documentation_fragment:
   - slipway.slurm.values
 options:

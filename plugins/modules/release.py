@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: release
 short_description: Converge a Helm release without losing state
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - Installs, upgrades or removes a release with Helm 3 or 4. It makes a revision only when the chart or values differ.
   - Compares the release with the live objects, and puts back what was changed or deleted.

@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: resources
 short_description: Apply or delete many Kubernetes objects in one task
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - Applies objects by server-side apply in the order of their dependencies, so that a Namespace, a CRD and its
     objects work in one list, in check mode too. Only what differs is written, and only once all of it is valid.

@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: secret
 short_description: Set, generate or copy the keys of a Secret without showing them
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - Sets the keys that it is given, and leaves all other keys alone. No value, and no hash of one, shows anywhere.
   - A generated key is made once and never again, even when several runs start at the same moment.

@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: sunk_cluster
 short_description: Create, change or delete a CoreWeave SunkCluster
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - The options are the fields of the SunkCluster resource, in snake case, and describe the whole cluster. An option
     that is left out gets the resource's default. The schema that the cluster serves decides the manifest's shape.

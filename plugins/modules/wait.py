@@ -6,8 +6,9 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: wait
 short_description: Wait for rollouts, conditions, expressions or deletions
-version_added: 1.0.0
-author: slipway.slurm contributors
+version_added: 0.1.0
+author:
+  - The slipway.slurm maintainers
 description:
   - Watches objects until all are as wanted at the same time. It changes nothing.
   - Fails early on what cannot heal, such as an image that cannot be pulled or a failed Job. At the timeout it gives

@@ -9,17 +9,9 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.confirmation 
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import journaled, unfinished
-from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
 
 from tests.support.killing import Point, killed_at, recording
 from tests.support.modules import obj
-
-
-@pytest.fixture
-def tools(apiserver):
-    context = Context({"kubeconfig": str(apiserver.kubeconfig)})
-    with context.cleanup:
-        yield context
 
 
 @pytest.fixture

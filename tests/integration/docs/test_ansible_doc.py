@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import yaml
 
 from sandbox.state import CHECKOUT
 
@@ -42,3 +43,12 @@ def test_antsibull_docs_accepts_the_installed_collection(tmp_path):
     run("ansible-galaxy", "collection", "install", "--force", CHECKOUT, "-p", tmp_path, cwd=tmp_path)
     checks = ("--plugin-docs", "--validate-collection-refs=self", "--skip-rstcheck")
     run("antsibull-docs", "lint-collection-docs", *checks, tmp_path / "ansible_collections/slipway/slurm", cwd=tmp_path)
+
+
+def test_no_plugin_was_added_in_a_later_version_than_this():
+    def numbers(version):
+        return [int(part) for part in version.split(".")]
+
+    texts = (path.read_text() for path in CHECKOUT.glob("plugins/*/*.py"))
+    added = [numbers(each) for text in texts for each in re.findall(r"version_added: ([\d.]+)", text)]
+    assert max(added) <= numbers(yaml.safe_load((CHECKOUT / "galaxy.yml").read_text())["version"])

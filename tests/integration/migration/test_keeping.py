@@ -8,20 +8,12 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.findings impo
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import journaled
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import census, keeping
-from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
 
 from tests.support.clusters import checked
 from tests.support.modules import obj
 from tests.support.sunk import sunk
 
 RECLAIM = "persistentVolumeReclaimPolicy"
-
-
-@pytest.fixture
-def tools(apiserver):
-    context = Context({"kubeconfig": str(apiserver.kubeconfig)})
-    with context.cleanup:
-        yield context
 
 
 @pytest.fixture

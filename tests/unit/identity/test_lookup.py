@@ -5,7 +5,8 @@ from unittest.mock import MagicMock
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_users import PodUsers
 from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, lookup
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, lookup, planning
 
 PASSWD = {
     name: f"{name}:x:{uid}:{gid}::/home/{name}:/bin/sh\n" for name, uid, gid in (("ann", 1001, 7), ("bob", 1002, 5000))
@@ -38,3 +39,10 @@ def test_a_slurm_user_is_a_member_by_primary_group_too(seen):
 def test_so_is_a_user_who_could_lose_access(seen):
     found = guard._in_pod(seen, Access(login_groups=("lab",), home_volume="/home"), {"lab"})
     assert [user.name for user in found.admitted(["lab"])] == ["ann", "bob"]
+
+
+@pytest.mark.parametrize(("id", "acceptable"), [("directory-certificate-untrusted", True), ("invalid-value", False)])
+def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, id, acceptable):
+    monkeypatch.setattr(planning, "listing", MagicMock(side_effect=Failure(blocker(id, "ca", "No.", "Mend it."))))
+    _, (finding,) = planning._examine(seen)
+    assert bool(finding.consents) == acceptable

@@ -44,6 +44,7 @@ def test_each_partition_and_foreign_drain_comes_back_after_a_restart_has_lost_th
 def test_with_no_policy_a_job_is_awaited_until_the_deadline_and_never_ended(monkeypatch):
     clock = iter(range(1000))
     monkeypatch.setattr(closing, "time", MagicMock(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(closing, "Pace", MagicMock())
     seen = cluster({"a": "up"}, {"n1": ""}, deadline=20)
     seen.slurm.jobs.return_value = [Job("7", "RUNNING", ("a",), frozenset(["n1"]), frozenset(), "10:00", "alice")]
     with pytest.raises(Failure, match=r"upgrade-deadline.*job 7 of alice"):

@@ -17,10 +17,9 @@ from ..._model.slurm import Node, listed
 from ..._platforms.interface import Workers
 from . import reasons
 from .pods import end_pods
+from .polling import Pace
 from .survey import Survey
 
-_PAUSE_SECONDS = (0.5, 5.0)
-_PROGRESS_SECONDS = 15
 # A node that stays invalid this long has registered with less than its record says, and will not mend by itself.
 _INVALID_SECONDS = 60
 
@@ -70,8 +69,7 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
 
     `lease` is for a caller that holds none: a drain of ours may be that of another run which is still at work.
     """
-    started = said = time.monotonic()
-    pause, longest = _PAUSE_SECONDS
+    started, pace = time.monotonic(), Pace(survey.tools, 0.5, 5.0)
     refreshed: list[str] = []
     while True:
         members, lacks = _look(survey)
@@ -92,11 +90,7 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
             reason = f"The pods are ready, but after {waited:.0f} s {lacks}."
             fix = "Correct what Slurm's reason names, or look at the daemon's log. Then run again."
             raise Failure(blocker("slurm-unusable", f"Slurm in {survey.description.namespace}", reason, fix))
-        if time.monotonic() - said > _PROGRESS_SECONDS:
-            survey.tools.progress(f"Waiting for Slurm: {lacks}")
-            said = time.monotonic()
-        time.sleep(pause)
-        pause = min(pause * 1.3, longest)
+        pace.rest(f"Waiting for Slurm: {lacks}")
 
 
 def _look(survey: Survey) -> tuple[list[_Member], str]:

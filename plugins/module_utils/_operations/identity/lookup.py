@@ -56,18 +56,18 @@ def witness(survey: Survey) -> PodUsers | None:
 
 
 def login_pod(survey: Survey) -> PodUsers | None:
-    return _ready(survey, survey.desired.doors.get(Daemon.LOGIN))
+    return ready_pod(survey, survey.desired.doors.get(Daemon.LOGIN))
 
 
 def controller_pod(survey: Survey) -> PodUsers | None:
-    return _ready(survey, survey.desired.doors.get(Daemon.CONTROLLER))
+    return ready_pod(survey, survey.desired.doors.get(Daemon.CONTROLLER))
 
 
 def worker_pod(survey: Survey) -> PodUsers | None:
-    return next(filter(None, (_ready(survey, Door(group.pods, "slurmd")) for group in survey.desired.workers)), None)
+    return next(filter(None, (ready_pod(survey, Door(group.pods, "slurmd")) for group in survey.desired.workers)), None)
 
 
-def _ready(survey: Survey, door: Door | None) -> PodUsers | None:
+def ready_pod(survey: Survey, door: Door | None) -> PodUsers | None:
     """The newest, which has the newest settings."""
     if not door:
         return None

@@ -62,8 +62,11 @@ def _examine(survey: Survey) -> tuple[Directory | None, list[Finding]]:
         fix = "For the full check, run from a machine that reaches it."
         return None, [note("directory-unreachable", faults.PATH, reason, fix)]
     except Failure as failure:
-        # The cluster may trust or be trusted where this machine is not, so the user has the last word.
-        return None, [replace(each, consents=(each.id,)) for each in failure.findings]
+        # The cluster may trust or be trusted where this machine is not, so the user has the last word. A value that
+        # cannot be read fails in the cluster too.
+        return None, [
+            each if each.id == "invalid-value" else replace(each, consents=(each.id,)) for each in failure.findings
+        ]
     if not listed:
         return None, []
     login_groups = access.login_groups if survey.description.login.enabled else ()

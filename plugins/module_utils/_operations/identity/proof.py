@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..._clients.pod_users import PodUsers
 from ..._model.directory.people import Directory, Resolver, shown
 from ..._model.findings import Failure, Finding, hazard, note
+from ..cluster.polling import Pace
 from ..cluster.survey import Survey
 from .lookup import controller_pod, login_pod, worker_pod
 
@@ -15,8 +16,6 @@ _ID = "users-unresolved"
 # Besides the time between two reads of the directory. nsscache's answer goes through a Secret and the kubelet.
 _SECONDS = {Resolver.SSSD: 60, Resolver.NSSCACHE: 240}
 _DEFAULT_REFRESH = 60
-_PAUSE_SECONDS = (0.5, 5.0)
-_PROGRESS_SECONDS = 15
 
 
 def prove(survey: Survey, listed: Directory | None) -> list[Finding]:
@@ -26,19 +25,14 @@ def prove(survey: Survey, listed: Directory | None) -> list[Finding]:
         return []
     if not listed and not access.login_groups:
         return [_unproven("No login group is named, so there is no name to look up")]
-    deadline = time.monotonic() + patience(survey)
-    said, (pause, longest) = time.monotonic(), _PAUSE_SECONDS
+    deadline, pace = time.monotonic() + patience(survey), Pace(survey.tools, 0.5, 5.0)
     while pods := list(_pods(survey)):
         if not (lack := next(filter(None, (_lack(pod, access.login_groups, listed) for pod in pods)), None)):
             return []
-        if (now := time.monotonic()) >= deadline:
+        if time.monotonic() >= deadline:
             fix = f"Look in the log of {access.resolver.value}: most often the route, the CA or the schema."
             return [hazard(_ID, "slipway_identity", f"The cluster runs, but {lack}.", fix)]
-        if now - said > _PROGRESS_SECONDS:
-            survey.tools.progress(f"Waiting for the directory's users: {lack}")
-            said = now
-        time.sleep(pause)
-        pause = min(pause * 1.3, longest)
+        pace.rest(f"Waiting for the directory's users: {lack}")
     return [_unproven("No pod that reads the directory is ready")] if description.login.enabled else []
 
 

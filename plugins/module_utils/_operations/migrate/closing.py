@@ -13,11 +13,9 @@ from ..._clients.lease import Lease
 from ..._model.findings import Failure, Finding, blocker
 from ..._model.slurm import listed
 from ..cluster import reasons
+from ..cluster.polling import Pace
 from ..cluster.survey import Survey
 from ..upgrade.watch import requeue, requeueable
-
-_PAUSE_SECONDS = (1.0, 10.0)
-_PROGRESS_SECONDS = 30
 
 
 def note(seen: Survey) -> dict[str, Any]:
@@ -51,8 +49,7 @@ def seal(seen: Survey) -> None:
 def await_jobs(seen: Survey, lease: Lease, since: float) -> list[str]:
     """The IDs that it requeued. `since` is when the cluster was closed, in seconds since the epoch."""
     settings, requeued = seen.description.upgrade, []
-    policy, started, said = settings.requeue, time.monotonic(), float("-inf")
-    pause, longest = _PAUSE_SECONDS
+    policy, started, pace = settings.requeue, time.monotonic(), Pace(seen.tools, 1.0, 10.0, long=True)
     close(seen)
     while jobs := [job for job in seen.slurm.jobs() if job.holds_nodes]:
         lease.check()
@@ -70,11 +67,7 @@ def await_jobs(seen: Survey, lease: Lease, since: float) -> list[str]:
             reason = f"The deadline of {settings.deadline} s has passed, and {listed(jobs, 'job')} still run."
             fix = "The partitions stay closed. Run again to go on, or reopen with -e slipway_migrate_action=back."
             raise Failure(blocker("upgrade-deadline", "slipway_upgrade.deadline", reason, fix))
-        if time.monotonic() - said > _PROGRESS_SECONDS:
-            seen.tools.progress(f"Waiting for {listed(jobs, 'job')}")
-            said = time.monotonic()
-        time.sleep(pause)
-        pause = min(pause * 1.2, longest)
+        pace.rest(f"Waiting for {listed(jobs, 'job')}")
         close(seen)  # A node may have joined, or slurmctld restarted.
     return requeued
 

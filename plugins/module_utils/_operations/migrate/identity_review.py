@@ -11,9 +11,10 @@ from ..._model.directory import moving
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, hazard, note
 from ..._model.wording import listed
+from ..._platforms.interface import Daemon
 from ..cluster.polling import until
 from ..cluster.survey import Survey
-from ..identity.lookup import controller_pod, listing, login_pod, witness
+from ..identity.lookup import listing, ready_pod, witness
 from ..identity.proof import patience
 
 
@@ -75,10 +76,15 @@ def _slurm_users(seen: Survey) -> set[str]:
 def compare_pods(seen: Survey, directory: Directory) -> list[Finding]:
     """Every user who may log in, in a login pod and in slurmctld's."""
     wanted = admitted(seen, directory)
-    finders = (login_pod, controller_pod) if seen.desired.access.everywhere else (login_pod,)
+    daemons = (Daemon.LOGIN, Daemon.CONTROLLER) if seen.desired.access.everywhere else (Daemon.LOGIN,)
+    doors = [door for daemon in daemons if (door := seen.desired.doors.get(daemon))]
 
     def lacks() -> str | None:
-        for pod in filter(None, (find(seen) for find in finders)):
+        # Login can be on and have no pod. Then slurmctld's, which is the last, must answer.
+        manned = [door for door in doors if seen.tools.kube.list("v1", "Pod", seen.description.namespace, door.pods)]
+        for door in dict.fromkeys([*manned, *doors[-1:]]):
+            if not (pod := ready_pod(seen, door)):
+                return f"no pod with {door.container} is ready"
             try:
                 names = {user.name for user in wanted} - pod.own_names()
                 wrong = moving.mismatches([user for user in wanted if user.name in names], pod.users(names))

@@ -11,14 +11,13 @@ from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 from ..._model.upgrade.route import Image
 from ..._platforms.interface import Daemon
-from ..cluster.polling import until
+from ..cluster.polling import Pace, until
 from ..cluster.survey import Survey
 
 LET_IT_FINISH = (
     "Let it finish: a conversion that is cut short can leave the database half changed. Read slurmdbd's log, and run"
     " the upgrade playbook again."
 )
-_POLL_SECONDS, _PROGRESS_SECONDS = 2, 30
 
 
 def silence(seen: Survey) -> str | None:
@@ -61,14 +60,11 @@ def converting(pod: Object) -> str:
 
 def await_conversion(seen: Survey, deadline: float) -> None:
     """No timeout applies but the run's deadline, and that leaves slurmdbd alone."""
-    said = float("-inf")
+    pace = Pace(seen.tools, 2.0, 2.0, long=True)
     while pod := starting_slurmdbd(seen):
         if time.monotonic() > deadline:
             raise Failure(blocker("database-converting", str(Ref.of(pod)), converting(pod), LET_IT_FINISH))
-        if time.monotonic() - said > _PROGRESS_SECONDS:
-            seen.tools.progress(converting(pod))
-            said = time.monotonic()
-        time.sleep(_POLL_SECONDS)
+        pace.rest(converting(pod))
 
 
 def never_started(seen: Survey, images: Sequence[Image]) -> bool:

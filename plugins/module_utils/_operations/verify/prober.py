@@ -15,6 +15,7 @@ from ..._model.verify import probes
 from ..._model.verify.partitions import in_service
 from ..._model.verify.probes import JOB_NAME, Fate, Outcome, Probe, Sighting
 from ..._model.verify.slurm_state import Partition, plain_state
+from ..cluster.polling import Pace
 from .evidence import Evidence
 from .people import submitter
 
@@ -22,8 +23,6 @@ Submit = Callable[[Probe], "str | Outcome"]
 """Gives the job's id, or why there is none."""
 
 _SMALL_MIB = 256
-_PAUSE_SECONDS = (0.3, 3.0)
-_PROGRESS_SECONDS = 15
 _CANCEL_SECONDS = 20
 
 
@@ -108,21 +107,16 @@ def refused(evidence: Evidence, probe: Probe, reason: str) -> Outcome:
 def _follow(evidence: Evidence, job: str) -> Sighting:
     """Until it ends, is held, or has used up its time in the queue or on the nodes."""
     settings, slurm = evidence.settings, evidence.survey.slurm
-    said = time.monotonic()
-    deadline = said + settings.patience
-    pause, longest = _PAUSE_SECONDS
-    started = False
+    deadline, pace = time.monotonic() + settings.patience, Pace(evidence.survey.tools, 0.3, 3.0)
+    started, state = False, "submitted"
     while True:
-        time.sleep(pause)
+        pace.rest(f"Waiting for probe job {job}: {state}")
         seen, now = slurm_reader.sighting(slurm, job), time.monotonic()
         if seen.state != "PENDING" and not started:
             started, deadline = True, now + settings.run_time
         if seen.ended or seen.held or now > deadline:
             return seen
-        if now - said > _PROGRESS_SECONDS:
-            evidence.survey.tools.progress(f"Waiting for probe job {job}: {seen.state} ({seen.reason})")
-            said = now
-        pause = min(pause * 1.2, longest)
+        state = f"{seen.state} ({seen.reason})"
 
 
 def _cancel(evidence: Evidence, job: str) -> None:

@@ -28,6 +28,8 @@ values (the component's), affinity, tolerations, and optionally env, files (more
 {{- $values := .values | default dict }}
 {{- $users := has .role (list "slurmctld" "slurmd" "sshd") }}
 {{- $sssd := and $users $c.sssd }}
+{{- /* The cache Secrets outlive nsscache, and must not answer in place of SSSD. */}}
+{{- $caches := and $users (not $sssd) }}
 {{- $env := append (.env | default list) (dict "name" "STANDIN_CONTROLLER" "value" (printf "%s-controller" $c.name)) }}
 {{- if $sssd }}{{ $env = append $env (dict "name" "SSSD_HASH" "value" (toJson $c.sssd | sha256sum)) }}{{ end }}
 enableServiceLinks: false
@@ -49,7 +51,7 @@ containers:
     startupProbe: {tcpSocket: {port: {{ .port }}}, periodSeconds: 1, failureThreshold: 3600}
     volumeMounts:
       - {name: standin, mountPath: /etc/standin}
-      {{- if $users }}
+      {{- if $caches }}
       - {name: nsscache, mountPath: /etc/nsscache}
       {{- end }}
       {{- if $sssd }}
@@ -70,7 +72,7 @@ volumes:
         {{- if has .role (list "slurmctld" "slurmdbd") }}
         - secret: {name: {{ ($c.jwt).existingSecret | default $c.jwtSecret | default (printf "%s-jwt" $c.name) }}}
         {{- end }}
-  {{- if $users }}
+  {{- if $caches }}
   - name: nsscache
     projected:
       sources:

@@ -1,0 +1,40 @@
+"""The comparison of the pods with the new directory, with Kubernetes replaced by a mock."""
+
+from unittest.mock import MagicMock
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access
+from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import lookup
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.identity_review import compare_pods
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Daemon, Door
+
+from tests.support.clusters import checked
+from tests.support.sunk import sunk
+
+ANN = User("ann", 2001, 2001, "/home/ann")
+DOORS = {Daemon.LOGIN: Door("sshd", "sshd"), Daemon.CONTROLLER: Door("slurmctld", "slurmctld")}
+
+
+@pytest.mark.parametrize(
+    ("ready", "missed"),
+    [
+        ({"sshd": True, "slurmctld": True}, None),
+        ({"slurmctld": True}, None),
+        ({"sshd": False, "slurmctld": True}, "sshd"),
+        ({"sshd": True, "slurmctld": False}, "slurmctld"),
+        ({"sshd": True}, "slurmctld"),
+        ({}, "slurmctld"),
+    ],
+)
+def test_a_pod_that_cannot_be_asked_is_no_pass(monkeypatch, ready, missed):
+    def pods(_version, _kind, _namespace, name):
+        status = {"containerStatuses": [{"name": name, "ready": ready.get(name)}]}
+        return [{"metadata": {"name": name, "creationTimestamp": ""}, "status": status}] * (name in ready)
+
+    monkeypatch.setattr(lookup, "PodUsers", lambda *_: MagicMock(own_names=set, users=lambda _: [ANN]))
+    seen = MagicMock(description=checked(sunk(allow=["users-unresolved"]))[0])
+    seen.desired.access, seen.desired.doors = Access(login_groups=("hpc",), everywhere=True), DOORS
+    seen.tools.kube.list = pods
+    found = compare_pods(seen, Directory.of([ANN], [Group("hpc", 5000, ("ann",))]))
+    assert [each.reason for each in found] == [f"After 0 s, no pod with {missed} is ready."] * bool(missed)
