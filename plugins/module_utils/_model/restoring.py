@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from .backup import DATABASE, WITHOUT_DATABASE, Manifest
 from .description.cluster import Description
@@ -70,3 +70,13 @@ def slurm_suitability(made: str, wanted: str) -> Iterator[Finding]:
     else:
         reason = f"Slurm {wanted} would convert the data of {made} for good."
         yield hazard("restore-upgrades", "slipway_images", reason, fix)
+
+
+def partition_suitability(made: Iterable[str], wanted: Collection[str]) -> Iterator[Finding]:
+    for name in (each for each in made if each not in wanted):
+        reason = (
+            f"The backup's cluster had the partition {name}. If its state has a job there, that job is lost, and"
+            " slurmctld can crash at every start."
+        )
+        fix = "Describe the partition for the restore, and remove it with the create playbook afterwards."
+        yield hazard("restore-lacks-partition", "slipway_partitions", reason, fix, subject=name)

@@ -153,6 +153,28 @@ def test_a_deleted_namespace_comes_back_though_the_playbook_is_killed(site, befo
 
 
 @pytest.mark.soak
+def test_a_restore_over_half_of_another_names_the_first_ones_backup(site, before):
+    other = ok(site.call("backup"))["backup"]
+    site.restore(other, kill=[["database", True]], finish=False)
+    names = backups(site)
+    assert (ok(site.restore(before.name))["saved"], backups(site)) == (names[-1], names)
+    assert_as_before(site, before)
+
+
+@pytest.mark.soak
+def test_a_lost_key_is_reported_and_no_backup_is_pruned(site, before):
+    names, one = backups(site), {"backup": {**site.description["backup"], "keep": 1}}
+    site.sandbox.run("kubectl", "delete", "secret", "-n", "vault", KEYS[0])
+    result = ok(site.call("backup", changed=one))
+    assert [(each["id"], each["path"]) for each in result["findings"]] == [
+        ("backup-incomplete", f"Secret vault/{KEYS[0]}")
+    ]
+    assert backups(site)[:-1] == names
+    ok(site.restore(before.name))
+    assert_as_before(site, before)
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("point", POINTS, ids=str)
 def test_a_restore_that_is_killed_once_ends_the_same(site, before, point):
     ok(site.restore(before.name, kill=[point]))

@@ -4,11 +4,20 @@ from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import SlurmError
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
 from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._model.restoring import partition_suitability
 from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import restore, take
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import gaps, restore, take, volumes
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.restore_steps import saved_by
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.holdings import moco
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Daemon
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+
+from tests.support.clusters import SLINKY, checked
+from tests.support.modules import obj
+from tests.support.sunk import SEVEN, sunk
 
 RUNNING = [Job("1", "RUNNING", ("all",), frozenset({"a"}), frozenset(), "10:00", "alice")]
 
@@ -37,4 +46,68 @@ def test_a_backup_names_the_keys_that_it_cannot_reach():
     seen.tools.kube.list.return_value = []
     seen.platform.holdings.return_value.passwords = [Ref("v1", "Secret", "own", "hpc"), hidden]
     seen.live.peek_one = lambda ref: None if ref == hidden else [{}]
-    assert [each.path for each in take._gaps(seen)] == ["slipway_login", str(hidden)]
+    assert [each.path for each in gaps.gaps(seen)] == ["slipway_login", str(hidden)]
+
+
+def test_a_key_is_lost_only_if_a_pod_uses_it():
+    seen = MagicMock()
+    there, gone, unused = (Ref("v1", "Secret", name, "hpc") for name in ("there", "gone", "unused"))
+    seen.description.namespace = "hpc"
+    seen.platform.holdings.return_value.keys = [there, gone, unused]
+    seen.live.peek_one = lambda ref: [{}] * (ref == there)
+    seen.live.find.return_value = [
+        {"spec": {"volumes": [{"secret": {"secretName": each.name}} for each in (there, gone)]}}
+    ]
+    assert gaps.lost_keys(seen) == [gone]
+
+
+def test_mocos_secret_is_named_to_an_account_that_may_not_look_for_its_operator():
+    description, live = checked(sunk(SEVEN))[0], MagicMock()
+    cluster = obj("MySQLCluster", f"{description.name}-moco", description.namespace, "moco.cybozu.com/v1beta2")
+    live.find.return_value, live.get.return_value = [], None
+    live.peek.side_effect = lambda _, kind, *__, **___: [cluster] if kind == "MySQLCluster" else None
+    assert [ref.namespace for ref in moco(description, live, "slurm_acct_db")[1]] == ["sunk"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "ready", "found"), [("upgrade", False, 1), ("upgrade", True, 0), (None, False, 0)]
+)
+def test_no_backup_is_taken_of_a_database_that_an_upgrade_is_converting(monkeypatch, operation, ready, found):
+    seen = MagicMock()
+    seen.desired.doors = {Daemon.ACCOUNTING: MagicMock(container="slurmdbd")}
+    status = {"name": "slurmdbd", "ready": ready, "state": {"running": {"startedAt": "then"}}}
+    seen.tools.kube.list.return_value = [obj("Pod", "dbd", "hpc", status={"containerStatuses": [status]})]
+    monkeypatch.setattr(take, "unfinished", lambda *_: operation and Entry(operation, "", "today"))
+    assert [each.id for each in take._readiness(seen)] == ["database-converting"] * found
+
+
+@pytest.mark.parametrize(
+    ("state", "records", "noted"), [("25.05", "25.11", "25.11"), ("25.05", "own", "25.05"), ("", "25.11", "")]
+)
+def test_a_backup_is_of_the_newest_slurm_that_wrote_in_it(monkeypatch, state, records, noted):
+    spec = {"containers": [{"name": "slurmdbd", "image": f"example.org/slurmdbd:{records}"}]}
+    monkeypatch.setattr(volumes, "daemon_pod", lambda *_: spec)
+    assert volumes.newest_slurm(None, MagicMock(slurm_tag=state)) == noted
+
+
+@pytest.mark.parametrize(
+    ("operation", "done", "saved"),
+    [
+        ("restore", {"look": {}, "save": "first"}, "first"),
+        ("restore", {"look": {"saved": "first"}}, "first"),
+        ("restore", {"look": {}}, ""),
+        ("restore", {"look": {}, "save": "first", "restart-pods": None}, ""),
+        ("migrate", {"save": "first"}, ""),
+    ],
+)
+def test_a_restore_over_another_keeps_what_that_one_saved(operation, done, saved):
+    assert saved_by(Entry(operation, "name", "today", done=done)) == saved
+
+
+@pytest.mark.parametrize(("then", "lacking"), [(["all", "debug"], ["debug"]), (["all"], []), (None, [])])
+def test_a_restore_needs_the_partitions_of_the_backup(then, lacking):
+    seen = MagicMock(description=checked(SLINKY)[0], platform=PLATFORMS["slinky"])
+    stored = DESCRIPTION.dump(checked({**SLINKY, "partitions": then})[0]) if then else {}
+    made = restore._partitions_then(seen, MagicMock(description=lambda: stored))
+    found = partition_suitability(made, ["all"])
+    assert [each.consents[0] for each in found] == [f"restore-lacks-partition:{name}" for name in lacking]

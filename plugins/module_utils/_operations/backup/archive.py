@@ -110,6 +110,13 @@ class Archive:
         except (ValueError, KeyError, TypeError, RecursionError):
             raise _damaged(self, f"{CONTENTS} does not list the keys and passwords.") from None
 
+    def description(self) -> Object:
+        """The last one applied, or an empty one."""
+        try:
+            return dict(json.loads(self.read(CONTENTS))["description"])
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise _damaged(self, f"{CONTENTS} has no place for the description.") from None
+
     def verify(self) -> None:
         for part in self.manifest.parts:
             self.send(part, len)

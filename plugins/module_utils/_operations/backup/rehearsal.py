@@ -46,7 +46,7 @@ def pack(description: Description, wanted: str, folder: Path, check_mode: bool, 
     store = store_of(description)
     opened = archive.open_archive(store, archive.find(store, wanted), lock_of(description.backup), progress)
     name = opened.manifest.name
-    if not (before := json.loads(opened.read(form.CONTENTS))["description"]):
+    if not (before := opened.description()):
         reason = "The backup holds no description, so nothing says what the route starts from."
         fix = "Run the adopt and create playbooks, and take another backup."
         raise Failure(blocker("record-missing", str(opened), reason, fix))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..._clients.slurm import SlurmError
 from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import Description
+from ..._model.description.reading import read_description
 from ..._model.findings import Finding, blockers, hazard
 from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
-from ..._model.restoring import slurm_suitability, suitability
+from ..._model.restoring import partition_suitability, slurm_suitability, suitability
+from ..._platforms.interface import Live
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.holds import check_holds
@@ -25,7 +27,7 @@ from . import keys
 from .archive import Archive, find, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .rebuild import plan_rebuild
-from .restore_steps import OPERATION, RESTART_PODS, Steps, has_data
+from .restore_steps import OPERATION, RESTART_PODS, Steps, has_data, saved_by
 from .take import check_backup
 
 # A restore is the way back from each of these.
@@ -45,7 +47,7 @@ class Restored:
 def restore(tools: Tools, description: Description, wanted: str, refusals: Iterable[Finding] = ()) -> Restored:
     """What was done, or in check mode would be. With a blocker among its findings, nothing was."""
     seen = survey(tools, description, Delivered(tools.kube, description))
-    first = settled(description, Plan(findings=(*refusals, *check_destination(seen.description))))
+    first = settled(description, Plan(findings=(*refusals, *check_destination(seen.description, writing=False))))
     if blockers(first.findings):
         return Restored(first)
     store = store_of(seen.description)
@@ -71,7 +73,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
         return Restored(plan, manifest)
     namespaces.apply()
     with journaled(tools, description, OPERATION, manifest.name, _SUPERSEDES) as journal:
-        name, noticed = Steps(tools, description, journal, archive, secrets).run(over_another=bool(entry))
+        steps = Steps(tools, description, journal, archive, secrets)
+        name, noticed = steps.run(over_another=bool(entry), saved_before=saved_by(entry))
     return Restored(settled(description, Plan.of([plan, noticed])), manifest, name)
 
 
@@ -81,11 +84,20 @@ def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
     yield from obstacles(tools, description, OPERATION, manifest.name, _SUPERSEDES)
     yield from suitability(manifest, description, holdings.cluster_name, seen.desired.backend)
     yield from slurm_suitability(manifest.slurm_tag, holdings.slurm_tag)
+    yield from partition_suitability(_partitions_then(seen, archive), seen.desired.partitions)
     yield from check_holds(tools, description)
     yield from permissions.check(seen, (), permissions.HELPER_PODS)
     if manifest.encryption == "none":
         reason = f"{archive} is not encrypted, so whoever can write there could have made or changed it."
         yield unencrypted(reason, "Restore an encrypted backup.")
+
+
+def _partitions_then(seen: Survey, archive: Archive) -> Collection[str]:
+    """None are known of a cluster that was never created or adopted with this collection."""
+    then, faults = read_description(archive.description())
+    return (
+        () if faults or then.platform != seen.description.platform else seen.platform.desired(then, Live()).partitions
+    )
 
 
 def _jobs_since(seen: Survey, entry: Entry) -> Iterator[Finding]:

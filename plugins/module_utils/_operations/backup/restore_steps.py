@@ -5,14 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from ..._model import backup as form
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, hazard, note, warning
+from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Plan
 from ..._model.pod_spec import secrets_of
 from ..._model.restoring import slurm_suitability
+from ..._model.tree import dig
 from ..._platforms.holdings import Holdings
 from ..._platforms.interface import Daemon
 from ..cluster import holds
@@ -41,6 +44,20 @@ def has_data(seen: Survey) -> bool:
     return bool(seen.installed or claims or seen.desired.backend == "external")
 
 
+def unsaved(description: Description, undone: bool = False) -> Finding:
+    outcome = "Nothing was replaced, and Slurm is starting again." if undone else ""
+    reason = f"What the restore replaces could not be backed up. {outcome}".rstrip()
+    fix = "Correct the cause, then run again."
+    return hazard("restore-unsaved", "slipway_backup", reason, fix, subject=description.name, destroys_data=True)
+
+
+def saved_by(entry: Entry | None) -> str:
+    """An unfinished restore's backup of what it replaces, while Slurm has not run on anything since."""
+    if not entry or entry.operation != OPERATION or RESTART_PODS in entry.done:
+        return ""
+    return str(entry.done.get("save") or dig(entry.done, "look", "saved", default=""))
+
+
 @dataclass(frozen=True)
 class Steps:
     tools: Tools
@@ -49,10 +66,10 @@ class Steps:
     archive: Archive
     secrets: keys.Secrets
 
-    def run(self, *, over_another: bool) -> tuple[str, Plan]:
+    def run(self, *, over_another: bool, saved_before: str = "") -> tuple[str, Plan]:
         """The name of the backup of what was replaced, and what the user should know."""
         step, parts = self.journal.step, self.archive.manifest.parts
-        found = step("look", partial(self._look, over_another), harmless=True)
+        found = step("look", partial(self._look, over_another, saved_before), harmless=True)
         step("stop-daemons", self._stop)
         # What is left of a cluster that is gone can be read only once it has been built again.
         saved = step("save", partial(self._save, may_undo=found["in_service"])) if found["installed"] else ""
@@ -76,37 +93,32 @@ class Steps:
         seen = survey(self.tools, self.description, Delivered(self.tools.kube, self.description))
         return seen, seen.platform.holdings(seen.description, seen.live)
 
-    def _look(self, over_another: bool) -> dict[str, bool]:
+    def _look(self, over_another: bool, saved: str) -> dict[str, Any]:
         seen, _ = self._now()
-        return {"installed": bool(seen.installed), "has_data": has_data(seen), "in_service": not over_another}
+        found = {"installed": bool(seen.installed), "has_data": has_data(seen)}
+        return {**found, "in_service": not over_another, "saved": saved}
 
     def _stop(self) -> None:
         holds.hold(self.tools, self.description, *holds.DAEMONS)
 
     def _save(self, *, may_undo: bool) -> str:
         self._stop()
+        if earlier := self.journal.saved("look").get("saved"):  # What is here now is half of another backup.
+            return str(earlier)
         try:
             return write_backup(self._now()[0], form.BEFORE_RESTORE).name
         except Failure as failure:
-            unsaved = self._unsaved(may_undo)
+            loss = unsaved(self.description, may_undo)
             with suppress(Failure):
-                accept(self.description, [unsaved])
+                accept(self.description, [loss])
                 self.tools.progress(f"Going on without a backup of what is replaced: {failure}")
                 return ""
             if may_undo:
                 self.journal.lease.check()
                 holds.release_all(self.tools, self.description)
                 self.journal.close()
-            accept(self.description, [*failure.findings, unsaved])
+            accept(self.description, [*failure.findings, loss])
             raise
-
-    def _unsaved(self, undone: bool = False) -> Finding:
-        outcome = "Nothing was replaced, and Slurm is starting again." if undone else ""
-        reason = f"What the restore replaces could not be backed up. {outcome}".rstrip()
-        fix = "Correct the cause, then run again."
-        return hazard(
-            "restore-unsaved", "slipway_backup", reason, fix, subject=self.description.name, destroys_data=True
-        )
 
     def _put_lost_secrets(self) -> None:
         for secret in keys.lost(self._now()[0], self.secrets):
@@ -183,7 +195,7 @@ class Steps:
             reason = f"What the restore replaced is in the backup {saved}."
             findings.append(note("restore-saved", "slipway_backup", reason, "Restore that one to go back."))
         elif replaced:
-            findings.append(self._unsaved())
+            findings.append(unsaved(self.description))
         if not host_keys:
             reason = "No login pod with a volume for SSH host keys runs, so users will meet new keys."
             fix = f"Unpack {form.HOST_KEYS} from the backup into that volume once there is one."

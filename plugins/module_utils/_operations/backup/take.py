@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
-from ..._model.findings import Failure, Finding, blocker, blockers, note, warning
+from ..._model.findings import Failure, Finding, blocker, blockers, note
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._platforms.holdings import Holdings
@@ -26,9 +26,11 @@ from ..cluster.survey import Survey, cluster_missing, survey
 from ..cluster.tools import Tools
 from ..database import open_database
 from ..preflight import permissions
+from ..upgrade import gates
 from . import archive, keys
 from .destination import check_destination, lock_of, store_of, unencrypted
-from .volumes import host_key_volume, open_state
+from .gaps import gaps, lost_keys
+from .volumes import host_key_volume, newest_slurm, open_state
 
 # slurmctld may hold a change for 5 s before it saves its state (SAVE_MAX_WAIT), and looks once a second.
 _STATE_LAG_SECONDS = 6
@@ -68,7 +70,7 @@ def backup(tools: Tools, description: Description) -> Taken:
     """What the playbook does: one backup, then retention."""
     seen = survey(tools, description, Delivered(tools.kube, description))
     refused = permissions.lacking(tools.kube, permissions.within(seen, backup_needs(seen)))
-    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *_gaps(seen), *refused)))
+    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *gaps(seen), *refused)))
     if blockers(checked.findings):
         return Taken(checked)
     if tools.check_mode:
@@ -77,7 +79,9 @@ def backup(tools: Tools, description: Description) -> Taken:
     with cluster_lease(tools, description):
         accept(description, _readiness(seen))
         manifest, store = write_backup(seen, "backup"), store_of(seen.description)
-        removed = archive.prune(store, manifest, description.backup.keep)
+        # An older backup may have the only copy of a lost key, or be an unfinished operation's way back.
+        spared = lost_keys(seen) or unfinished(tools, description)
+        removed = archive.prune(store, manifest, None if spared else description.backup.keep)
     changes = (_change(seen, Action.CREATE, manifest.name), *(_change(seen, Action.DELETE, name) for name in removed))
     return Taken(replace(checked, changes=changes), manifest, f"{store}/{manifest.name}")
 
@@ -88,24 +92,14 @@ def _readiness(seen: Survey) -> Iterator[Finding]:
     if entry and entry.operation == "restore":
         reason = "A restore has not finished, so the cluster's data may be half replaced."
         yield blocker("operation-unfinished", "slipway_name", reason, "Run the restore playbook again first.")
+    elif entry and (pod := gates.starting_slurmdbd(seen)):
+        reason = f"{gates.converting(pod)} A dump of that could not be restored."
+        yield blocker("database-converting", str(Ref.of(pod)), reason, "Run again once slurmdbd answers.")
     elif not seen.installed:
         yield cluster_missing(description)
     elif seen.installed.backend == "slurmdbd":
         reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
         yield note("accounting-elsewhere", "slipway_database.backend", reason, "Back them up where that runs.")
-
-
-def _gaps(seen: Survey) -> Iterator[Finding]:
-    """What the cluster has and a backup would lack. The rest is still worth saving."""
-    if not seen.installed:
-        return
-    holdings = seen.platform.holdings(seen.description, seen.live)
-    if holdings.host_key_volume and Daemon.LOGIN in seen.desired.doors and not host_key_volume(seen, holdings):
-        reason = "No login pod with the volume of SSH host keys runs, so those are not in this backup."
-        yield warning("backup-incomplete", "slipway_login", reason, "Take another when one does.")
-    for ref in (each for each in holdings.passwords if seen.live.peek_one(each) is None):
-        reason = "This account may not read the Secret, so it is not in this backup."
-        yield warning("backup-incomplete", str(ref), reason, "Let it read that Secret, or copy it by hand.")
 
 
 def _change(seen: Survey, action: Action, name: str) -> Change:
@@ -160,7 +154,7 @@ def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: 
             version=str((seen.installed and seen.installed.version) or description.version),
             cluster_name=cluster_name or holdings.cluster_name,
             slurm=state.slurm(),
-            slurm_tag=state.slurm_tag,
+            slurm_tag=newest_slurm(seen, state),
             backend=backend,
             database_server=server,
             encryption="",

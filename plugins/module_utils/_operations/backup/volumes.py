@@ -97,6 +97,12 @@ def slurm_tag(daemon: Daemon, spec: Object) -> str:
     return slurm_release(container_of(spec, daemon).get("image", "")) or ""
 
 
+def newest_slurm(survey: Survey, state: State) -> str:
+    """Halfway through an upgrade, slurmdbd has converted the records to a release that slurmctld does not have yet."""
+    spec = daemon_pod(survey, Daemon.ACCOUNTING)
+    return state.slurm_tag and max(state.slurm_tag, slurm_tag(Daemon.ACCOUNTING, spec) if spec else "")
+
+
 @contextmanager
 def open_state(survey: Survey, holdings: Holdings) -> Iterator[State]:
     """Through slurmctld's pod, or while that does not run, through a helper with the same image, user and claim."""

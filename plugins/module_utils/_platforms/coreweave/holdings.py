@@ -48,6 +48,8 @@ def moco(description: Description, live: Live, database: str) -> tuple[DatabaseA
     access = DatabaseAccess(
         f"moco-{name}-primary", mariadb.PORT, database, "moco-writable", password, Door(pods, "mysqld")
     )
-    operators = live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/component=moco-controller") or []
-    secret = f"mysql-{description.namespace}.{name}"
-    return access, [Ref("v1", "Secret", secret, Ref.of(each).namespace) for each in operators]
+    operators = live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/component=moco-controller")
+    # An account that may not look for the operator is still told of the Secret, at its usual place.
+    usual = description.operator.namespace or "sunk"
+    namespaces = [usual] if operators is None else [Ref.of(each).namespace for each in operators]
+    return access, [Ref("v1", "Secret", f"mysql-{description.namespace}.{name}", each) for each in namespaces]
