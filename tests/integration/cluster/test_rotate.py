@@ -11,6 +11,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.live import Snapshot
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo import credentials, rotate
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.destroy import destroy
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.holdings import DatabaseAccess, Holdings
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.platform import Slinky
 from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
@@ -89,3 +90,12 @@ def test_a_resumed_run_refuses_an_unusable_password(site):
     site.tools.kube.patch(site.ref("own"), {"stringData": {"password": "back\\slash"}})
     assert [each.id for each in blockers(site.rotate(password_secret="own").findings)] == ["unusable-password"]
     assert site.passwords == ["old-password"]
+
+
+def test_destroy_leaves_the_only_copy_of_a_new_password(site):
+    with killed_at(Point("database_password: set", True)):
+        site.rotate()
+    refused = destroy(site.tools, site.description, (), ())
+    assert [each.id for each in blockers(refused.findings)] == ["operation-unfinished"]
+    site.rotate()
+    assert site.passwords[-1] == site.holds("used") != "old-password"

@@ -2,17 +2,19 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from unittest.mock import MagicMock, call
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import backup_name
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
 from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job, Node
 from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll import Group, Member, next_moves
 from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Origin, Reach
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import roll, run, watch
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import planning, roll, run, watch
 
 from tests.support.clusters import SLINKY, checked
 
@@ -70,8 +72,8 @@ def carry_out(monkeypatch):
     monkeypatch.setattr(run._Run, "_check_unmoved", lambda _: None)
     monkeypatch.setattr(run.Roller, "keep_drains", lambda _: None)
 
-    def carry_out(seen, earlier=None):
-        planned = MagicMock(survey=seen, earlier=earlier, legs=[], course=MagicMock(origin=Origin()))
+    def carry_out(seen, earlier=None, stages=()):
+        planned = MagicMock(survey=seen, earlier=earlier, legs=[], stages=stages, course=MagicMock(origin=Origin()))
         journal = Journal(seen.tools, seen.description, MagicMock(), earlier or Entry("upgrade", "goal", "today"))
         result = run.Upgraded()
         run.carry_out(planned, journal, 0, result)
@@ -96,3 +98,21 @@ def test_only_an_unfinished_upgrade_hands_its_drains_on(carry_out, monkeypatch, 
     monkeypatch.setattr(run.Roller, "keep_drains", lambda roller: found.extend(roller.drains.noted))
     carry_out(seen, earlier)
     assert found == noted
+
+
+@pytest.mark.parametrize(
+    ("minutes", "converts", "silence", "outdated"),
+    [(61, True, None, True), (59, True, None, False), (61, False, None, False), (61, True, "no answer", False)],
+)
+def test_a_conversion_does_not_rest_on_an_old_backup(monkeypatch, minutes, converts, silence, outdated):
+    seen, name = survey(), backup_name(datetime.now(UTC) - timedelta(minutes=minutes), "upgrade")
+    seen.platform.course.return_value.origin.images = [MagicMock(converts=converts)]
+    monkeypatch.setattr(planning.gates, "silence", lambda _: silence)
+    assert planning._is_outdated(seen, name) == outdated
+
+
+def test_the_first_backup_stays_the_way_back_beside_a_second(carry_out):
+    _, entry = carry_out(survey(), stages=["backup"])
+    result, _ = carry_out(survey(), entry, stages=["backup"])
+    (noted,) = result.findings
+    assert (result.backup, noted.reason) == ("backup-1", "The backup backup-2 has the jobs and records since backup-1.")

@@ -1,4 +1,4 @@
-"""Keeps slurmctld or slurmdbd stopped, whatever its operator does.
+"""Keeps slurmctld or slurmdbd stopped, and a database in place, whatever their operator does.
 
 Operators put a replica count back at once, and may be shared or somebody else's. So a hold is an admission policy that
 refuses the daemon's pods. It can be placed before the daemon's workload exists, and outlives the run that placed it.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ..._clients.kube import ApiError, Forbidden, NotFound
@@ -94,14 +94,52 @@ def release_all(tools: Tools, description: Description) -> None:
         unshield(tools, description)
 
 
-def shield_name(description: Description) -> str:
+def _shield_name(description: Description) -> str:
     """Of the policy that keeps a database from being deleted while its records move."""
     return f"slipway-hold.{description.namespace}.{description.name}-database"
 
 
+def shield(tools: Tools, description: Description, refs: Sequence[Ref]) -> None:
+    """Refuse the deletion of these: what an operator does with a database that it no longer uses is not public."""
+    kube, name = tools.kube, _shield_name(description)
+    resources = {ref: kube.resource(ref.api_version, ref.kind) for ref in refs}
+    rules = [
+        {
+            "apiGroups": [ref.api_version.rpartition("/")[0]],
+            "apiVersions": ["*"],
+            "operations": ["DELETE"],
+            "resources": [resource.plural],
+            "resourceNames": [ref.name],
+        }
+        for ref, resource in resources.items()
+        if resource
+    ]
+    namespace = {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}}
+    policy = {
+        "matchConstraints": {"namespaceSelector": namespace, "resourceRules": rules},
+        "validations": [
+            {
+                "expression": "has(namespaceObject.metadata.deletionTimestamp)",
+                "message": "slipway.slurm keeps this database while its records move",
+            }
+        ],
+    }
+    for obj in _bound({"name": name, "labels": owned.labels(description)}, policy):
+        kube.apply(obj, force=True)
+
+    def lacks() -> str | None:
+        try:
+            kube.delete(refs[0], dry_run=True)
+        except ApiError as error:
+            return None if name in error.message else error.message
+        return f"{refs[0]} can still be deleted"
+
+    until(tools, description, "the source's protection", lacks)
+
+
 def unshield(tools: Tools, description: Description) -> None:
     for kind in (_BINDING, _POLICY):
-        if tools.kube.get(ref := Ref(_API, kind, shield_name(description))):
+        if tools.kube.get(ref := Ref(_API, kind, _shield_name(description))):
             tools.kube.delete(ref)
 
 
@@ -141,7 +179,11 @@ def _objects(tools: Tools, description: Description, daemon: Daemon) -> list[Obj
             }
         ],
     }
-    specs = {_POLICY: policy, _BINDING: {"policyName": name, "validationActions": ["Deny"]}}
+    return _bound(metadata, policy)
+
+
+def _bound(metadata: Object, policy: Object) -> list[Object]:
+    specs = {_POLICY: policy, _BINDING: {"policyName": metadata["name"], "validationActions": ["Deny"]}}
     return [{"apiVersion": _API, "kind": kind, "metadata": metadata, "spec": spec} for kind, spec in specs.items()]
 
 

@@ -40,7 +40,7 @@ def cluster_lease(tools: Tools, description: Description) -> Lease:
 
 def unfinished(tools: Tools, description: Description) -> Entry | None:
     """Only reads, so it serves check mode too."""
-    return read_entry(tools, _ref(description))
+    return read_entry(tools, journal_ref(description))
 
 
 def as_secret(description: Description, ref: Ref, entry: Entry) -> Object:
@@ -68,7 +68,7 @@ def obstacles(
 def abandon(tools: Tools, description: Description) -> None:
     """Give up the unfinished operation, and let the daemons that it held start. Call it with the Lease held."""
     holds.release_all(tools, description)
-    tools.kube.delete(_ref(description))
+    tools.kube.delete(journal_ref(description))
 
 
 class Journal:
@@ -111,12 +111,14 @@ class Journal:
         """Nothing is left half done. Call it before raising from an operation that has undone its own work."""
         self.lease.check()
         if self._stored:
-            self._tools.kube.delete(_ref(self._description))
+            self._tools.kube.delete(journal_ref(self._description))
             self._stored = False
 
     def _store(self) -> None:
         if self._stored:
-            self._tools.kube.apply(as_secret(self._description, _ref(self._description), self._entry), force=True)
+            self._tools.kube.apply(
+                as_secret(self._description, journal_ref(self._description), self._entry), force=True
+            )
 
 
 @contextmanager
@@ -146,8 +148,8 @@ def _obstacles(
 ) -> list[Finding]:
     if not entry or (entry.operation, entry.goal) == (operation, goal) or entry.operation in supersedes:
         return []
-    return [entry.in_the_way(str(_ref(description)))]
+    return [entry.in_the_way(str(journal_ref(description)))]
 
 
-def _ref(description: Description) -> Ref:
+def journal_ref(description: Description) -> Ref:
     return owned.secret_ref(description, f"{description.name}-slipway-journal")

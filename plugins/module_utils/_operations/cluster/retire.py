@@ -99,7 +99,9 @@ def retiring(survey: Survey, retirement: Retirement) -> Iterator[None]:
         yield
         return
     slurm = survey.slurm
-    chosen = {name for leaving in retirement.groups if leaving.chosen for name in leaving.pods}
+    # An operator that picks for itself takes idle nodes first, so a wait needs only enough of those.
+    waits = survey.description.scale_in == "wait"
+    chosen = {name for leaving in retirement.groups if leaving.chosen or waits for name in leaving.pods}
     with ExitStack() as undo:
         for name, state in slurm.partition_states().items():
             if name in retirement.partitions:
@@ -107,7 +109,7 @@ def retiring(survey: Survey, retirement: Retirement) -> Iterator[None]:
                 slurm.set_partition_state(name, "drain")
         ours = [name for name, node in slurm.nodes().items() if name in chosen and not node.drained]
         slurm.drain(ours, reasons.SCALE_IN)
-        if survey.description.scale_in == "wait":
+        if waits:
             # At the deadline the nodes stay drained, and the next run picks them again.
             until(survey.tools, survey.description, "the jobs", lambda: _holding(survey, retirement))
         try:

@@ -16,12 +16,13 @@ from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.slurm import listed
 from ..._model.tree import dig
 from ..._platforms import owned
+from ..._platforms.holdings import Holdings
 from ..._platforms.interface import Daemon
 from ..cluster import reasons, record
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.describe import accept
-from ..cluster.journal import journaled, unfinished
+from ..cluster.journal import journaled, obstacles, unfinished
 from ..cluster.polling import until
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
@@ -31,8 +32,8 @@ from .dismantling import CLAIMS, KEYS, Dismantling, dismantle
 from .running import nodes_by_group
 
 WORDS = (CLAIMS, KEYS, shared.NAMESPACE, shared.CRDS, shared.OPERATOR)
-# Whatever was left half done, there will be no cluster to finish it on.
-_SUPERSEDED = ("upgrade", "restore", "rotate", "migrate")
+# The claims outlive the cluster. Any other journal may hold their only password, or say that they are half replaced.
+_SUPERSEDED = ("upgrade",)
 
 
 def destroy(tools: Tools, description: Description, purge: Collection[str], gate: Sequence[Finding]) -> Plan:
@@ -47,7 +48,8 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
     after = Plan.of(
         [shared.plan_operator_removal(seen, going, purge), shared.plan_namespace_removal(seen, nearby, going, purge)]
     )
-    findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen), *_kept(seen, parts)]
+    findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen)]
+    findings += [*_kept(seen, parts, holdings), *obstacles(tools, description, "destroy", supersedes=_SUPERSEDED)]
     if parts.removals or after.changes:
         marks = [Change(Action.UPDATE, Ref.of(obj), after=obj) for _, obj in parts.kept]
         findings += permissions.check(seen, [*_changes(parts), *marks, *after.changes])
@@ -85,13 +87,13 @@ def _changes(parts: Dismantling) -> Iterator[Change]:
         )
 
 
-def _kept(seen: Survey, parts: Dismantling) -> Iterator[Finding]:
+def _kept(seen: Survey, parts: Dismantling, holdings: Holdings) -> Iterator[Finding]:
     for word in (CLAIMS, KEYS):
         if names := [Ref.of(obj).subject for kind, obj in parts.kept if kind == word]:
             fix = f"To delete them, add '{word}' or single names to slipway_purge."
             yield note("kept", "slipway_purge", f"These stay for the next create: {', '.join(names)}.", fix)
     if any(word == CLAIMS for word, _ in parts.kept):
-        for ref in (Ref.of(obj) for obj in parts.purged if "password" in dig(obj, "data", default={})):
+        for ref in (Ref.of(obj) for obj in parts.purged if _has_password(obj, holdings)):
             reason = "It has the only password of a database whose volume stays."
             yield hazard(
                 "deletes-stateful",
@@ -108,6 +110,12 @@ def _kept(seen: Survey, parts: Dismantling) -> Iterator[Finding]:
             yield hazard(
                 "owner-finalizer", str(removal.ref), reason, "Back up first.", subject=subject, destroys_data=True
             )
+
+
+def _has_password(obj: Object, holdings: Holdings) -> bool:
+    """Once the cluster has gone, its holdings name no Secret."""
+    keys = dig(obj, "data", default={}) if obj["kind"] == "Secret" else ()
+    return Ref.of(obj) in holdings.passwords or any(key.lower().endswith("password") for key in keys)
 
 
 def _jobs(seen: Survey) -> Iterator[Finding]:

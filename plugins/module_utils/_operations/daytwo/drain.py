@@ -10,6 +10,7 @@ from ..._model.findings import Failure, Finding, blocker, note, warning
 from ..._model.hostlist import hosts
 from ..._model.plan import Plan
 from ..._model.slurm import Node, listed, running_on
+from ..._model.upgrade import roll
 from ..cluster import reasons
 from ..cluster.polling import until
 from ..cluster.survey import Survey
@@ -30,8 +31,12 @@ def plan_drain(seen: Survey, selection: Selection, why: str, wait: bool) -> Plan
         fix = "Write one line with no double quote."
         raise Failure(blocker("invalid-value", "slipway_drain_reason", "Slurm would not keep this reason.", fix))
     nodes = _selected(seen, selection)
-    fresh = [node.name for node in nodes if not node.drained]
     reason = f"{reasons.DRAIN}: {why}" if why else reasons.DRAIN
+    # Another run or the operator would lift these drains while the admin works on the node.
+    passing = (*reasons.PASSING, reasons.MIGRATE, roll.REASON, seen.platform.own_reasons)
+    fresh = [
+        node.name for node in nodes if not node.drained or (node.reason != reason and node.reason.startswith(passing))
+    ]
     findings = []
     if jobs := running_on(seen.slurm.jobs(), (node.name for node in nodes)):
         fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."

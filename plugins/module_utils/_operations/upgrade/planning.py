@@ -6,9 +6,11 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..._model.approval import unapproved
+from ..._model.backup import backup_name
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.findings import Finding, blocker, blockers, hazard
 from ..._model.journal import Entry
@@ -19,6 +21,7 @@ from ..._model.upgrade.route import Leg, Origin, Reach, legs
 from ..._platforms import policy
 from ..._platforms.course import Course
 from ..._platforms.interface import Part
+from ..backup.gaps import gaps
 from ..backup.take import backup_needs, check_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
@@ -34,6 +37,7 @@ from .watch import Watch, job_findings
 OPERATION = "upgrade"
 # What `create` says of the things that an upgrade is there to do.
 _OURS = ("version-change", "secret-job-left")
+_BACKUP_SERVES = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ def _losses(seen: Survey) -> Iterator[Finding]:
 def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
     seen = planned.survey
     if staging.BACKUP in planned.stages:
-        yield from check_backup(seen)
+        yield from (*check_backup(seen), *gaps(seen))
     elif not seen.description.upgrade.backup and any(each.converts for each in planned.course.origin.images):
         reason = "Slurm may convert its database and state for good, and no backup is taken."
         yield hazard("no-backup", "slipway_upgrade.backup", reason, "Remove the setting, or back up in another way.")
@@ -171,7 +175,8 @@ def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
 
 def _stages(outline: UpgradePlan) -> Iterator[tuple[str, Plan]]:
     seen, course, earlier = outline.survey, outline.course, outline.earlier
-    if seen.description.upgrade.backup and not (earlier and earlier.done.get(staging.BACKUP)):
+    taken = earlier.done.get(staging.BACKUP) if earlier else None
+    if seen.description.upgrade.backup and (not taken or _is_outdated(seen, taken)):
         yield staging.BACKUP, Plan((staging.backup_change(seen, "upgrade"),))
     if course.hold and course.origin.operator and seen.installed and not outline.done(staging.HOLD):
         yield staging.HOLD, Plan(tuple(map(staging.hold_change, seen.installed.workers)))
@@ -184,6 +189,14 @@ def _stages(outline: UpgradePlan) -> Iterator[tuple[str, Plan]]:
     yield from _legs(outline, shared)
     if seen.description.upgrade.verify and not outline.done(staging.VERIFY):
         yield staging.VERIFY, Plan()
+
+
+def _is_outdated(seen: Survey, backup: str) -> bool:
+    """The cluster has worked on since, and a conversion is still to come."""
+    if backup >= backup_name(datetime.now(UTC) - _BACKUP_SERVES, ""):
+        return False
+    images = seen.platform.course(seen.description, seen.desired, seen.live).origin.images
+    return any(each.converts for each in images) and not gates.silence(seen)
 
 
 def _legs(outline: UpgradePlan, shared: Plan) -> Iterator[tuple[str, Plan]]:

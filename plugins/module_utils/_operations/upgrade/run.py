@@ -96,6 +96,10 @@ class _Run:
         # With no backup to note, the step stays open for a later run that asks for one.
         if seen.description.upgrade.backup or self._earlier_backup():
             self.result.backup = self.journal.step(staging.BACKUP, self._back_up, harmless=True)
+        if self._earlier_backup() and staging.BACKUP in self.planned.stages:
+            reason = f"The backup {self._take_backup()} has the jobs and records since {self.result.backup}."
+            fix = "If a conversion fails, restore it with the version in its manifest and the old images."
+            self.result.findings.append(note("backup-renewed", "slipway_backup", reason, fix))
         self.journal.step(staging.ORIGIN, course.origin.dump)
         self.roller.keep_drains()
         if course.hold and course.origin.operator:
@@ -131,8 +135,9 @@ class _Run:
         return str(earlier.done.get(staging.BACKUP) or "") if earlier else ""
 
     def _back_up(self) -> str:
-        if name := self._earlier_backup():
-            return name
+        return self._earlier_backup() or self._take_backup()
+
+    def _take_backup(self) -> str:
         name = back_up(self._seen, OPERATION)
         self._did(staging.BACKUP, [staging.backup_change(self._seen, name)])
         return name
