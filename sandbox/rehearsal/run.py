@@ -72,6 +72,9 @@ def rehearse(folder: Path, state: State, *, keep: bool = False) -> None:
         loaded = stage.load(kit, before)
         counted = stage.census(before)
         stage.play("plan", after)
+        if not stage.needs_migration():
+            cause = "The backup may be from after the move, or the sandbox replaces all that differs"
+            raise SandboxError(f"The route has no leg here, so nothing was rehearsed. {cause}.")
         stage.play("migrate", after)
         _compare(counted, stage.census(after))
         alone = f"the values alone: Slurm {SLURM} cannot read the data of {kit.manifest['slurm']}"
@@ -128,6 +131,10 @@ class _Stage:
         inventory = self._folder / "hosts.yml"
         inventory.write_text(yaml.dump({"slurm_clusters": {"hosts": {self.name: variables | local}}}, Dumper=_Dumper))
         self._run("ansible-playbook", f"--inventory={inventory}", f"slipway.slurm.{playbook}", shown=True)
+
+    def needs_migration(self) -> bool:
+        (planned,) = json.loads((self._folder / "out" / "plan.json").read_bytes())["clusters"]
+        return bool(planned["run"] == "migrate")
 
     def provide(self, fitter: Fitter, backends: set[str | None]) -> None:
         """What the real site has beside the cluster."""

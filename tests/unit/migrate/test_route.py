@@ -127,6 +127,8 @@ def test_the_renames_and_the_rate_limit_are_reported():
 
 
 FULL = {"rest": {"enabled": True}, "login": LOGIN, "storage": {"home": {"size": "1Gi"}}, "outside_coreweave": True}
+SMALL = [{"name": "cpu", "count": 1, "cpu": 2, "memory": "4Gi"}]
+MORE_MEMORY = {"compute": {"nodes": {"cpu": {"resources": {"limits": {"memory": "77Gi"}}}}}}
 OLD_KEY, NEW_KEY = {"syncer": {"logLevel": "debug"}}, {"syncer": {"config": {"syncer": {"logLevel": "debug"}}}}
 
 
@@ -139,6 +141,8 @@ OLD_KEY, NEW_KEY = {"syncer": {"logLevel": "debug"}}, {"syncer": {"config": {"sy
         ({"overrides": OLD_KEY}, {}, ["values-not-carried"]),
         ({"overrides": OLD_KEY}, {"overrides": OLD_KEY}, ["values-not-carried", "overrides-outdated"]),
         ({"overrides": OLD_KEY}, {"overrides": NEW_KEY}, []),
+        ({"nodes": SMALL, "overrides": MORE_MEMORY}, {"nodes": SMALL}, ["values-not-carried"]),
+        ({"nodes": SMALL, "overrides": MORE_MEMORY}, {"nodes": [{**SMALL[0], "memory": "77Gi"}]}, []),
         ({"database": {"backend": "bitnami"}}, {}, ["bitnami-mysql"]),
         ({"overrides": {"controller": {"enabled": False}}}, {}, ["control-plane-disabled"]),
     ],

@@ -18,6 +18,7 @@ from ..._model.migrate.census import Census
 from ..._model.objects import Ref
 from ..._model.tree import dig, digest
 from ..._platforms import owned
+from ..cluster.journal import journal_ref
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
 from ..database import open_database
@@ -93,7 +94,7 @@ def _ref(description: Description, index: int) -> Ref:
 def store(tools: Tools, description: Description, census: Census) -> int:
     """How many pieces it has. They are owned by the journal."""
     data = form.encode(census)
-    journal = tools.kube.get(owned.secret_ref(description, f"{description.name}-slipway-journal")) or {}
+    journal = tools.kube.get(journal_ref(description)) or {}
     owner = {"apiVersion": "v1", "kind": "Secret", **{key: journal["metadata"][key] for key in ("name", "uid")}}
     pieces = [data[start : start + _PIECE] for start in range(0, len(data), _PIECE)]
     for index, piece in enumerate(pieces):

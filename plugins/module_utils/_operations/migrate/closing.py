@@ -46,7 +46,7 @@ def seal(seen: Survey) -> None:
         seen.slurm.set_partition_state(name, "inactive")
 
 
-def await_jobs(seen: Survey, lease: Lease, since: float) -> list[str]:
+def await_jobs(seen: Survey, lease: Lease, since: float, *, going_back: bool = False) -> list[str]:
     """The IDs that it requeued. `since` is when the cluster was closed, in seconds since the epoch."""
     settings, requeued = seen.description.upgrade, []
     policy, started, pace = settings.requeue, time.monotonic(), Pace(seen.tools, 1.0, 10.0, long=True)
@@ -65,7 +65,8 @@ def await_jobs(seen: Survey, lease: Lease, since: float) -> list[str]:
             requeued.append(job.id)
         if time.monotonic() - started > settings.deadline:
             reason = f"The deadline of {settings.deadline} s has passed, and {listed(jobs, 'job')} still run."
-            fix = "The partitions stay closed. Run again to go on, or reopen with -e slipway_migrate_action=back."
+            other = "cancel them" if going_back else "reopen with -e slipway_migrate_action=back"
+            fix = f"The partitions stay closed. Run again to go on, or {other}."
             raise Failure(blocker("upgrade-deadline", "slipway_upgrade.deadline", reason, fix))
         pace.rest(f"Waiting for {listed(jobs, 'job')}")
         close(seen)  # A node may have joined, or slurmctld restarted.

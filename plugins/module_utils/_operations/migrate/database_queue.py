@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ..._clients.slurm import SlurmError
-from ..._model.findings import Finding, hazard
+from ..._model.findings import Finding, hazard, warning
 from ..._model.quantity import MI
 from ..cluster.describe import accept
 from ..cluster.polling import until
@@ -16,6 +16,8 @@ from ..cluster.survey import Survey
 _LOOK_SECONDS = 15
 # The rest is for the comparison, the switch and slurmdbd's start.
 _SHARE = 0.7
+# A full queue is purged of its steps' records, so a count far below the limit does not show that it was never reached.
+_LEFT_BY_A_PURGE = 0.1
 
 
 def review_queue(seen: Survey) -> Iterator[Finding]:
@@ -24,6 +26,16 @@ def review_queue(seen: Survey) -> Iterator[Finding]:
         reason = f"slurmctld holds {unsent} messages for slurmdbd, and discards those beyond {most}."
         fix = "Raise MaxDBDMsgs in slipway_slurm_conf with create, or move when fewer jobs start."
         yield hazard("accounting-queue-full", "slipway_slurm_conf", reason, fix)
+
+
+def review_loss(seen: Survey, *, unwatched: bool) -> Iterator[Finding]:
+    """Just before slurmdbd starts. `unwatched` says that it has stood still between two runs."""
+    with suppress(SlurmError):  # A slurmctld that is down makes no records.
+        unsent, most = seen.slurm.unsent_records(), seen.slurm.most_unsent_records()
+        if unsent > most * (_LEFT_BY_A_PURGE if unwatched else _SHARE):
+            reason = f"slurmctld holds {unsent} messages for slurmdbd. If they reached {most}, it has discarded some."
+            fix = "Search its log for 'purge' and 'agent queue is full', and run 'sacctmgr show runawayjobs'."
+            yield warning("records-may-be-lost", "slipway_slurm_conf", reason, fix)
 
 
 def watcher(seen: Survey) -> Callable[[int], None]:

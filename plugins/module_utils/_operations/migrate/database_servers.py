@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..._clients.kube import ApiError
 from ..._model.comparison import without_nulls
 from ..._model.description.cluster import Description
 from ..._model.findings import blocker
 from ..._model.manifests import in_stages
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Plan
-from ..._model.pod_spec import claim_mounts
 from ..._model.pod_trouble import pod_selector
 from ..._model.readiness import is_observed
 from ..._model.tree import dig
 from ..._platforms import owned
 from ..._platforms.holdings import DatabaseSite, workload_of
-from ..._platforms.interface import Daemon, Part, Stage
+from ..._platforms.interface import Daemon, Door, Part, Stage
 from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
-from ..cluster.holds import shield_name
 from ..cluster.live import Snapshot
 from ..cluster.polling import until
 from ..cluster.stages import plan_stages
@@ -32,9 +29,6 @@ from ..resources import placed
 from ..wait import wait_for
 from .keeping import keep
 
-_ADMISSION = "admissionregistration.k8s.io/v1"
-_POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-
 
 def site_of(seen: Survey) -> DatabaseSite:
     return seen.platform.database_site(seen.description, seen.live)
@@ -42,15 +36,19 @@ def site_of(seen: Survey) -> DatabaseSite:
 
 def parts_of(seen: Survey) -> list[Ref]:
     """The server's objects outside the release, with the claims of all its pods."""
-    site, namespace = site_of(seen), seen.description.namespace
-    if not site.access or not (door := site.access.door):
+    site = site_of(seen)
+    if not site.access or not site.access.door:
         return []
-    # Without the role, so that a replica's pod counts too.
-    pods = seen.live.find(
-        "v1", "Pod", namespace, ",".join(each for each in door.pods.split(",") if "role=" not in each)
-    )
-    claims = (mount.claim for pod in pods for mount in claim_mounts(pod["spec"], door.container))
-    return list(dict.fromkeys([*site.objects, *(owned.claim_ref(seen.description, name) for name in claims)]))
+    return list(dict.fromkeys([*site.objects, *claims_of(seen, site.access.door)]))
+
+
+def claims_of(seen: Survey, door: Door) -> list[Ref]:
+    """Without the role in the selector, so that a replica's count too."""
+    labels = ",".join(each for each in door.pods.split(",") if "/role=" not in each)
+    pods = seen.live.find("v1", "Pod", seen.description.namespace, labels)
+    volumes = (volume for pod in pods for volume in pod["spec"].get("volumes", ()))
+    names = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
+    return [owned.claim_ref(seen.description, name) for name in names]
 
 
 def build_from_release(before: Survey, after: Survey) -> list[Ref]:
@@ -124,45 +122,6 @@ def _retire_old_template(tools: Tools, description: Description) -> None:
 def _is_of(replica_set: Object, template: Object) -> bool:
     own = replica_set["spec"]["template"]
     return all(dig(own, *keys) == dig(template, *keys) for keys in (("spec",), ("metadata", "annotations")))
-
-
-def shield(tools: Tools, description: Description, refs: Sequence[Ref]) -> None:
-    """Refuse the deletion of these: what an operator does with a database that it no longer uses is not public."""
-    kube, name = tools.kube, shield_name(description)
-    resources = {ref: kube.resource(ref.api_version, ref.kind) for ref in refs}
-    rules = [
-        {
-            "apiGroups": [ref.api_version.rpartition("/")[0]],
-            "apiVersions": ["*"],
-            "operations": ["DELETE"],
-            "resources": [resource.plural],
-            "resourceNames": [ref.name],
-        }
-        for ref, resource in resources.items()
-        if resource
-    ]
-    namespace = {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}}
-    policy = {
-        "matchConstraints": {"namespaceSelector": namespace, "resourceRules": rules},
-        "validations": [
-            {
-                "expression": "has(namespaceObject.metadata.deletionTimestamp)",
-                "message": "slipway.slurm keeps this database while its records move",
-            }
-        ],
-    }
-    metadata = {"name": name, "labels": owned.labels(description)}
-    for kind, spec in {_POLICY: policy, _BINDING: {"policyName": name, "validationActions": ["Deny"]}}.items():
-        kube.apply({"apiVersion": _ADMISSION, "kind": kind, "metadata": metadata, "spec": spec}, force=True)
-
-    def lacks() -> str | None:
-        try:
-            kube.delete(refs[0], dry_run=True)
-        except ApiError as error:
-            return None if name in error.message else error.message
-        return f"{refs[0]} can still be deleted"
-
-    until(tools, description, "the source's protection", lacks)
 
 
 def disown(tools: Tools, refs: Iterable[Ref]) -> None:

@@ -12,14 +12,16 @@ from ..._clients.mysql import Database, DatabaseError
 from ..._clients.mysql_catalog import free_space, other_sessions, read_catalog
 from ..._model.catalog import PATH, Catalog
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, Finding, blocker, note, warning
+from ..._model.findings import Failure, Finding, blocker, warning
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change
+from ..._model.pod_spec import secrets_of
 from ..._model.readiness import Target
 from ..._model.secret import SecretKeyRef
 from ..._platforms.holdings import DatabaseAccess, Maker
 from ..._platforms.interface import Daemon, Door
 from ..backup.take import back_up
+from ..backup.volumes import daemon_pod
 from ..cluster import holds
 from ..cluster.database_probe import prove_database
 from ..cluster.describe import accept
@@ -35,7 +37,7 @@ from . import database_queue as queue
 from . import database_servers as servers
 from .database_copy import Copy, digest, review_occupants, unmark
 from .keeping import keep
-from .leg import OPERATION, Outcome, Passage
+from .leg import OPERATION, Outcome, Passage, finish_undoing, undone_on_failure
 
 COMMIT = "commit"
 _TURNED = "back-stop"
@@ -55,7 +57,7 @@ def wants_backup(seen: Survey) -> bool:
     """The source stays as it is, so one is a must only where an operator has a say in that."""
     settings = seen.description.backup
     at_stake = servers.site_of(seen).maker is Maker.OPERATOR
-    return seen.description.upgrade.backup and bool(settings.folder or settings.s3 or at_stake)
+    return at_stake or (seen.description.upgrade.backup and bool(settings.folder or settings.s3))
 
 
 def review_copy(seen: Survey, source: Database | None, target: Database, access: DatabaseAccess) -> list[Finding]:
@@ -81,10 +83,7 @@ class Move:
 
     def forward(self) -> None:
         if self.journal.done(_TURNED):
-            self.back()
-            self.journal.close()
-            reason = "An earlier run had begun to go back, and this one has finished that."
-            raise Failure(blocker("migration-undone", PATH, reason, "Run again to move the records."))
+            finish_undoing(self.journal, self.back, PATH)
         with self._sessions:
             if not self.journal.done(COMMIT):
                 self._up_to_commit()
@@ -93,7 +92,7 @@ class Move:
     def _up_to_commit(self) -> None:
         step = self.journal.step
         _ = self._found
-        try:
+        with undone_on_failure(self.journal, self.back, PATH, self._as_before):
             self.outcome.backup = step("backup", self._back_up, harmless=True)
             step("build", self._build)
             if self._switches_first:
@@ -105,15 +104,9 @@ class Move:
             compared = step("compare", self._compare)
             step("switch", self._switch)
             step(COMMIT, partial(self._commit, compared))
-        except Failure as failure:
-            try:
-                self.back()
-                self.journal.close()
-            except Failure as second:
-                raise Failure(*failure.findings, *second.findings) from None
-            reason = f"slurmdbd serves from {left.place(self._source_access)}, as before, and no record is lost."
-            undone = note("migration-undone", PATH, reason, "Correct the cause, then run again.")
-            raise Failure(*failure.findings, undone) from None
+
+    def _as_before(self) -> str:
+        return f"slurmdbd serves from {left.place(self._source_access)}, as before."
 
     def _from_commit(self) -> None:
         step = self.journal.step
@@ -140,6 +133,8 @@ class Move:
         step(_TURNED, self._stop if switched else lambda: None)
         if switched:
             step("back-switch", self._switch_back)
+        if stopped and not self.journal.done("back-start"):
+            self._review_loss()
         step("back-start", partial(holds.release_all, tools, before))
         if self.journal.done("build"):
             keep(tools, before, self._refs(self.journal.saved("build"), without=self._refs(self._found["parts"])))
@@ -188,9 +183,15 @@ class Move:
     def _target_access(self) -> DatabaseAccess:
         tools, description = self.passage.tools, self.passage.after
 
+        def named(access: DatabaseAccess) -> bool:
+            """A platform that cannot tell which server slurmdbd uses offers the only one, which is the source."""
+            return access.password.name in secrets_of(daemon_pod(self._after(), Daemon.ACCOUNTING) or {})
+
         def lacks() -> str | None:
             if not (access := servers.site_of(self._after()).access):
                 return "it has not been made"
+            if self._switches_first and left.place(access) == left.place(self._source_access) and not named(access):
+                return "slurmdbd's pod does not name it, and no other has been made"
             pods = tools.kube.list("v1", "Pod", description.namespace, access.door.pods) if access.door else [None]
             return None if pods else "it has no pod that takes writes"
 
@@ -279,7 +280,7 @@ class Move:
         self._stop()
         seen, parts = self._after(), self._refs(self._found["parts"])
         if self._found["shielded"] and parts:
-            servers.shield(seen.tools, seen.description, parts)
+            holds.shield(seen.tools, seen.description, parts)
         self.outcome.changes += servers.switch(seen)
 
     def _switch_back(self) -> None:
@@ -297,7 +298,11 @@ class Move:
 
     def _start(self) -> None:
         unmark(self._target)
+        self._review_loss()
         holds.release(self.passage.tools, self.passage.after, Daemon.ACCOUNTING)
+
+    def _review_loss(self) -> None:
+        self.outcome.findings += queue.review_loss(self._before(), unwatched=self.journal.resumed)
 
     def _keep(self, compared: dict[str, Any]) -> None:
         seen, source = self._after(), left.place(self._source_access)

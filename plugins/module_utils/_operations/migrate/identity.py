@@ -7,9 +7,10 @@ from functools import partial
 
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory.moving import PATH
-from ..._model.findings import Failure, blocker, note
+from ..._model.findings import blocker
 from ..._model.plan import Plan
 from ..._platforms.interface import Part, Stage
+from ..backup.gaps import gaps
 from ..backup.take import back_up, check_backup
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
@@ -21,7 +22,7 @@ from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
 from ..identity.planning import plan_people
 from . import identity_review as review
-from .leg import OPERATION, Leg, LegPlan, Outcome, Passage
+from .leg import OPERATION, Leg, LegPlan, Outcome, Passage, finish_undoing, undone_on_failure
 
 _DOWNTIME = (
     "slurmctld and the login pods restart, which ends open sessions, and each worker restarts once it is idle. No job"
@@ -68,31 +69,21 @@ class IdentityLeg(Leg):
             *lost_drains(new, work.changes, Retirement()),
             *(each for each in people.findings if each.id not in _COMPARED),
             *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
-            *(check_backup(old) if _wants_backup(old) else ()),
+            *([*check_backup(old), *gaps(old)] if _wants_backup(old) else ()),
         )
         return LegPlan(summary, _DOWNTIME, _WAY_BACK, work.changes, findings)
 
     def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
+        back = partial(self.back, passage, journal, outcome)
         if journal.done("back-begin"):
-            self.back(passage, journal, outcome)
-            journal.close()
-            reason = "An earlier run had begun to go back, and this one has finished that."
-            raise Failure(blocker("migration-undone", PATH, reason, "Run again to move the users."))
+            finish_undoing(journal, back, PATH)
         # The plan that came just before this has compared the directories.
         journal.step("compare", partial(_settings, passage.after), harmless=True)
         outcome.backup = journal.step("backup", partial(_back_up, passage), harmless=True)
-        try:
+        now = f"The cluster has its users from {_source(passage.before)} again."
+        with undone_on_failure(journal, back, PATH, lambda: now):
             journal.step("switch", partial(_switch, passage, passage.after, outcome))
             outcome.facts["users"] = journal.step("prove", partial(_prove, passage, passage.after, outcome))
-        except Failure as failure:
-            try:
-                self.back(passage, journal, outcome)
-                journal.close()
-            except Failure as second:
-                raise Failure(*failure.findings, *second.findings) from None
-            reason = f"The cluster has its users from {_source(passage.before)} again."
-            undone = note("migration-undone", PATH, reason, "Correct the cause, then run again.")
-            raise Failure(*failure.findings, undone) from None
         journal.step("workers", partial(_finish, passage, passage.after, outcome))
 
     def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
@@ -138,6 +129,8 @@ def _prove(passage: Passage, description: Description, outcome: Outcome) -> int:
         await_stage(seen.tools, replace(stage, waits=waits), description.timeout)
     seen = passage.survey(description)
     if not (directory := review.resolved(seen)):
+        if description is passage.after:  # The way back must not depend on a directory that may be gone.
+            outcome.findings += accept(description, [review.unreadable()])
         return 0
     outcome.findings += accept(description, review.compare_pods(seen, directory))
     return len(review.admitted(seen, directory))

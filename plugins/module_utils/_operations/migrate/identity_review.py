@@ -41,7 +41,7 @@ def admitted(seen: Survey, directory: Directory) -> list[User]:
 
 def compare_directories(old: Survey, new: Survey) -> Iterator[Finding]:
     if not (after := resolved(new)):
-        yield _unverified("The new directory cannot be read from here.")
+        yield unreadable()
         return
     others = _slurm_users(old)
     if not (before := resolved(old)):
@@ -55,6 +55,10 @@ def compare_directories(old: Survey, new: Survey) -> Iterator[Finding]:
         yield note("directory-from-pod", moving.PATH, reason, "To compare SSH keys too, run where it can be reached.")
     both = (admitted(old, before), admitted(new, after))
     yield from moving.compare(before, after, both, others, scim=bool(new.description.identity.scim))
+
+
+def unreadable() -> Finding:
+    return _unverified("The new directory cannot be read from here.")
 
 
 def _unverified(why: str) -> Finding:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding
+from ..._model.findings import Failure, Finding, blocker, note
 from ..._model.plan import Change
 from ..cluster.argocd import Delivered
 from ..cluster.journal import Journal
@@ -58,6 +59,28 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     backup: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def undone_on_failure(journal: Journal, back: Callable[[], None], path: str, now: Callable[[], str]) -> Iterator[None]:
+    """For a leg that goes back by itself. `now` says how the cluster is after that."""
+    try:
+        yield
+    except Failure as failure:
+        try:
+            back()
+            journal.close()
+        except Failure as second:
+            raise Failure(*failure.findings, *second.findings) from None
+        undone = note("migration-undone", path, now(), "Correct the cause, then run again.")
+        raise Failure(*failure.findings, undone) from None
+
+
+def finish_undoing(journal: Journal, back: Callable[[], None], path: str) -> NoReturn:
+    back()
+    journal.close()
+    reason = "An earlier run had begun to go back, and this one has finished that."
+    raise Failure(blocker("migration-undone", path, reason, "Run again to migrate."))
 
 
 class Leg(ABC):

@@ -14,6 +14,7 @@ from ..._model.slurm import listed
 from ..._model.upgrade import path
 from ..._platforms import policy
 from ..._platforms.migration import under_newer_operator
+from ..backup.gaps import gaps
 from ..backup.take import check_backup
 from ..cluster.holds import check_holds
 from ..cluster.journal import Journal
@@ -23,11 +24,11 @@ from ..preflight.checks import preflight
 from ..preflight.permissions import HELPER_PODS
 from ..upgrade.gates import silence
 from ..upgrade.staging import backup_change
-from . import keeping, rebuild_release
+from . import keeping, rebuild_keys, rebuild_release
 from .closing import stranded
 from .identity_review import compare_directories
 from .leg import Leg, LegPlan, Outcome, Passage
-from .rebuild_back import Retreat, is_installed
+from .rebuild_back import Retreat, is_installed, review_silence
 from .rebuild_steps import BACKUP, Rebuild, archive_of
 from .rebuild_values import check_values
 
@@ -73,6 +74,7 @@ class RebuildLeg(Leg):
                 archive_of(new, backup).verify()
             except Failure as failure:
                 return list(failure.findings)
+            return list(review_silence(new, passage.done or {}))
         return []
 
     def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
@@ -111,6 +113,8 @@ def _review(old: Survey, new: Survey) -> Iterator[Finding]:
         yield blocker("slurm-silent", "slipway_name", reason, "Mend that first, at the versions that run.")
         return
     yield from stranded(old, new.desired.partitions)
+    yield from rebuild_keys.review_host_keys(old)
+    yield from (each for each in gaps(old) if each.path != "slipway_login")
     reviewed = [
         *policy.review(description, new.desired, new.installed, new.live),
         *new.platform.review(description, new.desired, new.live),

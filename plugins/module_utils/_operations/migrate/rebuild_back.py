@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from ..._clients.slurm import SlurmError
 from ..._model import backup as form
+from ..._model.findings import Failure, Finding, as_warning, hazard
 from ..._model.objects import Ref
 from ..._model.tree import dig
 from ..backup import keys, restore_steps
 from ..backup.take import back_up
 from ..cluster import holds
 from ..cluster.argocd import installers
+from ..cluster.describe import accept
 from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
@@ -23,6 +25,7 @@ from . import closing, rebuild_release
 from .rebuild_steps import BACKUP, NOTE, OPENING, PROTECT, Steps
 
 _DOOMED = "slipway.slurm/taken-back"
+_JOBS = "back-jobs"
 
 
 def is_installed(old: Survey, root: Ref) -> bool:
@@ -30,6 +33,20 @@ def is_installed(old: Survey, root: Ref) -> bool:
     record = old.live.release(old.description.release_name, old.description.namespace)
     moved = record and record.chart_version != str(old.description.version)
     return bool(moved or old.live.get(root))
+
+
+def review_silence(new: Survey, done: Collection[str]) -> Iterator[Finding]:
+    """A broken cluster is the likeliest reason to go back, so this is said before the way forward is shut."""
+    if OPENING in done and _JOBS not in done:
+        try:
+            new.slurm.jobs()
+        except SlurmError as error:
+            yield _jobs_unknown(new, error)
+
+
+def _jobs_unknown(new: Survey, error: SlurmError) -> Finding:
+    reason = f"Going back ends every job that runs, and Slurm cannot say if any does: {error.why}."
+    return hazard("ends-jobs", "slipway_nodes", reason, "Bring slurmctld back first.", subject=new.description.name)
 
 
 class Retreat(Steps):
@@ -41,7 +58,7 @@ class Retreat(Steps):
         kept = [Ref(*each) for each in done.get(PROTECT, ())]
         if step("back-look", lambda: is_installed(self._old(), self._rebuilding.root)):
             if OPENING in done:
-                step("back-jobs", lambda: closing.await_jobs(self._new(), self.journal.lease, time.time()))
+                step(_JOBS, self._await_jobs)
                 self.outcome.facts["saved"] = step("back-save", self._save)
             step("back-dismantle", partial(self._dismantle, kept))
             step("back-operator", self._operator)
@@ -53,9 +70,22 @@ class Retreat(Steps):
         step("back-reopen", lambda: closing.reopen(self._old(), done[NOTE]))
         self.outcome.findings += await_usable(self._old()).findings
 
+    def _await_jobs(self) -> list[str]:
+        new = self._new()
+        try:
+            return closing.await_jobs(new, self.journal.lease, time.time(), going_back=True)
+        except SlurmError as error:
+            accept(new.description, [_jobs_unknown(new, error)])
+            return []
+
     def _save(self) -> str:
         self._hold()
-        return back_up(self._new(), form.BEFORE_RESTORE)
+        try:
+            return back_up(self._new(), form.BEFORE_RESTORE)
+        except Failure as failure:
+            cause = map(as_warning, failure.findings)
+            self.outcome.findings += accept(self.passage.after, [*cause, restore_steps.unsaved(self.passage.after)])
+            return ""
 
     def _dismantle(self, kept: Sequence[Ref]) -> None:
         """The old chart cannot take over the operator's objects, and the operator's object would take the kept ones."""
@@ -91,10 +121,7 @@ class Retreat(Steps):
 
     def _restore(self) -> None:
         tools, before, archive = self.passage.tools, self.passage.before, self._archive()
-        contents = json.loads(archive.read(form.CONTENTS))
-        secrets = keys.moved(
-            tools, keys.Secrets(contents["keys"], contents["passwords"]), before.namespace, before.namespace
-        )
+        secrets = keys.moved(tools, keys.Secrets(*archive.secrets()), before.namespace, before.namespace)
         noticed = restore_steps.Steps(tools, before, self.journal, archive, secrets).run(over_another=True)[1]
         self.outcome.findings += (each for each in noticed.findings if each.id != "nodes-drained")
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from ..._model.findings import Finding, hazard
 from ..._model.objects import Object, Ref
 from ..._model.pod_spec import secrets_of
+from ..._model.slurm import listed
 from ..._platforms.interface import Daemon
+from ..backup.gaps import lacks_host_keys
 from ..backup.keys import named_secrets, replace_secret
 from ..backup.volumes import daemon_pod
 from ..cluster.survey import Survey
@@ -26,6 +29,32 @@ def _by_purpose(secrets: Iterable[Object], cluster: str) -> dict[str, tuple[Obje
             if purpose := re.search("jwt|munge", f"{entry} {Ref.of(secret).name.removeprefix(cluster)}".lower()):
                 found[purpose[0]] = secret, entry
     return found
+
+
+def review_host_keys(seen: Survey) -> Iterator[Finding]:
+    if lacks_host_keys(seen):
+        reason = "No login pod with the volume of SSH host keys runs, so they cannot be carried over."
+        fix = "Start one first, or copy them from the old claim before the clean-up."
+        yield hazard("host-keys-not-carried", "slipway_login", reason, fix)
+
+
+def awaited(seen: Survey) -> str | None:
+    absent = [ref for ref, secret in seen.tools.kube.get_all(of_controller(seen)).items() if not secret]
+    return f"the operator has not made the {listed(absent, 'object')}" if absent else None
+
+
+def review_carried(seen: Survey, old: Sequence[Object]) -> Iterator[Finding]:
+    """Only the JWT key has signed anything that outlives the daemons."""
+
+    def jwt_key(secrets: Iterable[Object]) -> str | None:
+        found = _by_purpose(secrets, seen.description.name).get("jwt")
+        return found[0]["data"][found[1]] if found else None
+
+    now = filter(None, seen.tools.kube.get_all(of_controller(seen)).values())
+    if jwt_key(old) not in (None, jwt_key(now)):
+        reason = "None of slurmctld's Secrets has the old JWT key, so every REST token would be refused."
+        fix = "Copy it from the old Secret, which is kept, into the one that slurmctld mounts."
+        yield hazard("migration-differs", "slipway_keys", reason, fix, subject="keys")
 
 
 def carry(seen: Survey, old: Sequence[Object]) -> list[Ref]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..._model.deletion_guard import holds_key
@@ -14,6 +14,7 @@ from ..._platforms.interface import Part
 from ..backup.keys import named_secrets
 from ..cluster.stages import plan_stages
 from ..cluster.survey import Survey
+from .database_servers import claims_of
 from .keeping import CLAIM
 
 KINDS = (("v1", CLAIM), ("v1", "Secret"), ("moco.cybozu.com/v1beta2", "MySQLCluster"))
@@ -62,17 +63,9 @@ def precious(old: Survey, release: Plan) -> list[Ref]:
         if each.path == "slipway_storage.state"
     ]
     if holdings.database and holdings.database.door:
-        # Every instance's, and not only the primary's.
-        found += _claims(old, ",".join(each for each in holdings.database.door.pods.split(",") if "/role=" not in each))
+        found += claims_of(old, holdings.database.door)
     uids = {dig(old.live.get(ref), "metadata", "uid") for ref in found}
     for claim in old.live.find("v1", CLAIM, namespace):
         if any(each["uid"] in uids for each in dig(claim, "metadata", "ownerReferences", default=[])):
             found.append(Ref.of(claim))
     return sorted(ref for ref in set(found) if old.live.get(ref))
-
-
-def _claims(seen: Survey, pods: str) -> Iterator[Ref]:
-    for pod in seen.live.find("v1", "Pod", seen.description.namespace, pods):
-        for volume in pod["spec"].get("volumes", ()):
-            if name := dig(volume, "persistentVolumeClaim", "claimName"):
-                yield owned.claim_ref(seen.description, name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -39,6 +38,7 @@ from ..upgrade import gates
 from ..upgrade.staging import backup_change
 from ..wait import wait_for
 from . import census, closing, keeping, rebuild_keys, rebuild_release
+from .database_left import place
 from .leg import OPERATION, Outcome, Passage
 
 NOTE, BACKUP, PROTECT, OPENING = "note", "backup", "protect", "opening"
@@ -142,7 +142,8 @@ class Rebuild(Steps):
 
     def _back_up(self) -> str:
         self._hold()
-        name = back_up(old := self._old(), OPERATION)
+        accept(self.passage.after, rebuild_keys.review_host_keys(old := self._old()))
+        name = back_up(old, OPERATION)
         self.outcome.changes.append(backup_change(old, name))
         return name
 
@@ -186,8 +187,10 @@ class Rebuild(Steps):
 
     def _carry_keys(self, places: Mapping[str, Any]) -> bool:
         self._hold()
-        saved = json.loads(self._archive().read(form.CONTENTS))["keys"]
-        made = rebuild_keys.carry(new := self._new(), [each for each in saved if Ref.of(each).name in places["keys"]])
+        old = [each for each in self._archive().secrets()[0] if Ref.of(each).name in places["keys"]]
+        until(self.passage.tools, self.passage.after, "the keys", lambda: rebuild_keys.awaited(self._new()))
+        made = rebuild_keys.carry(new := self._new(), old)
+        self.outcome.findings += accept(new.description, rebuild_keys.review_carried(self._new(), old))
         names = {ref.name for ref in made}
         pods = new.tools.kube.list("v1", "Pod", new.description.namespace)
         end_pods(new.tools, new.description, [pod for pod in pods if names & secrets_of(pod["spec"])])
@@ -333,4 +336,4 @@ class Rebuild(Steps):
 
 def _place(seen: Survey) -> str:
     access = seen.platform.holdings(seen.description, seen.live).database
-    return f"{access.host}/{access.name}" if access else ""
+    return place(access) if access else ""

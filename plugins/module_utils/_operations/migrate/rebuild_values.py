@@ -26,7 +26,7 @@ def check_values(after: Description, rebuilding: Rebuilding) -> Iterator[Finding
         for path, value in leaves(live.values)
         if value not in (None, {}, [])
         and value != dig(plain.values, *path)
-        and dig(rebuilding.new_values, *path) is None
+        and dig(rebuilding.new_values, *path) in (None, dig(plain.values, *path))
     ]
     if lost and not live.blocked:
         reason = (

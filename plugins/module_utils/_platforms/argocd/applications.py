@@ -112,7 +112,7 @@ def check(description: Description, stages: Sequence[Stage]) -> Iterator[Finding
         if not (release := stage.release):
             continue
         if not release.chart.repository and not release.chart.ref.startswith("oci://"):
-            reason = f"Argo CD cannot fetch {release.chart.ref}, which is in no Helm repository or OCI registry."
+            reason = f"Argo CD cannot fetch {release.chart.label}, which is in no Helm repository or OCI registry."
             yield unsupported("slipway_charts", reason, "Publish the chart, and name its repository.")
         setting = "slipway_operator.overrides" if stage.part is Part.OPERATOR else "slipway_overrides"
         for path, text in _texts(release.values, setting):
