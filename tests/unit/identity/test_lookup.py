@@ -5,7 +5,9 @@ from unittest.mock import MagicMock
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_users import PodUsers
 from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access
+from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.accounts import people
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, lookup, planning
 
 PASSWD = {
@@ -46,3 +48,20 @@ def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, 
     monkeypatch.setattr(planning, "listing", MagicMock(side_effect=Failure(blocker(id, "ca", "No.", "Mend it."))))
     _, (finding,) = planning._examine(seen)
     assert bool(finding.consents) == acceptable
+
+
+@pytest.mark.parametrize(
+    ("members", "from_pod", "doubted"),
+    [(("ann",), True, False), (("ann", "cy"), True, True), (("ann", "cy"), False, False), ((), False, True)],
+)
+def test_pruning_does_not_trust_an_empty_group_or_half_a_cache(members, from_pod, doubted):
+    directory = Directory((User("ann", 1001, 7),), (Group("lab", 5000, members),), from_pod=from_pod)
+    assert [each.consents[0] for each in people._doubts(directory, ["lab"])] == ["prune-unverified:lab"] * doubted
+
+
+def test_a_pod_that_has_forgotten_the_users_cannot_vouch_for_a_move(seen, monkeypatch):
+    monkeypatch.setattr(Pod, "_getent", lambda *_: "")
+    seen.slurm.run.return_value = "root\n"
+    assert not list(guard._costs(seen, Access(login_groups=("lab",)), Directory(), moved=True))
+    with pytest.raises(guard._Unknown):
+        guard._costs(seen, Access(login_groups=("lab",), home_volume="/home"), Directory(), moved=True)

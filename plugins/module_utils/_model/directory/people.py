@@ -68,6 +68,8 @@ class Directory:
     users: tuple[User, ...] = ()
     groups: tuple[Group, ...] = ()
     flaws: tuple[Flaw, ...] = ()
+    from_pod: bool = False
+    """It may then be no more than what a cache still holds."""
 
     @classmethod
     def of(cls, users: Iterable[User], groups: Iterable[Group], flaws: Iterable[Flaw] = ()) -> Directory:

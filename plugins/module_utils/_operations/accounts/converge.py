@@ -106,6 +106,7 @@ def _plan(seen: Survey, site: Site, wanted: Books, found: People, context: Seque
     # Without a group's members, every one of them would look unlisted.
     pruned = Pruning() if found.unread and description.accounts.groups else _pruned(seen, site, wanted)
     findings = [*context, *pruned.findings, *doubts.doubts(site, wanted, set(pruned.associations))]
+    findings += found.doubts if pruned.associations else ()
     if site.accounting and description.accounts.enforce and "limits" not in site.enforced:
         findings.append(doubts.not_enforced())
     if "associations" in site.enforced or enforces(description.slurm_conf):

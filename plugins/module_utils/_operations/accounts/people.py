@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..._model.accounts.wanted import PATH, Members
-from ..._model.directory.people import shown
-from ..._model.findings import Failure, Finding, blocker, warning
+from ..._model.directory.people import Directory, shown
+from ..._model.findings import Failure, Finding, blocker, hazard, warning
+from ..._model.wording import listed
 from ..cluster.survey import Survey
 from ..identity.lookup import has_directory, people_of
 
 
 @dataclass(frozen=True)
 class People:
-    """`unread` is why the directory could not be read, and then the rest is empty."""
+    """`unread` is why the directory could not be read, and then the rest is empty.
+
+    `doubts` are the reasons to think that members are missing, which stop a run that would prune.
+    """
 
     members: Members = field(default_factory=dict)
     admitted: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     unread: tuple[Finding, ...] = ()
+    doubts: tuple[Finding, ...] = ()
 
 
 def people(seen: Survey) -> People:
@@ -39,4 +45,17 @@ def people(seen: Survey) -> People:
         elif not members[name]:
             reason = f"The group {shown(name)} has no active member."
             findings.append(warning("account-group-empty", f"{PATH}.accounts", reason, "Check it in the directory."))
-    return People(members, tuple(user.name for user in directory.admitted(login_groups)), tuple(findings))
+    admitted = tuple(user.name for user in directory.admitted(login_groups))
+    return People(members, admitted, tuple(findings), doubts=tuple(_doubts(directory, groups)))
+
+
+def _doubts(directory: Directory, names: Iterable[str]) -> Iterator[Finding]:
+    for name, group in ((name, group) for name in names if (group := directory.group(name))):
+        if directory.from_pod and (unknown := [each for each in group.members if each not in directory.by_name]):
+            why = f"The directory cannot be read from here, and a pod does not know {listed(map(shown, unknown), 3)}"
+        elif not directory.members(name):
+            why = "It reads as empty"
+        else:
+            continue
+        reason = f"Pruning would delete associations, and members of the group {shown(name)} may be missing. {why}."
+        yield hazard("prune-unverified", f"{PATH}.prune", reason, "Check the group in the directory.", subject=name)

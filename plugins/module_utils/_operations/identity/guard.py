@@ -88,4 +88,12 @@ def _costs(survey: Survey, old: Access, after: Directory, moved: bool) -> Iterat
     )
     # The old directory may be gone, and its password is not on record, but the pods know its users.
     present = _in_pod(survey, old, set(old.login_groups), tuple(user.name for user in admitted)) if moved else after
+    if moved and not present.admitted(old.login_groups) and _has_had_users(survey, old):
+        raise _Unknown("The pods know none of the present users, and the cluster has homes or Slurm users.")
     return costs(present.admitted(old.login_groups), after, admitted)
+
+
+def _has_had_users(survey: Survey, old: Access) -> bool:
+    """A pod that has restarted since its directory went away knows nobody, as does one that never had users."""
+    pod = witness(survey)
+    return bool((pod and pod.folders(old.home_volume)) or set(slurm_users(survey)) - {"root", "slurm"})

@@ -72,6 +72,8 @@ def webhook(evidence: Evidence) -> Verdict:
         if error.findings[0].id != "webhook-unavailable":
             raise
         return Verdict("No answer", [_refusal(error), *findings])
+    if found is None:  # With no webhook at all, the dry run passes too.
+        return inconclusive("A dry run is admitted", _UNSEEN)
     return Verdict("It admits a dry run", findings)
 
 

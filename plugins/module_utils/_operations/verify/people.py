@@ -142,6 +142,11 @@ def identity(evidence: Evidence) -> Verdict:
         findings.append(_unresolved(name, places[0][0], places[0][1]))
     if people and name in people.by_name:
         known["the directory"] = people.by_name[name]
+    elif people or (not findings and has_directory(evidence.description.identity)):
+        why = f"has no user {shown(name)}" if people else "cannot be read from here"
+        reason = f"The directory {why}, so only the pods were compared, and they may answer from a cache."
+        fix = "Name one of its users, and run from a machine that reaches it."
+        findings.append((warning if people else note)("directory-not-compared", _IDENTITY, reason, fix))
     if len(ids := {f"{user.uid}:{user.gid}": where for where, user in known.items()}) > 1:
         reason = (
             f"{shown(name)} has several UIDs or GIDs: {', '.join(f'{id} in {where}' for id, where in ids.items())}."
