@@ -112,6 +112,7 @@ from ..module_utils._model.comparison import essence
 from ..module_utils._model.findings import Failure, Severity, blocker
 from ..module_utils._model.masking import masked
 from ..module_utils._model.plan import Plan
+from ..module_utils._operations.resources import unserved
 from ..module_utils._operations.wait import wait_for
 from ..module_utils._task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
 
@@ -132,7 +133,9 @@ def run(params: Params, context: Context) -> Outcome:
             raise
         notes = tuple(replace(finding, severity=Severity.NOTE) for finding in failure.findings)
         return Outcome(Plan(findings=notes), {"ready": False, "objects": []})
-    return Outcome(values={"ready": True, "objects": [masked({**obj, **essence(obj)}) for obj in found]})
+    absent = ((each.api_version, each.kind) for each in targets if each.test is readiness.absent)
+    unknown = Plan(findings=tuple(unserved(context.kube, absent)))
+    return Outcome(unknown, {"ready": True, "objects": [masked({**obj, **essence(obj)}) for obj in found]})
 
 
 def _target(entry: Params, default_namespace: str, context: Context) -> readiness.Target:

@@ -10,7 +10,7 @@ import yaml
 
 from .._model.findings import Failure, blocker
 from .._model.manifests import check_size
-from .._model.release import Chart
+from .._model.release import Chart, public_url
 from .._model.tree import dig
 from .kube_errors import causes
 
@@ -23,7 +23,7 @@ def download(chart: Chart) -> bytes:
         return _get(chart.ref, chart, chart.ref)
     base = f"{chart.repository.rstrip('/')}/"
     try:
-        check_size(index := _get(f"{base}index.yaml", chart, base), _public(f"{base}index.yaml"))
+        check_size(index := _get(f"{base}index.yaml", chart, base), public_url(f"{base}index.yaml"))
         entries = dig(yaml.load(index, yaml.CBaseLoader), "entries", chart.ref)
         offered = {
             entry["version"].removeprefix("v"): (entry["urls"][0], entry.get("digest")) for entry in entries or ()
@@ -66,14 +66,9 @@ def _get(url: str, chart: Chart, home: str) -> bytes:
             problem = str([*causes(error)][-1])
             if isinstance(error, requests.exceptions.SSLError | ValueError):
                 break
-    reason = f"{_public(url)} cannot be fetched: {problem}."
+    reason = f"{public_url(url)} cannot be fetched: {problem}."
     raise _unavailable(chart, reason, "Check the address, the login and the CA file.")
 
 
-def _public(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
-
-
 def _unavailable(chart: Chart, reason: str, fix: str) -> Failure:
-    return Failure(blocker("chart-unavailable", _public(chart.ref), reason, fix))
+    return Failure(blocker("chart-unavailable", chart.label, reason, fix))

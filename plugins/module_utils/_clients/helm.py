@@ -86,10 +86,10 @@ class Helm:
         """The chart on disk. It is downloaded once, so that what is installed is what was planned."""
         _ = self.program
         if chart not in self._packages:
-            package = inspect(self._locate(chart), chart.ref)
+            package = inspect(self._locate(chart), chart.label)
             if chart.version and package.version.removeprefix("v") != chart.version.removeprefix("v"):
                 reason = f"The chart is version {package.version}, not {chart.version}."
-                raise Failure(blocker("chart-version", chart.ref, reason, "Name one exact version, the chart's own."))
+                raise Failure(blocker("chart-version", chart.label, reason, "Name one exact version, the chart's own."))
             self._packages[chart] = package
         return self._packages[chart]
 
@@ -110,7 +110,7 @@ class Helm:
 
         def template(*more: str, connected: bool) -> str:
             arguments = ["template", *flags, *more, *self._operands(spec)]
-            return self._retried(arguments, "chart-render-failed", spec.chart.ref, fix, spec, connected=connected)
+            return self._retried(arguments, "chart-render-failed", spec.chart.label, fix, spec, connected=connected)
 
         if not package.looks_up or crds:
             text = template(connected=False)
@@ -122,7 +122,7 @@ class Helm:
                 if not re.search("unable to build kubernetes objects|cannot be imported", error.output):
                     raise
                 text = template(connected=False)
-        return objects_in(parse(text, spec.chart.ref), spec.chart.ref)
+        return objects_in(parse(text, spec.chart.label), spec.chart.label)
 
     def upgrade(self, spec: ReleaseSpec, revision: int, description: str, secrets: Sequence[str | bytes] = ()) -> None:
         """Install or upgrade, with exactly these values, and without waiting for pods."""
@@ -148,7 +148,7 @@ class Helm:
             return Path(chart.ref).expanduser().absolute()
         if not chart.version and (chart.repository or chart.ref.startswith("oci://")):
             reason = "A chart from a registry or a repository needs a version."
-            raise Failure(blocker("chart-version", chart.ref, reason, "Name one exact version."))
+            raise Failure(blocker("chart-version", chart.label, reason, "Name one exact version."))
         folder = Path(tempfile.mkdtemp(dir=self._home.name))
         address = f"{chart.repository.rstrip('/')}/{chart.ref}" if chart.repository else chart.ref
         if not address.startswith("oci://"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import json
-import re
 import threading
 import time
 from collections import Counter
@@ -270,10 +269,7 @@ class Kube:
         self, namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bytes = b"", timeout: float = 60
     ) -> Completed:
         """`argv` shows in the audit log, so a secret travels in `stdin`."""
-        if stdin and tuple(map(int, re.findall(r"\d+", self.version())[:2])) < (1, 30):
-            # These servers cannot close a command's input, so `head` ends it.
-            argv = ["sh", "-c", f'head -c {len(stdin)} | "$@"', "sh", *argv]
-        request = _exec_request(namespace, pod, container, argv, bool(stdin))
+        request = _exec_request(namespace, pod, container, kube_exec.wrapped(argv, stdin), bool(stdin))
         return kube_exec.run(self._transport, request, stdin, timeout)
 
     def exec_socket(self, namespace: str, pod: str, container: str, argv: Sequence[str]) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ssl
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,7 @@ from .kube_http import READ_SECONDS, Request, Transport, Tries
 from .kube_stream import CLOSABLE_STDIN, Ended, Stream
 
 MAX_OUTPUT_BYTES = 128 * 2**20
+_SIGN_OFF = b"slipway.slurm/end-of-output"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,16 @@ class Completed:
     stderr: bytes = field(repr=False)
 
 
+def wrapped(argv: Sequence[str], stdin: bytes) -> list[str]:
+    """The command as `run` needs it.
+
+    A server before 1.30 cannot close the input, so `head` ends it. A runtime can drop the tail of the output and still
+    report success, and half a list of jobs reads as a whole one, so the command signs off.
+    """
+    head = f"head -c {len(stdin)} | " if stdin else ""
+    return ["sh", "-c", f'{head}"$@" && printf {_SIGN_OFF.decode()}', "sh", *argv]
+
+
 def run(transport: Transport, request: Request, stdin: bytes, timeout: float) -> Completed:
     """Only the handshake is retried: once the command has started, running it again is the caller's decision."""
     socket = connect(transport, request)
@@ -30,8 +42,6 @@ def run(transport: Transport, request: Request, stdin: bytes, timeout: float) ->
     with closing(stream):
         with suppress(Ended):  # A command need not read all of its input.
             stream.write(stdin)
-            if stdin and socket.subprotocol == CLOSABLE_STDIN:
-                stream.end_input()
         for data in stream.output():
             output += data
             if len(output) > MAX_OUTPUT_BYTES:
@@ -41,7 +51,14 @@ def run(transport: Transport, request: Request, stdin: bytes, timeout: float) ->
                 reason = f"The command did not end within {timeout:g} s."
                 fix = "Check the container's health and load, then run again."
                 raise Failure(blocker("exec-timeout", request.subject, reason, fix))
-    return Completed(stream.exit_code(), bytes(output), stream.errors)
+    if not (code := stream.exit_code()) and not output.endswith(_SIGN_OFF):
+        raise tail_lost(request.subject)
+    return Completed(code, bytes(output.removesuffix(_SIGN_OFF)), stream.errors)
+
+
+def tail_lost(subject: str) -> Failure:
+    reason = "The command succeeded, but the end of its output did not arrive."
+    return Failure(blocker("exec-interrupted", subject, reason, "Run again."))
 
 
 def connect(transport: Transport, request: Request) -> Any:

@@ -124,4 +124,11 @@ def _machine() -> str:
 def _has_exited(holder: str) -> bool:
     """A run that was killed on this machine need not be waited for."""
     machine, _, rest = holder.rpartition(" ")[0].rpartition(" ")
-    return machine == _machine() and not Path("/proc", rest).exists()
+    if machine != _machine():
+        return False
+    try:
+        with suppress(PermissionError):  # Another user's, which /proc may hide.
+            os.kill(int(rest), 0)
+    except ProcessLookupError:
+        return True
+    return False

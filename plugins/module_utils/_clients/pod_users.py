@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from .._model.directory import getent
@@ -110,7 +110,7 @@ class PodUsers:
         """
         found = self.groups(groups)
         asked = {*names, *(name for group in found for name in group.members)}
-        return Directory.of(self.users(asked - self.own_names()), found)
+        return replace(Directory.of(self.users(asked - self.own_names()), found), from_pod=True)
 
     def own_names(self) -> set[str]:
         """The image's accounts, which come before the directory's."""
@@ -119,8 +119,11 @@ class PodUsers:
     def likely_names(self, home_volume: str | None) -> set[str]:
         """Whom the pod lists, and the names of the folders on the home volume."""
         names = {user.name for user in getent.users(self._run("getent passwd")[0])}
-        folders = self._run('ls -1 -- "$1" || true', home_volume)[0] if home_volume else ""
-        return names | set(filter(None, folders.split("\n")))
+        return names | self.folders(home_volume)
+
+    def folders(self, home_volume: str | None) -> set[str]:
+        listing = self._run('ls -1 -- "$1" || true', home_volume)[0] if home_volume else ""
+        return set(listing.split("\n")) - {"", "lost+found"}
 
     def homes(self, volume: str, homes: Sequence[Home], make: bool) -> HomesReport:
         mode = "make" if make else "look"

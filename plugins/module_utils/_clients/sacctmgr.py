@@ -27,7 +27,6 @@ def write(slurm: Slurm, commands: Sequence[Command], before_batch: Callable[[int
     said, done = [], 0
     for batch in _batches(commands):
         before_batch(done)
-        # An older API server cannot close stdin, so the input says where it ends.
         said.append(slurm.run("sh", "-c", _BATCH, stdin="\n".join([*batch, "exit", ""]).encode()))
         done += len(batch)
     return " ".join(" ".join(said).split())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .._model.findings import Failure, blocker
 from .kube import Kube
+from .kube_exec import tail_lost
 from .kube_stream import Ended, Stream
 
 Write = Callable[[bytes], object]
@@ -61,8 +62,7 @@ class Shell:
                 said = " ".join(stream.errors.decode(errors="replace").split())[-600:].rstrip(".")
                 raise ScriptError(str(self), said or f"exit code {code}")
         if tail != mark:
-            reason = "The command succeeded, but the end of its output did not arrive."
-            raise Failure(blocker("exec-interrupted", str(self), reason, "Run again."))
+            raise tail_lost(str(self))
 
     def text(self, script: str, *arguments: str, feed: Feed | None = None) -> str:
         return b"".join(self.run(script, *arguments, feed=feed)).decode(errors="replace")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from .objects import Object
 
@@ -20,6 +21,16 @@ class Chart:
     password: str = field(default="", repr=False)
     ca_file: str = ""
     plain_http: bool = False
+
+    @property
+    def label(self) -> str:
+        return public_url(self.ref) if "://" in self.ref else self.ref
+
+
+def public_url(url: str) -> str:
+    """Without a login or a signed query."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
 class Volatile(NamedTuple):

@@ -27,7 +27,7 @@ def crds_of_chart(kube: Kube, helm: Helm, chart: Chart, values: Object | None = 
     crds = [obj for obj in helm.render(spec, kube.version(), crds=True) if obj["kind"] == CRD]
     if not crds:
         fix = "Name the chart that holds them, or give the values that enable them."
-        raise Failure(blocker("no-crds", chart.ref, "The chart renders no CRD.", fix))
+        raise Failure(blocker("no-crds", chart.label, "The chart renders no CRD.", fix))
     return crds, package.version
 
 

@@ -84,13 +84,14 @@ def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None
     """Write under the Lease, and plan again if another run or a failed attempt has moved the release meanwhile."""
     kube, spec = first.kube, first.spec
     settled = {(finding.id, finding.path) for finding in plan.findings}
-    with Lease(kube, f"slipway-release-{spec.name}", spec.namespace, wait=ABANDONED_SECONDS):
+    with Lease(kube, f"slipway-release-{spec.name}", spec.namespace, wait=ABANDONED_SECONDS) as lease:
         for attempt in range(_ATTEMPTS):
             try:
                 if attempt or read_release(kube, spec.name, spec.namespace) != first.record:
                     plan = survey().plan().plan
                     if fresh := [each for each in blockers(plan.findings) if (each.id, each.path) not in settled]:
                         raise Failure(*fresh)
+                lease.check()
                 plan.apply()
             except HelmError as error:
                 if not error.transient or attempt == _ATTEMPTS - 1:

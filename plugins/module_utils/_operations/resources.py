@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from .._clients.kube import MANAGER, ApiError, Kube, NotFound, in_parallel
 from .._model.comparison import change_between, essence, is_applied, without_nulls
 from .._model.deletion_guard import deletion_hazards
-from .._model.findings import Finding, blocker
+from .._model.findings import Finding, blocker, warning
 from .._model.foresight import foreseen
 from .._model.manifests import CRD, identity, in_stages, objects_in
 from .._model.objects import Object, Ref
@@ -44,7 +44,8 @@ def plan_resources(
         return Plan(findings=tuple(faults))
     live = kube.get_all(map(Ref.of, wanted))
     if state == "absent":
-        return _plan_deletion(kube, [obj for obj in live.values() if obj])
+        unknown = unserved(kube, ((ref.api_version, ref.kind) for ref in live)) if alone else ()
+        return Plan.of([Plan(findings=tuple(unknown)), _plan_deletion(kube, [obj for obj in live.values() if obj])])
     plans = []
     new_schemas: set[tuple[str, str]] = set()
 
@@ -199,10 +200,18 @@ def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None
     wait_for(kube, crds, ESTABLISH_SECONDS)
 
 
+def unserved(kube: Kube, kinds: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    """For what should be absent: a kind whose CRD has gone cannot be told from one that is misspelt."""
+    for api_version, kind in dict.fromkeys(kinds):
+        if not kube.serves(api_version, kind):
+            reason = f"The cluster does not serve {kind} in {api_version}, so none counts as present."
+            yield warning("kind-not-served", kind, reason, "If its CRD is installed, correct the API or the kind.")
+
+
 def _plan_deletion(kube: Kube, live: Sequence[Object]) -> Plan:
     stages = in_stages(obj for obj in live if not dig(obj, "metadata", "deletionTimestamp"))[::-1]
     return Plan(
         tuple(change_between(Ref.of(obj), obj, None) for stage in stages for obj in stage),
         tuple(finding for stage in stages for obj in stage for finding in deletion_hazards(obj)),
-        tuple(partial(in_parallel, kube.delete, [Ref.of(obj) for obj in stage]) for stage in stages),
+        tuple(partial(in_parallel, kube.delete_this, stage) for stage in stages),
     )

@@ -35,10 +35,8 @@ def inside(sandbox):
     sandbox.remove_namespace(NAMESPACE)
 
 
-@pytest.mark.parametrize("server", ["", "1.29.0"], ids=["closing stdin", "as for a server that cannot"])
-def test_exec_is_binary_safe_and_ends_its_input(inside, server):
-    code = f"""
-kube._version = {server!r}
+def test_exec_is_binary_safe_and_ends_its_input(inside):
+    code = """
 data = os.urandom(3_000_000)
 done = run("sh", "-c", "cat; echo oops >&2; exit 3", stdin=data)
 print(done.code, done.stdout == data, done.stderr, run("cat").code)
@@ -46,8 +44,18 @@ print(done.code, done.stdout == data, done.stderr, run("cat").code)
     assert inside(code).stdout == "3 True b'oops\\n' 0\n"
 
 
+def test_exec_gives_the_output_and_nothing_else(inside):
+    assert inside('print(run("printf", "%s", "a b;$c").stdout)').stdout == "b'a b;$c'\n"
+
+
 @pytest.mark.parametrize(
-    ("call", "id"), [('run("sleep", "30", timeout=1)', "exec-timeout"), ('run("true", pod="none")', "api-not-found")]
+    ("call", "id"),
+    [
+        ('run("sleep", "30", timeout=1)', "exec-timeout"),
+        ('run("true", pod="none")', "api-not-found"),
+        # The builtin replaces the shell that would sign off.
+        ('run("exec", "echo", "half")', "exec-interrupted"),
+    ],
 )
 def test_exec_failures_are_named(inside, call, id):
     assert f"[{id}]" in inside(call, check=False).stderr

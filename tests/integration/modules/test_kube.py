@@ -5,9 +5,11 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients import kube as kube_module
+from ansible_collections.slipway.slurm.plugins.module_utils._clients import lease
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Forbidden, Kube
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http import Patience
@@ -128,6 +130,12 @@ def test_a_living_holder_is_respected_and_a_dead_one_is_not(kube, ns):
     ref = Ref.of(kube.create(obj("Lease", "lock", ns, "coordination.k8s.io/v1", spec=dead)))
     with Lease(kube, "lock", ns):
         assert kube.get(ref)["spec"]["holderIdentity"] != "elsewhere"
+
+
+@pytest.mark.parametrize(("answer", "exited"), [(None, False), (PermissionError, False), (ProcessLookupError, True)])
+def test_another_users_run_on_this_machine_is_alive(kube, monkeypatch, answer, exited):
+    monkeypatch.setattr(lease.os, "kill", MagicMock(side_effect=answer))
+    assert lease._has_exited(Lease(kube, "lock", "default")._holder) == exited
 
 
 def test_a_missing_package_names_the_pip_command(run, monkeypatch):

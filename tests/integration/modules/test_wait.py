@@ -110,3 +110,13 @@ def test_expressions_absence_and_check_mode(run, kube, ns, database):
     assert ok(run("wait", check=True, namespace=ns, targets=[TARGET]))["ready"] is False
     assert ids(run("wait", namespace=ns, targets=[{**TARGET, "expression": "a =="}])) == ["invalid-expression"]
     assert ids(run("wait", targets=[TARGET])) == ["namespace-required"]
+
+
+def test_the_absence_of_a_misspelt_kind_is_doubted(run, ns):
+    target = {"api_version": "apps/v2", "kind": "StatefulSet", "name": "db", "state": "absent"}
+    definition = obj("StatefulSet", "db", ns, "apps/v2")
+    for result in (
+        run("wait", namespace=ns, targets=[target]),
+        run("resources", definitions=[definition], state="absent"),
+    ):
+        assert [(each["id"], each["severity"]) for each in ok(result)["findings"]] == [("kind-not-served", "warning")]
