@@ -3,6 +3,7 @@
 import os
 import random
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.description.b
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.scalars import Credential
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import listed, prune
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.names import reserved
 
 from sandbox.apiserver import free_ports
 from sandbox.tools import program
@@ -103,3 +105,15 @@ def test_retention_removes_only_this_clusters_old_and_abandoned_backups(settings
 def test_a_refusal_is_explained(settings, change, said):
     with pytest.raises(Failure, match=f"backup-store-failed.*{said}"):
         Bucket(replace(settings, **change), "hpc").check()
+
+
+def test_namesakes_that_start_together_get_a_backup_each(settings):
+    def back_up(store):
+        with reserved(store, "backup") as name:
+            return write(store, name).name
+
+    stores = [Bucket(settings, "hpc") for _ in range(3)]
+    with ThreadPoolExecutor(len(stores)) as pool:
+        names = sorted(pool.map(back_up, stores))
+    assert listed(stores[0]) == (names, [])
+    assert [read(stores[0], name) for name in names] == [PARTS] * 3

@@ -16,7 +16,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_stor
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
 from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, STATE
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import find, listed
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import listed
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.names import find
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -14,7 +14,6 @@ from ..._clients.backup_store import Store
 from ..._clients.sealing import Lock, Seal, Unreadable
 from ..._clients.shell import Write
 from ..._model.backup import (
-    BEFORE_RESTORE,
     CONTENTS,
     KEY,
     MANIFEST,
@@ -29,9 +28,7 @@ from ..._model.findings import Failure, blocker
 from ..._model.manifests import objects_in
 from ..._model.objects import Object
 
-LATEST = "latest"
 MAX_READ_BYTES = 64 * 2**20
-_NAMES_SHOWN = 5
 Progress = Callable[[str], object]
 _PROGRESS_BYTES = 256 * 1024 * 1024
 
@@ -165,11 +162,8 @@ def listed(store: Store) -> tuple[list[str], list[str]]:
 def prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
     """The names of what it removed. A backup whose manifest this release cannot read stays."""
     finished, partial = listed(store)
-    manifests = []
-    for name in finished if keep else ():
-        with suppress(Failure):
-            manifests.append(read_manifest(store, name))
-    names = [*expired(manifests, newest, keep or 0), *abandoned(partial, datetime.now(UTC))]
+    old = expired(manifests(store, finished), newest, keep) if keep else []
+    names = [*old, *abandoned(partial, datetime.now(UTC))]
     for name in names:
         remove(store, name)
     return names
@@ -181,24 +175,21 @@ def remove(store: Store, name: str) -> None:
     store.remove(name)
 
 
+def manifests(store: Store, names: Iterable[str]) -> list[Manifest]:
+    """Those that can be read."""
+    found = []
+    for name in names:
+        with suppress(Failure):
+            found.append(read_manifest(store, name))
+    return found
+
+
 def read_manifest(store: Store, name: str) -> Manifest:
     try:
         return replace(Manifest.decode(_small_file(store, name, MANIFEST)), name=name)
     except ValueError as error:
         fix = "Restore another backup, or use the release of slipway.slurm that wrote this one."
         raise Failure(blocker("backup-unreadable", f"{store}/{name}", str(error), fix)) from None
-
-
-def find(store: Store, wanted: str) -> str:
-    """`latest` passes over what a restore saved, or running a restore twice would undo it."""
-    names = listed(store)[0]
-    latest = [name for name in names if not name.endswith(f"Z-{BEFORE_RESTORE}")][-1:] if wanted == LATEST else []
-    if found := latest or [name for name in names if name == wanted]:
-        return found[0]
-    reason = f"{store} has no finished backup called '{wanted}'." if wanted else "No backup is named."
-    newest = ", ".join(reversed(names[-_NAMES_SHOWN:]))
-    fix = f"Name one, or '{LATEST}'. The newest are: {newest}." if names else "Check slipway_backup and slipway_name."
-    raise Failure(blocker("backup-not-found", "slipway_restore_from", reason, fix))
 
 
 def open_archive(store: Store, name: str, lock: Lock, progress: Progress) -> Archive:

@@ -25,6 +25,7 @@ from ..._model.yaml_text import dump_documents
 from ..cluster.describe import accept
 from . import archive
 from .destination import check_destination, lock_of, store_of
+from .names import find
 
 FORMAT = 1
 FILE = "rehearsal.yml"
@@ -44,7 +45,7 @@ class Kit:
 def pack(description: Description, wanted: str, folder: Path, check_mode: bool, progress: archive.Progress) -> Kit:
     accept(description, _obstacles(description, folder) or check_destination(description, writing=False))
     store = store_of(description)
-    opened = archive.open_archive(store, archive.find(store, wanted), lock_of(description.backup), progress)
+    opened = archive.open_archive(store, find(store, wanted), lock_of(description.backup), progress)
     name = opened.manifest.name
     if not (before := opened.description()):
         reason = "The backup holds no description, so nothing says what the route starts from."

@@ -24,11 +24,13 @@ from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..preflight import permissions
 from . import keys
-from .archive import Archive, find, open_archive
+from .archive import Archive, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
+from .names import LATEST, find
 from .rebuild import plan_rebuild
 from .restore_steps import OPERATION, RESTART_PODS, Steps, has_data, saved_by
 from .take import check_backup
+from .volumes import state_origin
 
 # A restore is the way back from each of these.
 _SUPERSEDES = (OPERATION, "upgrade", "migrate")
@@ -51,7 +53,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     if blockers(first.findings):
         return Restored(first)
     store = store_of(seen.description)
-    archive = open_archive(store, find(store, wanted), lock_of(seen.description.backup), tools.progress)
+    chosen = find(store, wanted, state_origin(seen) if wanted == LATEST else "")
+    archive = open_archive(store, chosen, lock_of(seen.description.backup), tools.progress)
     manifest = archive.manifest
     tools.progress(f"Checking {archive}")
     archive.verify()

@@ -30,6 +30,7 @@ from ..upgrade import gates
 from . import archive, keys
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .gaps import gaps, lost_keys
+from .names import reserved
 from .volumes import host_key_volume, newest_slurm, open_state
 
 # slurmctld may hold a change for 5 s before it saves its state (SAVE_MAX_WAIT), and looks once a second.
@@ -109,16 +110,15 @@ def _change(seen: Survey, action: Action, name: str) -> Change:
 def write_backup(seen: Survey, reason: str) -> Manifest:
     tools, store = seen.tools, store_of(seen.description)
     seen = survey(tools, seen.description, Delivered(tools.kube, seen.description))
-    while (name := form.backup_name(datetime.now(UTC), reason)) in store.files():
-        time.sleep(0.2)
-    tools.progress(f"Backing up {seen.description.name} to {store}/{name}")
-    draft = archive.Draft(store, name, lock_of(seen.description.backup), tools.progress)
-    try:
-        holdings = seen.platform.holdings(seen.description, seen.live)
-        return draft.finish(_fill(draft, seen, holdings, may_be_empty=reason == form.BEFORE_RESTORE))
-    except BaseException:
-        draft.discard()
-        raise
+    with reserved(store, reason) as name:
+        tools.progress(f"Backing up {seen.description.name} to {store}/{name}")
+        draft = archive.Draft(store, name, lock_of(seen.description.backup), tools.progress)
+        try:
+            holdings = seen.platform.holdings(seen.description, seen.live)
+            return draft.finish(_fill(draft, seen, holdings, may_be_empty=reason == form.BEFORE_RESTORE))
+        except BaseException:
+            draft.discard()
+            raise
 
 
 def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: bool) -> Manifest:

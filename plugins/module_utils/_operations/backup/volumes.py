@@ -115,10 +115,24 @@ def open_state(survey: Survey, holdings: Holdings) -> Iterator[State]:
         reason = f"There is no workload {name} that keeps {holdings.state_folder} on a claim."
         fix = "Give slurmctld a persistent volume, and check that its operator runs."
         raise Failure(blocker("state-not-found", f"Slurm in {description.namespace}", reason, fix))
-    origin = dig(tools.kube.get(owned.claim_ref(description, mount.claim)), "metadata", "uid", default="")
     running = nullcontext(shell_in(tools, description, pod, door.container)) if pod else None
     with running or _twin(survey, spec, mount) as shell:
-        yield State(shell, holdings.state_folder, origin, slurm_tag(Daemon.CONTROLLER, spec))
+        yield State(shell, holdings.state_folder, _origin(survey, mount), slurm_tag(Daemon.CONTROLLER, spec))
+
+
+def state_origin(survey: Survey) -> str:
+    """What a backup of this cluster would have as its origin. It is empty where there is no cluster."""
+    if not survey.installed:
+        return ""
+    folder = survey.platform.holdings(survey.description, survey.live).state_folder
+    container = survey.desired.doors[Daemon.CONTROLLER].container
+    mount = _state_mount(daemon_pod(survey, Daemon.CONTROLLER), container, folder)
+    return _origin(survey, mount) if mount else ""
+
+
+def _origin(survey: Survey, mount: ClaimMount) -> str:
+    claim = survey.tools.kube.get(owned.claim_ref(survey.description, mount.claim))
+    return str(dig(claim, "metadata", "uid", default=""))
 
 
 def _state_mount(spec: Object | None, container: str, folder: str) -> ClaimMount | None:
