@@ -1,5 +1,6 @@
 """The demo, and the collection as users install it."""
 
+import re
 import shutil
 import subprocess
 import tarfile
@@ -60,4 +61,5 @@ def test_the_demo_ends_with_a_completed_two_node_job(sandbox):
     env = {**sandbox.state.environment(), "SLIPWAY_SANDBOX": str(sandbox.state.folder)}
     done = subprocess.run(["python", "-m", "sandbox.demo"], cwd=CHECKOUT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert ["hello", "2", "cpu-[0-1]", "COMPLETED"] in [line.split()[1:] for line in done.stdout.splitlines()]
+    # Slurm lists the nodes in the order in which they registered.
+    assert re.search(r"(?m)^\d+ +hello +2 +cpu-\[(0-1|1,0)\] +COMPLETED", done.stdout), done.stdout
