@@ -9,7 +9,7 @@ export PATH := $(VENV)/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 SUITES := $(filter-out _%,$(notdir $(patsubst %/,%,$(wildcard tests/e2e/*/))))
-LONGEST := lifecycle migration faults verify identity
+LONGEST := e2e-lifecycle integration e2e-migration e2e-verify molecule e2e-faults
 ONLY ?= $(SUITES)
 PARALLEL = $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync=target
 
@@ -21,9 +21,10 @@ test e2e molecule soak: export GOGC ?= 500
 demo: $(VENV)/.ready
 	@python -m sandbox.demo
 
-# The longest come first, so that the last minutes are not spent on one core.
+# The longest come first, so that the last minutes are not spent on one core. A goal that has to wait for the
+# installation would go to the back.
 test: install-sandbox
-	@$(PARALLEL) $(LONGEST:%=e2e-%) integration molecule $(SUITES:%=e2e-%) lint unit
+	@$(PARALLEL) --assume-old=install-sandbox $(LONGEST) $(filter-out $(LONGEST),$(SUITES:%=e2e-%)) lint unit
 
 quick: $(VENV)/.ready
 	@$(PARALLEL) integration lint unit
