@@ -94,7 +94,8 @@ def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None
                 lease.check()
                 plan.apply()
             except HelmError as error:
-                if not error.transient or attempt == _ATTEMPTS - 1:
+                # A kind reaches discovery a moment after its CRD is established.
+                if not (error.transient or "no matches for kind" in error.output) or attempt == _ATTEMPTS - 1:
                     raise
                 kube.connection.credentials(renew=True)
                 time.sleep(kube.patience.delay(attempt + 1))

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import Helm, HelmError
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 
 from tests.support.modules import MARKER, changed, crd, ids, obj, ok, workload, write_chart
@@ -187,3 +188,20 @@ def test_a_missing_or_old_helm_is_named(run, ns, chart, tmp_path, monkeypatch):
     (tmp_path / "helm").write_text('#!/bin/sh\n[ "$1" = version ] && echo v3.9.4')
     (tmp_path / "helm").chmod(0o755)
     assert ids(run("release", **wanted)) == ["helm-too-old"]
+
+
+def test_a_kind_that_is_served_a_moment_late_is_installed(release, run, kube, fresh, monkeypatch):
+    group, upgrade, refusals = f"{fresh}.example.test", Helm.upgrade, []
+
+    def early(*arguments):
+        try:
+            upgrade(*arguments)
+        except HelmError as error:
+            refusals.append(error.output)
+            ok(run("crd", definitions=[crd(group)]))
+            raise
+
+    monkeypatch.setattr(Helm, "upgrade", early)
+    assert revision(release(obj("Widget", "late", api=f"{group}/v1"), create_namespace=True)) == 1
+    assert "no matches for kind" in refusals[0]
+    assert kube.get(Ref(f"{group}/v1", "Widget", "late", fresh))

@@ -47,6 +47,7 @@ def stages(description: Description) -> Iterator[Stage]:
         Target("apps/v1", "Deployment", MANAGER, where),
     ]
     if _brings_moco(description):
+        waits.append(Target(CRD_API, CRD, "mysqlclusters.moco.cybozu.com"))
         waits.append(Target("apps/v1", "Deployment", namespace=where, labels=MOCO_OPERATOR))
     yield Stage(Part.OPERATOR, _login(description), release=ReleaseSpec(RELEASE, where, chart, chosen), waits=waits)
 
