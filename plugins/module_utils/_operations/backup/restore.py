@@ -67,7 +67,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     if not entry or (entry.operation, entry.goal) != (OPERATION, manifest.name):
         rebuild = plan_rebuild(seen, held=True)
         namespaces = rebuild.namespaces
-        stakes = Plan(findings=(*_jobs(seen), *(check_backup(seen) if has_data(seen) else ())))
+        held = bool(entry and entry.operation == OPERATION and RESTART_PODS not in entry.done)
+        stakes = Plan(findings=(*_jobs(seen, may_be_held=held), *(check_backup(seen) if has_data(seen) else ())))
         plan = _once_each(Plan.of([namespaces, plan, rebuild.work, stakes]))
     else:
         plan = Plan.of([plan, Plan(findings=tuple(_jobs_since(seen, entry)))])
