@@ -37,6 +37,10 @@ class Live:
         """As `find`, or None where the user may not look."""
         return []
 
+    def namesakes(self, api_version: str, kind: str, name: str) -> list[Object]:
+        """Those of this name in all namespaces, and none where the user may not look."""
+        return [obj for obj in self.peek(api_version, kind) or () if Ref.of(obj).name == name]
+
     def peek_one(self, ref: Ref) -> list[Object] | None:
         """The object in a list, an empty list, or None where the user may not look."""
         return []

@@ -31,6 +31,12 @@ class Snapshot(Live):
         except Forbidden:
             return None
 
+    def namesakes(self, api_version: str, kind: str, name: str) -> list[Object]:
+        try:  # The server picks them, or each cluster of a fleet would read the objects of all.
+            return self._list(api_version, kind, fields=f"metadata.name={name}")
+        except Forbidden:
+            return []
+
     def peek_one(self, ref: Ref) -> list[Object] | None:
         try:
             return [obj] if (obj := self.get(ref)) else []

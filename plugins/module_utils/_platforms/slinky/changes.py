@@ -68,8 +68,8 @@ def review(description: Description, values: Object, live: Live) -> Iterator[Fin
 
 
 def _namesakes(description: Description, live: Live) -> Iterator[Finding]:
-    for other in map(Ref.of, live.peek(names.API, "Controller") or []):
-        if other.name == description.name and other.namespace != description.namespace:
+    for other in map(Ref.of, live.namesakes(names.API, "Controller", description.name)):
+        if other.namespace != description.namespace:
             reason = f"A cluster of this name runs in {other.namespace}, and the operator would break both."
             yield blocker("name-taken", "slipway_name", reason, "Choose another name, or that namespace.")
 

@@ -83,12 +83,11 @@ def _brings_moco(description: Description) -> bool:
 
 
 def review(description: Description, live: Live) -> Iterator[Finding]:
-    deployments = live.peek("apps/v1", "Deployment")
-    managers = [each for each in deployments or () if Ref.of(each).name == MANAGER]
+    managers = live.namesakes("apps/v1", "Deployment", MANAGER)
     if description.operator.manage:
         yield from _managed(description, live, managers)
     elif not live.serves(API, "SlurmCluster" if names.is_8(description) else "NodeSet") or (
-        deployments and not managers
+        not managers and live.peek("apps/v1", "Deployment")
     ):
         reason = f"No operator for SUNK {description.version.major}.x is installed."
         yield blocker("operator-missing", "slipway_operator.manage", reason, "Set this to true, or install it first.")

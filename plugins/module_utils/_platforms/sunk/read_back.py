@@ -230,7 +230,7 @@ def _server(server: Any, class_key: str) -> Object:
 
 def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
     """Its values must come out exactly as recorded, so that a release which other clusters share stays untouched."""
-    managers = [each for each in live.peek("apps/v1", "Deployment") or () if Ref.of(each).name == operator.MANAGER]
+    managers = live.namesakes("apps/v1", "Deployment", operator.MANAGER)
     release = read_back.operator_release(bare, live, managers, operator.RELEASE)
     given = release.record.values if release else {}
     pull_secrets = set(dig(reading.variables, "images", "pull_secrets", default=[]))
