@@ -49,7 +49,7 @@ changes:
   description:
     - Each object that changes, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
     - The kinds are C(SlurmQos), C(SlurmAccount), C(SlurmUser) and C(SlurmAssociation), whose name is
-      C(ACCOUNT/USER) or C(ACCOUNT/USER/PARTITION).
+      C(ACCOUNT/USER) or C(ACCOUNT/USER/PARTITION). C(SlurmController) stands for a reload of slurmctld.
   returned: always
   type: list
   elements: dict

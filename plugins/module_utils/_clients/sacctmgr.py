@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .._model.accounts.books import Site
 from .._model.accounts.commands import Command
-from .._model.accounts.listing import SCRIPT, read_site
+from .._model.accounts.listing import NOTE_OUTDATED, SCRIPT, read_site
 from .slurm import Slurm
 
 # So that one exec stays well inside its time limit on a slow database.
@@ -30,6 +30,15 @@ def write(slurm: Slurm, commands: Sequence[Command], before_batch: Callable[[int
         said.append(slurm.run("sh", "-c", _BATCH, stdin="\n".join([*batch, "exit", ""]).encode()))
         done += len(batch)
     return " ".join(" ".join(said).split())
+
+
+def note_outdated(slurm: Slurm) -> None:
+    """Reads then say that a reload is due, until there has been one."""
+    slurm.run("sh", "-c", NOTE_OUTDATED, repeatable=True)
+
+
+def reload(slurm: Slurm) -> None:
+    slurm.run("scontrol", "reconfigure", repeatable=True)
 
 
 def _batches(commands: Sequence[Command]) -> Iterator[list[str]]:

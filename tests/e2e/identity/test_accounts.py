@@ -2,8 +2,10 @@
 
 import random
 import re
+from contextlib import suppress
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import columns
 
 from tests.support.accounts import modules_in, random_section
 from tests.support.clusters import SANDBOX_SLINKY, blocker_ids, inventory
@@ -31,6 +33,20 @@ ACCOUNTS = {
     ],
     "users": [{"name": "alice", "admin_level": "operator"}],
 }
+
+# What users inherit, as sacctmgr and scontrol name it.
+LIMITS = ("MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs", "MaxWall", "MaxTRES", "MaxTRESPerNode", "MaxTRESMins")
+CACHED_LIMITS = (*LIMITS[:3], "MaxWallPJ", "MaxTRESPJ", "MaxTRESPN", "MaxTRESMinsPJ")
+
+
+def _cached_limit(text):
+    return columns.words(text.partition("(")[0])
+
+
+def _stored_limit(name, text):
+    if name == "MaxWall" and text:
+        return {str(columns.seconds(text) // 60)}
+    return {word.removesuffix("M") for word in columns.words(columns.ASSOCIATION[name].read(text))}
 
 
 class Cluster:
@@ -76,19 +92,44 @@ class Cluster:
 
         self.sandbox.wait_for(f"the queue to be {lines}", reached)
 
-    def cached_parents(self):
-        """slurmctld's own copy of the tree, as `ID|ParentID`."""
+    def cached(self):
+        """slurmctld's own copy: each account's parent, and the limits that it holds each user to."""
         text = self.slurm("scontrol", "show", "assoc_mgr", "flags=assoc")
-        found = re.findall(r"UserName= .*? ID=(\d+).*?ParentAccount=\S*?(?:\((\d+)\))?\s", text, re.DOTALL)
-        return {f"{id}|{parent}" for id, parent in found if parent}
+        each = (dict(re.findall(r"(?<!\S)(\w+)=(\S*)", one)) for one in text.split("ClusterName=")[1:])
+        return {
+            one["ID"]: [_cached_limit(one[name]) for name in CACHED_LIMITS]
+            if one["UserName"]
+            else one["ParentAccount"].partition("(")[2].rstrip(")")
+            for one in each
+        }
 
-    def stored_parents(self):
-        rows = self.show("associations", "format=User,ID,ParentID")
-        return {row[1:] for row in rows if row.startswith("|") and not row.endswith(("|0", "|"))}
+    def stored(self):
+        rows = (row.split("|") for row in self.show("associations", f"format=ID,User,ParentID,{','.join(LIMITS)}"))
+        return {
+            id: [_stored_limit(*pair) for pair in zip(LIMITS, limits, strict=True)] if user else parent.lstrip("0")
+            for id, user, parent, *limits in rows
+        }
 
-    def await_cache(self):
-        stored = self.stored_parents()
-        self.sandbox.wait_for(f"slurmctld to have the tree {stored}", lambda: self.cached_parents() == stored)
+    def misplaced(self):
+        """The stored paths that are not those of the tree."""
+        rows = [row.split("|") for row in self.show("associations", "format=Account,User,Partition,ParentName,Lineage")]
+        parents = {account: parent for account, user, _, parent, _ in rows if not user}
+
+        def path(account):
+            return f"{path(parents[account])}{account}/" if parents[account] else "/"
+
+        return [
+            stored
+            for account, user, partition, _, stored in rows
+            if stored != path(account) + (user and f"0-{user}/") + (partition and f"{partition}/")
+        ]
+
+    def assert_consistent(self):
+        assert self.misplaced() == []
+        stored = self.stored()
+        with suppress(AssertionError):  # The comparison below says more.
+            self.sandbox.wait_for("slurmctld to hear of the changes", lambda: self.cached() == stored, 20)
+        assert self.cached() == stored
 
     def cancel(self, user):
         self.slurm("scancel", f"--user={user}")
@@ -183,7 +224,7 @@ def test_changes_made_by_hand_are_found_and_put_right(cluster):
     """
     cluster.slurm("sacctmgr", "--immediate", stdin=by_hand.strip() + "\n")
     found = cluster.apply(ACCOUNTS, check_mode=True, diff=True)
-    assert changed(found) == {("update", name) for name in ("held", "physics", "physics/carol", "bob")}
+    assert changed(found) == {("update", name) for name in ("held", "physics", "physics/carol", "bob", NAME)}
     assert "MaxWall: 00:05:00" in found["diff"][0]["before"]
     assert changed(cluster.apply(ACCOUNTS)) == changed(found)
     assert cluster.apply(ACCOUNTS)["changes"] == []
@@ -223,16 +264,72 @@ def test_what_slurm_refuses_is_reported_in_its_own_words(cluster):
 def test_turning_the_tree_over_leaves_slurmctld_with_the_same_tree(cluster):
     for parents in ({"x": "root", "y": "x", "z": "y"}, dict.fromkeys("xyz", "root"), {"z": "root", "y": "z", "x": "y"}):
         cluster.apply({"accounts": [{"name": name, "parent": parent} for name, parent in parents.items()]})
-        cluster.await_cache()
+        cluster.assert_consistent()
+
+
+def chain(top, **limits):
+    """The accounts `old` and `new`, and below `top` two levels with a user in the lower."""
+    below = [{"name": "mid", "parent": top}, {"name": "low", "parent": "mid", "users": [INSIDER]}]
+    tops = [{"name": name, "limits": limits.get(name, {})} for name in ("old", "new")]
+    return {"accounts": [*tops, *below], "prune": True}
+
+
+def test_a_limit_two_levels_up_is_enforced_after_a_change_and_after_a_move(cluster):
+    small = {"MaxSubmitJobs": 0}
+    cluster.apply(chain("old"))
+    for section, refused in ((chain("old", old=small), True), (chain("new", old=small), False)):
+        assert ("update", NAME) in changed(cluster.apply(section))
+        cluster.assert_consistent()
+        said = cluster.submit(INSIDER, "--test-only").stderr
+        assert ("AssocMaxSubmitJobLimit" in said, "to start at" in said) == (refused, not refused), said
+        assert cluster.apply(section)["changes"] == []
+
+
+def test_the_reload_waits_for_a_partition_that_was_closed_by_hand_and_is_not_forgotten(cluster):
+    section = chain("new", new={"MaxJobs": 2})
+    cluster.slurm("scontrol", "update", "PartitionName=all", "State=DOWN")
+    for _ in range(2):
+        assert reasons(cluster.apply(section))["limits-await-reload"].endswith(": all.")
+    assert cluster.slurm("sinfo", "--noheader", "--format=%a").split() == ["down"]
+    assert cluster.cached() != cluster.stored()
+    cluster.slurm("scontrol", "update", "PartitionName=all", "State=UP")
+    assert changed(cluster.apply(section)) == {("update", NAME)}
+    cluster.assert_consistent()
+    assert cluster.apply(section)["changes"] == []
+
+
+def test_pruning_an_account_takes_nothing_that_only_looks_as_if_it_were_below_it(cluster):
+    section = chain("old")
+    section["accounts"][-1]["users"] = [{"name": INSIDER, "partitions": ["all"]}, OUTSIDER]
+    cluster.apply({**section, "accounts": [*section["accounts"], "all", "mid_low"]})
+    cluster.slurm("sacctmgr", "--immediate", "modify", "account", "mid", "set", "parent=new")
+    assert cluster.misplaced() != []
+    section["accounts"] = ["new", {"name": "mid", "parent": "new"}, section["accounts"][-1]]
+    kept = cluster.show("associations", "account=new,mid,low,root", "format=ID,Account,User")
+    assert changed(cluster.apply(section)) == {("delete", name) for name in ("old", "all", "mid_low")}
+    assert cluster.show("associations", "format=ID,Account,User") == kept
+    cluster.apply({"accounts": ["new"], "prune": True})
+    assert cluster.show("associations", "format=Account,User") == {"root|", "root|root", "new|"}
+
+
+def test_a_move_takes_the_only_default_qos_away_and_gives_another(cluster):
+    def section(parent, qos):
+        users = [{"name": INSIDER, "partitions": ["a", "b"], "default_qos": qos}]
+        team = {"name": "team", "parent": parent, "default_qos": qos, "users": users}
+        return {"qos": ["fast"], "accounts": [{"name": "old", "qos": ["fast"]}, team], "prune": True}
+
+    cluster.apply(section("old", "fast"))
+    cluster.apply(section("root", "normal"))
+    assert cluster.show("associations", "account=team", "format=QOS,DefaultQOS") == {"normal|normal"}
 
 
 @pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(6, 100))])
 def test_whatever_was_there_a_plan_after_an_apply_is_empty(cluster, seed):
     section = random_section(random.Random(seed))
     rehearsed = cluster.run("accounts", cluster.described(section), check_mode=True)
-    if "default-qos-not-allowed" in reasons(rehearsed):  # Something unlisted is in the way.
+    if reasons(rehearsed).keys() & {"default-qos-not-allowed", "move-of-unlisted"}:  # The unlisted are in the way.
         section["prune"] = True
         rehearsed = cluster.apply(section, check_mode=True)
     assert cluster.apply(section)["changes"] == rehearsed["changes"] != []
     assert cluster.apply(section, check_mode=True)["changes"] == []
-    cluster.await_cache()
+    cluster.assert_consistent()

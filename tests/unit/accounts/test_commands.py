@@ -8,8 +8,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.book
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.changes import changes
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.pruning import pruning
+from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.reload import reloading
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.writes import writes
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.compute import Partition
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,9 +83,49 @@ def test_a_group_is_a_few_lines_that_sacctmgr_can_read_whole():
 
 def test_accounts_move_one_at_a_time():
     old = {"accounts": ["x", {"name": "y", "parent": "x"}, {"name": "z", "parent": "y"}]}
-    assert lines(writes(site(old), books({"accounts": ["x", "y", "z"]}))) == [
+    assert lines(writes(site(old, moves_subtrees=True), books({"accounts": ["x", "y", "z"]}))) == [
         f"modify account where name={name} cluster=hpc set parent=root" for name in "yz"
     ]
+
+
+def chain(top, *more, **tops):
+    below = [{"name": "mid", "parent": top}, {"name": "low", "parent": "mid", "users": ["a"]}]
+    return {"accounts": [{"name": name, **tops.get(name, {})} for name in ("old", "new", *more)] + below}
+
+
+@pytest.mark.parametrize(("fixed", "moves"), [(True, "mid:new"), (False, "low:old mid:new low:mid")])
+def test_only_an_old_slurm_needs_the_accounts_below_a_move_taken_out(fixed, moves):
+    assert lines(writes(site(chain("old"), moves_subtrees=fixed), books(chain("new")))) == [
+        "modify account where name={} cluster=hpc set parent={}".format(*move.split(":")) for move in moves.split()
+    ]
+
+
+def test_taking_an_unlisted_account_out_needs_consent_unless_it_is_pruned():
+    wanted = books({"accounts": ["new", {"name": "mid", "parent": "new"}]})
+    (finding,) = doubts.doubts(site(chain("old")), wanted, ())
+    assert (finding.id, finding.reason.endswith(": low.")) == ("move-of-unlisted", True)
+    assert not [*doubts.doubts(site(chain("old")), wanted, {Key("low")})]
+    assert not [*doubts.doubts(site(chain("old"), moves_subtrees=True), wanted, ())]
+
+
+@pytest.mark.parametrize(
+    ("section", "due"),
+    [
+        (chain("old", old={"limits": {"MaxJobs": 1}}), True),
+        (chain("new", new={"priority": 1}), True),
+        (chain("old", old={"limits": {"GrpJobs": 1}, "fairshare": 2}), False),
+        (chain("old", new={"limits": {"MaxJobs": 1}}), False),
+        (chain("new"), False),
+    ],
+)
+def test_slurmctld_reloads_only_when_users_inherit_something_else(section, due):
+    assert bool(reloading(site(chain("old")), books(section), (), "ns").changes) == due
+
+
+def test_a_partition_that_is_described_as_closed_does_not_hold_the_reload_back():
+    live = site(team(), awaits_reload=True, passing_states={"all": "down"})
+    assert [each.id for each in reloading(live, books(team()), (), "ns").findings] == ["limits-await-reload"]
+    assert reloading(live, books(team()), [Partition(name="all", conf={"state": "DOWN"})], "ns").changes
 
 
 def test_a_users_entry_wins_over_a_group_and_the_first_group_over_the_next():

@@ -36,15 +36,16 @@ SITE = "".join(
     f"\f{name}\n{text}\n"
     for name, text in {
         "slurm.conf": "ClusterName = hpc",
-        "partitions": "PartitionName=a QoS=fast",
+        "partitions": "PartitionName=a QoS=fast State=UP",
         "jobs": "ada|lab|a|normal",
-        "config": "Parameters = PreserveCaseUser",
+        "outdated": "BOOT_TIME = 2026-01-02T03:04:05",
+        "config": "Parameters = PreserveCaseUser\nSLURMDBD_VERSION = 25.05.1",
         "clusters": "hpc",
         "tres": "gres|gpu",
         "qos": f"fast|{row(columns.QOS)}|text",
         "accounts": "lab|ada|org|text",
         "users": "ada|lab|None",
-        "associations": f"lab|||root|{row(columns.ASSOCIATION)}",
+        "associations": f"lab|||root|/lab/|{row(columns.ASSOCIATION)}",
     }.items()
 )
 SAMPLES = {

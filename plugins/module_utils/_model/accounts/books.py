@@ -106,7 +106,11 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Site:
-    """A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones."""
+    """A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
+
+    `paths` has each association's lineage as slurmdbd stores it, which can differ from the tree. `passing_states` has
+    the partitions' states, unless slurmctld is set to keep them through a reload.
+    """
 
     cluster: str
     books: Books = NEW_BOOKS
@@ -117,3 +121,7 @@ class Site:
     tres: frozenset[str] = frozenset()
     partition_qos: frozenset[str] = frozenset()
     jobs: frozenset[Job] = frozenset()
+    paths: Mapping[Key, str] = field(default_factory=dict)
+    moves_subtrees: bool = False
+    awaits_reload: bool = False
+    passing_states: Mapping[str, str] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from .books import Books, Key, Site
 from .columns import tres_in
 from .conf import ENFORCE, TRACKED
 from .rules import qos_access
+from .tree import unlisted_detours
 from .wanted import PATH
 
 _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
@@ -20,6 +21,7 @@ _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts
 def doubts(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
     books = site.books.overlaid(wanted)
     yield from qos_access(books, [key for key in books.associations if key not in pruned])
+    yield from unlisted_detours(site, wanted, pruned)
     barred = {
         f"{shown(job.user)} ({shown(job.qos)})"
         for job in site.jobs

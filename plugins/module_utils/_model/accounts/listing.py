@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
+from ..version import Version
 from . import columns
 from .books import Books, Job, Key, Site
 from .columns import spelt, words
 
 _MARK = "\f"
-_TABLES = ("partitions", "config", "clusters", "tres", "qos", "accounts", "users")
+_TABLES = ("partitions", "outdated", "config", "clusters", "tres", "qos", "accounts", "users")
+_OUTDATED = "/dev/shm/slipway-outdated"
+# The note names this start of slurmctld, so any reload or restart voids it. It outlives a run that is killed.
+NOTE_OUTDATED = f"scontrol show config | grep ^BOOT_TIME >{_OUTDATED}"
 
 # WOPLimits leaves out what is inherited, and WithRawQOSLevel keeps the sign of a QoS given with += or -=.
 # Free text comes last in a row, since it may hold the separator.
@@ -23,6 +27,7 @@ part slurm.conf printf '%s\\n' "$config"
 part partitions scontrol --all --oneliner show partitions
 part jobs squeue --all --noheader '--Format=UserName:|,Account:|,Partition:|,QOS:'
 case $config in *accounting_storage/slurmdbd*) ;; *) exit 0 ;; esac
+part outdated cat {_OUTDATED} 2>/dev/null || true
 table config
 table clusters format=Cluster
 table tres format=Type,Name
@@ -30,7 +35,7 @@ table qos format=Name,{",".join(columns.QOS)},Description
 table accounts WithCoord format=Account,Coordinators,Organization,Description
 table users cluster="$cluster" format=User,DefaultAccount,AdminLevel
 table associations cluster="$cluster" WOPLimits WithRawQOSLevel \\
-  format=Account,User,Partition,ParentName,{",".join(columns.ASSOCIATION)}
+  format=Account,User,Partition,ParentName,Lineage,{",".join(columns.ASSOCIATION)}
 """
 
 
@@ -52,16 +57,27 @@ def read_site(output: str) -> Site:
     if "associations" not in parts:
         return Site(cluster, jobs=jobs)
     named = re.findall(r"\b(?:QoS|AllowQos|DenyQos)=(\S+)", parts["partitions"], re.IGNORECASE)
+    states = dict(re.findall(r"^PartitionName=(\S+) .*? State=(\S+)", parts["partitions"], re.MULTILINE))
+    keeps_states = "keeppart" in conf.get("ReconfigFlags", "").lower()
+    database = _keys(parts["config"])
+    rows = {
+        Key(account.lower(), user.lower(), partition.lower()): rest
+        for account, user, partition, *rest in _rows(parts["associations"], len(columns.ASSOCIATION) + 5)
+    }
     return Site(
         cluster,
-        _books(parts),
+        _books(parts, rows),
         accounting=True,
         enforced=enforced,
         shared=len(parts["clusters"].split()) > 1,
-        keeps_case="preservecase" in _keys(parts["config"]).get("Parameters", "").lower(),
+        keeps_case="preservecase" in database.get("Parameters", "").lower(),
         tres=frozenset("/".join(filter(None, row)).lower() for row in _rows(parts["tres"], 2)),
         partition_qos=words(",".join(named).lower()),
         jobs=jobs,
+        paths={key: path.lower() for key, (_, path, *_) in rows.items()},
+        moves_subtrees=(Version.find(database.get("SLURMDBD_VERSION", "")) or ()) >= (25, 5, 1),
+        awaits_reload=_keys(parts["outdated"]).get("BOOT_TIME", "") == conf.get("BOOT_TIME"),
+        passing_states={} if keeps_states else {name: state.lower() for name, state in states.items()},
     )
 
 
@@ -78,15 +94,14 @@ def _rows(text: str, width: int, *, free_text: bool = False) -> Iterator[list[st
             raise ValueError(f"a row has {len(row)} fields, not {width}")
 
 
-def _books(parts: Mapping[str, str]) -> Books:
+def _books(parts: Mapping[str, str], rows: Mapping[Key, list[str]]) -> Books:
     qos = list(_rows(parts["qos"], len(columns.QOS) + 2, free_text=True))
     accounts = list(_rows(parts["accounts"], 4, free_text=True))
     users = list(_rows(parts["users"].lower(), 3))
     associations, parents = {}, {}
-    for account, user, partition, parent, *values in _rows(parts["associations"], len(columns.ASSOCIATION) + 4):
-        key = Key(account.lower(), user.lower(), partition.lower())
+    for key, (parent, _, *values) in rows.items():
         associations[key] = spelt(columns.ASSOCIATION, zip(columns.ASSOCIATION, values, strict=True))
-        if parent and not user:
+        if parent and not key.user:
             parents[key.account] = parent.lower()
     if not associations:
         raise ValueError("the cluster has not registered with slurmdbd")

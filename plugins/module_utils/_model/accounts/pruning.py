@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ def pruning(site: Site, wanted: Books) -> Pruning:
     gone_qos = [name for name in spare_qos if name not in used and is_usable(name)]
     commands = (
         *_delete_users(site, books, [key for key in gone if key.user], kept),
-        *_delete_accounts(site, books, [key for key in gone if not key.user]),
+        *_delete_accounts(site, books, [key for key in gone if not key.user], kept),
         *batched(Step("delete qos where name", name) for name in gone_qos),
     )
     spared = ["/".join(map(shown, filter(None, key))) for key in unlisted if key in kept]
@@ -101,10 +102,19 @@ def _delete_users(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> 
     yield from batched(on_association("delete", cluster, key) for key in last)
 
 
-def _delete_accounts(site: Site, books: Books, gone: list[Key]) -> Iterator[Command]:
-    # With a cluster named, the account itself stays for the other clusters.
-    where = f"cluster={site.cluster}" if site.shared else ""
-    return in_order((-books.depth(key), Step("delete account where name", key.account, where)) for key in gone)
+def _delete_accounts(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> Iterator[Command]:
+    """With a cluster named, only the association goes, and the account's name and remarks stay.
+
+    Without, slurmdbd deletes all whose stored path is LIKE '%/NAME/%'. That takes a partition for an account of the
+    same name, `_` for any character, and a path that a move left behind for the truth.
+    """
+    staying = "\n".join(site.paths.get(key, "") for key in kept)
+
+    def step(account: str) -> Step:
+        narrow = site.shared or re.search(f"/{re.escape(account).replace('_', '.')}/", staying)
+        return Step("delete account where name", account, f"cluster={site.cluster}" if narrow else "")
+
+    return in_order((-books.depth(key), step(key.account)) for key in gone)
 
 
 def _spared(names: list[str]) -> Iterator[Finding]:

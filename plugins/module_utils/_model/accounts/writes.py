@@ -9,6 +9,7 @@ from . import columns
 from .books import ROOT, Books, Key, Site
 from .columns import Settings, assignments, joined
 from .commands import Command, Step, add_user, batched, in_order, on_association, quoted, set_default_account
+from .tree import tree
 
 _QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key != "Preempt"}
 _TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if key not in ("QOS", "DefaultQOS")}
@@ -16,10 +17,13 @@ _TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if 
 
 def writes(site: Site, wanted: Books, doomed: Collection[Key] = ()) -> list[Command]:
     """`doomed` are the associations that pruning deletes afterwards."""
+    before_moves, after_moves = _qos_access(site, _with_doomed(site, wanted, doomed))
     return [
         *_qos(site, wanted),
-        *_tree(site, wanted),
-        *_qos_access(site, _with_doomed(site, wanted, doomed)),
+        *before_moves,
+        *tree(site, wanted),
+        *after_moves,
+        *_remarks(site, wanted),
         *_associations(site, wanted),
         *_users(site, wanted),
     ]
@@ -54,22 +58,8 @@ def _qos(site: Site, wanted: Books) -> Iterator[Command]:
     yield from batched(Step(modify, name, f"set Preempt={new}") for name, old, new in lists if new and old != new)
 
 
-def _tree(site: Site, wanted: Books) -> Iterator[Command]:
-    """From the top, so that each parent is in its place before anything is put below it."""
+def _remarks(site: Site, wanted: Books) -> Iterator[Command]:
     live = site.books
-    depths = {name: wanted.depth(Key(name)) for name in wanted.parents}
-    for depth in sorted(set(depths.values())):
-        parents = {name: parent for name, parent in wanted.parents.items() if depths[name] == depth}
-        yield from batched(
-            Step("add account name", name, f"cluster={site.cluster} parent={parent}")
-            for name, parent in parents.items()
-            if name not in live.parents
-        )
-        # One to a line. When a line moves an account and one below it, the daemons' caches keep an old parent,
-        # and a later move that closes a circle there hangs slurmctld and slurmdbd.
-        for name, parent in parents.items():
-            if live.parents.get(name, parent) != parent:
-                yield from batched([on_association("modify", site.cluster, Key(name), f"set parent={parent}")])
     remarks = {name: new_remarks(live.account_remarks, wanted.account_remarks, name) for name in wanted.account_remarks}
     yield from batched(
         Step("modify account where name", name, f"set {quoted(new)}") for name, new in remarks.items() if new
@@ -77,23 +67,26 @@ def _tree(site: Site, wanted: Books) -> Iterator[Command]:
 
 
 def _existing(site: Site, wanted: Books) -> Iterator[tuple[Key, Settings, Settings]]:
-    """The associations that differ, and that exist once the tree is built."""
+    """The associations that exist once the tree is built."""
     for key, new in wanted.associations.items():
         old = site.books.associations.get(key, None if key.user else {})
-        if old is not None and old != new:
+        if old is not None:
             yield key, old, new
 
 
-def _qos_access(site: Site, wanted: Books) -> Iterator[Command]:
+def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]]:
     """slurmdbd refuses any step after which some association may not use its default QoS, own or inherited.
 
     So the lists first grow to hold old and new, then the defaults change, then the lists shrink. Setting goes from
     the bottom and clearing from the top, so that nothing inherits a value that is neither its old nor its new one.
+    A move is not checked, and can leave a state from which no step is taken, so the lists grow before the moves.
     """
     live, final = site.books, site.books.overlaid(wanted)
     moved = Books(parents=final.parents, associations=live.associations)
     has_defaults = any("DefaultQOS" in each for books in (live, wanted) for each in books.associations.values())
-    grow, defaults, shrink = [], [], []
+    grow: list[tuple[int, Step]] = []
+    grow_new: list[tuple[int, Step]] = []
+    defaults, shrink = [], []
 
     def setting(key: Key, name: str, value: str) -> tuple[int, Step]:
         step = on_association("modify", site.cluster, key, f"set {name}={value or columns.ASSOCIATION[name].clear}")
@@ -103,14 +96,13 @@ def _qos_access(site: Site, wanted: Books) -> Iterator[Command]:
         if old.get("DefaultQOS") != new.get("DefaultQOS"):
             defaults.append(setting(key, "DefaultQOS", new.get("DefaultQOS", "")))
         held, goal = old.get("QOS", ""), new.get("QOS", "")
-        if held != goal and has_defaults:
-            both = {*live.allowed_qos(key), *moved.allowed_qos(key), *final.allowed_qos(key), moved.default_qos(key)}
-            held = joined(filter(None, both))
-            grow.append(setting(key, "QOS", held))
+        if has_defaults and (held != goal or moved.lacks_default_qos(key)):
+            each = ({*books.allowed_qos(key), books.default_qos(key)} for books in (live, moved, final))
+            held = joined(filter(None, set().union(*each)))
+            (grow if key in live.associations else grow_new).append(setting(key, "QOS", held))
         if held != goal:
             shrink.append(setting(key, "QOS", goal))
-    for steps in (grow, defaults, shrink):
-        yield from in_order(steps)
+    return [*in_order(grow)], [*in_order(grow_new), *in_order(defaults), *in_order(shrink)]
 
 
 def _associations(site: Site, wanted: Books) -> Iterator[Command]:

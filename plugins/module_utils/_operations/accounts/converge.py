@@ -14,6 +14,7 @@ from ..._model.accounts.columns import words
 from ..._model.accounts.commands import Command
 from ..._model.accounts.conf import ENFORCE, TRACKED, enforces, value_of
 from ..._model.accounts.pruning import Pruning, pruning
+from ..._model.accounts.reload import outdates_controller, reloading
 from ..._model.accounts.wanted import PATH, wanted_books
 from ..._model.accounts.writes import writes
 from ..._model.description.cluster import Description
@@ -112,7 +113,12 @@ def _plan(seen: Survey, site: Site, wanted: Books, found: People, context: Seque
     if "associations" in site.enforced or enforces(description.slurm_conf):
         kept = NEW_BOOKS if description.accounts.prune else site.books
         findings += doubts.left_out(kept.overlaid(wanted), found.admitted, newly=False)
-    return settled(description, Plan(changes(site, wanted, pruned, description.namespace), tuple(findings)))
+    written = Plan(changes(site, wanted, pruned, description.namespace), tuple(findings))
+    return settled(description, Plan.of([written, _reloading(seen, site, wanted)]))
+
+
+def _reloading(seen: Survey, site: Site, wanted: Books) -> Plan:
+    return reloading(site, wanted, seen.description.partitions, seen.description.namespace)
 
 
 def _apply(seen: Survey, site: Site, wanted: Books, lease: Lease) -> None:
@@ -123,18 +129,21 @@ def _apply(seen: Survey, site: Site, wanted: Books, lease: Lease) -> None:
         if done:
             seen.tools.progress(f"Writing accounts: {done} commands done")
 
+    if outdates_controller(site.books, wanted):
+        sacctmgr.note_outdated(seen.slurm)
     last: list[Command] = []
     said = ""
     for _ in range(_ROUNDS):
         pruned = _pruned(seen, site, wanted)
         commands = writes(site, wanted, pruned.associations) or list(pruned.commands)
-        if not commands:
-            return
-        if commands == last:
+        if commands in ([], last):
             break
         said, last = sacctmgr.write(seen.slurm, commands, before_batch), commands
         site = sacctmgr.read(seen.slurm)
-    left = changes(site, wanted, _pruned(seen, site, wanted), seen.description.namespace)
+    if _reloading(seen, site, wanted).changes:
+        sacctmgr.reload(seen.slurm)
+    if not commands or not (left := changes(site, wanted, _pruned(seen, site, wanted), seen.description.namespace)):
+        return
     names = listed(f"{each.action} {each.ref.kind} {each.ref.name}" for each in left)
     reason = f"Slurm did not take these changes: {names}. sacctmgr says: {said[:600].rstrip('.') or 'nothing'}."
     fix = "Correct what it names, then run again. The other changes have been made."
