@@ -27,11 +27,12 @@ _BYTES = "EQUALITY octetStringMatch SYNTAX 1.3.6.1.4.1.1466.115.121.1.40"
 _ATTRIBUTES = {
     **dict.fromkeys(("homeDirectory", "unixHomeDirectory", "loginShell", "memberUid"), _EXACT),
     **dict.fromkeys(("sAMAccountName", "objectCategory", "whenChanged"), _TEXT),
-    **dict.fromkeys(("shadowExpire", "userAccountControl", "groupType"), _NUMBER),
+    **dict.fromkeys(("shadowExpire", "userAccountControl", "groupType", "pwdLastSet"), _NUMBER),
     **dict.fromkeys(("sshPublicKey", "objectSid"), _BYTES),
 }
 _CLASSES = ("posixAccount", "shadowAccount", "ldapPublicKey", "posixGroup", "user", "computer", "group")
 _GLOBAL_SECURITY_GROUP = -2147483646
+_NEW_YEAR_2026 = 134116992000000000  # In units of 100 ns since 1601.
 _ARC = "1.3.6.1.4.1.4203.666.99"
 
 # As in Active Directory, a search that does not page stops at 1000 entries.
@@ -125,6 +126,7 @@ def user(schema: str, person: Person, ssh_key: str) -> Entry:
     common |= {"userPassword": USER_PASSWORD, "sshPublicKey": ssh_key, "loginShell": "/bin/bash"}
     if schema == "ad":
         common |= {**_active_directory(name, person.uid), "userAccountControl": 512 if person.active else 514}
+        common |= {"uid": name, "pwdLastSet": _NEW_YEAR_2026}
         return _user_dn(schema, name), {"objectClass": ["person", "user"], "objectCategory": "person", **common}
     classes = ["inetOrgPerson", "posixAccount", "shadowAccount", "ldapPublicKey"]
     expiry = [] if person.active else [1]

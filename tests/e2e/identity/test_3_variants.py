@@ -5,7 +5,8 @@ import os
 import pytest
 
 from sandbox import charts, lifecycle
-from sandbox.directory import LDAP_HOST
+from sandbox.directory import LDAP_HOST, openldap
+from sandbox.image.archive import SLURM
 from sandbox.state import State
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.directory import Directories
@@ -33,6 +34,16 @@ def nsscache(directories, version, schema):
     ldap = directories.ldap(schema, f"ldap://{LDAP_HOST}", start_tls=False, **login)["ldap"]
     description = sunk_with(version, {"ldap": ldap})
     return {**description, "allow": [*description["allow"], "cleartext-ldap"]}
+
+
+def active_directory(directories):
+    """A user with no `uid`, as most have there, must not stop the others from being read."""
+    dn = f"cn=carol,ou=people,{openldap.BASES['ad']}"
+    change = f"dn: {dn}\nchangetype: modify\ndelete: uid\n"
+    admin = ("-x", "-H", f"ldap://{LDAP_HOST}", "-D", openldap.ADMIN, "-w", openldap.ADMIN_PASSWORD)
+    pod = ("kubectl", "run", "edit", "--rm", "--stdin", "--restart=Never", f"--image={SLURM}", "--command", "--")
+    directories.sandbox.run(*pod, "ldapmodify", *admin, stdin=change)
+    return nsscache(directories, "8.3.0", "ad")
 
 
 def self_service(directories):
@@ -65,7 +76,7 @@ VARIANTS = {
     "sunk6-sssd-ldaps": lambda directories: sunk_with(
         "6.10.0", directories.ldap(**directories.reader("odd", ODD_PASSWORD))
     ),
-    "sunk8-nsscache-ad": lambda directories: nsscache(directories, "8.3.0", "ad"),
+    "sunk8-nsscache-ad": active_directory,
     "sunkcluster-scim": self_service,
     "sunk7-scim": lambda directories: sunk_with("7.6.1", directories.scim()),
     "slinky1.1-starttls-rfc2307bis": slinky,
@@ -78,8 +89,12 @@ def test_only_the_right_people_get_in_and_have_sudo(own, variant):
     warnings = found(ok(cluster.run()), "warning")
     assert cluster.says("alice", "pwd && sudo -n id -u") == "/mnt/home/alice\n0"
     assert cluster.says("bob", "! sudo -n true && stat -c %a . && id -u") == "700\n2002"
-    own.sandbox.wait_for("bob's job to run", lambda: cluster.ssh("bob", "srun id -un").stdout == "bob\n")
+    job = "srun sh -c 'echo $SLURM_JOB_USER $(id -u)'"
+    own.sandbox.wait_for("bob's job to run", lambda: cluster.ssh("bob", job).stdout == "bob 2002\n")
     assert cluster.refuses("dave")
+    if variant == "sunk8-nsscache-ad":
+        assert warnings["ssh-keys-unread"].endswith(": carol.")
+        assert cluster.refuses("carol")
     if variant == "sunk6-sssd-ldaps":  # The stand-in's sshd asks no PAM, and the original's may not either.
         assert "erin" in warnings["deactivated-may-log-in"]
         own.put("erin", groups=[])

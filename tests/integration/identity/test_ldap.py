@@ -22,6 +22,7 @@ from tests.support.directory_servers import LOOPBACK, slapd
 from tests.support.modules import ids, ok, run_module
 
 FAULTY, MANY, NESTED, SPLIT = (f"ou={name},{SUFFIX}" for name in ("faulty", "many", "nested", "split"))
+SOME_UIDS, NO_UIDS = (f"ou={name},{SUFFIX}" for name in ("some-uids", "no-uids"))
 ODD = f"ou=R&D (*) 100% \\#1 ü?,{SUFFIX}"
 LIMITED, ODD_READER = f"cn=limited,{SUFFIX}", f'cn=O\'Neil\\, \\"Zoë\\" (*),{SUFFIX}'
 ODD_PASSWORD = "p\"a's%s $HOME #x,y;(*)\\ ﬁ½ü"
@@ -45,9 +46,14 @@ def reader(dn, cn, password):
     return dn, {"objectClass": "person", "cn": cn, "sn": "reader", "userPassword": password}
 
 
+def windows(base, person, key, **more):
+    _, attributes = openldap.user("ad", person, key)
+    return f"cn={person.name},{base}", {**attributes, **more}
+
+
 def entries(key):
     yield from openldap.entries(PEOPLE, key)
-    yield from map(unit, (FAULTY, MANY, NESTED, SPLIT))
+    yield from map(unit, (FAULTY, MANY, NESTED, SPLIT, SOME_UIDS, NO_UIDS))
     yield reader(LIMITED, "limited", READER_PASSWORD)
     yield reader(ODD_READER, 'O\'Neil, "Zoë" (*)', ODD_PASSWORD)
     yield ODD, {"objectClass": "organizationalUnit", "ou": "R&D (*) 100% #1 ü?"}
@@ -75,6 +81,12 @@ def entries(key):
     yield account(NESTED, "primary", 3002, gidNumber=4001)
     yield team(NESTED, "outer", 4001, member=f"cn=middle,{NESTED}")
     yield team(NESTED, "middle", 4002, member=[f"CN=ines inner, {NESTED}", f"cn=outer,{NESTED}"])
+
+    alice, bob, carol, *_ = PEOPLE
+    yield windows(SOME_UIDS, alice, key)
+    yield windows(SOME_UIDS, bob, key, uid=[])
+    yield windows(SOME_UIDS, carol, key, pwdLastSet=[])
+    yield windows(NO_UIDS, alice, key, uid=[])
 
     yield account(SPLIT, "here", 3001)
     referral = {"objectClass": ["referral", "extensibleObject"], "ou": "away", "ref": f"ldap://{LOOPBACK}/ou=away"}
@@ -157,6 +169,15 @@ def test_nested_and_primary_groups_count_but_nsscache_cannot_follow_a_dn(ask):
     result = ok(ask(nested, login_groups=["outer"], resolver="nsscache"))
     assert result["admitted"] == ["primary"]
     assert "middle" in reasons(result, "members-as-dns")
+
+
+def test_what_nsscache_needs_of_active_directory_and_sssd_does_not_is_named(ask):
+    some, none = (ok(ask({"base": base, "schema": "ad"}, resolver="nsscache")) for base in (SOME_UIDS, NO_UIDS))
+    assert [(user["name"], user["ssh_keys"]) for user in some["users"]] == [("alice", 1), ("bob", 0)]
+    assert reasons(some, "ssh-keys-unread").endswith(": bob.")
+    assert "cn=carol" in reasons(some, "user-without-posix")
+    assert [each["id"] for each in none["findings"]] == ["nsscache-needs-uid"]
+    assert [ok(ask({"base": base, "schema": "ad"}))["findings"] for base in (SOME_UIDS, NO_UIDS)] == [[], []]
 
 
 def test_paging_passes_the_servers_limit_of_1000(ask):

@@ -79,6 +79,18 @@ def test_deactivated_users_are_left_out():
     assert "ldap_account_expire_policy = ad\n" in directory["additionalConfig"]
 
 
+@pytest.mark.parametrize(
+    ("ldap", "needed"),
+    [
+        ({"schema": "ad"}, {"passwd": "pwdLastSet", "shadow": "pwdLastSet", "sshkey": "uid"}),
+        ({"user_name_attribute": "mail"}, dict.fromkeys(("passwd", "shadow", "sshkey"), "mail")),
+    ],
+)
+def test_an_entry_at_which_nsscache_would_give_up_is_not_fetched(ldap, needed):
+    sections = values(identity={"ldap": {**LDAP, **ldap}})["nsscache"]["nsscacheConfig"]
+    assert [name for name, each in needed.items() if f"({each}=*)" not in sections[name]["ldap_filter"]] == []
+
+
 def test_sssd_gets_a_snippet_and_the_ca():
     sections = {"identity": {"ldap": LDAP, "ca": CERTIFICATE}, "login": STAFF}
     chosen, secrets = values(SIX, **sections), written(SIX, **sections)

@@ -50,7 +50,12 @@ def test_a_plain_directory():
         ({"schema": "rfc2307bis", "startTLS": True}, "default.ldap_rfc2307bis: '1', default.ldap_tls_starttls: '1'"),
         ({"ldapUri": "ldaps://ldap", "startTLS": True}, "default.ldap_tls_starttls: GONE"),
         ({"schema": "AD"}, "default.ldap_ad: '1', group.ldap_filter: (objectClass=group)"),
+        (
+            {"schema": "AD"},
+            "sshkey: {ldap_filter: '(&(&(objectClass=user)(pwdLastSet=*))(uid=*))', ldap_uidattr: sAMAccountName}",
+        ),
         ({"userNameAttr": "mail"}, "default.ldap_uidattr: mail, group.ldap_uidattr: cn"),
+        ({"userNameAttr": "mail"}, "shadow.ldap_filter: (&(objectClass=posixAccount)(mail=*))"),
         ({"userObjectClass": "person"}, "sshkey.ldap_filter: (objectClass=person)"),
         ({"additionalConfig": "ldap_tls_reqcert = never"}, "default.ldap_tls_require_cert: never"),
         ({"additionalConfig": "ldap_group_member = uniqueMember"}, "default.ldap_rfc2307bis_alt: '1'"),

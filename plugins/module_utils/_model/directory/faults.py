@@ -42,6 +42,14 @@ _FLAWS = {
         "These groups give their members in memberUid, which this schema does not read",
         "Set 'schema: rfc2307', or list their DNs in member.",
     ),
+    Fault.KEYS_UNREAD: (
+        "nsscache reads no SSH keys of these users, as they lack the attribute uid",
+        "Set uid on each, such as to the login name.",
+    ),
+    Fault.NO_KEY_MAP: (
+        "Every update of nsscache would fail, as no active user has the attribute uid below",
+        "Set uid on the cluster's users, such as to the login name.",
+    ),
     Fault.SERVER_DOWN: ("These servers were passed over for a later one", "Repair them, or remove them from 'uri'."),
 }
 
@@ -68,7 +76,7 @@ def _flaws(directory: Directory) -> Iterator[Finding]:
     for fault, (what, fix) in _FLAWS.items():
         flaws = (flaw for flaw in directory.flaws if flaw.fault is fault)
         items = (shown(flaw.subject) + (f" ({flaw.detail})" if flaw.detail else "") for flaw in flaws)
-        yield from _found(fault.value, what, items, fix)
+        yield from _found(fault.value, what, items, fix, fault is Fault.NO_KEY_MAP)
 
 
 def _repeated(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:

@@ -43,7 +43,7 @@ def searches(ldap: Ldap) -> tuple[Search, Search]:
     of_groups = ("objectClass", "gidNumber", "member", "memberUid", "uniqueMember")
     if ldap.schema == "ad":
         users, groups = "(&(objectClass=user)(!(objectClass=computer)))", "(objectClass=group)"
-        more_of_users = ["unixHomeDirectory", "userAccountControl", "objectSid"]
+        more_of_users = ["unixHomeDirectory", "userAccountControl", "objectSid", "pwdLastSet", "uid"]
         more_of_groups = ["sAMAccountName", "objectSid", "groupType"]
     else:
         users = "(|(objectClass=posixAccount)(objectClass=person))"
@@ -62,12 +62,24 @@ def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Se
     found = [each for each in read if isinstance(each, User)]
     reader = _normal(ldap.bind_dn or "")
     flaws = [each for each in read if isinstance(each, Flaw) and _normal(each.subject) != reader]
+    if reading.nsscache_ad:
+        pairs = zip(users, read, strict=True)
+        flaws += _unread_keys(ldap, [(entry, each) for entry, each in pairs if isinstance(each, User) and each.active])
     membership = _Membership(
         reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}
     )
     named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
     flaws += [flaw for name, each in named for flaw in membership.flaws(name, each)]
     return Directory.of(found, (Group(name, reading.gid(each), membership.of(each)) for name, each in named), flaws)
+
+
+def _unread_keys(ldap: Ldap, active: Sequence[tuple[Entry, User]]) -> Iterator[Flaw]:
+    """nsscache takes keys only from entries with `uid`, and an empty map for a failure."""
+    lacking = [(entry, user) for entry, user in active if not entry.first("uid")]
+    if active and len(lacking) == len(active):
+        yield Flaw(Fault.NO_KEY_MAP, ldap.user_base or ldap.base)
+    else:
+        yield from (Flaw(Fault.KEYS_UNREAD, user.name) for entry, user in lacking if entry.all(ldap.ssh_key_attribute))
 
 
 def _name_attribute(ldap: Ldap) -> str:
@@ -88,8 +100,12 @@ class _Reading:
     def ad(self) -> bool:
         return self.ldap.schema == "ad"
 
+    @property
+    def nsscache_ad(self) -> bool:
+        return self.ad and self.resolver is Resolver.NSSCACHE
+
     def _id(self, entry: Entry, attribute: str) -> int | None:
-        if self.ad and self.resolver is Resolver.NSSCACHE:
+        if self.nsscache_ad:
             # In its Active Directory mode nsscache takes the last part of the SID, whatever uidNumber says.
             sids = entry.attributes.get("objectsid")
             return int.from_bytes(sids[0][-4:], "little") if sids else None
@@ -108,8 +124,10 @@ class _Reading:
         if not posix or not name or uid is None or gid is None:
             has = {"posixAccount": posix or None, name_attribute: name or None, "uidNumber": uid, "gidNumber": gid}
             return Flaw(Fault.NOT_POSIX, entry.dn, "no " + ", ".join(key for key in has if has[key] is None))
+        if self.nsscache_ad and not entry.first("pwdLastSet"):
+            return Flaw(Fault.NOT_POSIX, entry.dn, "no pwdLastSet that this reader may see")
         home = entry.first("unixHomeDirectory" if self.ad else "homeDirectory")
-        keys = tuple(entry.all(self.ldap.ssh_key_attribute))
+        keys = () if self.nsscache_ad and not entry.first("uid") else tuple(entry.all(self.ldap.ssh_key_attribute))
         return User(name, uid, gid, home, entry.first("loginShell"), keys, self._active(entry), entry.dn)
 
     def _active(self, entry: Entry) -> bool:

@@ -53,6 +53,8 @@ class Fault(StrEnum):
     UNUSABLE_NAME = "unusable-name"
     MEMBERS_AS_DNS = "members-as-dns"
     MEMBERS_AS_NAMES = "members-as-names"
+    KEYS_UNREAD = "ssh-keys-unread"
+    NO_KEY_MAP = "nsscache-needs-uid"
     SERVER_DOWN = "directory-server-down"
 
 

@@ -23,11 +23,11 @@ REVISION = "slipway.slurm/sssd-revision"
 _DEFAULT_GROUP = "slurm-users"
 _SNIPPET = "ldap-password.conf"
 _MAPS = ("passwd", "shadow", "group", "sshkey")
-# nsscache gives up the whole update at one entry that lacks an ID.
-_POSIX_USERS = "(&(objectClass=posixAccount)(uidNumber=*)(gidNumber=*))"
+# nsscache gives up the whole update at one entry that lacks an attribute which it needs.
+_POSIX_USERS = "(objectClass=posixAccount)(uidNumber=*)(gidNumber=*)"
 _POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
 # A disabled account would otherwise keep its key login.
-_AD_USERS = "(&(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2)))"
+_AD_USERS = "(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2))(pwdLastSet=*)"
 
 
 def provider(description: Description) -> str | None:
@@ -161,13 +161,16 @@ def _ldap_sections(ldap: Ldap) -> Object:
     }
     # Keys come from every user, not only from those who have one. nsscache will not write an empty map, so with a
     # narrower filter the last key could not be revoked.
+    named = f"({ldap.user_name_attribute}=*)" if ldap.user_name_attribute else ""
     users = {
         "ldap_base": ldap.user_base,
-        "ldap_filter": _AD_USERS if directory else _POSIX_USERS,
+        "ldap_filter": f"(&{_AD_USERS if directory else _POSIX_USERS}{named})",
         "ldap_uidattr": ldap.user_name_attribute,
     }
+    # The map of keys has no mode for Active Directory, and needs `uid` even where it takes the name from elsewhere.
+    keys = {**users, "ldap_filter": f"(&{_AD_USERS}(uid=*))", "ldap_uidattr": "sAMAccountName"} if directory else users
     group = {"ldap_base": ldap.group_base, "ldap_filter": "(objectClass=group)" if directory else _POSIX_GROUPS}
-    return {"default": default, "passwd": users, "shadow": users, "sshkey": users, "group": group}
+    return {"default": default, "passwd": users, "shadow": users, "sshkey": keys, "group": group}
 
 
 def _starts_tls(ldap: Ldap) -> bool:

@@ -56,6 +56,11 @@ _PLAIN = {
 _SWITCH_FIRST = "While still on 7.x, change the directory or this setting, or move to nsscache and check the result."
 
 
+def _only_with(attribute: str, section: dict[str, str]) -> dict[str, str]:
+    """nsscache gives up the whole update at one entry that lacks an attribute which it needs."""
+    return section | {"ldap_filter": f"(&{section['ldap_filter']}({attribute}=*))"}
+
+
 class Directory:
     def __init__(self, entry: Values) -> None:
         self.findings: list[Finding] = []
@@ -83,8 +88,11 @@ class Directory:
         users = self._map("user", "user" if active_directory else "posixAccount", shared)
         groups = self._map("group", "group" if active_directory else "posixGroup", shared)
         self._names(default, groups, active_directory)
+        if needed := "pwdLastSet" if active_directory else default.get("ldap_uidattr"):
+            users = _only_with(needed, users)
+        keys = _only_with("uid", users) | {"ldap_uidattr": "sAMAccountName"} if active_directory else users
         sections = {"default": default, "passwd": users | self._home(), "group": groups}
-        sections |= {"shadow": users, "sshkey": users}
+        sections |= {"shadow": users, "sshkey": keys}
         self._report_rest()
         # nsscache reads its file with Python's ConfigParser, to which % is special.
         return {
@@ -134,6 +142,9 @@ class Directory:
             )
             fix = "Compare the IDs before upgrading. If the directory has uidNumber, use schema rfc2307bis instead."
             self.findings.append(warning("ldap-ad-ids", DIRECTORIES, reason, fix))
+            reason = "nsscache reads SSH keys only of users with the attribute uid, and fails if none has it."
+            fix = "Set uid on the cluster's users, such as to the login name."
+            self.findings.append(warning("nsscache-needs-uid", DIRECTORIES, reason, fix))
         elif schema in ("rfc2307", "rfc2307bis", "ipa"):
             default["ldap_rfc2307bis"] = "0" if schema == "rfc2307" else "1"
         else:
