@@ -11,7 +11,6 @@ from ..._model.backup import Manifest
 from ..._model.description.cluster import Description
 from ..._model.description.reading import read_description
 from ..._model.findings import Finding, blockers, hazard
-from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restoring import partition_suitability, slurm_suitability, suitability
@@ -28,7 +27,7 @@ from .archive import Archive, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .names import LATEST, find
 from .rebuild import plan_rebuild
-from .restore_steps import OPERATION, RESTART_PODS, Steps, has_data, saved_by
+from .restore_steps import OPERATION, Steps, has_data, may_hold, saved_by
 from .take import check_backup
 from .volumes import state_origin
 
@@ -67,11 +66,11 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     if not entry or (entry.operation, entry.goal) != (OPERATION, manifest.name):
         rebuild = plan_rebuild(seen, held=True)
         namespaces = rebuild.namespaces
-        held = bool(entry and entry.operation == OPERATION and RESTART_PODS not in entry.done)
-        stakes = Plan(findings=(*_jobs(seen, may_be_held=held), *(check_backup(seen) if has_data(seen) else ())))
+        stakes = Plan(findings=(*_jobs(seen, may_hold(entry)), *(check_backup(seen) if has_data(seen) else ())))
         plan = _once_each(Plan.of([namespaces, plan, rebuild.work, stakes]))
-    else:
-        plan = Plan.of([plan, Plan(findings=tuple(_jobs_since(seen, entry)))])
+    elif may_hold(entry):
+        # A run that died before its hold was placed has left Slurm at work. After that, silence is the hold's doing.
+        plan = Plan.of([plan, Plan(findings=tuple(_jobs(seen, may_be_held=True)))])
     plan = settled(description, plan)
     if tools.check_mode or blockers(plan.findings):
         return Restored(plan, manifest)
@@ -104,13 +103,7 @@ def _partitions_then(seen: Survey, archive: Archive) -> Collection[str]:
     )
 
 
-def _jobs_since(seen: Survey, entry: Entry) -> Iterator[Finding]:
-    """A run that died before its hold was placed has left Slurm at work. After that, silence is the hold's doing."""
-    if RESTART_PODS not in entry.done:
-        yield from _jobs(seen, may_be_held=True)
-
-
-def _jobs(seen: Survey, *, may_be_held: bool = False) -> Iterator[Finding]:
+def _jobs(seen: Survey, may_be_held: bool) -> Iterator[Finding]:
     """Queued jobs are in the backup that the restore takes first. Running ones cannot be."""
     if not seen.installed or not any(seen.worker_pods(group) for group in seen.installed.workers):
         return

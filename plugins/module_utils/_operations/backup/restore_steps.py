@@ -51,9 +51,14 @@ def unsaved(description: Description, undone: bool = False) -> Finding:
     return hazard("restore-unsaved", "slipway_backup", reason, fix, subject=description.name, destroys_data=True)
 
 
+def may_hold(entry: Entry | None) -> bool:
+    """Whether this is a restore that has not yet let Slurm run again."""
+    return bool(entry and entry.operation == OPERATION and RESTART_PODS not in entry.done)
+
+
 def saved_by(entry: Entry | None) -> str:
     """An unfinished restore's backup of what it replaces, while Slurm has not run on anything since."""
-    if not entry or entry.operation != OPERATION or RESTART_PODS in entry.done:
+    if not entry or not may_hold(entry):
         return ""
     return str(entry.done.get("save") or dig(entry.done, "look", "saved", default=""))
 

@@ -53,6 +53,11 @@ def check_backup(seen: Survey) -> list[Finding]:
     return findings
 
 
+def foresee_backup(seen: Survey) -> list[Finding]:
+    """For a plan: what stands in the way of a backup, and what it would lack."""
+    return [*check_backup(seen), *gaps(seen)]
+
+
 def backup_needs(seen: Survey) -> permissions.Needs:
     """A helper pod reads a database that has no pod here, and the state while slurmctld is down."""
     database = seen.platform.holdings(seen.description, seen.live).database
@@ -71,7 +76,7 @@ def backup(tools: Tools, description: Description) -> Taken:
     """What the playbook does: one backup, then retention."""
     seen = survey(tools, description, Delivered(tools.kube, description))
     refused = permissions.lacking(tools.kube, permissions.within(seen, backup_needs(seen)))
-    checked = settled(description, Plan(findings=(*check_backup(seen), *_readiness(seen), *gaps(seen), *refused)))
+    checked = settled(description, Plan(findings=(*foresee_backup(seen), *_readiness(seen), *refused)))
     if blockers(checked.findings):
         return Taken(checked)
     if tools.check_mode:

@@ -18,8 +18,7 @@ from ..._model.quantity import MI, amount
 from ..._model.readiness import rolled_out
 from ..._platforms import mariadb
 from ..._platforms.holdings import DatabaseAccess, Maker
-from ..backup.gaps import gaps
-from ..backup.take import check_backup
+from ..backup.take import foresee_backup
 from ..cluster.holds import check_holds
 from ..cluster.journal import Journal
 from ..cluster.pods import running_pod
@@ -107,7 +106,7 @@ def _plan_switch(old: Survey, new: Survey) -> Plan:
         if each.id == "permission-missing" or each.path.startswith((PATH, "slipway_images.database"))
         if each.id != "database-moved"
     )
-    return Plan(plan.changes, (*plan.findings, *ours, *([*check_backup(old), *gaps(old)] if wants_backup(old) else ())))
+    return Plan(plan.changes, (*plan.findings, *ours, *(foresee_backup(old) if wants_backup(old) else ())))
 
 
 def _review_databases(old: Survey, new: Survey, sizes: list[int]) -> Iterator[Finding]:

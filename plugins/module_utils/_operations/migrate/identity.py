@@ -10,8 +10,7 @@ from ..._model.directory.moving import PATH
 from ..._model.findings import blocker
 from ..._model.plan import Plan
 from ..._platforms.interface import Part, Stage
-from ..backup.gaps import gaps
-from ..backup.take import back_up, check_backup
+from ..backup.take import back_up, foresee_backup
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
 from ..cluster.rereads import plan_rereads
@@ -69,7 +68,7 @@ class IdentityLeg(Leg):
             *lost_drains(new, work.changes, Retirement()),
             *(each for each in people.findings if each.id not in _COMPARED),
             *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
-            *([*check_backup(old), *gaps(old)] if _wants_backup(old) else ()),
+            *(foresee_backup(old) if _wants_backup(old) else ()),
         )
         return LegPlan(summary, _DOWNTIME, _WAY_BACK, work.changes, findings)
 

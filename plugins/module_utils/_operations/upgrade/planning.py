@@ -21,8 +21,7 @@ from ..._model.upgrade.route import Leg, Origin, Reach, legs
 from ..._platforms import policy
 from ..._platforms.course import Course
 from ..._platforms.interface import Part
-from ..backup.gaps import gaps
-from ..backup.take import backup_needs, check_backup
+from ..backup.take import backup_needs, foresee_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
 from ..cluster.planning import plan_record
@@ -158,7 +157,7 @@ def _losses(seen: Survey) -> Iterator[Finding]:
 def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
     seen = planned.survey
     if staging.BACKUP in planned.stages:
-        yield from (*check_backup(seen), *gaps(seen))
+        yield from foresee_backup(seen)
     elif not seen.description.upgrade.backup and any(each.converts for each in planned.course.origin.images):
         reason = "Slurm may convert its database and state for good, and no backup is taken."
         yield hazard("no-backup", "slipway_upgrade.backup", reason, "Remove the setting, or back up in another way.")
