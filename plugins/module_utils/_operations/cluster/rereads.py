@@ -8,7 +8,7 @@ from functools import partial
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.pod_spec import secrets_of
-from ..._model.readiness import Target, absent, rolled_out
+from ..._model.readiness import Target, rolled_out
 from ..._model.tree import dig
 from ..._platforms.interface import Reread
 from ..wait import wait_for
@@ -73,12 +73,18 @@ def _restart(survey: Survey, pods: Sequence[Object]) -> None:
 
 def _replaced(pod: Object) -> Iterator[Target]:
     ref, owner = Ref.of(pod), _owner(pod) or {}
+    is_new = partial(_is_new, pod["metadata"]["uid"])
     if owner["kind"] == "StatefulSet":
-        yield Target("v1", "Pod", ref.name, ref.namespace, test=partial(_is_new, pod["metadata"]["uid"]))
+        yield Target("v1", "Pod", ref.name, ref.namespace, test=is_new)
     else:
-        yield Target("v1", "Pod", ref.name, ref.namespace, test=absent)
+        # For a moment after the pod has gone, its Deployment still counts it as available.
+        labels = (f"{key}={value}" for key, value in pod["metadata"]["labels"].items() if key != "pod-template-hash")
+        yield Target("v1", "Pod", namespace=ref.namespace, labels=",".join(labels), test=is_new)
         yield Target("apps/v1", "Deployment", owner["name"].rpartition("-")[0], ref.namespace)
 
 
 def _is_new(uid: str, pod: Object) -> str | None:
-    return "it has not been replaced" if pod["metadata"]["uid"] == uid else rolled_out(pod)
+    if pod["metadata"]["uid"] == uid:
+        return "it has not been replaced"
+    # An evicted pod stays listed beside the one that took its place.
+    return None if dig(pod, "status", "phase") == "Failed" else rolled_out(pod)
