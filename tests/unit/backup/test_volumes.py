@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.volumes import Volume
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.volumes import State, Volume
 
 from tests.support.local_shell import LocalShell
 
@@ -44,6 +44,25 @@ def test_a_new_state_folder_belongs_to_the_owner_of_the_state(tmp_path):
     tar = b"".join(source.pack())
     Volume(LocalShell(), str(tmp_path / "save")).replace(lambda write: write(tar))
     assert (tmp_path / "save").stat().st_uid == owner
+
+
+CORE = dict.fromkeys(("job_state", "node_state", "resv_state", "trigger_state", "assoc_usage", "fed_mgr_state"), "x")
+
+
+@pytest.mark.parametrize(
+    ("older", "lacking", "restored"),
+    [
+        ({"job_state.old": "older"}, "", {}),
+        ({"job_state.old": "older"}, "job_state", {"job_state": "older"}),
+        ({}, "assoc_usage", {"clustername": "hpc"}),
+    ],
+    ids=["whole", "caught while it is replaced", "never saved"],
+)
+def test_a_restored_state_is_one_that_slurmctld_starts_on(tmp_path, older, lacking, restored):
+    files = {"clustername": "hpc|3065", **older, **{name: text for name, text in CORE.items() if name != lacking}}
+    tar = b"".join(fill(tmp_path / "a", files).pack())
+    State(LocalShell(), str(tmp_path / "b"), "", "").replace(lambda write: write(tar))
+    assert content(tmp_path / "b") == {**files, **restored}
 
 
 def test_a_folder_that_does_not_exist_packs_as_empty(tmp_path):

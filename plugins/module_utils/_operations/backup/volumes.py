@@ -45,6 +45,18 @@ for name in *; do [[ $name == lost+found || $name == .snapshot ]] || rm -rf -- "
 if [[ $UID == 0 && -e clustername ]]; then chown --reference=clustername .; fi
 sync -f .
 """
+# From 25.05 slurmctld does not start if one of these is missing, unless it takes the start for its first. It writes
+# some only every five minutes, and each is gone for a moment while it is replaced. With no ID in clustername, it asks
+# slurmdbd for the ID as at a first start, and loads what there is.
+_COMPLETE = """
+cd "$1"
+[ -e clustername ] || exit 0
+for name in job_state node_state resv_state trigger_state assoc_usage fed_mgr_state; do
+  if [[ ! -e $name && -e $name.old ]]; then cp --preserve "$name.old" "$name"; fi
+  if [[ ! -e $name ]]; then cluster=$(<clustername); printf %s "${cluster%%|*}" >clustername; fi
+done
+sync -f .
+"""
 _PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "nodeSelector", "tolerations")
 
 
@@ -75,6 +87,10 @@ class Volume:
 class State(Volume):
     origin: str
     slurm_tag: str
+
+    def replace(self, tar: Feed) -> None:
+        super().replace(tar)
+        self.shell.text(_COMPLETE, self.folder)
 
     def cluster_name(self) -> str:
         """Empty if slurmctld has never run here."""
