@@ -4,6 +4,8 @@ import json
 import os
 import ssl
 
+from ansible_collections.slipway.slurm.plugins.module_utils._model.pod_trouble import is_current
+
 from tests.support.clusters import PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
 
 # Preflight loads the CA, so it must be a real one. Any will do.
@@ -121,3 +123,8 @@ def check_workers(sandbox, wanted):
         "cpu-0": "'Features=cpu Weight=2000000'",
         "gpu-0": "'Features=gpu,fast Gres=gpu:h100:2'",
     }
+    node_set, pod = (
+        sandbox.kubectl("get", "-n", "hpc", each) for each in ("nodeset/hpc-worker-cpu", "pod/hpc-worker-cpu-0")
+    )
+    later = {**node_set, "status": {**node_set["status"], "nodeSetHash": "later"}}
+    assert (is_current(pod, node_set, []), is_current(pod, later, [])) == (True, False)

@@ -90,8 +90,14 @@ def is_current(pod: Object, owner: Object, replica_sets: list[Object]) -> bool:
         generation = dig(owner, "metadata", "annotations", "deprecated.daemonset.template.generation")
         return bool(labels.get("pod-template-generation") == generation)
     wanted = dig(owner, "status", "updateRevision") or dig(owner, "status", "nodeSetHash") or ""
-    has = labels.get("controller-revision-hash", "")
+    has = revision_of(pod)
     return bool(has.endswith(wanted) or wanted.endswith(has))
+
+
+def revision_of(pod: Object) -> str:
+    """A StatefulSet and SUNK use the first label, and Slinky the second."""
+    labels = dig(pod, "metadata", "labels", default={})
+    return str(labels.get("controller-revision-hash") or labels.get("controller.kubernetes.io/hash", ""))
 
 
 def _revision(obj: Object) -> str:

@@ -7,7 +7,7 @@ from sandbox.standin.slinky import conf
 from sandbox.standin.slinky.resource import NODE_SET, Resource
 
 PREFIX = "nodeset.slinky.slurm.net/"
-REVISION = "controller-revision-hash"
+REVISION = "controller.kubernetes.io/hash"
 REASON = "slurm-operator: "
 
 _CLUSTER = "slinky.slurm.net/cluster"
