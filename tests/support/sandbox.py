@@ -101,6 +101,15 @@ class Sandbox:
             time.sleep(1)
         return answer
 
+    def ask_slinky_admission(self):
+        probe = {"apiVersion": "slinky.slurm.net/v1beta1", "kind": "RestApi", "metadata": {"name": "probe"}}
+        text = json.dumps({**probe, "spec": {"controllerRef": {"name": "probe"}}})
+        return self.run("kubectl", "create", "--dry-run=server", "-f", "-", stdin=text, check=False)
+
+    def await_slinky_admission(self):
+        """The webhook's Service answers a moment after its pod is ready."""
+        self.wait_for("admission", lambda: self.ask_slinky_admission().returncode == 0)
+
     def tag_image(self, name):
         """Give the Slurm image one more name, which includes its registry."""
         self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", SLURM, name)

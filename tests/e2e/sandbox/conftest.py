@@ -23,15 +23,7 @@ class Slinky:
     def operator(self, version):
         self.helm("slurm-operator-crds", version, "slinky", {})
         self.helm("slurm-operator", version, "slinky", {"certManager": {"enabled": False}}, "--wait")
-        self.await_admission()
-
-    def admits(self):
-        probe = {"apiVersion": "slinky.slurm.net/v1beta1", "kind": "RestApi", "metadata": {"name": "probe"}}
-        text = json.dumps({**probe, "spec": {"controllerRef": {"name": "probe"}}})
-        return self.sandbox.run("kubectl", "create", "--dry-run=server", "-f", "-", stdin=text, check=False)
-
-    def await_admission(self):
-        self.sandbox.wait_for("admission", lambda: self.admits().returncode == 0)
+        self.sandbox.await_slinky_admission()
 
 
 @pytest.fixture(scope="module")

@@ -176,9 +176,9 @@ def test_the_webhook_refuses_a_new_cluster_name(cluster):
 def test_an_idle_operator_upgrade_breaks_admission_until_the_webhook_restarts(cluster):
     slinky = cluster.slinky
     slinky.helm("slurm-operator", "1.1.2", "slinky", {"certManager": {"enabled": False}})
-    cluster.sandbox.wait_for("admission to break", lambda: "x509" in slinky.admits().stderr)
+    cluster.sandbox.wait_for("admission to break", lambda: "x509" in slinky.sandbox.ask_slinky_admission().stderr)
     cluster.sandbox.run("kubectl", "rollout", "restart", "deploy/slurm-operator-webhook", "-n", "slinky")
-    slinky.await_admission()
+    slinky.sandbox.await_slinky_admission()
 
 
 def test_operator_1_2_drops_settings_and_rolls_everything(cluster):

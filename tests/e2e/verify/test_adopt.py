@@ -99,6 +99,7 @@ def slinky(own_sandbox):
         "slinky",
         {"certManager": {"enabled": False}},
     )
+    own_sandbox.await_slinky_admission()
     return own_sandbox
 
 
