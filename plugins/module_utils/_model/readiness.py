@@ -144,6 +144,7 @@ class Target:
     those may crash or lack their configuration before the wait gives up. `explain` is asked now and then about an
     object that is still awaited: a text joins the explanation, and a Finding ends the wait. `caught_up` is false while
     an operator has yet to pass the change on to the object, whose failing pods are then still those from before.
+    One that `dozes` is touched now and then, so that its operator looks at it again.
     """
 
     api_version: str
@@ -156,6 +157,7 @@ class Target:
     grace: float = 60
     explain: Callable[[Object], str | Finding | None] | None = None
     caught_up: Callable[[Object], bool] | None = None
+    dozes: bool = False
 
     def __str__(self) -> str:
         which = self.name or f"[{self.labels}]"

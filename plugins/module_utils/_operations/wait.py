@@ -15,6 +15,7 @@ from .._model.objects import Object, Ref
 from .._model.pod_trouble import CRASHING, UNPULLABLE, Trouble, dead_end, is_current, pod_selector, troubles
 from .._model.readiness import Target, absent
 from .._model.tree import dig
+from .waking import Waker
 
 _TICK_SECONDS = 1
 _EXPLAIN_SECONDS = 3
@@ -33,7 +34,7 @@ def wait_for(
         return Mirror(kube, query, changed, stop)
 
     waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
-    said, said_at = "", time.monotonic()
+    said, said_at, waker = "", time.monotonic(), Waker(kube)
     try:
         while pending := {wait: lacks for wait in waits if (lacks := wait.lacks())}:
             if hopeless := [finding for wait in pending for finding in wait.hopeless()]:
@@ -45,6 +46,7 @@ def wait_for(
             if now - said_at >= _PROGRESS_SECONDS[text == said]:
                 progress(f"Waiting for {text}")
                 said, said_at = text, now
+            waker.wake(Ref.of(obj) for wait in pending if wait.target.dozes for obj in wait.awaited)
             for wait in waits:
                 wait.mirror.follow()
             changed.wait(min(_TICK_SECONDS, deadline - now))

@@ -94,6 +94,8 @@ class Workers:
     leave_first: Mapping[str, str] = field(default_factory=dict)
     limits: Mapping[str, object] = field(default_factory=dict)
     """The `cpu` and `memory` that Slurm should see, where it keeps a node's record past its pod."""
+    dozes: bool = False
+    """Whether its operator must be woken after Slurm was away."""
 
 
 class Daemon(StrEnum):

@@ -28,6 +28,7 @@ from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..cluster.usable import await_usable
 from ..database import open_database
+from ..waking import touch
 from . import keys
 from .archive import Archive
 from .rebuild import await_places, plan_rebuild
@@ -165,7 +166,9 @@ class Steps:
 
     def _restart_pods(self) -> None:
         """Workers know jobs that the restored state does not, and any pod may have read a key that is gone."""
-        seen, _ = self._now()
+        seen, holdings = self._now()
+        if holdings.token_trigger:
+            touch(self.tools.kube, holdings.token_trigger)
         theirs = keys.named_secrets(self.description)
         names = {ref.name for ref in map(Ref.of, self.secrets.keys) if ref not in theirs}
         pods = [

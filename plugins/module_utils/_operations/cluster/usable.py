@@ -15,6 +15,7 @@ from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.quantity import MI, amount
 from ..._model.slurm import Node, listed
 from ..._platforms.interface import Workers
+from ..waking import Waker
 from . import reasons
 from .pods import end_pods
 from .polling import Pace
@@ -69,7 +70,7 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
 
     `lease` is for a caller that holds none: a drain of ours may be that of another run which is still at work.
     """
-    started, pace = time.monotonic(), Pace(survey.tools, 0.5, 5.0)
+    started, pace, waker = time.monotonic(), Pace(survey.tools, 0.5, 5.0), Waker(survey.tools.kube)
     refreshed: list[str] = []
     while True:
         members, lacks = _look(survey)
@@ -90,6 +91,7 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
             reason = f"The pods are ready, but after {waited:.0f} s {lacks}."
             fix = "Correct what Slurm's reason names, or look at the daemon's log. Then run again."
             raise Failure(blocker("slurm-unusable", f"Slurm in {survey.description.namespace}", reason, fix))
+        waker.wake(group.ref for group in survey.desired.workers if group.dozes)
         pace.rest(f"Waiting for Slurm: {lacks}")
 
 

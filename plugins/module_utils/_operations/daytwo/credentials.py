@@ -26,6 +26,7 @@ from ..cluster.pods import end_pods
 from ..cluster.survey import Survey
 from ..database import open_database
 from ..preflight import permissions
+from ..waking import touch
 
 DATABASE, JWT, SCIM, LDAP = CHOICES = ("database_password", "jwt_key", "scim_token", "ldap_password")
 
@@ -151,8 +152,7 @@ def rotate(seen: Survey, journal: Journal, rotation: Rotation) -> None:
     replaced = any(frame.get("immutable") for frame in saved["secrets"])
     journal.step(f"{rotation.name}: restart", partial(_restart, seen, rotation.restart, replaced))
     if rotation.nudge:
-        for value in ("true", None):
-            seen.tools.kube.patch(rotation.nudge, {"metadata": {"annotations": {"slipway.slurm/rotated": value}}})
+        touch(seen.tools.kube, rotation.nudge)
 
 
 def _holds(seen: Survey, home: SecretKeyRef) -> object:

@@ -18,6 +18,7 @@ from ..._model.upgrade import roll
 from ..._model.upgrade.route import Reach
 from ..._platforms.course import Course, Hold
 from ..cluster.survey import Survey
+from ..waking import Waker
 from .drains import Drains
 from .watch import Look, Watch, requeue, requeueable
 
@@ -46,7 +47,7 @@ class Roller:
                 self.drains.keep(look)
 
     def run(self, reach: Reach) -> None:
-        seen, state = self._seen, object()
+        seen, state, waker = self._seen, object(), Waker(self._seen.tools.kube)
         changed = said = time.monotonic()
         while True:
             self._lease.check()
@@ -60,7 +61,8 @@ class Roller:
             now, jobs_only = time.monotonic(), bool(look and _waits_for_jobs(look))
             progress = {(each.uid, each.works) for each in look.members} if look else None
             if (jobs_only and now <= self._deadline) or progress != state:
-                state, changed = progress, now
+                state, changed, waker = progress, now, Waker(seen.tools.kube)
+            waker.wake(group.ref for group in seen.desired.workers if group.dozes)
             if now - changed > seen.description.timeout:
                 reason = f"Nothing has moved for {seen.description.timeout} s: {lacks}."
                 raise Failure(blocker("roll-stalled", "slipway_nodes", reason, "Correct that, then run again."))

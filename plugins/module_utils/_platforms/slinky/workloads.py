@@ -58,6 +58,7 @@ def _workers(ref: Ref, name: str, count: int) -> Workers:
         pods=names.pods("slurmd", ref.name),
         node_label=f"{names.WORKER_PREFIX}pod-hostname",
         leave_first={f"{names.WORKER_PREFIX}pod-deletion-cost": "-1000"},
+        dozes=True,
     )
 
 
@@ -86,9 +87,8 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
         test, stamped = partial(_carries, section, sssd_hash), partial(_stamped, section)
         yield Target("apps/v1", kind, workload, namespace, test=test, grace=_GRACE, caught_up=stamped)
     for group in described_workers(description, values):
-        yield Target(
-            names.API, "NodeSet", group.ref.name, namespace, test=node_set_rolled_out, pods=group.pods, grace=_GRACE
-        )
+        node_set = Target(names.API, "NodeSet", group.ref.name, namespace, test=node_set_rolled_out, pods=group.pods)
+        yield replace(node_set, grace=_GRACE, dozes=group.dozes)
 
 
 def accounting_passed_on(description: Description, values: Object) -> Target:
