@@ -11,6 +11,7 @@ from ..._model.backup import Manifest
 from ..._model.description.cluster import Description
 from ..._model.description.reading import read_description
 from ..._model.findings import Finding, blockers, hazard
+from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restoring import partition_suitability, slurm_suitability, suitability
@@ -68,9 +69,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
         namespaces = rebuild.namespaces
         stakes = Plan(findings=(*_jobs(seen, may_hold(entry)), *(check_backup(seen) if has_data(seen) else ())))
         plan = _once_each(Plan.of([namespaces, plan, rebuild.work, stakes]))
-    elif may_hold(entry):
-        # A run that died before its hold was placed has left Slurm at work. After that, silence is the hold's doing.
-        plan = Plan.of([plan, Plan(findings=tuple(_jobs(seen, may_be_held=True)))])
+    else:
+        plan = Plan.of([plan, Plan(findings=tuple(_jobs_since(seen, entry)))])
     plan = settled(description, plan)
     if tools.check_mode or blockers(plan.findings):
         return Restored(plan, manifest)
@@ -101,6 +101,12 @@ def _partitions_then(seen: Survey, archive: Archive) -> Collection[str]:
     return (
         () if faults or then.platform != seen.description.platform else seen.platform.desired(then, Live()).partitions
     )
+
+
+def _jobs_since(seen: Survey, entry: Entry) -> Iterator[Finding]:
+    """A run that died before its hold was placed has left Slurm at work. After that, silence is the hold's doing."""
+    if may_hold(entry):
+        yield from _jobs(seen, may_be_held=True)
 
 
 def _jobs(seen: Survey, may_be_held: bool) -> Iterator[Finding]:
