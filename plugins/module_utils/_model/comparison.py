@@ -30,7 +30,11 @@ def essence(obj: Object) -> Object:
 
 
 def change_between(ref: Ref, before: Object | None, after: Object | None, detail: str = "") -> Change:
-    """The change as it may be shown: no bookkeeping, and no Secret's values."""
+    """The change as it may be shown: no bookkeeping, and no Secret's values.
+
+    A null that a chart left in a custom resource goes too, or its absence from a dry run would pass for a change.
+    """
+    before, after = without_nulls(before), without_nulls(after)
     action = Action.UPDATE if before and after else Action.CREATE if after else Action.DELETE
     shown_before = masked(essence(before)) if before else None
     return Change(action, ref, shown_before, masked(essence(after), before) if after else None, detail=detail)
