@@ -87,7 +87,7 @@ def _advice(survey: Survey) -> Iterator[Finding]:
         reason = "There is no home volume, so users' files end with their login pod, and no job can read them."
         yield warning("no-home-volume", "slipway_storage.home", reason, "Give it a size, or name a claim.")
     if not access.everywhere and Daemon.REST in survey.desired.doors:
-        reason = "slurmctld does not read the directory, so a job that its users submit through slurmrestd may be held."
+        reason = "slurmctld does not read the directory, so its users' jobs through slurmrestd may be held or refused."
         yield note("rest-without-directory", "slipway_rest", reason, "Have them submit from a login pod.")
     if description.identity.scim and (description.identity.scim.url or "").startswith("http://"):
         reason = "The token would cross the network in clear text."
