@@ -14,9 +14,9 @@ from ..._model.description.common import tolerations
 from ..._model.description.compute import NodeGroup, Partition
 from ..._model.objects import Object
 from ..._model.tree import dig, merge, pruned
-from .. import mariadb, volumes
+from .. import volumes
 from ..partitions import partitions
-from . import credentials, login, names, slurm_conf
+from . import accounting, credentials, login, names, scheduling, slurm_conf
 
 SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSlurmctldScripts")
 
@@ -63,7 +63,7 @@ def _described(description: Description) -> Object:
         "epilogSlurmctldScripts": scripts.controller_epilog,
         "controller": _controller(description),
         "restapi": _rest(description),
-        "accounting": _accounting(description),
+        "accounting": accounting.values(description),
         "loginsets": {each.key: login.values(description, each) for each in login.login_sets(description)},
         "nodesets": {
             **({"slinky": {"enabled": False}} if old else {}),
@@ -75,11 +75,6 @@ def _described(description: Description) -> Object:
         },
     }
     return pruned(tree)
-
-
-def _control_plane(description: Description) -> Object:
-    plane = description.control_plane
-    return {"nodeSelector": plane.node_selector, "tolerations": tolerations(plane.tolerations)}
 
 
 def _controller(description: Description) -> Object:
@@ -96,7 +91,7 @@ def _controller(description: Description) -> Object:
             "resources": {"requests": {"storage": state.size or "4Gi"}},
         },
         "extraConfMap": slurm_conf.slurm_conf(description),
-        "podSpec": _control_plane(description),
+        "podSpec": scheduling.control_plane(description),
         "metrics": {"enabled": True, "serviceMonitor": {"enabled": scraped}} if monitoring.metrics or scraped else None,
     }
 
@@ -107,28 +102,8 @@ def _rest(description: Description) -> Object:
     return {
         "replicas": rest.replicas or 1,
         "slurmrestd": {"image": image, "resources": rest.resources.as_kubernetes()},
-        "podSpec": _control_plane(description),
+        "podSpec": scheduling.control_plane(description),
         "service": {"spec": {"type": rest.service_type}},
-    }
-
-
-def _accounting(description: Description) -> Object:
-    database = description.database
-    if database.backend in (None, "none"):
-        return {"enabled": False}
-    image = names.image(description, description.images.accounting, "slurmdbd")
-    return {
-        "enabled": True,
-        "slurmdbd": {"image": image, "resources": description.control_plane.accounting.as_kubernetes()},
-        "storageConfig": {
-            "host": database.host or mariadb.host(description),
-            "port": database.port or mariadb.PORT,
-            "database": database.name,
-            "username": mariadb.user(description),
-            "passwordKeyRef": credentials.database_password(description).ref,
-        },
-        "extraConfMap": database.conf,
-        "podSpec": _control_plane(description),
     }
 
 
