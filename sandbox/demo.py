@@ -6,6 +6,7 @@ import time
 
 from sandbox import lifecycle
 from sandbox.errors import SandboxError
+from sandbox.image import rootfs
 from sandbox.state import CHECKOUT, State
 
 _LOGIN = ("kubectl", "exec", "--namespace=slurm", "deploy/demo-login-slinky", "--container=login", "--")
@@ -36,9 +37,10 @@ def run_job(state: State) -> str:
 
 def main() -> None:
     state = State.named()
-    lifecycle.up(state)
+    lifecycle.up(state, suites=[rootfs.STABLE])
     inside(state, "ansible-playbook", "--inventory=inventories/sandbox", "slipway.slurm.create", shown=True)
     print(run_job(state))
+    print(f"This is {inside(state, *_LOGIN, 'sinfo', '--version').strip()} from Debian, whatever the image tags say.")
     print(f"Log in:  .venv/bin/python -m sandbox exec kubectl exec -it {' '.join(_LOGIN[2:])} bash")
     print("End it:  .venv/bin/python -m sandbox down")
 

@@ -46,29 +46,33 @@ def unsupported() -> str | None:
     return None
 
 
-def install() -> None:
+def install(suites: Sequence[str] = rootfs.SUITES) -> None:
     """Get whatever is lacking. A host that cannot run a node gets the conda-forge programs alone."""
     with ThreadPoolExecutor() as pool:
         programs = pool.submit(tools.install_programs)
         if not unsupported():
             tools.install_host_packages()
-            rootfs.build()
+            # MariaDB and OpenLDAP always come from stable.
+            list(pool.map(rootfs.build, {rootfs.STABLE, *suites}))
         programs.result()
 
 
-def up(state: State, real_crds: Path | None = None, without: Sequence[str] = ()) -> bool:
+def up(
+    state: State, real_crds: Path | None = None, without: Sequence[str] = (), suites: Sequence[str] = rootfs.SUITES
+) -> bool:
     """Start a sandbox. Returns false if it was running already."""
     if state.running:
         return False
     _check_host(state, real_crds)
-    install()
+    install(suites)
     with cache.locked("sandbox" + str(state.folder).replace("/", "-")[-200:]):
         if state.running:
             return False
         down(state)
         state.logs.mkdir(parents=True)
         state.folder.chmod(0o700)
-        state.options.write_text(json.dumps({"format": 1, "real_crds": str(real_crds or ""), "without": without}))
+        options = {"format": 2, "real_crds": str(real_crds or ""), "without": without, "suites": suites}
+        state.options.write_text(json.dumps(options))
         try:
             _start(state)
         except BaseException:

@@ -54,6 +54,11 @@ class State:
         return list(json.loads(self.options.read_text())["without"])
 
     @property
+    def suites(self) -> list[str]:
+        """The Debian suites whose Slurm the images run."""
+        return list(json.loads(self.options.read_text())["suites"])
+
+    @property
     def pid_file(self) -> Path:
         return self.folder / "pid"
 

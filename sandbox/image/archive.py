@@ -1,17 +1,20 @@
 """The sandbox's images, and how they get into containerd.
 
-Unpacking the Debian tree at every start would take longer than all the rest. So the images' lower layer holds
-only a marker, and the cached tree is mounted, read-only, over the place where containerd unpacked that.
+Unpacking the Debian trees at every start would take longer than all the rest. So the images' lower layer holds
+only a marker, and a cached tree is mounted, read-only, over the place where containerd unpacked that.
 """
 
 import hashlib
 import io
 import json
 import platform
+import re
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from sandbox.image import rootfs
 from sandbox.process import run
 
 SLURM = "sandbox.local/slurm:1"
@@ -27,27 +30,44 @@ _EMPTY_FILES = ("etc/standin-gres.conf",)
 _LINKS = {f"etc/{name}.cache": f"nsscache/{name}.cache" for name in ("passwd", "group", "shadow")}
 
 
+class _Image(NamedTuple):
+    suite: str
+    tags: Sequence[str]
+    command: dict[str, list[str]]
+
+
 def load(archive: Path) -> None:
     run("ctr", "--namespace", "k8s.io", "images", "import", archive)
 
 
-def load_ours(archive: Path, rootfs: Path, aliases: Iterable[str]) -> None:
-    archive.write_bytes(_archive((*_SLURM_TAGS, *aliases)))
+def load_ours(archive: Path, suites: Collection[str], aliases: Iterable[str]) -> None:
+    """Load every image. With only one of the Debian suites, every Slurm tag runs that suite's Slurm."""
+    tags: dict[str, list[str]] = {suite: [] for suite in suites}
+    for tag in (*_SLURM_TAGS, *aliases):
+        tags[_suite_of(tag) if len(suites) > 1 else next(iter(suites))].append(tag)
+    images = [_Image(suite, names, {"Cmd": ["tini", "--", "sleep", "infinity"]}) for suite, names in tags.items()]
+    images.append(_Image(rootfs.STABLE, _MARIADB_TAGS, {"Entrypoint": ["standin-mariadb"], "Cmd": ["mariadbd"]}))
+    archive.write_bytes(_archive(images))
     load(archive)
-    # Once the tree is mounted, it hides the marker.
+    # Once a tree is mounted, it hides its marker.
     for marker in _SNAPSHOTS.glob(f"*/fs/{_MARKER}"):
-        run("mount", "--bind", "--read-only", rootfs, marker.parent)
+        run("mount", "--bind", "--read-only", rootfs.build(marker.read_text()), marker.parent)
 
 
-def _archive(slurm_tags: tuple[str, ...]) -> bytes:
+def _suite_of(tag: str) -> str:
+    """Debian has no Slurm 25.05 or 25.11, so every tag that names a release before 26.05 runs stable's."""
+    named = re.search(r":v?(\d\d\.\d\d)", tag)
+    return rootfs.STABLE if named and named[1] < "26.05" else rootfs.UNSTABLE
+
+
+def _archive(images: Iterable[_Image]) -> bytes:
     """A docker-archive."""
-    layers = {"lower.tar": _tar([_file(_MARKER, b"")]), "upper.tar": _tar(_upper_layer())}
-    images: list[tuple[tuple[str, ...], dict[str, list[str]]]] = [
-        (slurm_tags, {"Cmd": ["tini", "--", "sleep", "infinity"]}),
-        (_MARIADB_TAGS, {"Entrypoint": ["standin-mariadb"], "Cmd": ["mariadbd"]}),
-    ]
-    files, manifest = dict(layers), []
-    for index, (tags, command) in enumerate(images):
+    upper = _tar(_upper_layer())
+    files: dict[str, bytes] = {}
+    manifest = []
+    for index, (suite, tags, command) in enumerate(images):
+        layers = {f"{suite}.tar": _tar([_file(_MARKER, suite.encode())]), "upper.tar": upper}
+        files.update(layers)
         config = {
             "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],
             "os": "linux",

@@ -1,12 +1,15 @@
-"""The Debian file tree under every image of the sandbox."""
+"""The Debian file trees under the sandbox's images, one for each Slurm release."""
 
 import hashlib
+import re
 import shutil
 import sys
 from pathlib import Path
 
 from sandbox import cache
 from sandbox.process import run
+
+STABLE, UNSTABLE = SUITES = ("stable", "unstable")
 
 _PACKAGES = (
     *("slurmctld", "slurmd", "slurmdbd", "slurmrestd", "sackd", "slurm-client", "slurm-wlm-jwt-plugin", "munge"),
@@ -33,23 +36,34 @@ _ARGUMENTS = (
     f"--essential-hook={_USERS}",
     f"--customize-hook={_TIDY}",
     "--format=directory",
-    "trixie",
 )
+_SOURCES = {
+    STABLE: ("trixie",),
+    # Its index expires after a week, and mirrors lag. Its containerd is the newest that the sandbox is tested with.
+    UNSTABLE: ('--aptopt=Acquire::Check-Valid-Until "false"', "--include=containerd", "unstable"),
+}
 
 
-def build() -> Path:
+def build(suite: str = STABLE) -> Path:
     """The tree's folder in the cache, where it is built first if it is not there."""
-    folder = cache.root() / "rootfs" / hashlib.sha256(repr(_ARGUMENTS).encode()).hexdigest()[:12]
+    arguments = (*_ARGUMENTS, *_SOURCES[suite])
+    folder = cache.root() / "rootfs" / hashlib.sha256(repr(arguments).encode()).hexdigest()[:12]
     if folder.exists():
         return folder
-    with cache.locked("rootfs"):
+    with cache.locked(f"rootfs-{suite}"):
         if not folder.exists():
-            print("Building the Slurm image from Debian packages, which is done once", file=sys.stderr)
+            print(f"Building the Slurm image from Debian {suite}'s packages, which is done once", file=sys.stderr)
             partial = folder.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             # The tree holds setuid programs, which other users of the host have no business with.
             partial.parent.mkdir(mode=0o700, exist_ok=True)
             # In a mount namespace, so that an interrupted build leaves no mounts behind.
-            run("unshare", "--mount", "mmdebstrap", *_ARGUMENTS, partial)
+            run("unshare", "--mount", "mmdebstrap", *arguments, partial)
             partial.rename(folder)
     return folder
+
+
+def slurm_version(suite: str) -> str:
+    """The Slurm in a suite's tree, such as 24.11.5. Debian unstable moves, so nothing may assume its version."""
+    packages = (build(suite) / "var/lib/dpkg/status").read_text()
+    return str(re.findall(r"^Package: slurmctld\n(?:.+\n)*?Version: ([\d.]+)", packages, re.MULTILINE)[0])

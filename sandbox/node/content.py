@@ -4,7 +4,7 @@ import sys
 
 from sandbox import charts
 from sandbox.errors import SandboxError
-from sandbox.image import archive, rootfs
+from sandbox.image import archive
 from sandbox.standin.registry import FRONT_ENDS
 from sandbox.state import State
 
@@ -15,7 +15,7 @@ def main(state: State) -> None:
         raise SandboxError(f"There is no stand-in called {', '.join(unknown)}. Choose from {', '.join(names)}.")
     charts.package(state.folder / "charts", state.real_crds)
     aliases = sorted({image for each in FRONT_ENDS for image in each.images})
-    archive.load_ours(state.folder / "images.tar", rootfs.build(), aliases)
+    archive.load_ours(state.folder / "images.tar", state.suites, aliases)
 
 
 if __name__ == "__main__":

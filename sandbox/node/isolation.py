@@ -6,6 +6,8 @@ from pathlib import Path
 from sandbox.process import run
 from sandbox.state import ADDRESS, INSIDE, NODE_NAME, State
 
+_UNIFIED = Path("/sys/fs/cgroup/unified")
+
 # The kubelet sets these for the whole host unless they already read as it wants.
 _SYSCTLS = {
     "vm/overcommit_memory": 1,
@@ -19,10 +21,13 @@ _SYSCTLS = {
 
 def isolate(state: State) -> None:
     _mask_files(state)
+    # A host with both kinds of cgroups shows only version 2, as Slurm's images and newer kubelets expect.
+    if _UNIFIED.is_mount():
+        run("mount", "--bind", _UNIFIED, _UNIFIED.parent)
     # With read-only cgroups, pods stay in the caller's cgroup and make none.
     for line in Path("/proc/mounts").read_text().splitlines():
         _, target, kind, *_ = line.split()
-        if kind in ("cgroup", "cgroup2"):
+        if kind in ("cgroup", "cgroup2") and Path(target).is_mount():
             run("mount", "-o", "remount,bind,ro", target)
     run("mount", "--make-rshared", "/")
     _network()

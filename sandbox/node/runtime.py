@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -58,6 +59,22 @@ _KUBELET = {
     "volumeStatsAggPeriod": "1h",
 }
 
+# Pods get no cgroups. In rootless mode runc does without, unless the bundle asks for one, as containerd 2 always does.
+_RUNC = """\
+#!/bin/sh
+case " $* " in *" create --bundle "*) {python} -IS {folder}/no_cgroups.py "$@" || exit ;; esac
+exec {runc} --rootless=true "$@"
+"""
+_NO_CGROUPS = """\
+import json, sys
+with open(sys.argv[sys.argv.index("--bundle") + 1] + "/config.json", "r+") as file:
+    bundle = json.load(file)
+    bundle["linux"].update(cgroupsPath=None, resources=None)
+    file.seek(0)
+    file.truncate()
+    json.dump(bundle, file)
+"""
+
 # The kubelet alone sees a larger machine. Its other mounts must still reach containerd.
 _ENLARGE = """
 mount --make-private /proc && mount --make-private /sys &&
@@ -68,8 +85,8 @@ mount --bind "$0/meminfo" /proc/meminfo && mount --bind "$0/system" /sys/devices
 def start_containerd(daemons: Daemons, state: State) -> None:
     folder = state.folder / "runtime"
     folder.mkdir()
-    # In rootless mode, runc does without cgroups.
-    (folder / "runc").write_text(f'#!/bin/sh\nexec {shutil.which("runc")} --rootless=true "$@"\n')
+    (folder / "no_cgroups.py").write_text(_NO_CGROUPS)
+    (folder / "runc").write_text(_RUNC.format(python=sys.executable, folder=folder, runc=shutil.which("runc")))
     (folder / "runc").chmod(0o755)
     (folder / "pods.conflist").write_text(json.dumps(_CNI))
     (folder / "containerd.toml").write_text(_CONTAINERD.format(image=SLURM, plugins=CNI_PLUGINS, folder=folder))

@@ -12,6 +12,7 @@ import yaml
 
 from sandbox import charts, lifecycle
 from sandbox.errors import SandboxError
+from sandbox.image import rootfs
 from sandbox.rehearsal.fitting import NAMESPACE, PASSWORD, Fitter, Tree, departures, with_workers
 from sandbox.state import CHECKOUT, State
 
@@ -64,7 +65,7 @@ def rehearse(folder: Path, state: State, *, keep: bool = False) -> None:
         raise SandboxError(f"A description in {folder} is not as the playbook writes them: {error!r}.") from None
     aside = sorted({*departures(kit.before, before), *departures(kit.after, after)})
     print(f"Left out or replaced: {', '.join(aside) or 'nothing'}", flush=True)
-    if not lifecycle.up(state):
+    if not lifecycle.up(state, suites=[rootfs.STABLE]):
         raise SandboxError(f"A rehearsal needs a sandbox of its own, and {state.folder} is running. Take it down.")
     try:
         stage = _Stage(state, before["name"], before["namespace"])

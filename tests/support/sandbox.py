@@ -110,9 +110,9 @@ class Sandbox:
         """The webhook's Service answers a moment after its pod is ready."""
         self.wait_for("admission", lambda: self.ask_slinky_admission().returncode == 0)
 
-    def tag_image(self, name):
-        """Give the Slurm image one more name, which includes its registry."""
-        self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", SLURM, name)
+    def tag_image(self, name, source=SLURM):
+        """Give a Slurm image, by default the newest, one more name, which includes its registry."""
+        self.run("ctr", "--namespace", "k8s.io", "images", "tag", "--force", source, name)
 
     def remove_namespace(self, *names, wait=False):
         """Delete namespaces and end their pods at once. Wait only if a name is to be used again."""
