@@ -17,6 +17,7 @@ from .._model.plan import Change, Impact
 from .._model.readiness import Target
 from .._model.release import Record, ReleaseSpec
 from .._model.secret import SecretSpec
+from .._model.slurm_conf.syntax import Configuration
 from .._model.version import Version
 from .adoption import Found, Origin, Reading
 from .course import Course
@@ -208,6 +209,19 @@ class Platform(ABC):
     @abstractmethod
     def desired(self, description: Description, live: Live) -> Desired:
         """The state to reach. Where there is a cluster, each `X_secret` has been read into its `X`."""
+
+    @abstractmethod
+    def final_values(self, description: Description) -> Object:
+        """The chart's values or the spec, with the overrides merged in, as far as they are known offline."""
+
+    def applied_values(self, description: Description, live: Live) -> Object | None:
+        """The values or the spec that the cluster was last given."""
+        record = live.release(description.release_name, description.namespace)
+        return dict(record.values) if record else None
+
+    @abstractmethod
+    def configuration(self, description: Description, values: Object) -> Configuration:
+        """What Slurm's daemons read when the cluster has these values."""
 
     @abstractmethod
     def installed(self, description: Description, live: Live) -> Installed | None: ...

@@ -13,6 +13,7 @@ from .._model.description.cluster import RUN_SETTINGS, Description
 from .._model.description.reading import outside, settings
 from .._model.findings import Finding, blocker
 from .._model.schema.containers import section_of
+from .._model.slurm_conf.syntax import Configuration
 from .interface import Platform
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
@@ -47,6 +48,12 @@ def check(description: Description, unreadable: Collection[Finding] = ()) -> lis
         fix = f"Write one of: {', '.join(PLATFORMS)}. The nearest is '{nearest}'."
         found.append(blocker("invalid-value", "slipway_platform", f"'{description.platform}' is no platform.", fix))
     return [*unreadable, *outside(found, unreadable)]
+
+
+def configuration(description: Description) -> Configuration:
+    """What Slurm's daemons would read, overrides and the platform's own settings included."""
+    platform = PLATFORMS[description.platform]
+    return platform.configuration(description, platform.final_values(description))
 
 
 def is_honoured(key: str, honoured: Collection[str]) -> bool:

@@ -59,7 +59,7 @@ def _part(entry: Object, default: Object, text_key: str, separator: str) -> Obje
     for name in part.keys() & _CONTAINERS:
         if image := _image(dig(part, name, "image"), dig(default, name, "image")):
             part[name] = {**part[name], "image": image}
-    conf = {key: _as_rendered(value) for key, value in entries(part.pop(f"{text_key}Map", None)).items()}
+    conf = {key: as_rendered(value) for key, value in entries(part.pop(f"{text_key}Map", None)).items()}
     if text := part.get(text_key):
         # The text hides the map. It can become one only in the chart's order: any other would restart the daemon.
         conf = pairs(str(text).split(separator))
@@ -86,10 +86,10 @@ def _image(given: Any, default: Any) -> Object | None:
     return None
 
 
-def _as_rendered(value: Any) -> str:
+def as_rendered(value: Any) -> str:
     """Helm holds every number as a float, which Go prints with an exponent from a million on."""
     if isinstance(value, list):
-        return ",".join(_as_rendered(item) if item else str(item).lower() for item in value)
+        return ",".join(as_rendered(item) if item else str(item).lower() for item in value)
     if not value or isinstance(value, bool):
         return "true" if value else ""
     if isinstance(value, int | float) and abs(value) >= 1e6:

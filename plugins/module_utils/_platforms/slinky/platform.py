@@ -9,6 +9,7 @@ from ..._model.findings import Finding
 from ..._model.objects import Object, Ref
 from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
+from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig, merge
 from .. import charts, database_probe, login_cost, mariadb, volumes
 from ..adoption import Found, Origin, Reading
@@ -16,6 +17,7 @@ from ..course import Course
 from ..holdings import DatabaseSite, Holdings
 from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
+from .configuration import configuration
 from .holdings import database_site, holdings
 from .values import enabled, values
 
@@ -53,6 +55,12 @@ class Slinky(Platform):
             webhook=operator.webhook(description),
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
         )
+
+    def final_values(self, description: Description) -> Object:
+        return values(description)
+
+    def configuration(self, description: Description, values: Object) -> Configuration:
+        return configuration(description, values)
 
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)

@@ -10,10 +10,12 @@ from ..._model.objects import Object, Ref
 from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.secret import SecretSpec
+from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig
 from .. import charts, database_probe, mariadb, owned, volumes
 from ..adoption import Found, Origin, Reading
 from ..coreweave import conditions, nodesets
+from ..coreweave.configuration import configuration
 from ..course import Course
 from ..holdings import DatabaseSite, Holdings
 from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
@@ -74,6 +76,12 @@ class Sunk(Platform):
                 if each
             ],
         )
+
+    def final_values(self, description: Description) -> Object:
+        return values(description)
+
+    def configuration(self, description: Description, values: Object) -> Configuration:
+        return configuration(description, values)
 
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding
+from ..._model.objects import Object
 from ..._model.plan import Change, Impact
+from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig
 from ..._model.version import Version
 from ..adoption import Found, Origin, Reading
 from ..coreweave import nodesets
+from ..coreweave.configuration import configuration
 from ..course import Course
 from ..holdings import Holdings
 from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
@@ -57,6 +60,15 @@ class SunkCluster(Platform):
                 *([login.cost(description, effective)] if description.login.enabled else []),
             ],
         )
+
+    def final_values(self, description: Description) -> Object:
+        return manifest.spec(description, shapes.choose(description, Live()))
+
+    def applied_values(self, description: Description, live: Live) -> Object | None:
+        return running["spec"] if (running := live.get(shapes.ref(description))) else None
+
+    def configuration(self, description: Description, values: Object) -> Configuration:
+        return configuration(description, values)
 
     def installed(self, description: Description, live: Live) -> Installed | None:
         if not (running := live.get(shapes.ref(description))):
