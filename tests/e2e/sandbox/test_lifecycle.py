@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from sandbox import lifecycle
+from sandbox.image import rootfs
 from sandbox.state import CHECKOUT, State
 from tests.support.sandbox import Sandbox
 
@@ -60,7 +61,20 @@ def read_all(pids, name):
     return found
 
 
-def test_the_host_is_as_it_was_after_down(sandbox, tmp_path):
+@pytest.fixture(params=["the host's containerd", "containerd 2"])
+def containerd(request, tmp_path, monkeypatch):
+    """The version that a sandbox started now will run."""
+    if request.param == "containerd 2":
+        (folder := tmp_path / "bin").mkdir()
+        for name in ("containerd", "containerd-shim-runc-v2", "ctr"):
+            (folder / name).symlink_to(rootfs.build(rootfs.UNSTABLE) / "usr/bin" / name)
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    version = re.search(r"\d+\.\d+\.\d+", subprocess.check_output(["containerd", "--version"], text=True))[0]
+    assert request.param != "containerd 2" or version.startswith("2.")
+    return version
+
+
+def test_the_host_is_as_it_was_after_down(sandbox, tmp_path, containerd):
     folder, before = tmp_path / "state", host()
     try:
         assert "is up" in cli(folder, "up").stdout
@@ -69,6 +83,7 @@ def test_the_host_is_as_it_was_after_down(sandbox, tmp_path):
         second.run("kubectl", "run", "only-here", "--image=sandbox.local/slurm:1")
         second.run("kubectl", "wait", "--for=condition=Ready", "pod/only-here", "--timeout=180s")
         assert sandbox.kubectl("get", "pod/only-here", "--ignore-not-found") is None
+        assert containerd in second.kubectl("get", "node/sandbox")["status"]["nodeInfo"]["containerRuntimeVersion"]
         processes = processes_beside(second.state.pid())
         assert b"sleep\0infinity\0" in read_all(processes, "cmdline")
         assert read_all(processes, "cgroup") == read_all(["self"], "cgroup")

@@ -1,8 +1,11 @@
 """What the node offers to pods."""
 
 import uuid
+from pathlib import Path
 
 import pytest
+
+from sandbox.image import rootfs
 
 
 @pytest.fixture
@@ -79,3 +82,18 @@ def test_a_playbook_runs_inside(sandbox, tmp_path):
     local = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
     play = sandbox.playbook(playbook, {"all": {"hosts": hosts, "vars": local}})
     assert (play.rc, play.changed, play.failed, play.recap["bad"]["failed"]) == (2, 1, 1, 1), play.output
+
+
+@pytest.mark.parametrize(("tag", "suite"), [("24.11", "stable"), ("25.11", "stable"), ("26.05", "unstable")])
+def test_a_tag_runs_the_slurm_of_its_debian_suite(sandbox, namespace, tag, suite):
+    run = ("kubectl", "run", "pod", "-n", namespace, f"--image=sandbox.local/slurm:{tag}")
+    sandbox.run(*run)
+    sandbox.run("kubectl", "wait", "--for=condition=Ready", "pod/pod", "-n", namespace, "--timeout=180s")
+    assert sandbox.in_pod(namespace, "pod", "slurmctld", "-V").split()[1] == rootfs.slurm_version(suite)
+    assert rootfs.slurm_version("stable").startswith("24.11.")
+    assert rootfs.slurm_version("unstable") > "26.05"
+
+
+def test_pods_see_cgroup_v2_wherever_the_host_has_it(sandbox):
+    hosts = "cgroup2fs" if " cgroup2 " in Path("/proc/mounts").read_text() else "tmpfs"
+    assert sandbox.run("stat", "--file-system", "--format=%T", "/sys/fs/cgroup").stdout.strip() == hosts
