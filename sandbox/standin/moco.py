@@ -98,7 +98,7 @@ def _stateful_set(cluster: Object, live: Object | None) -> Object:
     labels, spec = _labels(cluster), cluster["spec"]
     mysqld = {
         "name": "mysqld",
-        "image": "sandbox.local/slurm:1",
+        "image": "sandbox.local/slurm:24.11",
         "command": ["standin-mariadb", "--init-file=/mysql-credentials/standin.sql", "--innodb-lock-wait-timeout=900"],
         "env": [
             {"name": "MARIADB_RANDOM_ROOT_PASSWORD", "value": "1"},

@@ -11,4 +11,4 @@ spec:
     spec:
       terminationGracePeriodSeconds: 0
       containers:
-        - {name: moco-controller, image: "sandbox.local/slurm:1"}
+        - {name: moco-controller, image: "sandbox.local/slurm:24.11"}

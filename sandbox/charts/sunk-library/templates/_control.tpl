@@ -45,7 +45,7 @@ spec:
     spec:
       containers:
         - name: {{ . }}
-          image: sandbox.local/slurm:1
+          image: sandbox.local/slurm:24.11
           env: [{name: CONFIG, value: {{ (get $ . | default dict).config | default dict | toJson | toJson }}}]
 {{- end }}
 {{- end }}

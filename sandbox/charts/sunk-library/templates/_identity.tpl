@@ -26,7 +26,7 @@ terminationGracePeriodSeconds: 0
 affinity: {{ $c.affinity | default dict | toJson }}
 containers:
   - name: nsscache
-    image: sandbox.local/slurm:1
+    image: sandbox.local/slurm:24.11
     command: [standin-nsscache, {{ $c.name }}, {{ last . | quote }}]
     env:
       - {name: SETTINGS, value: {{ toJson $settings | toJson }}}

@@ -27,7 +27,7 @@ spec:
     spec:
       terminationGracePeriodSeconds: 0
       containers:
-        - {name: manager, image: "sandbox.local/slurm:1"}
+        - {name: manager, image: "sandbox.local/slurm:24.11"}
 {{- end }}
 
 {{- if .Values.cwdb }}{{ include "provider.cwdb" . }}{{ end }}

@@ -62,7 +62,7 @@ spec:
     spec:
       containers:
         - name: mysql
-          image: sandbox.local/slurm:1
+          image: sandbox.local/slurm:24.11
           command: [standin-mariadb]
           env:
             - {name: MARIADB_DATABASE, value: slurm_acct_db}
@@ -87,7 +87,7 @@ spec:
       restartPolicy: OnFailure
       containers:
         - name: migrate
-          image: sandbox.local/slurm:1
+          image: sandbox.local/slurm:24.11
           command:
             - bash
             - -c

@@ -20,7 +20,7 @@ spec:
       affinity: {{ $operator.affinity | default dict | toJson }}
       tolerations: {{ $operator.tolerations | default list | toJson }}
       containers:
-        - {name: manager, image: "sandbox.local/slurm:1"}
+        - {name: manager, image: "sandbox.local/slurm:24.11"}
 {{- if .Values.priorityClass.enabled }}
 ---
 apiVersion: scheduling.k8s.io/v1
@@ -43,7 +43,7 @@ spec:
       nodeSelector: {nvidia.com/gpu.present: "true"}
       containers:
         - name: plugin
-          image: sandbox.local/slurm:1
+          image: sandbox.local/slurm:24.11
           env: [{name: DP_DISABLE_HEALTHCHECKS, value: {{ ternary "" "all" (not (empty .healthCheck)) | quote }}}]
 {{- end }}
 {{- end }}
