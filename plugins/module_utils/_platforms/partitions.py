@@ -7,6 +7,9 @@ from dataclasses import replace
 from .._model.description.cluster import Description
 from .._model.description.compute import Partition
 
+KEEP_STATES = {"ReconfigFlags": "KeepPartState"}
+"""For slurm.conf on every platform. Without it, each start of slurmctld opens the partitions that were closed."""
+
 
 def partitions(description: Description) -> list[Partition]:
     """At least one, exactly one of them the default."""

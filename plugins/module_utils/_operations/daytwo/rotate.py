@@ -13,12 +13,13 @@ from ..._model.readiness import rolled_out
 from ..._platforms.interface import Daemon, Part
 from ..cluster.converge import converge, settled
 from ..cluster.journal import journaled, obstacles, unfinished
+from ..cluster.partition_states import review_reopening
 from ..cluster.planning import plan_cluster
 from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
 from ..upgrade.gates import silence
-from .credentials import CHOICES, LDAP, SCIM, Rotation, breaks, rotate, rotations
+from .credentials import CHOICES, JWT, LDAP, SCIM, Rotation, breaks, rotate, rotations
 from .running import running
 
 
@@ -35,6 +36,7 @@ def rotate_credentials(tools: Tools, description: Description, wanted: Sequence[
     warnings = [breaks(name) for name in (*(each.name for each in due), *(directory if identity.changes else ()))]
     # A killed run may have left a Secret deleted, and the journal has what it held.
     faults = [each for each in seen.findings if not (resumed and each.id == "secret-missing")]
+    faults += review_reopening(seen, own.changes, applies_values=False) if JWT in wanted else ()
     plan = settled(description, Plan.of([Plan(findings=(*halfway, *faults, *warnings)), own, identity]))
     if tools.check_mode or blockers(plan.findings):
         return plan

@@ -1,6 +1,6 @@
 """Takes a cluster out of service, and puts it back as it was.
 
-slurmctld forgets the state of a partition when it restarts, and remembers a drain, so both are used.
+Without KeepPartState, slurmctld forgets a partition's state when it restarts. It remembers a drain, so both are used.
 """
 
 from __future__ import annotations

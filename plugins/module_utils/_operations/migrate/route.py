@@ -18,6 +18,7 @@ from ..._platforms.registry import PLATFORMS
 from ..cluster import record
 from ..cluster.argocd import Delivered
 from ..cluster.journal import obstacles, unfinished
+from ..cluster.partition_states import review_reopening
 from ..cluster.tools import Tools
 from ..upgrade.staging import in_stage
 from . import origin
@@ -156,6 +157,8 @@ def plan_route(tools: Tools, description: Description, route: Route) -> RoutePla
         findings += plan.findings
     if not route.earlier:  # What is left of a leg that was cut short differs from the leg that was approved.
         findings += unapproved(description, changes)
+        for first, _ in legs[:1]:
+            findings += review_reopening(first.passage.survey(first.passage.before), changes)
     findings += _remainder(description, route)
     return RoutePlan(route, legs, Plan(tuple(changes), tuple(dict.fromkeys(findings))))
 

@@ -1,0 +1,102 @@
+"""Partitions' states across a restart of slurmctld.
+
+With `ReconfigFlags=KeepPartState`, our default, slurmctld takes a partition's state from its saved state and ignores
+slurm.conf. So a state that was set by hand survives, and one that the description changes must be set by command.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+from ..._clients.slurm import SlurmError
+from ..._model.findings import Finding, hazard
+from ..._model.objects import Ref
+from ..._model.plan import Action, Change, Impact, Plan
+from ..._model.slurm import listed
+from ..._model.slurm_conf.syntax import Configuration, Place
+from ..._platforms import registry
+from .survey import Survey
+
+_UP = "up"
+
+
+def plan_described_states(seen: Survey) -> Plan:
+    """Sets each state that differs from the one last applied. Run it before the values go out, so a rerun finds it."""
+    applied, wanted = _applied(seen), registry.configuration(seen.description)
+    if not applied or not (moved := _moved(seen, applied, wanted)):
+        return Plan()
+    try:
+        now = seen.slurm.partition_states()
+    except SlurmError:  # review_reopening stops a run that needs the answer.
+        return Plan()
+    # A partition that an admin closed further than the description did is theirs to open.
+    due = {
+        name: new
+        for name, (old, new) in moved.items()
+        if name in now and now[name] != new and (new != _UP or now[name] == old)
+    }
+    changes = (
+        Change(
+            Action.UPDATE,
+            Ref("slurm", "SlurmPartition", name, seen.description.namespace),
+            impact=Impact.NONE,
+            detail=f"sets its state from {now[name]} to {state}",
+        )
+        for name, state in due.items()
+    )
+    return Plan(tuple(changes), steps=tuple(partial(seen.slurm.set_partition_state, *each) for each in due.items()))
+
+
+def review_reopening(seen: Survey, changes: Sequence[Change], applies_values: bool = True) -> Iterator[Finding]:
+    """Hazards for partitions that these changes would leave in another state than the admin means."""
+    if not changes or not (applied := _applied(seen)):
+        return
+    wanted = registry.configuration(seen.description) if applies_values else applied
+    if _keeps_states(wanted):
+        yield from _unsettable(seen, _moved(seen, applied, wanted))
+    elif applied.settings != wanted.settings or any(each.impact is not Impact.NONE for each in changes):
+        with suppress(SlurmError):  # This change may be the one that brings slurmctld back.
+            states = seen.slurm.partition_states()
+            configured = _configured(applied, seen.desired.partitions)
+            if closed := [name for name, state in configured.items() if states.get(name, _UP) not in (_UP, state)]:
+                reason = f"A restart of slurmctld would open the {listed(closed, 'partition')}, closed by hand."
+                fix = (
+                    "Run create with KeepPartState in slipway_slurm_conf.ReconfigFlags. That is the default, unless"
+                    " you set the key or slipway_adopted leaves it out."
+                )
+                yield hazard("partition-reopens", "slipway_slurm_conf.ReconfigFlags", reason, fix)
+
+
+def _unsettable(seen: Survey, moved: Mapping[str, object]) -> Iterator[Finding]:
+    try:
+        if moved:
+            seen.slurm.partition_states()
+    except SlurmError as error:
+        reason = f"The state of the {listed(list(moved), 'partition')} cannot be set, as {error.why}."
+        yield hazard("slurm-silent", "slipway_partitions", reason, "Bring slurmctld back first, with the old state.")
+
+
+def _applied(seen: Survey) -> Configuration | None:
+    values = seen.platform.applied_values(seen.description, seen.live) if seen.installed else None
+    return seen.platform.configuration(seen.description, values) if values else None
+
+
+def _keeps_states(configuration: Configuration) -> bool:
+    return "keeppart" in configuration.values(Place.SLURM).get("reconfigflags", "").lower()
+
+
+def _configured(configuration: Configuration, partitions: Iterable[str]) -> dict[str, str]:
+    """Each partition's state in slurm.conf. SUNK makes those with no line of their own from its entry `auto`."""
+    lines = [each for each in configuration.settings if each.place is Place.PARTITION]
+    named = {each.line for each in lines}
+    states = {each.line: each.value.lower() for each in lines if each.key.lower() == "state"}
+    return {name: states.get(name if name in named else "auto") or states.get("DEFAULT", _UP) for name in partitions}
+
+
+def _moved(seen: Survey, applied: Configuration, wanted: Configuration) -> dict[str, tuple[str, str]]:
+    """The old and the new state of each partition that stays and whose configured state changes."""
+    staying = set(seen.desired.partitions).intersection(seen.installed.partitions if seen.installed else ())
+    old, new = _configured(applied, staying), _configured(wanted, staying)
+    return {name: (old[name], new[name]) for name in sorted(staying) if old[name] != new[name]}
