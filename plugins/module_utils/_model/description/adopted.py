@@ -9,7 +9,7 @@ from typing import Any
 from ..objects import Object
 from ..schema.containers import RAW, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import OBJECT_NAME, RELEASE
+from ..schema.scalars import OBJECT_NAME, RELEASE, Count
 from ..version import Version
 
 
@@ -42,6 +42,9 @@ def _departed(values: Object, left_out: Mapping[str, Any], instead: Any) -> Obje
 @dataclass(frozen=True, kw_only=True)
 class Adopted:
     version: Version | None = setting(RELEASE, "The release that ran when the cluster was adopted.", None)
+    format: int = setting(
+        Count(1, 2), "Under 1, each list in the overrides replaces ours, and the defaults for GPUs are left out.", 1
+    )
     values: Departures = setting(Section(Departures), "How its values depart from ours.", Departures())
     operator_values: Departures = setting(Section(Departures), "The same for the operator's.", Departures())
     secrets: tuple[str, ...] = setting(
@@ -52,3 +55,8 @@ class Adopted:
         "The Argo CD Application that writes the cluster's own. It is removed, and what it made stays.",
         None,
     )
+
+    @property
+    def is_format_1(self) -> bool:
+        """False for a cluster that was not adopted."""
+        return self.version is not None and self.format == 1
