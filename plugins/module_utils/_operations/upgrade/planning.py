@@ -24,6 +24,7 @@ from ..._platforms.interface import Part
 from ..backup.take import backup_needs, foresee_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
+from ..cluster.partition_states import review_reopening
 from ..cluster.planning import plan_record
 from ..cluster.rolls import rolling_groups
 from ..cluster.stages import classified, plan_stages
@@ -93,6 +94,7 @@ def plan_upgrade(seen: Survey, done: Mapping[str, Any] | None = None) -> Upgrade
     changes = [each for each in planned.whole.changes if each.ref.kind != "Backup"]
     backup = backup_needs(seen) if staging.BACKUP in stages else ()
     findings += [*seen.desired.findings, *preflight(seen, changes, False, RESTARTS, backup), *_safeguards(planned)]
+    findings += review_reopening(seen, changes)
     if not planned.resumes:  # What is left of a stage that was cut short differs from the stage that was approved.
         findings += unapproved(seen.description, planned.whole.changes)
     return replace(planned, findings=tuple(dict.fromkeys(findings)))
