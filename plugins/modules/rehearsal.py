@@ -9,7 +9,8 @@ version_added: 0.1.0
 description:
   - Writes C(OUTPUT/HOST/rehearsal/) on the controller, for C(python -m sandbox rehearse). It holds a copy of a backup
     without its keys and passwords, the description that the backup was taken under, and the one that is given.
-  - It only reads the backups, and asks neither Kubernetes nor the directory. The copy is not encrypted.
+  - It only reads the backups, and asks neither Kubernetes nor the directory.
+  - The copy is encrypted with the key or passphrase of C(slipway_backup).
 options:
   backup:
     description: The backup's name, or V(latest).

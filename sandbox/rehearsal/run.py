@@ -1,6 +1,7 @@
 """Loads what the rehearsal playbook wrote, and runs the route. The folder that it is given is only read."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -58,6 +59,9 @@ class Kit:
 
 def rehearse(folder: Path, state: State, *, keep: bool = False) -> None:
     kit = Kit.read(folder)
+    lock = kit.manifest["encryption"]
+    if lock != "none" and not os.environ.get(variable := f"SLIPWAY_BACKUP_{lock.upper()}"):
+        raise SandboxError(f"The copy in {folder} is encrypted. Set {variable} to the backup's {lock}.")
     fitter = Fitter(kit.manifest["cluster_name"])
     try:
         before, after = fitter.fit(kit.before), fitter.fit(kit.after)

@@ -46,7 +46,7 @@ def test_a_backup_goes_through_the_route_and_its_jobs_do_not_run(tmp_path):
         assert (play.rc, sandbox.audit.writes(mark)) == (0, []), play.output
 
     kit, name = tmp_path / "out/hpc/rehearsal", f"tests-{os.getpid()}-rehearsal"
-    given, env = files(kit), {**os.environ, "SLIPWAY_SANDBOX": name}
+    given, env = files(kit), {**os.environ, "SLIPWAY_SANDBOX": name, "SLIPWAY_BACKUP_PASSPHRASE": "only-for-this-test"}
     command = [sys.executable, "-m", "sandbox", "rehearse", kit]
     done = subprocess.run(command, cwd=CHECKOUT, env=env, stdout=subprocess.PIPE, text=True, check=False)
     print(done.stdout)

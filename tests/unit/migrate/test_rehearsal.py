@@ -9,12 +9,13 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_stor
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
 from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, HOST_KEYS, STATE
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blockers, settle
 from ansible_collections.slipway.slurm.plugins.module_utils._task_run import FILES_TO_WRITE
 
 from sandbox.errors import SandboxError
 from sandbox.rehearsal.fitting import Fitter, departures, nearest, with_workers
-from sandbox.rehearsal.run import Kit
+from sandbox.rehearsal.run import Kit, rehearse
+from sandbox.state import State
 from tests.support import archives
 from tests.support.clusters import SLINKY, checked, desired
 from tests.support.modules import changed, ids, ok, run_module
@@ -102,13 +103,16 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_copy_has_the_data_and_no_secret_and_the_store_is_only_read(described, tmp_path):
+def test_the_copy_has_the_data_and_no_secret_and_the_store_is_only_read(described, tmp_path, monkeypatch):
     store = files(tmp_path / "store")
     assert changed(run_module("rehearsal", {"description": described}, check=True))
     assert not (tmp_path / "out").exists()
     result = ok(run_module("rehearsal", {"description": described}))
     assert files(tmp_path / "store") == store
-    copy = archives.read(Folder(f"{result['folder']}/backups", "hpc"), lock=Lock("none"))
+    copies = Folder(f"{result['folder']}/backups", "hpc")
+    with pytest.raises(Failure, match="needs a key"):
+        archives.read(copies, lock=Lock("none"))
+    copy = archives.read(copies)
     assert (set(copy), copy[DATABASE]) == ({CONTENTS, DATABASE, STATE}, archives.PARTS[DATABASE])
     (file,) = result[FILES_TO_WRITE]
     assert "Mk-" not in f"{copy}{file}"
@@ -117,6 +121,16 @@ def test_the_copy_has_the_data_and_no_secret_and_the_store_is_only_read(describe
     kit = Kit.read(Path(result["folder"]))
     assert (kit.before["version"], kit.after["version"], kit.backup.name) == (SIX, EIGHT, archives.FIRST)
     assert changed(run_module("rehearsal", {"description": described})) == []
+    monkeypatch.delenv("SLIPWAY_BACKUP_KEY", raising=False)
+    with pytest.raises(SandboxError, match="Set SLIPWAY_BACKUP_KEY"):
+        rehearse(Path(result["folder"]), State(tmp_path / "sandbox"))
+
+
+def test_a_copy_that_is_not_encrypted_is_replaced(described, tmp_path):
+    copies = Folder(str(tmp_path / "out/hpc/rehearsal/backups"), "hpc")
+    archives.write(copies, lock=Lock("none"))
+    assert changed(run_module("rehearsal", {"description": described, "inventory_name": "hpc"}))
+    assert not list((tmp_path / "out").rglob("*.zst"))
 
 
 def test_it_writes_nothing_among_the_backups_and_reads_no_secret_of_the_cluster(described):

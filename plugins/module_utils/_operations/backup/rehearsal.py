@@ -1,6 +1,6 @@
 """What a rehearsal starts from: a backup without its keys and passwords, and the descriptions before and after.
 
-The store is only read, and Kubernetes is never asked.
+The copy is encrypted with the backup's own key or passphrase. The store is only read, and Kubernetes is never asked.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ..._clients.sealing import Lock
 from ..._model import backup as form
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.description.reading import settings
-from ..._model.findings import Failure, Finding, blocker, warning
+from ..._model.findings import Failure, Finding, blocker
 from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.yaml_text import dump_documents
@@ -44,8 +44,8 @@ class Kit:
 
 def pack(description: Description, wanted: str, folder: Path, check_mode: bool, progress: archive.Progress) -> Kit:
     accept(description, _obstacles(description, folder) or check_destination(description, writing=False))
-    store = store_of(description)
-    opened = archive.open_archive(store, find(store, wanted), lock_of(description.backup), progress)
+    store, lock = store_of(description), lock_of(description.backup)
+    opened = archive.open_archive(store, find(store, wanted), lock, progress)
     name = opened.manifest.name
     if not (before := opened.description()):
         reason = "The backup holds no description, so nothing says what the route starts from."
@@ -54,14 +54,12 @@ def pack(description: Description, wanted: str, folder: Path, check_mode: bool, 
     sides = {"before": before, "after": DESCRIPTION.dump(description)}
     sides = {side: {k: v for k, v in each.items() if k not in _REACHING_OUT} for side, each in sides.items()}
     copies, changes = Folder(str(folder / "backups"), description.name), []
-    if name not in archive.listed(copies)[0]:
+    if lock.kind not in (each.encryption for each in archive.manifests(copies, [name])):
         ref = Ref("slipway", "Backup", name, description.namespace)
         changes.append(Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}"))
         if not check_mode:
-            _copy(opened, copies, folder)
-    reason = f"{copies} holds the records and the jobs' scripts and environments, and is not encrypted."
-    noted = warning("rehearsal-unencrypted", "slipway_output_dir", reason, "Delete it after the rehearsal.")
-    return Kit(Plan(tuple(changes), (noted,)), name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
+            _copy(opened, copies, lock, folder)
+    return Kit(Plan(tuple(changes)), name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
 
 
 def _obstacles(description: Description, folder: Path) -> list[Finding]:
@@ -80,10 +78,10 @@ def _obstacles(description: Description, folder: Path) -> list[Finding]:
     return found
 
 
-def _copy(opened: archive.Archive, copies: Folder, folder: Path) -> None:
+def _copy(opened: archive.Archive, copies: Folder, lock: Lock, folder: Path) -> None:
     for name in copies.files():
         archive.remove(copies, name)
-    draft = archive.Draft(copies, opened.manifest.name, Lock("none"), opened.progress)
+    draft = archive.Draft(copies, opened.manifest.name, lock, opened.progress)
     try:
         draft.add(form.CONTENTS, [_EMPTY])
         for part in (each for each in (form.DATABASE, form.STATE) if each in opened.manifest.parts):
