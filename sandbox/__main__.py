@@ -22,7 +22,7 @@ def parser() -> argparse.ArgumentParser:
     up = verbs.add_parser("up", help="install what is lacking and start the sandbox")
     up.add_argument("--real-crds", type=Path, metavar="FOLDER", help="use the vendors' own CRDs from this folder")
     up.add_argument("--without", action="append", default=[], metavar="STAND_IN", help="leave a stand-in switched off")
-    up.add_argument("--slurm", choices=rootfs.SUITES, help="run this Debian suite's Slurm under every image tag")
+    up.add_argument("--slurm", choices=("both", "stable"), help="stable: run Debian stable's Slurm under every tag")
     verbs.add_parser("down", help="end the sandbox and remove its state")
     inside = verbs.add_parser("exec", help="run a command inside, with KUBECONFIG set and the tools on PATH")
     inside.add_argument("command")
@@ -47,7 +47,7 @@ def main(options: argparse.Namespace) -> None:
         case "install":
             lifecycle.install()
         case "up":
-            suites = [options.slurm] if options.slurm else rootfs.SUITES
+            suites = [rootfs.STABLE] if options.slurm == "stable" else rootfs.SUITES
             started = lifecycle.up(state, options.real_crds and options.real_crds.resolve(), options.without, suites)
             print(
                 f"The sandbox {'is up' if started else 'was up already'}. Try: python -m sandbox exec kubectl get nodes"

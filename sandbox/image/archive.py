@@ -41,10 +41,10 @@ def load(archive: Path) -> None:
 
 
 def load_ours(archive: Path, suites: Collection[str], aliases: Iterable[str]) -> None:
-    """Load every image. With only one of the Debian suites, every Slurm tag runs that suite's Slurm."""
+    """Load every image. Unless `suites` has unstable, every tag runs stable's Slurm."""
     tags: dict[str, list[str]] = {suite: [] for suite in suites}
     for tag in (*_SLURM_TAGS, *aliases):
-        tags[_suite_of(tag) if len(suites) > 1 else next(iter(suites))].append(tag)
+        tags[_suite_of(tag) if rootfs.UNSTABLE in suites else rootfs.STABLE].append(tag)
     images = [_Image(suite, names, {"Cmd": ["tini", "--", "sleep", "infinity"]}) for suite, names in tags.items()]
     images.append(_Image(rootfs.STABLE, _MARIADB_TAGS, {"Entrypoint": ["standin-mariadb"], "Cmd": ["mariadbd"]}))
     archive.write_bytes(_archive(images))
