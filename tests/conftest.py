@@ -1,5 +1,6 @@
 """Fixtures for every suite."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,8 @@ def shared():
     """The folder of vendor data beside the checkout."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
-        pytest.skip("needs the vendor data in ../shared, which is not beside this checkout")
+        reason = "needs the vendor data in ../shared, which is not beside this checkout"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     return folder
 
 
