@@ -20,6 +20,7 @@ from . import record
 from .argocd import Delivered
 from .describe import accept
 from .dormant import review_dormant
+from .partition_states import review_reopening
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
 from .rolls import lost_drains
@@ -93,6 +94,7 @@ def plan_cluster(
     checked = preflight(seen, Plan.of([namespaces, work]).changes, thorough, needs, stages=stages)
     findings += [*_about(part, checked), *retirement.findings]
     findings += lost_drains(seen, work.changes, retirement) if seen.installed else ()
+    findings += review_reopening(seen, work.changes) if serves else ()
     people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
     return ClusterPlan(seen, namespaces, work, retirement, serves, people if serves else PeoplePlan())

@@ -22,6 +22,7 @@ from ..wait import wait_for
 from . import argocd
 from .admission import plan_admission
 from .live import Snapshot
+from .partition_states import plan_described_states
 from .survey import Survey
 from .takeover import taking_over
 from .tools import Tools
@@ -68,7 +69,8 @@ def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Chang
     before = Plan((*earlier, *shared.changes))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
     risks = Plan(findings=tuple(survey.platform.review_operator(shared.changes, survey.live)))
-    return Plan.of([access, shared, risks, admission, own])
+    configures = own.changes and any(stage.part is Part.CLUSTER for stage in stages)
+    return Plan.of([access, shared, risks, admission, plan_described_states(survey) if configures else Plan(), own])
 
 
 def _prefetch(helm: Helm, chart: Chart) -> None:
