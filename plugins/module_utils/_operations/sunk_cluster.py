@@ -17,6 +17,7 @@ from .._platforms.coreweave.nodesets import API
 from .._platforms.sunkcluster import changes, reading, shapes
 from .cluster.journal import cluster_lease
 from .cluster.live import Snapshot
+from .cluster.mounts import with_jobs
 from .cluster.retire import Retirement, plan_retirement, retiring
 from .cluster.stages import plan_namespaces, plan_stages
 from .cluster.survey import Survey, survey
@@ -49,7 +50,7 @@ def present(
 
 def _plan(tools: Tools, description: Description, wait: bool) -> tuple[Survey, Retirement, Plan]:
     seen = survey(tools, description, Snapshot(tools.kube))
-    findings = [*seen.platform.review(description, seen.desired, seen.live), *seen.desired.findings]
+    findings = [*with_jobs(seen, seen.platform.review(description, seen.desired, seen.live)), *seen.desired.findings]
     if blockers([each for each in findings if not each.consents]):
         return seen, Retirement(), Plan(findings=tuple(findings))
     if seen.installed and seen.installed.version not in (None, description.version):

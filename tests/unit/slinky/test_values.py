@@ -43,7 +43,10 @@ def test_the_sixteen_install_fields_of_the_plugin(version):
     assert workers["slurmd"]["resources"] == {"requests": limits, "limits": limits}
     assert workers["extraConfMap"] == {"Gres": "gpu:4"}
     assert chosen["controller"]["extraConfMap"]["GresTypes"] == "gpu"
-    assert chosen["configFiles"] == {"gres.conf": "AutoDetect=nvidia\n"}
+    assert chosen["configFiles"] == {
+        "cgroup.conf": "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\nConstrainDevices=yes\n",
+        "gres.conf": "AutoDetect=nvidia\n",
+    }
     assert chosen["controller"]["persistence"]["storageClassName"] == "fast"
     assert (login["service"]["spec"]["type"], login["rootSshAuthorizedKeys"]) == ("NodePort", PUBLIC_KEY)
     assert chosen["accounting"]["enabled"] is True

@@ -133,6 +133,9 @@ def test_thousands_of_reasons_make_few_findings():
         ({"memory_mib": 8192}, {"memory": "4Gi"}, {"memory": "4Gi"}, ["memory-differs"]),
         ({"gpus": 7}, {"gpus": 8}, {}, ["gpus-missing"]),
         ({}, {}, {"amd.com/gpu": "1"}, ["gpus-missing"]),
+        ({"gpus": 8}, {}, {}, ["gpus-surplus"]),
+        ({"gpus": 8}, {"preset": True}, {}, []),
+        ({"gpus": 8}, {}, {"nvidia.com/gpu": "8"}, []),
     ],
 )
 def test_resources(slurm, described, limits, ids):

@@ -34,6 +34,8 @@ class Group:
     cpu: str | None = None
     memory: str | None = None
     gpus: int = 0
+    preset: bool = False
+    """Whether a definition or an instance type may give it GPUs that the description does not count."""
 
 
 def counts(groups: Sequence[Group], nodes: Mapping[str, Node]) -> Verdict:
@@ -107,11 +109,16 @@ def resources(groups: Sequence[Group], nodes: Mapping[str, Node]) -> Verdict:
         for name, pod in group.pods.items():
             if name in nodes and SLURMD in pod.containers:
                 compared += 1
-                for key, text in _mismatches(group, pod.containers[SLURMD].limits or {}, nodes[name]):
-                    wrong[group.path, key, text].append(name)
+                for kind, text in _mismatches(group, pod.containers[SLURMD], nodes[name]):
+                    wrong[group.path, kind, text].append(name)
     findings = [
-        blocker(_MISMATCH[key][0], f"{path}.{key}", f"On {some(names)}, Slurm knows {text}.", _MISMATCH[key][1])
-        for (path, key, text), names in wrong.items()
+        blocker(
+            _MISMATCH[kind][0],
+            f"{path}.{kind.split()[0]}",
+            f"On {some(names)}, Slurm knows {text}.",
+            _MISMATCH[kind][1],
+        )
+        for (path, kind, text), names in wrong.items()
     ]
     return Verdict(counted(compared, "node"), findings[: _CAUSES_SHOWN * 3]) if compared else skipped("No workers")
 
@@ -121,11 +128,17 @@ _MISMATCH = {
     "cpu": ("cpus-differ", _STALE),
     "memory": ("memory-differs", _STALE),
     "gpus": ("gpus-missing", "The pod's limit, the node's Gres, GresTypes and gres.conf must agree: set gpus alone."),
+    "gpus surplus": (
+        "gpus-surplus",
+        "Jobs would run on GPUs that Kubernetes has not granted. Run the create playbook, which turns their detection"
+        " off unless slipway_adopted leaves gres.conf as it was.",
+    ),
 }
 
 
-def _mismatches(group: Group, limits: Mapping[str, str], node: Node) -> Iterator[tuple[str, str]]:
+def _mismatches(group: Group, slurmd: Container, node: Node) -> Iterator[tuple[str, str]]:
     """Without a limit, a pod may use its whole host, so Slurm is right to know more than was asked for."""
+    limits = slurmd.limits or {}
     if group.cpu:
         # Slurm sets whole cores aside, and a core may have two threads.
         fewest, most = 2 * floor(amount(group.cpu) / 2), 2 * ceil(amount(group.cpu) / 2)
@@ -138,6 +151,8 @@ def _mismatches(group: Group, limits: Mapping[str, str], node: Node) -> Iterator
     granted = sum(int(amount(value)) for key, value in limits.items() if key.endswith("/gpu"))
     if node.gpus != (wanted := group.gpus or granted) and wanted:
         yield "gpus", f"{counted(node.gpus, 'GPU')}, where the {'description' if group.gpus else 'pod'} has {wanted}"
+    elif node.gpus and not (wanted or group.preset or slurmd.may_have_gpus):
+        yield "gpus surplus", f"{counted(node.gpus, 'GPU')}, where the description and the pod have none"
 
 
 def mixed_images(group: Group, queue: Sequence[Queued]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from ..gpus import may_have_gpus
 from ..objects import Object
 from ..pod_trouble import troubles
 from ..readiness import find_condition
@@ -18,6 +19,7 @@ class Container:
     digest: str = ""
     running: bool = False
     limits: Mapping[str, str] | None = None
+    may_have_gpus: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,8 @@ class Pod:
 
 def _container(spec: Object, status: Object) -> Container:
     digest = status.get("imageID", "").rpartition("@")[2]
-    return Container(spec["image"], digest, "running" in status.get("state", {}), dig(spec, "resources", "limits"))
+    resources, running = spec.get("resources"), "running" in status.get("state", {})
+    return Container(spec["image"], digest, running, dig(resources, "limits"), may_have_gpus(resources))
 
 
 def selects(selector: str) -> Callable[[Mapping[str, str]], bool]:

@@ -29,7 +29,7 @@ def check(survey: Survey, changing: Sequence[Workers]) -> Iterator[Finding]:
     yield from short or _together([group for group, placement in placed if placement.alone], fitting)
     for group, placement in placed:
         if group in changing and fitting[group.name]:
-            yield from _shared_gpus(survey, group, placement, fitting[group.name])
+            yield from _shared_gpus(group, placement, fitting[group.name])
             yield from _cgroups(survey, fitting[group.name][0]["metadata"]["name"])
 
 
@@ -51,13 +51,13 @@ def _together(groups: Sequence[Workers], fitting: dict[str, list[Object]]) -> It
         yield hazard("node-capacity", "slipway_nodes", reason, "Add nodes, or lower the counts.")
 
 
-def _shared_gpus(survey: Survey, group: Workers, placement: Placement, nodes: Sequence[Object]) -> Iterator[Finding]:
-    confined = any(key.lower() == "constraindevices" for key in survey.description.cgroup_conf)
-    for resource in (name for name in placement.requests if "/" in name and group.gpus and not confined):
+def _shared_gpus(group: Workers, placement: Placement, nodes: Sequence[Object]) -> Iterator[Finding]:
+    """ConstrainDevices does not help here: Slurm denies a job only those devices that are among its node's GRES."""
+    for resource in (name for name in placement.requests if "/" in name and group.gpus):
         most = max(amount(dig(node, "status", "allocatable", resource, default=0)) for node in nodes)
         if "gpu" in resource and most > group.gpus:
-            reason = f"Its workers take {group.gpus} of a host's {most} GPUs, and their jobs may see them all."
-            fix = "Take whole hosts, or set ConstrainDevices in slipway_cgroup_conf."
+            reason = f"Its workers take {group.gpus} of a host's {most} GPUs, and jobs may open the others too."
+            fix = "Take whole hosts, or run nothing else on their GPUs."
             yield warning("gpus-not-confined", f"{group.path}.gpus", reason, fix)
 
 

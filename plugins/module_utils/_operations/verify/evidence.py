@@ -82,11 +82,13 @@ class Evidence:
         pods = {pod.labels.get(workers.node_label, pod.name): pod for pod in self.pods_of(workers.pods)}
         asked = {**(workers.placement.requests if workers.placement else {}), **workers.limits}
         # A size that the group sets on its nodes' line is meant to differ from the pod's.
-        own = {key.lower() for group in self.description.nodes if group.name == workers.name for key in group.conf}
+        described = [group for group in self.description.nodes if group.name == workers.name]
+        own = {key.lower() for group in described for key in group.conf}
+        preset = all(group.definitions or group.instance_type for group in described)
         cpu = None if own & {"cpus", "corespeccount", "cpuspeclist"} else asked.get("cpu")
         memory = None if own & {"realmemory", "memspeclimit"} else asked.get("memory")
         sizes = (str(each) if each else None for each in (cpu, memory))
-        return Group(workers.name, workers.count, pods, workers.path, next(sizes), next(sizes), workers.gpus)
+        return Group(workers.name, workers.count, pods, workers.path, next(sizes), next(sizes), workers.gpus, preset)
 
     def services(self, daemon: Daemon) -> list[Object]:
         """Those that lead to its pods, and those that carry their labels and so are meant to."""

@@ -12,10 +12,12 @@ from ..._model.plan import Action, Change, Impact
 from ..._model.quantity import amount
 from ..._model.tree import dig
 from ..._model.version import slurm_release
-from .. import mariadb, owned, policy
+from .. import gpu_defaults, mariadb, mounts, owned, policy
 from ..interface import Installed, Live
 from ..read_back import bundled_database
 from . import credentials, names, operator, workloads
+from .configuration import configuration
+from .mounts import pod_mounts
 from .values import enabled
 
 _DAEMONS = {"Controller": "slurmctld", "Accounting": "slurmdbd", "RestApi": "slurmrestd", "LoginSet": "login pods"}
@@ -65,6 +67,15 @@ def review(description: Description, values: Object, live: Live) -> Iterator[Fin
         yield from _slurm_versions(description, values, live)
         yield from _database(description, values, live)
         yield from _login_sets(description, values, live)
+        yield from _gpu_defaults(description, values, live)
+        sets = [each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)]
+        yield from mounts.review(description, names.HOME, list(pod_mounts(description, values, sets)))
+
+
+def _gpu_defaults(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+    record = live.release(description.release_name, description.namespace)
+    if record and record.values.get("configFiles") != values.get("configFiles"):
+        yield from gpu_defaults.review(*(configuration(description, dict(each)) for each in (record.values, values)))
 
 
 def _namesakes(description: Description, live: Live) -> Iterator[Finding]:

@@ -12,10 +12,11 @@ from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change
 from ..._model.readiness import Target, is_observed
 from ..._model.release import ReleaseSpec, Volatile
-from ..._model.tree import dig, merge, pruned
+from ..._model.tree import dig, pruned
 from ..._model.version import Version, image_values
 from .. import charts, policy
 from ..interface import Live, Part, Stage, Webhook
+from ..overrides import Overridden
 from . import names
 
 CRDS = "slurm-operator-crds"
@@ -57,6 +58,10 @@ def stages(description: Description) -> Iterator[Stage]:
 
 
 def values(description: Description) -> Object:
+    return overridden(description).values
+
+
+def overridden(description: Description) -> Overridden:
     operator, images = description.operator, description.images
 
     def workload(own: str | None, name: str) -> Object:
@@ -80,7 +85,7 @@ def values(description: Description) -> Object:
         },
         "webhook": workload(images.webhook, WEBHOOK),
     }
-    return merge(description.adopted.operator_values.applied(pruned(tree)), operator.overrides)
+    return Overridden(description, description.adopted.operator_values.applied(pruned(tree)), of_operator=True)
 
 
 def _affinity(labels: dict[str, str]) -> Object | None:

@@ -65,9 +65,16 @@ def read(bare: Description, origin: Origin, live: Live) -> Reading:
     )
     goals = [
         Goal(unstamped, form.given, form.defaults, own=_OWN),
+        Goal(lambda description: _gpu_values(unstamped(description)), _gpu_values(form.given), form.defaults),
         Goal(_all_stamps, form.stamps, respelt=("*",)),
     ]
     return _with_operator(bare, Reading(variables, goals), live)
+
+
+def _gpu_values(values: Object) -> Object:
+    """Ours depend on the overrides that the first goal has added, so they are fitted once more."""
+    node_sets = {key: {"extraConfMap": each.get("extraConfMap")} for key, each in enabled(values, "nodesets").items()}
+    return pruned({"configFiles": values.get("configFiles"), "nodesets": node_sets})
 
 
 def _all_stamps(description: Description) -> Object:

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from ..._model.description.cluster import Description
 from ..._model.slurm import conf_value, over_defaults
+from . import gpus
 
-GPU_DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
+GPU_DETECTORS, gpu_vendors = gpus.DETECTORS, gpus.vendors
 OPERATORS_OWN = frozenset(
     key.lower()
     for keys in (
@@ -38,7 +39,14 @@ _OPERATOR_NODE_LIMIT = 1024
 
 
 def cgroup_conf(description: Description) -> dict[str, str]:
-    return over_defaults({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes"}, description.cgroup_conf)
+    confining = {"ConstrainDevices": "yes"} if _confines(description) else {}
+    return over_defaults({"CgroupPlugin": "cgroup/v2", "IgnoreSystemd": "yes", **confining}, description.cgroup_conf)
+
+
+def _confines(description: Description) -> bool:
+    """Slurm denies a job only those devices that it knows as GRES, so without GPUs there is nothing to confine."""
+    cgroups = conf_value(description.cgroup_conf, "CgroupPlugin") != "disabled"
+    return cgroups and gpus.present(description) and not description.adopted.is_format_1
 
 
 def slurm_conf(description: Description) -> dict[str, str]:
@@ -61,14 +69,10 @@ def cluster_name(description: Description) -> str:
     return conf_value(description.slurm_conf, "ClusterName") or description.name
 
 
-def gpu_vendors(description: Description) -> list[str]:
-    return sorted({group.gpu_resource.partition("/")[0] for group in description.workers if group.gpus})
-
-
 def config_files(description: Description) -> dict[str, str]:
     files = {}
-    if description.cgroup_conf:
+    if description.cgroup_conf or _confines(description):
         files["cgroup.conf"] = "".join(f"{key}={value}\n" for key, value in cgroup_conf(description).items() if value)
-    if (vendors := gpu_vendors(description)) and vendors[0] in GPU_DETECTORS:
-        files["gres.conf"] = f"AutoDetect={GPU_DETECTORS[vendors[0]]}\n"
+    if gres := gpus.gres_conf(description):
+        files["gres.conf"] = gres
     return files

@@ -12,11 +12,12 @@ from ..._model.objects import Object
 from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
 from ..._model.tree import dig, leaves
-from .. import sssd
+from .. import gpu_defaults, sssd
 from ..overrides import ROOT, trap
-from . import credentials, slurm_conf
+from . import credentials, gpus, operator, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
-from .values import enabled, unstamped
+from .configuration import configuration
+from .values import enabled, overridden, unstamped
 
 _FIXED = {
     ("fullnameOverride",): "slipway_name",
@@ -40,11 +41,22 @@ def check(description: Description) -> Iterator[Finding]:
     yield from misshapen
     yield from _leaves(description.overrides)
     yield from _set_but_left_out(description)
+    if not misshapen and gpus.present(description):
+        yield from gpu_defaults.unconfined(configuration(description, unstamped(description)))
+    if description.operator.overrides:
+        yield from operator.overridden(description).check()
     if description.overrides and not misshapen:
-        values = unstamped(description)
+        merged = overridden(description)
+        values = merged.values
+        # An item in the sets' defaults deletes from each set, and not from the defaults.
+        yield from (each for each in merged.check() if not _is_idle_default(each))
         yield from _conf(values)
         yield from _sets(description, values)
         yield from _partitions(values)
+
+
+def _is_idle_default(finding: Finding) -> bool:
+    return finding.id == "override-deletes-nothing" and finding.path.split(".")[1].endswith("Defaults")
 
 
 def _set_but_left_out(description: Description) -> Iterator[Finding]:

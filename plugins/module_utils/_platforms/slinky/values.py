@@ -12,11 +12,14 @@ from ..._model.description.adopted import Departures
 from ..._model.description.cluster import Description
 from ..._model.description.common import tolerations
 from ..._model.description.compute import NodeGroup, Partition
+from ..._model.named_lists import Merge
 from ..._model.objects import Object
-from ..._model.tree import dig, merge, pruned
+from ..._model.tree import dig, leaves, merge, nested, pruned
 from .. import volumes
+from ..overrides import Overridden
 from ..partitions import partitions
-from . import accounting, credentials, login, names, scheduling, slurm_conf
+from ..read_back import maps
+from . import accounting, credentials, gpus, login, names, scheduling, slurm_conf
 
 SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSlurmctldScripts")
 
@@ -27,7 +30,22 @@ def values(description: Description) -> Object:
 
 
 def unstamped(description: Description) -> Object:
-    return merge(_departures(description).applied(_described(description)), description.overrides)
+    return overridden(description).values
+
+
+def overridden(description: Description) -> Overridden:
+    own = _departures(description).applied(_described(description))
+    return Overridden(description, _with_set_defaults(own, description.overrides))
+
+
+def _with_set_defaults(own: Object, overrides: Mapping[str, Any]) -> Object:
+    """The chart lets a set's list hide that of `nodesetDefaults` or `loginsetDefaults`, so ours get their items."""
+    for section in ("nodeset", "loginset"):
+        for path, items in leaves(dig(overrides, f"{section}Defaults", default={})):
+            for key, entry in dig(own, f"{section}s", default={}).items():
+                if maps(items) and dig(entry, *path):
+                    own = Merge().maps(own, nested((f"{section}s", key, *path), items))
+    return own
 
 
 def _departures(description: Description) -> Departures:
@@ -112,7 +130,7 @@ def _node_set(description: Description, group: NodeGroup) -> Object:
     limits = {"cpu": group.cpu or "2", "memory": group.memory or "4Gi", group.gpu_resource: group.gpus or None}
     shared = volumes.everywhere(description, names.HOME)
     ca_volumes, ca_mounts = credentials.ca_volumes(description) if group.ssh else ([], [])
-    gres = ":".join(filter(None, ("gpu", group.gpu_type, str(group.gpus)))) if group.gpus else None
+    gres = gpus.gres(description, group)
     budget = description.upgrade.max_unavailable or names.MAX_UNAVAILABLE
     return {
         "enabled": True,

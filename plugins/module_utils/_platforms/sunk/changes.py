@@ -13,10 +13,12 @@ from ..._model.quantity import amount
 from ..._model.release import Record
 from ..._model.tree import dig
 from ..._model.version import Version, slurm_release
-from .. import mariadb, owned, policy
+from .. import gpu_defaults, mariadb, mounts, owned, policy
 from ..coreweave import nodesets, versions
+from ..coreweave.configuration import configuration
 from ..interface import Desired, Installed, Live
 from . import compute, database, names, operator, scheduling, workloads
+from .mounts import pod_mounts
 from .values import scheduler_name
 
 _NEIGHBOURS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager", "k8s-app=kube-dns")
@@ -86,6 +88,9 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
         yield from _lock_victims([group.placement for group in desired.workers if group.placement], live)
     if not (running := _running(description, live)):
         return
+    if running.record:
+        pods = pod_mounts(dict(running.record.values), running.major, chosen, description.version.major)
+        yield from mounts.review(description, names.HOME, list(pods))
     if (running.major >= 8) != names.is_8(description):
         yield blocker(
             "major-version-change",
@@ -103,6 +108,7 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
         yield from _identity(description, before, chosen)
         yield from _host_keys(before, chosen)
         yield from _records(description, before, chosen)
+        yield from _confinement(description, before, chosen)
         yield from _leftovers(description, running.record, chosen, live)
 
 
@@ -159,6 +165,16 @@ def _identity(description: Description, before: Object, chosen: Object) -> Itera
     if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
         reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."
         yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {old_name}.")
+
+
+def _confinement(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
+    """SUNK 8 confines jobs unless it is told otherwise. The default of earlier charts is not published."""
+    old, new = (dig(each, "slurmConfig", "cgroupConfig", default={}) for each in (before, chosen))
+    if old != new:
+        unset = "constraindevices" not in map(str.lower, old)
+        was, will = (gpu_defaults.confines(configuration(description, each)) for each in (before, chosen))
+        if will and not was and not (unset and names.is_8(description)):
+            yield gpu_defaults.now_confined(perhaps_already=unset)
 
 
 def _host_keys(before: Object, chosen: Object) -> Iterator[Finding]:

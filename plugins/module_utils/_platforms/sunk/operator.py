@@ -16,6 +16,7 @@ from ..._model.version import Version
 from .. import charts, policy
 from ..coreweave.nodesets import API, MOCO
 from ..interface import Live, Part, Stage
+from ..overrides import Overridden
 from . import credentials, database, names, scheduling
 
 RELEASE = "sunk"
@@ -53,6 +54,10 @@ def stages(description: Description) -> Iterator[Stage]:
 
 
 def values(description: Description) -> Object:
+    return overridden(description).values
+
+
+def overridden(description: Description) -> Overridden:
     operator, version = description.operator, description.operator_version
     checks = {"healthCheck": operator.device_plugin.health_checks} if version >= (6, 6) else {}
     tree: Object = {
@@ -75,7 +80,7 @@ def values(description: Description) -> Object:
         tree = merge(tree, dict.fromkeys(("operator", "syncer", "scheduler"), scrapes))
     anywhere = description.outside_coreweave and not operator.node_selector
     own = merge(pruned(tree), {"operator": {"affinity": None}} if anywhere else {})
-    return merge(description.adopted.operator_values.applied(own), operator.overrides)
+    return Overridden(description, description.adopted.operator_values.applied(own), of_operator=True)
 
 
 def _brings_moco(description: Description) -> bool:

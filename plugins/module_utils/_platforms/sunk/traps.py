@@ -17,8 +17,8 @@ from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
 from ..._model.tree import dig
 from ..overrides import ROOT, trap
-from . import compute, names, scheduling
-from .values import described, values
+from . import compute, names, operator, scheduling
+from .values import described, overridden
 
 Path = tuple[str, ...]
 
@@ -74,9 +74,12 @@ def _matches(path: Path, patterns: str) -> bool:
 def check(description: Description) -> Iterator[Finding]:
     yield from _secrets(description.overrides, ROOT)
     yield from _secrets(description.operator.overrides, "slipway_operator.overrides")
+    if description.operator.overrides:
+        yield from operator.overridden(description).check()
     if description.overrides:
         found = list(_walk(description, description.overrides, described(description), ()))
-        yield from found or _nodes(values(description))
+        merged = overridden(description)
+        yield from found or (*merged.check(), *_nodes(merged.values))
 
 
 def _secrets(node: Any, path: str, key: str = "") -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from ..._model.description.cluster import Description
 from ..._model.objects import Object
 from ..._model.slurm import over_defaults
 from ..._model.tree import dig, merge, pruned
+from ..overrides import Overridden
 from ..partitions import partitions
 from . import compute, credentials, database, identity, login, names, scheduling
 
@@ -13,8 +14,12 @@ DASHBOARDS = {"node_dashboard": "SUNKNodeDashboardURL", "job_dashboard": "SUNKJo
 
 
 def values(description: Description, sssd_revision: int = 0) -> Object:
+    return overridden(description, sssd_revision).values
+
+
+def overridden(description: Description, sssd_revision: int = 0) -> Overridden:
     own = description.adopted.values.applied(described(description))
-    return merge(own, compute.stamp(sssd_revision), description.overrides)
+    return Overridden(description, merge(own, compute.stamp(sssd_revision)))
 
 
 def described(description: Description) -> Object:
@@ -83,6 +88,10 @@ def _slurm_config(description: Description) -> Object:
     links = {key: getattr(description.monitoring, setting) or unset for setting, key in DASHBOARDS.items()}
     given = {key: value for key, value in description.slurm_conf.items() if key.lower() != "clustername"}
     cgroups = {"CgroupPlugin": "cgroup/v2"} if names.is_8(description) else {}
+    # A definition or an instance type may bring GPUs.
+    gpus = any(group.gpus or group.definitions or group.instance_type for group in description.workers)
+    if gpus and not description.adopted.is_format_1:
+        cgroups["ConstrainDevices"] = "yes"
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
     return {
         **over_defaults(links, given),

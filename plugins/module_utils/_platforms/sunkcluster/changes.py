@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from ..._model.deletion_guard import argocd_mark
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.findings import Finding, blocker, hazard
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact
 from ..._model.quantity import amount
 from ..._model.tree import dig
 from ..._model.version import Version
-from .. import policy
+from .. import mounts, policy
 from ..coreweave.nodesets import API
 from ..interface import Live
 from . import shapes
@@ -113,17 +113,20 @@ def _mounts(spec: Object) -> dict[str, object]:
 
 def _volumes(before: Object, after: Object) -> Iterator[Finding]:
     old, new = _home(before), _home(after)
+    staying = tuple(each["name"] for each in workers(before) if each["name"] in groups(after))
     yield from _shrinking("slipway_storage.home.size", old["path"], old["size"], new["size"])
     if old["path"].rstrip("/") != new["path"].rstrip("/"):
-        reason = f"Every user's home would move from {old['path']} to {new['path']}, under running and queued jobs."
-        yield hazard("home-moved", "slipway_storage.home.path", reason, f"Set it back to {old['path']}.")
+        reason = f"Every user's home would move from {old['path']} to {new['path']}."
+        moved = hazard("home-moved", "slipway_storage.home.path", reason, f"Set it back to {old['path']}.")
+        yield mounts.Unmounting(**vars(moved), groups=staying)
     kept = _mounts(after)
     for path, size in _mounts(before).items():
         if path in kept:
             yield from _shrinking(f"slipway_storage.shared[{list(kept).index(path)}].size", path, size, kept[path])
         else:
-            reason = f"{path} will no longer be mounted. Its claim stays, and counts against the quota."
-            yield warning("volume-unmounted", "slipway_storage.shared", reason, "Delete the claim if nobody needs it.")
+            data = f"a claim of {size}"
+            pods = [mounts.PodMounts(group, {path: data}, {}) for group in (*staying, "")]
+            yield mounts.unmounting("slipway_storage.shared", path, data, pods)
 
 
 def _shrinking(setting: str, path: str, size: object, asked: object) -> Iterator[Finding]:

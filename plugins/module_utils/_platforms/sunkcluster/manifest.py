@@ -5,9 +5,10 @@ from __future__ import annotations
 from ..._model.description.cluster import Description
 from ..._model.description.login import LoginPods
 from ..._model.objects import Object
-from ..._model.tree import merge, pruned
+from ..._model.tree import pruned
 from ..coreweave import s6, versions
 from ..coreweave.nodesets import API
+from ..overrides import Overridden
 from . import shapes
 
 HOME = {"path": "/mnt/home", "size": "2Ti"}
@@ -19,6 +20,11 @@ def manifest(description: Description, shape: shapes.Shape) -> Object:
 
 
 def spec(description: Description, shape: shapes.Shape) -> Object:
+    # A null in the overrides drops a field, as it does in chart values.
+    return pruned(overridden(description, shape).values)
+
+
+def overridden(description: Description, shape: shapes.Shape) -> Overridden:
     images, home = description.images, description.storage.home
     given_home = pruned({"path": home.path and home.path.rstrip("/"), "size": home.size})
     tree = {
@@ -48,8 +54,7 @@ def spec(description: Description, shape: shapes.Shape) -> Object:
         "nvidiaDevicePlugin": {"enabled": description.operator.device_plugin.enabled},
         "certManager": {"enabled": description.operator.cert_manager if shape.cert_manager else None},
     }
-    # A null in the overrides drops a field, as it does in chart values.
-    return pruned(merge(description.adopted.values.applied(pruned(tree)), description.overrides))
+    return Overridden(description, description.adopted.values.applied(pruned(tree)))
 
 
 def _login(description: Description, shape: shapes.Shape) -> Object:

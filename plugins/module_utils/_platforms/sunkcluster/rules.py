@@ -10,7 +10,7 @@ from ..._model.description import rules as common
 from ..._model.description.cluster import Description
 from ..._model.description.reading import outside
 from ..._model.description.rules import conflict, missing, unsupported
-from ..._model.findings import Finding, blocker, hazard
+from ..._model.findings import Finding, blocker, blockers, hazard
 from ..._model.tree import dig
 from ..._model.version import Version
 from ..coreweave import s6, versions
@@ -37,6 +37,13 @@ def honours(description: Description) -> list[str]:
 
 
 def check(description: Description) -> Iterator[Finding]:
+    found = list(_check_merged(description))
+    yield from found
+    if description.overrides:
+        yield from outside(manifest.overridden(description, shapes.CURRENT).check(), blockers(found))
+
+
+def _check_merged(description: Description) -> Iterator[Finding]:
     own = list(_check(description))
     given = reading.in_snake_case(description.overrides)
     overridden = tuple(

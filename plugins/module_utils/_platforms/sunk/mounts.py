@@ -1,0 +1,52 @@
+"""What a SUNK cluster's workers and login pods mount, by its values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..._model.objects import Object
+from ..._model.tree import dig
+from ..mounts import Mounts, PodMounts, claim, of_pod
+from ..read_back import entries, maps
+from . import compute
+
+_LOGIN_PODS = ("userPods", "groupPods")
+
+
+def pod_mounts(before: Object, old_major: int, after: Object, new_major: int) -> Iterator[PodMounts]:
+    """For the groups and login pods that both have."""
+    for key in compute.enabled(before):
+        if key in compute.enabled(after):
+            yield PodMounts(key, _workers(before, key), _workers(after, key))
+    if _has_login(before, old_major) and _has_login(after, new_major):
+        for kind in _LOGIN_PODS:
+            yield PodMounts("", _login(before, old_major, kind), _login(after, new_major, kind))
+
+
+def _has_login(values: Object, major: int) -> bool:
+    return bool(dig(values, "login", "groups") if major >= 8 else dig(values, "login", "enabled", default=True))
+
+
+def _workers(values: Object, key: str) -> Mounts:
+    nodes = entries(dig(values, "compute", "nodes"))
+    listed = dig(nodes, key, "definitions")
+    definitions = [nodes.get(str(name)) for name in listed] if isinstance(listed, list) else []
+    return _mounts(values, values.get("global"), values.get("compute"), *definitions, nodes[key])
+
+
+def _login(values: Object, major: int, kind: str) -> Mounts:
+    if major >= 8:
+        return _mounts(values, dig(values, "login", "common", "pod"), dig(values, "login", kind, "pod"))
+    return _mounts(values, values.get("global"), values.get("compute"), values.get("login"))
+
+
+def _mounts(values: Object, *sections: Any) -> Mounts:
+    """The chart joins the lists of these sections, and mounts the claims of `storage` in all of these pods."""
+    volumes, mounts = (
+        [each for one in sections for each in maps(dig(one, key))] for key in ("volumes", "volumeMounts")
+    )
+    stored = {
+        str(each.get("mountPath")).rstrip("/"): claim(str(each.get("name"))) for each in maps(values.get("storage"))
+    }
+    return {**stored, **of_pod(volumes, mounts)}
