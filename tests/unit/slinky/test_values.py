@@ -73,6 +73,7 @@ def test_what_operator_1_2_stopped_supplying_is_written_out():
         "LogTimeFormat": "iso8601,format_stderr",
         "ProctrackType": "proctrack/cgroup",
         "PrologFlags": "Contain",
+        "ReconfigFlags": "KeepPartState",
         "ReturnToService": "2",
         "SelectTypeParameters": "CR_Core_Memory",
         "SlurmctldParameters": "enable_configless,enable_stepmgr",

@@ -164,7 +164,7 @@ def test_what_came_with_6_6():
     assert operator["device-plugin"] == {"healthCheck": True}
     assert operator["syncer"] == {"podMonitor": {"enabled": True}, "vmPodScrape": {"enabled": False}}
     assert chosen["mysql"]["metrics"] == {"enabled": True}
-    assert chosen["slurmConfig"] == {"SUNKJobDashboardURL": "https://example.org/j"}
+    assert chosen["slurmConfig"] == {"ReconfigFlags": "KeepPartState", "SUNKJobDashboardURL": "https://example.org/j"}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from ..._model.description.cluster import Description
 from ..._model.slurm import conf_value, over_defaults
+from ..new_defaults import new_defaults
+from ..partitions import KEEP_STATES
 from . import gpus
 
 GPU_DETECTORS, gpu_vendors = gpus.DETECTORS, gpus.vendors
@@ -51,7 +53,7 @@ def _confines(description: Description) -> bool:
 
 def slurm_conf(description: Description) -> dict[str, str]:
     cgroups = cgroup_conf(description)["CgroupPlugin"] != "disabled"
-    defaults = {**_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
+    defaults = {**new_defaults(description, KEEP_STATES), **_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
     # Lists that the user's value adds to. Operator 1.1 would lose enable_configless to a value of ours.
     needed = {"SlurmctldParameters": "enable_configless", "GresTypes": "gpu"}
     if description.database.backend not in (None, "none"):

@@ -6,8 +6,9 @@ from ..._model.description.cluster import Description
 from ..._model.objects import Object
 from ..._model.slurm import over_defaults
 from ..._model.tree import dig, merge, pruned
+from ..new_defaults import new_defaults
 from ..overrides import Overridden
-from ..partitions import partitions
+from ..partitions import KEEP_STATES, partitions
 from . import compute, credentials, database, identity, login, names, scheduling
 
 DASHBOARDS = {"node_dashboard": "SUNKNodeDashboardURL", "job_dashboard": "SUNKJobDashboardURL"}
@@ -90,11 +91,10 @@ def _slurm_config(description: Description) -> Object:
     cgroups = {"CgroupPlugin": "cgroup/v2"} if names.is_8(description) else {}
     # A definition or an instance type may bring GPUs.
     gpus = any(group.gpus or group.definitions or group.instance_type for group in description.workers)
-    if gpus and not description.adopted.is_format_1:
-        cgroups["ConstrainDevices"] = "yes"
+    cgroups.update(new_defaults(description, {"ConstrainDevices": "yes"} if gpus else {}))
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
     return {
-        **over_defaults(links, given),
+        **over_defaults({**new_defaults(description, KEEP_STATES), **links}, given),
         "ClusterName": own_name,
         "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
     }

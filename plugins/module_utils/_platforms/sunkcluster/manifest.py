@@ -5,10 +5,13 @@ from __future__ import annotations
 from ..._model.description.cluster import Description
 from ..._model.description.login import LoginPods
 from ..._model.objects import Object
+from ..._model.slurm import over_defaults
 from ..._model.tree import pruned
 from ..coreweave import s6, versions
 from ..coreweave.nodesets import API
+from ..new_defaults import new_defaults
 from ..overrides import Overridden
+from ..partitions import KEEP_STATES
 from . import shapes
 
 HOME = {"path": "/mnt/home", "size": "2Ti"}
@@ -49,7 +52,7 @@ def overridden(description: Description, shape: shapes.Shape) -> Overridden:
         },
         "login": _login(description, shape),
         "s6": s6.listed(description.s6),
-        "slurmConfig": dict(description.slurm_conf),
+        "slurmConfig": over_defaults(new_defaults(description, KEEP_STATES), description.slurm_conf),
         "scheduler": {"enabled": description.scheduler.enabled or None},
         "nvidiaDevicePlugin": {"enabled": description.operator.device_plugin.enabled},
         "certManager": {"enabled": description.operator.cert_manager if shape.cert_manager else None},
