@@ -5,12 +5,15 @@ from __future__ import annotations
 import base64
 import copy
 import json
+import select
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ._clients.processes import end_when
 from ._task import Params, Task
 from ._task_run import execute
 
@@ -38,11 +41,19 @@ class _QuietModule(AnsibleModule):  # type: ignore[misc]
 
 def run_shipped(task: Task) -> None:
     module = _QuietModule(argument_spec=dict(task.argument_spec), supports_check_mode=True, **task.rules)
+    end_when(_output_is_closed)
     with tempfile.TemporaryDirectory(prefix="slipway-") as root:
         _unload(module.cargo, module.arguments, root)
         result = execute(task, module.arguments, check_mode=module.check_mode, diff=module._diff, show=module.log)
     module.no_log_values.clear()  # The result is scrubbed already, in the same way as on the other route.
     module.exit_json(invocation={}, **json.loads(json.dumps(result).replace(root, "")))
+
+
+def _output_is_closed() -> bool:
+    """Ansible, or the SSH session to it, has gone."""
+    output = select.poll()
+    output.register(sys.stdout, 0)
+    return any(event & (select.POLLERR | select.POLLHUP) for _, event in output.poll(0))
 
 
 def _unload(cargo: dict[str, Any], arguments: Params, root: str) -> None:

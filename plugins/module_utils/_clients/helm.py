@@ -20,6 +20,7 @@ from .._model.masking import Scrubber
 from .._model.objects import Object
 from .._model.release import Chart, ReleaseSpec
 from .._model.tree import leaves
+from .._model.yaml_text import dump_json
 from . import chart_repository
 from .chart_package import Package, inspect
 from .connection import Connection
@@ -200,7 +201,8 @@ class Helm:
         secrets: Sequence[str | bytes] = (),
     ) -> str:
         values = dict(spec.values) if spec else {}
-        with closing(SecretFiles()) as files:
+        # Not a pipe: if this process were killed before it wrote to one, Helm would upgrade with no values at all.
+        with closing(SecretFiles()) as files, Path(files.add(dump_json(values))).open("rb") as stdin:
             environment = self._isolated()
             if connected:
                 environment["KUBECONFIG"] = files.add(json.dumps(self._connection.credentials().kubeconfig()).encode())
@@ -209,7 +211,7 @@ class Helm:
             try:
                 done = subprocess.run(
                     [self.program, *arguments],
-                    input=json.dumps(values, ensure_ascii=False).encode(),
+                    stdin=stdin,
                     capture_output=True,
                     env=environment,
                     pass_fds=files.descriptors,

@@ -23,3 +23,9 @@ def dump_documents(documents: Iterable[Any]) -> str:
     # Through JSON, so that tuples become lists and nothing becomes an alias.
     plain = json.loads(json.dumps(list(documents)))
     return yaml.dump_all(plain, Dumper=_Dumper, allow_unicode=True, width=1000, sort_keys=False)
+
+
+def dump_json(values: Any) -> bytes:
+    """Helm reads JSON as YAML, which folds or refuses these characters, and has no escapes for surrogate pairs."""
+    text = json.dumps(values, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
