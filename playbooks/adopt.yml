@@ -9,6 +9,7 @@
         inventory_name: "{{ inventory_hostname }}"
         values_files: "{{ slipway_adopt_values | default([]) }}"
         plugin_fields: "{{ slipway_adopt_plugin_fields | default(omit) }}"
+        overwrite: "{{ slipway_adopt_overwrite | default(omit) }}"
       register: slipway_adopt_result
 
     - name: Say what a first create would change

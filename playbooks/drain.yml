@@ -11,3 +11,4 @@
         groups: "{{ slipway_drain_groups | default(omit) }}"
         reason: "{{ slipway_drain_reason | default(omit) }}"
         wait: "{{ slipway_drain_wait | default(omit) }}"
+      when: lookup('slipway.slurm.check_names', 'drain_nodes', 'drain_groups')

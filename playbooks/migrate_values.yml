@@ -15,6 +15,7 @@
         chart: "{{ slipway_values_chart | default(omit) }}"
         major: "{{ slipway_values_major | default(omit) }}"
         key: "{{ slipway_values_key | default(omit) }}"
+      when: lookup('slipway.slurm.check_names')
       register: slipway_values_result
 
     - name: Say where the results are

@@ -7,6 +7,8 @@
       slipway.slurm.drain:
         description: "{{ lookup('slipway.slurm.description') }}"
         inventory_name: "{{ inventory_hostname }}"
-        nodes: "{{ slipway_drain_nodes | default(omit) }}"
-        groups: "{{ slipway_drain_groups | default(omit) }}"
+        # A survey gives a blank answer as empty text, and its question says that this means every node.
+        nodes: "{{ slipway_drain_nodes | default(omit, awx_job_id is defined) }}"
+        groups: "{{ slipway_drain_groups | default(omit, awx_job_id is defined) }}"
         state: resumed
+      when: lookup('slipway.slurm.check_names', 'drain_nodes', 'drain_groups')

@@ -9,6 +9,7 @@ version_added: 0.1.0
 description:
   - Gives C(slipway_hosts), or C(slurm_clusters), for a play's C(hosts).
   - Fails if that pattern and C(--limit) together select no host, where Ansible would skip the play and exit 0.
+  - Fails if either is given and empty, as from a shell variable that is not set.
 options:
   fallback:
     description: The pattern to give when C(slipway_hosts) is not set and the inventory has no cluster.
@@ -46,11 +47,14 @@ from ..module_utils._model.findings import blocker
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[str]:
         variables = variables or {}
-        wanted = self._templar.template(variables.get("slipway_hosts")) or "slurm_clusters"
+        wanted = self._templar.template(variables.get("slipway_hosts", "slurm_clusters"))
+        limit = variables.get("ansible_limit")
+        if not wanted or limit == "":
+            path, fix = "--limit" if wanted else "slipway_hosts", "Name the clusters, or leave it out to take them all."
+            raise AnsibleError(str(blocker("no-cluster-selected", path, "This is given, and is empty.", fix)))
         if options.get("fallback") and wanted == "slurm_clusters" and wanted not in variables.get("groups", {}):
             return [options["fallback"]]
         pattern = ",".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
-        limit = variables.get("ansible_limit")
         inventory = InventoryManager(self._loader, parse=False)
         for group, hosts in variables.get("groups", {}).items():
             inventory.add_group(group)

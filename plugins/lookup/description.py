@@ -44,32 +44,22 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._model.approval import approved_fingerprint
+from ..module_utils._model.description.inputs import INPUTS, RESULTS, misprefixed
 from ..module_utils._model.description.supplied import with_consents, with_credentials
-from ..module_utils._model.findings import blocker
+from ..module_utils._model.findings import Failure, blocker
 from ..module_utils._model.schema.containers import PREFIX, is_unset
-
-_FOR_PLAYBOOKS = (
-    "hosts",
-    "migrate_action",
-    "confirm",
-    "restore_from",
-    "ship_modules",
-    "purge",
-    "rotate",
-    "fail_on_drift",
-    "files",
-)
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[Any]:
         variables = variables or {}
+        if faults := list(misprefixed(variables)):
+            raise AnsibleError(str(Failure(*faults)))
         description = {
             key: self._templar.template(value)
             for name, value in variables.items()
             if name.startswith(PREFIX)
-            if (key := name.removeprefix(PREFIX)) not in _FOR_PLAYBOOKS
-            and not key.startswith(("values_", "drain_", "adopt_"))
+            if (key := name.removeprefix(PREFIX)) not in (*INPUTS, *RESULTS)
         }
         handed_on, consents = description.pop("plans", None), description.pop("also_allow", None)
         plans = description.get("approved_plan") or handed_on

@@ -70,7 +70,9 @@ def chart_from(options: Params) -> Chart:
 class File:
     """A text file for the controller to write; a relative path starts at its working directory.
 
-    A report is written in check mode too and is no change. Any other file is a change when its content differs.
+    A report is written in check mode too and is no change. Any other file is a change when its content differs, and
+    what somebody else wrote in its place is renamed, or with `keep_edits` stops the task.
+    With `whole_folder`, the task's files are all that it has for that folder, so those of its earlier runs go.
     Where an AWX job's disk would lose the file, it is not written, and an `artifact` is handed to AWX instead.
     """
 
@@ -78,6 +80,8 @@ class File:
     content: str
     report: bool = True
     artifact: bool = False
+    keep_edits: bool = False
+    whole_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -160,6 +164,7 @@ class Task:
     function may pick them from the unvalidated arguments. `run` can open them on either route. A value that names
     nothing on the controller is left as it is.
     `preload` names packages that `run` imports on use, so that Ansible imports them once, before it forks.
+    `null_is_empty` names options for which null means an empty value, and not that the option was left out.
     """
 
     argument_spec: Mapping[str, Any]
@@ -167,6 +172,7 @@ class Task:
     rules: Mapping[str, Any] = field(default_factory=dict)
     paths: Sequence[str] | Callable[[Params], Sequence[str]] = ()
     preload: Sequence[str] = ()
+    null_is_empty: Sequence[str] = ()
 
     def main(self) -> None:
         """The entry point of a shipped module."""

@@ -34,6 +34,12 @@ options:
       - The install fields of the Slinky plugin, such as C(worker_replicas).
       - With these no cluster is asked, and the description is of a new cluster like the plugin's.
     type: dict
+  overwrite:
+    description:
+      - Replace files that are not as this module last wrote them. What they held is kept as C(NAME.bak).
+      - Without it, such a file fails the task, and nothing is written.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - slipway.slurm.connection.attributes
 author:
@@ -132,8 +138,9 @@ def run(params: Params, context: Context) -> Outcome:
     else:
         texts = {name: _content(name) for name in params["values_files"]}
         adoption = adopt(_Reader(context), request, texts, context.hidden_in_errors.text)
+    folder = request.description.output_dir
     files = [
-        File(str(PurePath(request.description.output_dir, name)), text, artifact=True)
+        File(str(PurePath(folder, name)), text, report=False, artifact=True, keep_edits=not params["overwrite"])
         for name, text in inventory_files(adoption.host, adoption.variables).items()
     ]
     values = {"files": [file.path for file in files], "variables": adoption.variables}
@@ -143,7 +150,8 @@ def run(params: Params, context: Context) -> Outcome:
             "changes": [change.as_dict() for change in plan.changes],
             "findings": [finding.as_dict() for finding in plan.findings],
         }
-    return Outcome(Plan(findings=tuple(adoption.findings)), {**values, "text": list(_text(adoption, files))}, files)
+    text = list(_text(adoption, files, context.check_mode))
+    return Outcome(Plan(findings=tuple(adoption.findings)), {**values, "text": text}, files)
 
 
 def _content(name: str) -> bytes:
@@ -154,8 +162,11 @@ def _content(name: str) -> bytes:
         raise Failure(blocker("values-unreadable", name, reason, "Give the path of a values file.")) from None
 
 
-def _text(adoption: Adoption, files: list[File]) -> Iterator[str]:
-    yield f"The description is {files[0].path}. Use it with -i {files[1].path}."
+def _text(adoption: Adoption, files: list[File], check_mode: bool) -> Iterator[str]:
+    if check_mode:
+        yield f"Check mode has written nothing. The description would be {files[0].path}; --diff shows it."
+    else:
+        yield f"The description is {files[0].path}. Use it with -i {files[1].path}."
     if plan := adoption.first_create:
         yield "A first create restarts nothing." if adoption.seamless else "Read the warnings before a first create."
         yield from (
@@ -170,6 +181,7 @@ TASK = Task(
         "inventory_name": {"type": "str", "default": ""},
         "values_files": {"type": "list", "elements": "str", "default": []},
         "plugin_fields": {"type": "dict"},
+        "overwrite": {"type": "bool", "default": False},
     },
     run=run,
     paths=(*CHART_PATHS, "values_files"),

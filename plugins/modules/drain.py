@@ -16,14 +16,14 @@ options:
     choices: [drained, resumed]
     default: drained
   nodes:
-    description: A Slurm host list, such as V(cpu-[0-3]). With neither this nor O(groups), every node.
+    description:
+      - A Slurm host list, such as V(cpu-[0-3]), or V(ALL).
+      - With neither this nor O(groups), every node. If one is given and together they name nothing, the task fails.
     type: raw
-    default: ""
   groups:
     description: Node groups.
     type: list
     elements: str
-    default: []
   reason:
     description: Why, for those who read C(sinfo).
     type: str
@@ -61,6 +61,8 @@ findings:
   elements: dict
 """
 
+from dataclasses import replace
+
 from ..module_utils._operations.cluster.converge import connect
 from ..module_utils._operations.daytwo.drain import Selection, plan_drain, plan_resume
 from ..module_utils._operations.daytwo.running import running
@@ -70,25 +72,24 @@ from ..module_utils._task_description import described_task
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    nodes = params["nodes"]
-    listed = ",".join(map(str, nodes)) if isinstance(nodes, list) else str(nodes)
-    selection = Selection(listed, [name.strip() for name in params["groups"] if name.strip()])
+    selection = Selection.of(params["nodes"], params["groups"])
     seen = running(context, description)
     if params["state"] == "resumed":
         return Outcome(context.carry_out(plan_resume(seen, selection)))
     return Outcome(context.carry_out(plan_drain(seen, selection, params["reason"].strip(), params["wait"])))
 
 
-TASK = described_task(
+_TASK = described_task(
     run,
     {
         "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
-        "nodes": {"type": "raw", "default": ""},
-        "groups": {"type": "list", "elements": "str", "default": []},
+        "nodes": {"type": "raw"},
+        "groups": {"type": "list", "elements": "str"},
         "reason": {"type": "str", "default": ""},
         "wait": {"type": "bool", "default": True},
     },
 )
+TASK = replace(_TASK, null_is_empty=("nodes", "groups"))
 
 
 def main() -> None:

@@ -55,7 +55,9 @@ def run(params: Params, context: Context) -> Outcome:
     checked = accept(description, registry.check(description, unreadable))
     texts, findings = render(description)
     folder = PurePath(description.output_dir, (params["inventory_name"] or description.name).replace("/", "_"))
-    files = [File(str(folder / name), text, report=False, artifact=True) for name, text in texts.items()]
+    files = [
+        File(str(folder / name), text, report=False, artifact=True, whole_folder=True) for name, text in texts.items()
+    ]
     plan = Plan(findings=(*checked, *accept(description, findings)))
     return Outcome(plan, {"files": [file.path for file in files]}, files)
 

@@ -6,12 +6,11 @@ import datetime
 import gc
 import importlib
 import json
+import multiprocessing
 import os
 import re
 import signal
 import sys
-import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -23,6 +22,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._clients.job_disk import is_thrown_away
+from ..module_utils._clients.output_files import kept_as
+from ..module_utils._clients.processes import end_when, kill_with_descendants
 from ..module_utils._model.findings import Failure
 from ..module_utils._task import File, Params, Task
 from ..module_utils._task_run import FILES_TO_WRITE, Result, execute, failed, missing_package, validated
@@ -77,13 +78,14 @@ class TaskAction(ActionBase):  # type: ignore[misc]
     def _run(self, task: Task, variables: dict[str, Any]) -> Result:
         # From ansible-core 2.19, a survey's empty answer arrives as null.
         given = {name: value for name, value in self._task.args.items() if value is not None}
+        given = {**{name: "" for name in task.null_is_empty if name in self._task.args}, **given}
         arguments: Params = json.loads(json.dumps(given, default=_plain))
         paths = task.paths(arguments) if callable(task.paths) else task.paths
         found = controller_files.resolve(arguments, paths, self._folders())
+        _end_with_ansible()
         if not self._runs_here(variables):
             validated(task, arguments)  # AnsibleModule would quote a bad value.
             return self._ship({**arguments, CARGO: controller_files.cargo(found)}, variables)
-        _end_with_ansible()
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         with _environment(environment):
@@ -142,14 +144,14 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         files = [File(**entry) for entry in result.pop(FILES_TO_WRITE, ())]
         if lost := [file for file in files if is_thrown_away(file.path)]:
             self._hand_over(lost, result)
-        for file in (each for each in files if each not in lost):
-            before = controller_files.write(file, check_mode=bool(self._task.check_mode))
-            if file.report or before == file.content.encode():
-                continue
-            result["changed"] = True
-            if self._task.diff:
-                sides = {"before": (before or b"").decode(errors="replace"), "after": file.content}
-                result.setdefault("diff", []).append({"before_header": file.path, "after_header": file.path, **sides})
+        kept = [file for file in files if file not in lost]
+        for write in controller_files.write(kept, check_mode=bool(self._task.check_mode)):
+            if write.copy:
+                result["findings"].append(kept_as(write.path, write.copy).as_dict())
+            if write.is_change:
+                result["changed"] = True
+                if self._task.diff:
+                    result.setdefault("diff", []).append(write.diff())
 
     def _hand_over(self, files: list[File], result: Result) -> None:
         """AWX keeps a job's statistics as its artifacts. A report is too large for that, and its gist is printed."""
@@ -172,14 +174,13 @@ class ControllerAction(TaskAction):
 
 @cache
 def _end_with_ansible() -> None:
-    """A worker has a session of its own, so it and its Helm would go on writing after ansible-playbook is killed."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.05)
-        os.killpg(os.getpid(), signal.SIGKILL)
-
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+    """A worker and its Helm would go on writing after ansible-playbook is killed."""
+    if not (playbook := multiprocessing.parent_process()):
+        return
+    end_when(lambda: os.getppid() != playbook.pid)
+    # An interrupted playbook terminates its workers. Before ansible-core 2.19, they leave their children running.
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda number, frame: kill_with_descendants())
 
 
 def _plain(value: Any) -> Any:

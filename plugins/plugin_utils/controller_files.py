@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import base64
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._clients import output_files
 from ..module_utils._model.findings import Failure, blocker
 from ..module_utils._task import File, Params
 
@@ -70,21 +71,56 @@ def _files_under(top: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names)
 
 
-def write(file: File, *, check_mode: bool) -> bytes | None:
-    """Write the file if it differs, and return what it held before. A reader never sees half of it."""
-    path = Path(file.path).expanduser()
-    content = file.content.encode()
-    try:
-        before = path.read_bytes() if path.exists() else None
-        if before != content and (file.report or not check_mode):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".slipway-") as folder:
-                draft = Path(folder, path.name)
-                draft.write_bytes(content)
-                if before is not None:
-                    draft.chmod(path.stat().st_mode)
-                draft.replace(path)
-    except OSError as error:
-        reason = f"The file cannot be written: {error.strerror}."
-        raise Failure(blocker("file-unwritable", file.path, reason, "Choose a folder that you may write to.")) from None
-    return before
+@dataclass(frozen=True)
+class Write:
+    """What a task does to one file. Where there is no file, `before` or `after` is None."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+    report: bool = False
+    copy: Path | None = None
+    """Where the present content goes, because no run wrote it."""
+
+    @property
+    def is_change(self) -> bool:
+        return not self.report and self.before != self.after
+
+    def diff(self) -> dict[str, str]:
+        """What somebody else wrote may hold a password."""
+        before = b"# Not shown, since no run wrote it.\n" if self.copy else self.before or b""
+        sides = {"before": before.decode(errors="replace"), "after": (self.after or b"").decode()}
+        return {"before_header": str(self.path), "after_header": str(self.path), **sides}
+
+    def apply(self) -> None:
+        if self.copy:
+            output_files.set_aside(self.path, self.copy)
+        if self.after is None:
+            output_files.remove(self.path)
+            return
+        if self.before != self.after:
+            output_files.replace(self.path, self.after)
+        if not self.report:
+            output_files.remember(self.path, self.after)
+
+
+def write(files: Sequence[File], *, check_mode: bool) -> list[Write]:
+    """Write the files that differ; in check mode, only the reports. If one is refused, none is written."""
+    wanted = {Path(file.path).expanduser(): file for file in files}
+    writes = {path: _planned(path, file.content.encode(), file.report) for path, file in wanted.items()}
+    if edited := [path for path, file in wanted.items() if file.keep_edits and writes[path].copy]:
+        reason = "The file exists, and is not as adopt last wrote it."
+        fix = "Choose another slipway_output_dir, or set slipway_adopt_overwrite to true, which keeps a copy."
+        raise Failure(*(blocker("file-edited", str(path), reason, fix) for path in edited))
+    for folder in {path.parent for path, file in wanted.items() if file.whole_folder}:
+        writes |= {path: _planned(path, None) for path in output_files.remembered_in(folder) if path not in wanted}
+    for each in writes.values():
+        if each.report or not check_mode:
+            each.apply()
+    return list(writes.values())
+
+
+def _planned(path: Path, after: bytes | None, report: bool = False) -> Write:
+    before = output_files.content_of(path)
+    edited = not report and before != after and output_files.is_edited(path)
+    return Write(path, before, after, report, output_files.free_name(path, "bak") if edited else None)

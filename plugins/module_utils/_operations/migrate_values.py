@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._clients import output_files
 from .._model.findings import Failure, Finding, blocker
 from .._values.convert import Conversion
 from .._values.files.migration import migrate
 from .._values.files.reader import MAX_BYTES, Document, read, too_large
 from .._values.files.redact import redacted
 from .._values.options import Options
-from .._values.report import TITLE, report
+from .._values.report import report
 
 VALUES = "values.yaml"
 REPORT = "report.md"
-STALE = "values.yaml.stale"
+_STALE_SUFFIX = "stale"
+STALE = f"{VALUES}.{_STALE_SUFFIX}"
 
 
 @dataclass(frozen=True)
 class FileChange:
-    """`before` and `after` are None where there is no file. `set_aside` renames the old one, in case it is wanted."""
+    """`before` and `after` are None where there is no file. `copy` keeps the old one, in case it is wanted."""
 
     path: Path
     before: str | None
     after: str | None
-    set_aside: bool = False
+    copy: Path | None = None
 
     def diff(self) -> dict[str, str]:
         shown: Callable[[str], str] = str if self.path.name == REPORT else redacted
@@ -38,18 +38,14 @@ class FileChange:
         return {"before_header": str(self.path), "after_header": str(self.path), "before": before, "after": after}
 
     def apply(self) -> None:
-        with _unwritable(self.path):
-            if self.set_aside:
-                self.path.replace(self.path.with_name(STALE))
-            if self.after is None:
-                return
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".slipway-") as folder:
-                draft = Path(folder, self.path.name)
-                draft.write_text(self.after, encoding="utf-8", newline="\n")
-                if self.path.name == VALUES:
-                    draft.chmod(0o600)  # It holds whatever passwords the inputs do.
-                draft.replace(self.path)
+        if self.copy:
+            output_files.set_aside(self.path, self.copy)
+        if self.after is None:
+            output_files.remove(self.path)
+            return
+        mode = 0o600 if self.path.name == VALUES else None  # It holds whatever passwords the inputs do.
+        output_files.replace(self.path, self.after.encode(), mode)
+        output_files.remember(self.path, self.after.encode(), mode)
 
 
 @dataclass(frozen=True)
@@ -72,14 +68,20 @@ def plan_migration(sources: Sequence[Path], folder: Path, options: Options) -> M
             findings += conversion.findings
         except Failure as failure:
             findings += failure.findings
-    old_values, old_report = _present(folder / VALUES), _present(folder / REPORT)
-    # With no report beside it, a values file is somebody's own.
-    is_ours = old_report is not None and old_report.startswith(TITLE)
-    changes = (
-        FileChange(folder / VALUES, old_values, text, old_values is not None and (text is None or not is_ours)),
-        FileChange(folder / REPORT, old_report, report([str(each) for each in sources], options, findings, conversion)),
-    )
-    return Migration(tuple(findings), conversion, tuple(change for change in changes if change.before != change.after))
+    texts = {VALUES: text, REPORT: report([str(each) for each in sources], options, findings, conversion)}
+    planned = (_change(folder / name, after) for name, after in texts.items())
+    changes = tuple(change for change in planned if change.before != change.after)
+    edited = (each for each in changes if output_files.is_edited(each.path))
+    findings += [output_files.kept_as(each.path, each.copy) for each in edited if each.copy]
+    return Migration(tuple(findings), conversion, changes)
+
+
+def _change(path: Path, after: str | None) -> FileChange:
+    if (content := output_files.content_of(path)) is None:
+        return FileChange(path, None, after)
+    wanted = after is None or output_files.is_edited(path)
+    copy = output_files.free_name(path, _STALE_SUFFIX) if wanted else None
+    return FileChange(path, content.decode(errors="replace"), after, copy)
 
 
 def _protect(sources: Sequence[Path], folder: Path) -> None:
@@ -119,17 +121,3 @@ def _text_of(source: Path) -> str:
         fix = f"Name a values file that you may read. A relative path starts at {Path.cwd()}."
         raise Failure(blocker("file-unreadable", str(source), f"It cannot be read: {error.strerror}.", fix)) from None
     return text
-
-
-def _present(path: Path) -> str | None:
-    with _unwritable(path):
-        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
-
-
-@contextmanager
-def _unwritable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        reason = f"The file cannot be written: {error.strerror}."
-        raise Failure(blocker("file-unwritable", str(path), reason, "Choose a folder that you may write to.")) from None

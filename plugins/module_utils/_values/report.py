@@ -12,7 +12,7 @@ from .ledger import Fate, tally
 from .options import Options
 from .paths import dotted
 
-TITLE = "# SUNK values conversion"
+_TITLE = "# SUNK values conversion"
 
 _MARKUP = re.compile(r"[\\`*<>\[\]|&~]|(?<!\w)_|_(?!\w)")
 _UPGRADE = (
@@ -24,7 +24,7 @@ _UPGRADE = (
 def report(sources: Sequence[str], options: Options, findings: Sequence[Finding], conversion: Conversion | None) -> str:
     """`conversion` is None if the files could not be read."""
     stopped = bool(blockers(findings))
-    lines = [TITLE, "", "## What you must decide", ""]
+    lines = [_TITLE, "", "## What you must decide", ""]
     lines += ["**No values file was written.** Resolve the blockers and convert again." if stopped else _UPGRADE, ""]
     for severity, heading in ((Severity.BLOCKER, "### Blockers"), (Severity.WARNING, "### Warnings")):
         lines += _findings(heading, [finding for finding in findings if finding.severity is severity])

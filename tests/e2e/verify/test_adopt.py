@@ -112,7 +112,7 @@ def test_a_helm_release_is_taken_over_with_a_job_running(slinky, tmp_path):
     given = {"charts": {"repository": f"{charts.URL}/slinky"}, "allow": ALLOW, "output_dir": str(tmp_path)}
     extra = json.dumps({f"slipway_{key}": value for key, value in given.items()})
     play = slinky.playbook("slipway.slurm.adopt", {}, "-e", extra, "-vvv")
-    assert (play.rc, play.changed) == (0, 0), play.output[-6000:]
+    assert (play.rc, play.changed) == (0, 1), play.output[-6000:]
     assert "A first create restarts nothing." in play.output, play.output[-6000:]
     assert slinky.audit.writes(mark) == []
     host_vars = tmp_path / "host_vars/prod-slurm.yml"

@@ -14,6 +14,6 @@ def test_only_paths_that_exist_are_resolved_and_the_first_folder_wins(tmp_path):
 
 
 def test_check_mode_writes_reports_alone(tmp_path):
-    controller_files.write(File(str(tmp_path / "out" / "report"), "text"), check_mode=True)
-    controller_files.write(File(str(tmp_path / "out" / "values"), "text", report=False), check_mode=True)
+    files = [File(str(tmp_path / "out" / "report"), "text"), File(str(tmp_path / "out/values"), "text", report=False)]
+    controller_files.write(files, check_mode=True)
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["report"]

@@ -55,7 +55,7 @@ def output(name):
 
 
 def files():
-    return sorted(path.name for path in Path("slipway-out").glob("*"))
+    return sorted(path.name for path in Path("slipway-out").glob("[!.]*"))
 
 
 def blockers(result):
@@ -133,6 +133,16 @@ def test_somebodys_own_values_file_is_set_aside():
     Path("values.yaml").write_text("mine: true\n")
     run(dest=".")
     assert Path("values.yaml.stale").read_text() == "mine: true\n"
+
+
+def test_each_edit_of_the_result_is_kept_and_an_unedited_one_is_replaced():
+    run()
+    run(VALUES.replace("again", "twice"))
+    assert files() == ["report.md", "values.yaml"]
+    for edit in ("first: 1\n", "second: 2\n"):
+        Path("slipway-out/values.yaml").write_text(edit)
+        assert "file-set-aside" in [each["id"] for each in run()["findings"]]
+    assert (output("values.yaml.stale"), output("values.yaml.2.stale")) == ("first: 1\n", "second: 2\n")
 
 
 def test_no_input_and_no_folder_are_named():

@@ -10,13 +10,16 @@ from ..schema.containers import MAX_DEPTH, RAW, Given, is_unset, walk
 from ..schema.scalars import Credential
 from ..tree import merge
 from .cluster import DESCRIPTION, Description
+from .inputs import unknown_variable
 
 
 def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Description, list[Finding]]:
     """Read the `slipway_*` variables, keyed without the prefix. A wrong value gives a finding and its default."""
     findings: list[Finding] = []
-    own = dict(variables)
-    shared = own.pop("defaults", None)
+    own = {key: value for key, value in variables.items() if key in DESCRIPTION.settings}
+    # Also one that is empty: `-e slipway_drain_node=$UNSET` is still misspelt.
+    findings += [unknown_variable(key) for key in variables if key not in (*own, "defaults")]
+    shared = variables.get("defaults")
     defaults = {} if is_unset(shared) else RAW.read(shared, "slipway_defaults", findings, {})
     description: Description = DESCRIPTION.parse(merge({"name": host}, _set(defaults), _set(own)), "", findings)
     return description, findings

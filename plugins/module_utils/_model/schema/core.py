@@ -60,11 +60,11 @@ def setting(type: Type, doc: str, default: Any = MISSING) -> Any:
     return field(metadata=metadata) if default is MISSING else field(default_factory=lambda: default, metadata=metadata)
 
 
-def unknown_key(path: str, key: str, known: Iterable[str]) -> Finding:
+def unknown_key(path: str, key: str, known: Iterable[str], prefix: str = "") -> Finding:
     by_lower_case = {name.lower(): name for name in known}
     nearest = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0)
-    fix = f"Remove it, or write '{by_lower_case[nearest[0]]}', the nearest known key." if nearest else "Remove it."
-    return blocker("unknown-key", path, f"'{key}' is not a known key here.", fix)
+    advice = "".join(f", or write '{prefix}{by_lower_case[name]}', the nearest known key" for name in nearest)
+    return blocker("unknown-key", path, f"'{prefix}{key}' is not a known key here.", f"Remove it{advice}.")
 
 
 def kind_of(value: Any) -> str:

@@ -20,10 +20,28 @@ from .running import nodes_by_group
 
 @dataclass(frozen=True)
 class Selection:
-    """`nodes` is a Slurm host list. With neither it nor `groups`, the whole cluster."""
+    """Nodes and node groups by name. With neither, the whole cluster."""
 
-    nodes: str = ""
+    nodes: frozenset[str] = frozenset()
     groups: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, nodes: object, groups: Sequence[str] | None) -> Selection:
+        """From the module's options, which are None where they are not given."""
+        text = ",".join(map(str, nodes)) if isinstance(nodes, list) else "" if nodes is None else str(nodes)
+        try:
+            named = hosts(text.replace(" ", ""))
+        except ValueError:
+            reason, fix = "This is not a Slurm host list.", "Write it like cpu-[0-3],gpu-7."
+            raise Failure(blocker("invalid-value", "slipway_drain_nodes", reason, fix)) from None
+        if (nodes is None and groups is None) or text.strip().upper() == "ALL":
+            return cls()
+        chosen = [name.strip() for name in groups or () if name.strip()]
+        if not named and not chosen:
+            path = "slipway_drain_groups" if nodes is None else "slipway_drain_nodes"
+            fix = "Name nodes or groups. For the whole cluster, set slipway_drain_nodes to ALL."
+            raise Failure(blocker("empty-selection", path, "This is given, and names no node.", fix))
+        return cls(named, chosen)
 
 
 def plan_drain(seen: Survey, selection: Selection, why: str, wait: bool) -> Plan:
@@ -67,12 +85,7 @@ def _busy(seen: Survey, nodes: Sequence[Node]) -> str | None:
 
 
 def _selected(seen: Survey, selection: Selection) -> list[Node]:
-    groups, nodes = nodes_by_group(seen), seen.slurm.nodes()
-    try:
-        named = hosts(selection.nodes.replace(" ", ""))
-    except ValueError:
-        fix = "Write it like cpu-[0-3],gpu-7."
-        raise Failure(blocker("invalid-value", "slipway_drain_nodes", "This is not a Slurm host list.", fix)) from None
+    groups, nodes, named = nodes_by_group(seen), seen.slurm.nodes(), selection.nodes
     unknown = [*_unknown("node", named, nodes), *_unknown("group", selection.groups, groups)]
     if unknown:
         raise Failure(*unknown)
