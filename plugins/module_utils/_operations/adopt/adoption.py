@@ -103,7 +103,8 @@ def read_back(found: Found, origin: Origin, live: Live) -> tuple[Object, list[Fi
     bare, faults = read_description({**known, "delivery": origin.variables.get("delivery")})
     require(faults)
     reading = registry.PLATFORMS[found.platform].read_back(bare, origin, live)
-    variables, findings = fit(reading, merge(known, {"adopted": {"version": known["version"]}}, origin.variables), live)
+    adopted = {"version": known["version"], "format": 2}
+    variables, findings = fit(reading, merge(known, {"adopted": adopted}, origin.variables), live)
     return variables, [*origin.findings, *findings, *_left_alone(variables)]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from ..._model.named_lists import layer_for
 from ..._platforms.adoption import Goal
 
 Path = tuple[str, ...]
@@ -63,6 +64,10 @@ def _at(goal: Goal, path: Path, ours: Any, theirs: Any, default: Any) -> Iterato
         # The description says all that they do, so it may replace their spelling as soon as it changes.
         yield Difference(Kind.LEFT_OUT, path, ours)
         yield Difference(Kind.INSTEAD, path, theirs)
+    elif isinstance(ours, list) and isinstance(theirs, list):
+        layer = layer_for(ours, theirs, path[-1])
+        only_adds = layer != theirs and all(each in theirs for each in (*ours, *layer))
+        yield Difference(Kind.OVERRIDE if only_adds else Kind.SHADOW, path, layer)
     else:
         yield Difference(Kind.SHADOW, path, theirs)
 
