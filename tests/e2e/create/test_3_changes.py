@@ -5,6 +5,29 @@ from tests.support.clusters import PUBLIC_KEY, blocker_ids, inventory
 HOLD = "--wrap=until [ -e /home/release ]; do sleep 1; done"
 
 
+def test_a_closed_partition_stays_closed_across_a_restart_and_a_described_state_is_set(fleet, alpha):
+    def states():
+        return dict(line.split() for line in fleet.slurm("alpha", "sinfo", "-hs", "-o", "%R %a").splitlines())
+
+    def controller():
+        return fleet.sandbox.kubectl("get", "pod/alpha-controller-0", "-n", "alpha")["metadata"]["uid"]
+
+    fleet.login("scontrol", "update", "PartitionName=batch", "State=DOWN")
+    job, before = fleet.submit("--wrap=true"), controller()
+    without_flag = {**alpha, "slurm_conf": {"ReconfigFlags": ""}}
+    assert blocker_ids(fleet.create("--check", alpha=without_flag)) == {"partition-reopens"}
+
+    batch, accel = alpha["partitions"]
+    play = fleet.create(alpha={**alpha, "partitions": [batch, {**accel, "conf": {"State": "DRAIN"}}]})
+    assert (play.rc, controller() != before) == (0, True), play.output
+    assert states() == {"batch": "down", "accel": "drain"}
+    assert fleet.create(alpha=alpha).rc == 0
+    assert states() == {"batch": "down", "accel": "up"}
+    assert fleet.slurm("alpha", "squeue", "-h", f"--job={job}", "-o", "%T").strip() == "PENDING"
+    fleet.login("scontrol", "update", "PartitionName=batch", "State=UP")
+    fleet.await_state(job, "COMPLETED")
+
+
 def test_a_shrink_spares_the_running_job_or_is_refused(fleet, alpha):
     job = fleet.submit("--nodelist=cpu-1", HOLD)
     fleet.await_state(job, "RUNNING")

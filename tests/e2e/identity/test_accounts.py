@@ -60,7 +60,8 @@ class Cluster:
             "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}},
             "identity": Directories(sandbox).ldap(),
             "login": {"enabled": False},
-            "slurm_conf": {"DefMemPerCPU": 100},
+            # Without KeepPartState, as an adopted cluster may be, a reload has to wait for closed partitions.
+            "slurm_conf": {"DefMemPerCPU": 100, "ReconfigFlags": ""},
         }
 
     def described(self, section):

@@ -75,6 +75,13 @@ def test_a_new_token_restarts_only_nsscache(cluster):
     assert SCIM_TOKENS[1] not in play.output
 
 
+def test_a_closed_partition_stays_closed_when_slurmctld_reloads(cluster):
+    cluster.slurm("scontrol", "update", "PartitionName=batch", "State=DOWN")
+    cluster.slurm("scontrol", "reconfigure")
+    assert cluster.slurm("sinfo", "-ho", "%a").split() == ["down"]
+    cluster.slurm("scontrol", "update", "PartitionName=batch", "State=UP")
+
+
 def test_a_missing_cwdb_operator_is_one_message(cluster):
     other = Cluster(cluster.sandbox, "other", {**SANDBOX_SUNK, "version": EIGHT})
     ids, output = other.refuses(database={"backend": "cwdb"})

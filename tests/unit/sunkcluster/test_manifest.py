@@ -37,7 +37,9 @@ def test_a_description_gives_the_references_example(shared):
         text = text.replace(f"[{blank}]", value)
     (file,) = ok(rendered(EXAMPLE))["_files_to_write"]
     assert file["path"] == "slipway-out/host/manifest.yaml"
-    assert yaml.safe_load(file["content"]) == yaml.safe_load(text)
+    made = yaml.safe_load(file["content"])
+    assert made["spec"].pop("slurmConfig") == {"ReconfigFlags": "KeepPartState"}
+    assert made == yaml.safe_load(text)
 
 
 def test_the_example_inventory_renders_without_its_token():
@@ -73,11 +75,11 @@ def test_every_other_field():
         s6=[service, {"name": "b", "type": "oneshot", "targets": "login,compute", "packages": ["jq tmux"]}],
         login={"resources": {"cpu": "500m", "memory": "1Gi"}, "user_pods": {"resources": {"cpu": 2}}},
     )
-    assert {key: made[key] for key in made.keys() - spec().keys()} == {
+    assert {key: made[key] for key in made if key == "slurmConfig" or key not in spec()} == {
         "cudaVersion": "13.1",
         "ubuntuVersion": "22.04",
         "storage": {"homeDir": {"path": "/mnt/home", "size": "5Ti"}},
-        "slurmConfig": {"MaxJobCount": "9", "RebootProgram": ""},
+        "slurmConfig": {"ReconfigFlags": "KeepPartState", "MaxJobCount": "9", "RebootProgram": ""},
         "scheduler": {"enabled": True},
         "certManager": {"enabled": False},
         "nvidiaDevicePlugin": {"enabled": False},
