@@ -15,11 +15,12 @@ from typing import Any
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from ._model.credential_text import masked_text, masked_tree
 from ._model.findings import Failure, Finding, blocker, blockers, settle
 from ._model.masking import Scrubber
 from ._model.objects import Object
 from ._model.plan import Change, Plan
-from ._task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
+from ._task import CONNECTION_OPTIONS, Context, File, Outcome, Params, Task
 
 Result = dict[str, Any]
 
@@ -127,17 +128,21 @@ def _result(outcome: Outcome, context: Context) -> Result:
     if context.diff and changes:
         result["diff"] = [_diff(change, context.hidden) for change in changes]
     if outcome.files:
-        result[FILES_TO_WRITE] = [
-            {**asdict(file), "content": context.hidden.text(file.content)} for file in outcome.files
-        ]
+        result[FILES_TO_WRITE] = [{**asdict(file), "content": _content(file, context.hidden)} for file in outcome.files]
     # A shipped result crosses JSON. Doing the same here also leaves no string that Ansible would template.
     plain: Result = json.loads(json.dumps(result))
     return plain
 
 
+def _content(file: File, scrubber: Scrubber) -> str:
+    """A file that is no report will be applied, so nothing in it is masked on a guess."""
+    text = scrubber.without_known(file.content)
+    return masked_text(text, escaped=True) if file.report else text
+
+
 def _diff(change: Change, scrubber: Scrubber) -> dict[str, str]:
     def text(obj: Object | None) -> str:
-        plain = json.loads(json.dumps(scrubber.tree(obj)))
+        plain = json.loads(json.dumps(masked_tree(scrubber.tree(obj))))
         return yaml.dump(plain, Dumper=_BlockDumper, allow_unicode=True, width=1000) if obj else ""
 
     header = str(change.ref)

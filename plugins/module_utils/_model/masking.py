@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from .credential_text import MASK as MASK
+from .credential_text import masked_text
 from .objects import Object
 
-MASK = "********"
 CHANGED = "******** (changed)"
 # `kubectl apply` keeps a copy of the whole object here, a Secret's text included.
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -50,7 +51,7 @@ def masked(obj: Object, other: Object | None = None) -> Object:
 
 
 class Scrubber:
-    """Removes known secrets from texts, in the spellings that servers and tools echo them in."""
+    """Removes secrets from texts: known ones in the spellings that tools echo them in, and others by their form."""
 
     def __init__(self, secrets: Iterable[str | bytes] = ()) -> None:
         self._spellings: set[str] = set()
@@ -67,7 +68,10 @@ class Scrubber:
             self._spellings |= {text, quoted, go_quoted, json.dumps(text)[1:-1], repr(text)[1:-1]}
             self._spellings |= {base64.b64encode(raw).decode(), ", ".join(hex(byte) for byte in raw)}
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, key: str = "") -> str:
+        return masked_text(self.without_known(text), key)
+
+    def without_known(self, text: str) -> str:
         for spelling in sorted((each for each in tuple(self._spellings) if each in text), key=len, reverse=True):
             if len(spelling) >= _DISTINCTIVE_LENGTH:
                 text = text.replace(spelling, MASK)
@@ -75,12 +79,12 @@ class Scrubber:
                 text = re.sub(rf"(?<![\w-]){re.escape(spelling)}(?![\w-])", MASK, text)
         return text
 
-    def tree(self, value: Any) -> Any:
+    def tree(self, value: Any, key: str = "") -> Any:
         """The same structure with every text scrubbed. Keys stay, so that a result keeps its shape."""
         if isinstance(value, str):
-            return self.text(value)
+            return self.text(value, key)
         if isinstance(value, Mapping):
-            return {key: self.tree(item) for key, item in value.items()}
+            return {name: self.tree(item, str(name)) for name, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.tree(item) for item in value]
         return value

@@ -8,8 +8,22 @@ from typing import Any
 
 from ..schema.containers import LABELS, RAW, Conf, ListOf
 from ..schema.core import setting
-from ..schema.scalars import CPU, FLAG, IMAGE, LABEL, OBJECT_NAME, SIZE, WORD, Count, Duration, Series, Text
-from .common import RESOURCES, TOLERATIONS, Resources, Toleration
+from ..schema.scalars import (
+    CPU,
+    FLAG,
+    IMAGE,
+    LABEL,
+    OBJECT_NAME,
+    PASSWORD,
+    SIZE,
+    WORD,
+    Count,
+    Credential,
+    Duration,
+    Series,
+    Text,
+)
+from .common import RESOURCES, TOLERATIONS, Resources, SecretKey, SecretName, Toleration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +70,10 @@ class ControlPlane:
     tolerations: tuple[Toleration, ...] = setting(TOLERATIONS, "The control plane's tolerations.", ())
     controller: Resources = setting(RESOURCES, "slurmctld's resources.", Resources())
     accounting: Resources = setting(RESOURCES, "slurmdbd's resources.", Resources())
+    job_comp_password: Credential | None = setting(
+        PASSWORD, "The password of `JobCompUser`, for `jobcomp/mysql`. Only slurmctld gets it.", None
+    )
+    job_comp_password_secret: SecretKey | None = setting(SecretName("password"), "The same, from a Secret.", None)
     protocol_version: str | None = setting(
         Series(r"[0-9]{2}\.[0-9]{2}", "a Slurm release, such as 25.05"),
         "The Slurm release whose protocol SUNK speaks to slurmctld. Default: the one that it ships with.",

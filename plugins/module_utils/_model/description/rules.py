@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ..findings import Finding, blocker, hazard, warning
 from ..schema.scalars import Credential
+from . import misplaced
 from .cluster import Description
 from .common import SecretName
 from .reading import settings
@@ -72,12 +73,7 @@ def _partitions(description: Description) -> Iterator[Finding]:
 
 def _conf(description: Description) -> Iterator[Finding]:
     yield from _own_keys(description.slurm_conf, _LINE_KEYS, "slipway_slurm_conf")
-    for section, conf in (("slurm_conf", description.slurm_conf), ("database.conf", description.database.conf)):
-        for key in conf:
-            if key.lower().endswith("storagepass"):
-                reason = "A password here would be stored in Helm's values."
-                fix = "Use slipway_database.password."
-                yield blocker("secret-in-values", f"slipway_{section}.{key}", reason, fix)
+    yield from misplaced.check(description)
 
 
 def _own_keys(conf: Iterable[str], owners: dict[str, str], path: str) -> Iterator[Finding]:
@@ -157,6 +153,12 @@ def passwords(description: Description) -> Iterator[Finding]:
             description.database.password,
             r'[#\\\s]|^"',
             "slurmdbd.conf cannot hold a password with '#', '\\', a space, a line end or a leading quote.",
+        ),
+        (
+            "slipway_control_plane.job_comp_password",
+            description.control_plane.job_comp_password,
+            r"[\x00-\x1f]|^\s|\s$",
+            "Slurm cannot read a password with a line end, or with a space at either end.",
         ),
         (
             "slipway_identity.ldap.bind_password",

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..._model.description.cluster import Description
 from ..._model.description.common import SecretName
+from ..._model.description.misplaced import misplaced
 from ..._model.description.reading import credentials, read_description, settings
 from ..._model.findings import Finding, blocker, require
 from ..._model.objects import Ref
@@ -24,7 +25,7 @@ _Section = TypeVar("_Section")
 
 def read(variables: Mapping[str, Any], host: str, hide: Hide) -> tuple[Description, list[Finding]]:
     description, unreadable = read_description(variables, host)
-    for value in credentials(description):
+    for value in (*credentials(description), *(each.value for each in misplaced(description) if not each.guessed)):
         hide(value)
     return registry.completed(description), unreadable
 

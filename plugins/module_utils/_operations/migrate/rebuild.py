@@ -18,6 +18,7 @@ from ..backup.gaps import gaps
 from ..backup.take import check_backup
 from ..cluster.holds import check_holds
 from ..cluster.journal import Journal
+from ..cluster.mounts import with_jobs
 from ..cluster.stages import attempt
 from ..cluster.survey import Survey
 from ..preflight.checks import preflight
@@ -117,7 +118,7 @@ def _review(old: Survey, new: Survey) -> Iterator[Finding]:
     yield from (each for each in gaps(old) if each.path != "slipway_login")
     reviewed = [
         *policy.review(description, new.desired, new.installed, new.live),
-        *new.platform.review(description, new.desired, new.live),
+        *with_jobs(old, new.platform.review(description, new.desired, new.live)),
     ]
     yield from (each for each in reviewed if each.id not in _OURS)
     course = new.platform.course(description, new.desired, new.live)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from ..._model.description.cluster import Description
 from ..._model.slurm import conf_value, over_defaults
+from .. import job_completion
 from ..new_defaults import new_defaults
 from ..partitions import KEEP_STATES
 from . import gpus
@@ -54,6 +55,7 @@ def _confines(description: Description) -> bool:
 def slurm_conf(description: Description) -> dict[str, str]:
     cgroups = cgroup_conf(description)["CgroupPlugin"] != "disabled"
     defaults = {**new_defaults(description, KEEP_STATES), **_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
+    defaults.update(job_completion.conf(description))
     # Lists that the user's value adds to. Operator 1.1 would lose enable_configless to a value of ours.
     needed = {"SlurmctldParameters": "enable_configless", "GresTypes": "gpu"}
     if description.database.backend not in (None, "none"):

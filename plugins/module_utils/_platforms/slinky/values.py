@@ -15,7 +15,7 @@ from ..._model.description.compute import NodeGroup, Partition
 from ..._model.named_lists import Merge
 from ..._model.objects import Object
 from ..._model.tree import dig, leaves, merge, nested, pruned
-from .. import volumes
+from .. import job_completion, volumes
 from ..overrides import Overridden
 from ..partitions import partitions
 from ..read_back import maps
@@ -100,7 +100,11 @@ def _controller(description: Description) -> Object:
     state, monitoring = description.storage.state, description.monitoring
     scraped = monitoring.scrape == "prometheus"
     return {
-        "slurmctld": {"image": image, "resources": description.control_plane.controller.as_kubernetes()},
+        "slurmctld": {
+            "image": image,
+            "resources": description.control_plane.controller.as_kubernetes(),
+            "volumeMounts": job_completion.mounts(description),
+        },
         "reconfigure": {"image": image},
         "logfile": names.helper(description),
         "persistence": {
@@ -109,7 +113,7 @@ def _controller(description: Description) -> Object:
             "resources": {"requests": {"storage": state.size or "4Gi"}},
         },
         "extraConfMap": slurm_conf.slurm_conf(description),
-        "podSpec": scheduling.control_plane(description),
+        "podSpec": {**scheduling.control_plane(description), "volumes": job_completion.volumes(description)},
         "metrics": {"enabled": True, "serviceMonitor": {"enabled": scraped}} if monitoring.metrics or scraped else None,
     }
 

@@ -5,13 +5,12 @@ Only overrides can bring them in.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard
+from ..._model.findings import Finding, hazard
 from ..._model.objects import Object
 from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
@@ -62,8 +61,6 @@ _TYPES: Mapping[type, str] = {
     bool: "*.enabled *.*.enabled compute.nodes.*.enabled",
 }
 _PER_KIND = "login.common.pod.resources login.common.pod.volume* login.common.service.type"
-_SECRET_KEY = re.compile(r"(password|passwd|storagepass|token|authtok)$", re.IGNORECASE)
-_SECRET_TEXT = re.compile(r"^\s*ldap_default_authtok\s*=", re.MULTILINE)
 
 
 def _matches(path: Path, patterns: str) -> bool:
@@ -72,27 +69,12 @@ def _matches(path: Path, patterns: str) -> bool:
 
 
 def check(description: Description) -> Iterator[Finding]:
-    yield from _secrets(description.overrides, ROOT)
-    yield from _secrets(description.operator.overrides, "slipway_operator.overrides")
     if description.operator.overrides:
         yield from operator.overridden(description).check()
     if description.overrides:
         found = list(_walk(description, description.overrides, described(description), ()))
         merged = overridden(description)
         yield from found or (*merged.check(), *_nodes(merged.values))
-
-
-def _secrets(node: Any, path: str, key: str = "") -> Iterator[Finding]:
-    if isinstance(node, Mapping):
-        # A container's environment has the name beside the value.
-        for name, child in node.items():
-            yield from _secrets(child, f"{path}.{name}", str(node.get("name")) if name == "value" else name)
-    elif isinstance(node, list):
-        for index, child in enumerate(node):
-            yield from _secrets(child, f"{path}[{index}]")
-    elif node and not isinstance(node, bool) and (_SECRET_KEY.search(key) or _SECRET_TEXT.search(str(node))):
-        reason = "A credential here would be stored in Helm's values."
-        yield blocker("secret-in-values", path, reason, "Use the description's own setting for it, or name a Secret.")
 
 
 def _walk(description: Description, section: Mapping[str, Any], below: Any, parent: Path) -> Iterator[Finding]:

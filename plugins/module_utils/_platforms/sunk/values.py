@@ -6,6 +6,7 @@ from ..._model.description.cluster import Description
 from ..._model.objects import Object
 from ..._model.slurm import over_defaults
 from ..._model.tree import dig, merge, pruned
+from .. import job_completion
 from ..new_defaults import new_defaults
 from ..overrides import Overridden
 from ..partitions import KEEP_STATES, partitions
@@ -50,6 +51,8 @@ def _control_plane(description: Description) -> Object:
         "controller": {
             "image": names.image(description, images.controller, "controller"),
             "resources": plane.controller.as_kubernetes(),
+            "volumes": job_completion.volumes(description),
+            "volumeMounts": job_completion.mounts(description),
             "stateVolume": {
                 "size": description.storage.state.size or "32Gi",
                 "storageClassName": state_class(description),
@@ -94,7 +97,7 @@ def _slurm_config(description: Description) -> Object:
     cgroups.update(new_defaults(description, {"ConstrainDevices": "yes"} if gpus else {}))
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
     return {
-        **over_defaults({**new_defaults(description, KEEP_STATES), **links}, given),
+        **over_defaults({**new_defaults(description, KEEP_STATES), **job_completion.conf(description), **links}, given),
         "ClusterName": own_name,
         "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
     }

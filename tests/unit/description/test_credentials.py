@@ -1,0 +1,152 @@
+"""A credential in a setting that is deployed is refused, and one that a cluster already has is never shown."""
+
+import json
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import change_between
+from ansible_collections.slipway.slurm.plugins.module_utils._model.credential_text import (
+    masked_text,
+    without_credentials,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle, warning
+from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import record
+from ansible_collections.slipway.slurm.plugins.module_utils._task import File, Outcome, Task
+from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.clusters import SLINKY, checked, desired, refusals
+from tests.support.modules import ids, obj, ok, run_module
+from tests.support.sunk import EIGHT, SEVEN, sunk
+from tests.support.sunkcluster import SMALL
+
+SECRET = "Vx7-marker"
+LOGIN_URL = f"https://elastic:{SECRET}@search.example.org/slurm/_doc"
+SCRIPT = f"#!/bin/sh\ncurl https://bot:{SECRET}@example.org/hook\n"
+CLUSTERS = {"slinky": SLINKY, "sunk 7": sunk(SEVEN), "sunk 8": sunk(EIGHT), "sunkcluster": SMALL}
+
+
+def rendered(variables):
+    return run_module("render", {"description": variables, "inventory_name": "hpc"})
+
+
+def assert_refused(variables):
+    result = rendered(variables)
+    assert "secret-in-values" in ids(result)
+    assert SECRET not in json.dumps(result)
+    assert "_files_to_write" not in result
+
+
+@pytest.mark.parametrize("cluster", CLUSTERS.values(), ids=CLUSTERS)
+@pytest.mark.parametrize(
+    "conf",
+    [
+        {"JobCompPass": SECRET},
+        {"jobcomppass": f"${SECRET}"},
+        {"AccountingStoragePass": SECRET},
+        {"JobCompLoc": LOGIN_URL},
+        {"JobCompLoc": f"https://elastic:a/b@{SECRET}@search.example.org"},
+        {"JobCompLoc": f"https://search.example.org/_doc?pretty=1&api_key={SECRET}"},
+        {"JobCompHost": f"slurm:{SECRET}@db.example.org"},
+        {"JobCompUser": f"slurm JobCompPass={SECRET}"},
+    ],
+    ids=str,
+)
+def test_in_slurm_conf(cluster, conf):
+    assert_refused({**cluster, "slurm_conf": conf})
+
+
+@pytest.mark.parametrize(
+    ("cluster", "change"),
+    [
+        (SLINKY, {"database": {"backend": "mariadb", "conf": {"StoragePass": SECRET}}}),
+        (SLINKY, {"nodes": [{"name": "cpu", "count": 1, "conf": {"Reason": LOGIN_URL}}]}),
+        (SLINKY, {"overrides": {"accounting": {"extraConfMap": {"StoragePass": SECRET}}}}),
+        (SLINKY, {"scripts": {"prolog": {"10-tell.sh": SCRIPT}}}),
+        (SLINKY, {"overrides": {"controller": {"extraConfMap": {"JobCompPass": SECRET}}}}),
+        (SLINKY, {"overrides": {"configFiles": {"more.conf": f'# Ours\nJobCompPass = "a {SECRET}"\n'}}}),
+        (SLINKY, {"overrides": {"configFiles": {"acct_gather.conf": f"ProfileInfluxDBPass={SECRET}\n"}}}),
+        (SLINKY, {"overrides": {"configFiles": {"rdkafka.conf": f"sasl.password={SECRET}\n"}}}),
+        (SLINKY, {"overrides": {"controller": {"slurmctld": {"env": [{"name": "API_TOKEN", "value": SECRET}]}}}}),
+        (SLINKY, {"overrides": {"extraObjects": [{"kind": "Secret", "stringData": {"any": SECRET}}]}}),
+        (SLINKY, {"operator": {"overrides": {"operator": {"env": [{"name": "HTTPS_PROXY", "value": LOGIN_URL}]}}}}),
+        (SLINKY, {"keys": {"jwt": f"{SECRET}-key"}, "slurm_conf": {"MailDomain": f"{SECRET}-key"}}),
+        (sunk(), {"monitoring": {"job_dashboard": f"https://grafana.example.org/d/jobs?auth_token={SECRET}"}}),
+        (sunk(), {"overrides": {"slurmConfig": {"JobCompLoc": LOGIN_URL}}}),
+        (SMALL, {"overrides": {"slurmConfig": {"JobCompPass": SECRET}}}),
+    ],
+)
+def test_anywhere_else(cluster, change):
+    assert_refused({**cluster, **change})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'curl "https://bot:$TOKEN@example.org" "https://bot:${TOKEN}@example.org" "https://example.org?token=$(cat f)"',
+        "enroot import docker://ubuntu:24.04@sha256:0123 docker://me@nvcr.io#nvidia/pytorch",
+        "curl https://example.org:8443/users/@me; git clone ssh://git@example.org:22/a",
+        "true;pwd=`pwd` &&sig=TERM",
+        "JobCompPassScript=/etc/slurm/pass.sh StoragePassScript=/bin/a",
+    ],
+)
+def test_what_only_resembles_one_passes_and_is_shown(text):
+    assert refusals({**SLINKY, "scripts": {"prolog": {"10-a.sh": f"#!/bin/sh\n{text}\n"}}}) == []
+    assert masked_text(text) == text
+
+
+def test_an_adopted_cluster_may_keep_by_name_what_only_looks_like_one():
+    env = {"controller": {"slurmctld": {"env": [{"name": "API_TOKEN", "value": SECRET}]}}}
+    consent = ["secret-in-values:slipway_overrides.controller.slurmctld.env[0].value"]
+    for adopted, count in (({"version": "1.2.1"}, 0), ({}, 1)):
+        assert len(blockers(settle(checked({**SLINKY, "adopted": adopted, "overrides": env})[1], consent))) == count
+
+
+def test_a_running_credential_is_masked_though_no_setting_holds_it():
+    """On the old side of a diff, in a daemon's log, in a result and in a report."""
+    conf = f"JobCompLoc={LOGIN_URL}\nJobCompPass={SECRET}\nMaxJobCount=5\n"
+    spec = {"extraConf": conf, "slurmConfig": {"JobCompPass": SECRET}, "env": [{"name": "HF_TOKEN", "value": SECRET}]}
+    spec["values"] = f"slurmConfig:\n  JobCompPass: {SECRET}\n"
+    before, after = obj("Controller", "hpc", spec=spec), obj("Controller", "hpc", spec={})
+    plan = Plan((change_between(Ref.of(before), before, after),), (warning("any", "a", f"Its log has {conf}", "b"),))
+    outcome = Outcome(plan, {"running": spec["slurmConfig"]}, [File("report.json", json.dumps({"log": conf, "n": 1}))])
+    result = execute(Task({}, lambda params, context: outcome), {}, diff=True)
+    assert SECRET not in json.dumps(result)
+    shown = result["diff"][0]["before"]
+    assert "https://elastic:********@search.example.org/slurm/_doc" in shown
+    assert "MaxJobCount=5" in shown
+    assert json.loads(result["_files_to_write"][0]["content"])["n"] == 1
+
+
+@given(st.text(st.characters(min_codepoint=33, max_codepoint=126), max_size=12))
+def test_a_password_with_any_punctuation_is_masked_whole_and_json_stays_json(middle):
+    for form in ("JobCompPass={}", "JobCompLoc=https://user:{}@example.org/a"):
+        text = form.format(f"Zq{middle}Zq")
+        assert masked_text(text) == form.format("********")
+        assert len(json.loads(masked_text(json.dumps([text, 1]), escaped=True))) == 2
+
+
+def test_a_recorded_description_loses_them_on_its_way_to_a_rehearsal():
+    old = {"slurm_conf": {"JobCompPass": SECRET, "JobCompLoc": LOGIN_URL, "MinJobAge": "9"}, "nodes": [{"count": 1}]}
+    assert without_credentials(old) == {"slurm_conf": {"MinJobAge": "9"}, "nodes": [{"count": 1}]}
+
+
+@pytest.mark.parametrize("cluster", [SLINKY, sunk(EIGHT)], ids=["slinky", "sunk"])
+def test_the_job_completion_password_goes_into_a_secret_alone(cluster):
+    variables = {**cluster, "control_plane": {"job_comp_password": SECRET}}
+    wanted = desired(variables)
+    holding = [spec.name for stage in wanted.stages for spec in stage.secrets if SECRET.encode() in spec.data.values()]
+    assert holding == ["hpc-job-comp"]
+    assert SECRET not in str([wanted.files, [stage.objects for stage in wanted.stages]])
+    assert SECRET.encode() not in record.spec(checked(variables)[0]).data["record.json"]
+    assert "JobCompPassScript" in str(ok(rendered(variables)))
+    theirs = desired({**cluster, "control_plane": {"job_comp_password_secret": {"name": "mine", "key": "pw"}}})
+    assert "{'name': 'mine', 'items': [{'key': 'pw', 'path': 'password'}]}" in str(theirs.files)
+
+
+@pytest.mark.parametrize("cluster", [sunk(SEVEN), SMALL], ids=["sunk 7", "sunkcluster"])
+def test_a_platform_with_no_safe_way_refuses_it(cluster):
+    found = refusals({**cluster, "control_plane": {"job_comp_password": SECRET}})
+    assert [id for id, _ in found] == ["unsupported-setting"]
