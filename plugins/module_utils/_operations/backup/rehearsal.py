@@ -16,6 +16,7 @@ from ..._clients.backup_store import BLOCK, Folder, store_failure
 from ..._clients.job_disk import is_thrown_away, thrown_away
 from ..._clients.sealing import Lock
 from ..._model import backup as form
+from ..._model.credential_text import without_credentials
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.description.reading import settings
 from ..._model.findings import Failure, Finding, blocker
@@ -53,6 +54,7 @@ def pack(description: Description, wanted: str, folder: Path, check_mode: bool, 
         raise Failure(blocker("record-missing", str(opened), reason, fix))
     sides = {"before": before, "after": DESCRIPTION.dump(description)}
     sides = {side: {k: v for k, v in each.items() if k not in _REACHING_OUT} for side, each in sides.items()}
+    sides = without_credentials(sides)
     copies, changes = Folder(str(folder / "backups"), description.name), []
     if lock.kind not in (each.encryption for each in archive.manifests(copies, [name])):
         ref = Ref("slipway", "Backup", name, description.namespace)
