@@ -26,6 +26,12 @@ SETTINGS = tuple(
 UID = 999
 _SIZE = "8Gi"
 IMAGE = "docker.io/library/mariadb:11.4"
+# The image logs root's password. It reads MARIADB_ROOT_HOST only for an empty volume, so this runs at every start.
+_START_SQL = """\
+SET @roots = (SELECT GROUP_CONCAT('root@', QUOTE(Host)) FROM mysql.user WHERE User = 'root' AND Host <> 'localhost');
+EXECUTE IMMEDIATE IFNULL(CONCAT('DROP USER ', @roots), 'DO 0');
+"""
+_START_ANNOTATION, _START_FOLDER, _START_FILE = "slipway.slurm/init-file", "/etc/slipway", "init.sql"
 
 
 def host(description: Description) -> str:
@@ -56,7 +62,10 @@ def stage(description: Description) -> Stage:
         # With the default policy a pod that never became ready is not replaced, so a bad image could not be fixed.
         "podManagementPolicy": "Parallel",
         "selector": {"matchLabels": selector},
-        "template": {"metadata": {"labels": selector}, "spec": _pod(description, claim.name)},
+        "template": {
+            "metadata": {"labels": selector, "annotations": {_START_ANNOTATION: _START_SQL}},
+            "spec": _pod(description, claim.name),
+        },
     }
     policy = {
         "podSelector": {"matchLabels": selector},
@@ -98,6 +107,7 @@ def external_site(description: Description, password: SecretKeyRef) -> DatabaseS
 
 
 def _pod(description: Description, claim: str) -> Object:
+    annotation = {"apiVersion": "v1", "fieldPath": f"metadata.annotations['{_START_ANNOTATION}']"}
     return {
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
@@ -115,6 +125,7 @@ def _pod(description: Description, claim: str) -> Object:
             {"name": "data", "persistentVolumeClaim": {"claimName": claim}},
             {"name": "run", "emptyDir": {}},
             {"name": "tmp", "emptyDir": {}},
+            {"name": "init", "downwardAPI": {"items": [{"path": _START_FILE, "fieldRef": annotation}]}},
         ],
         **pruned(
             {
@@ -135,18 +146,24 @@ def _container(description: Description) -> Object:
         "name": "mariadb",
         "image": description.images.database or IMAGE,
         "imagePullPolicy": description.images.pull_policy or "IfNotPresent",
-        # What Slurm's accounting guide asks of InnoDB.
         "args": [
+            # What Slurm's accounting guide asks of InnoDB.
             f"--innodb-buffer-pool-size={pool}M",
             f"--innodb-log-file-size={max(pool // 4, 64)}M",
             "--innodb-lock-wait-timeout=900",
             "--max-allowed-packet=256M",
+            # On from 11.6.2, where slurmdbd exits when two writes meet. A release that lacks it ignores a loose option.
+            "--loose-innodb-snapshot-isolation=OFF",
+            # So that root@localhost means the socket, and never 127.0.0.1.
+            "--skip-name-resolve",
+            f"--init-file={_START_FOLDER}/{_START_FILE}",
         ],
         "env": [
             {"name": "MARIADB_DATABASE", "value": database.name},
             {"name": "MARIADB_USER", "value": user(description)},
             {"name": "MARIADB_PASSWORD", "valueFrom": password},
             {"name": "MARIADB_RANDOM_ROOT_PASSWORD", "value": "yes"},
+            {"name": "MARIADB_ROOT_HOST", "value": "localhost"},
         ],
         "ports": [{"name": "mysql", "containerPort": PORT, "protocol": "TCP"}],
         # No liveness probe: it could kill the server in the middle of a long crash recovery.
@@ -161,8 +178,15 @@ def _container(description: Description) -> Object:
             {"name": "data", "mountPath": "/var/lib/mysql"},
             {"name": "run", "mountPath": "/run/mysqld"},
             {"name": "tmp", "mountPath": "/tmp"},
+            {"name": "init", "mountPath": _START_FOLDER, "readOnly": True},
         ],
     }
+
+
+def check(description: Description) -> Iterator[Finding]:
+    if description.database.backend == "mariadb" and user(description) == "root":
+        reason = "The bundled server does not let root log in over the network."
+        yield blocker("reserved-name", "slipway_database.user", reason, "Choose another name, or remove the setting.")
 
 
 def review(description: Description, live: Live) -> Iterator[Finding]:
