@@ -85,7 +85,12 @@ def measure(records: int, client: list[str]) -> bool:
     plain = bare(client)
     print(f"{records} records: bare dump into the target {plain:.1f} s", flush=True)
     external = {"backend": "external", "host": ADDRESS, "port": PORT, "password": PASSWORD}
-    arguments = {"description": {**DESCRIPTION, "database": external, "upgrade": {"verify": False}}, "confirm": [NAME]}
+    moved = {
+        "database": external,
+        "upgrade": {"verify": False},
+        "allow": [*DESCRIPTION["allow"], "database-unverified"],
+    }
+    arguments = {"description": {**DESCRIPTION, **moved}, "confirm": [NAME]}
     env, started = {**os.environ, "PYTHONPATH": str(COLLECTIONS)}, time.monotonic()
     command = [sys.executable, __file__, "--move"]
     done = subprocess.run(command, input=json.dumps(arguments), text=True, stdout=subprocess.PIPE, env=env, check=True)

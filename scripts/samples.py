@@ -27,7 +27,10 @@ _BY_HELM = {
     "login": {"groups": [{"name": "users", "group_pods": True}], **_LOGIN_PODS, **_TOLERATIONS},
 }
 _BUNDLED = {"database": {"backend": "mariadb"}}
-_EXTERNAL = {"database": {"backend": "external", "host": "db.example.org", "password": "secret"}}
+_EXTERNAL = {
+    "database": {"backend": "external", "host": "db.example.org", "password": "secret"},
+    "allow": ["database-unverified"],
+}
 _LEAST = {"nodes": [{"name": "cpu", "count": 1}]}
 _SUNK = merge(
     _BY_HELM,

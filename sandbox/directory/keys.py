@@ -49,7 +49,7 @@ def make(folder: Path, names: Iterable[str] = (), days: int = 365) -> Keys:
         builder = x509.CertificateBuilder(issuer, subject, of.public_key(), x509.random_serial_number(), *times)
         return builder.add_extension(extension, critical=False).sign(ca_key, SHA256()).public_bytes(Encoding.PEM)
 
-    hosts = x509.SubjectAlternativeName([*map(x509.DNSName, names)] or [x509.IPAddress(ip_address("127.0.0.1"))])
+    hosts = x509.SubjectAlternativeName([*map(_host, names)] or [_host("127.0.0.1")])
     keys.ca.write_bytes(certificate("Sandbox CA", ca_key, 3650, x509.BasicConstraints(ca=True, path_length=None)))
     keys.certificate.write_bytes(certificate("Sandbox directory", key, days, hosts))
     _private(keys.key, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
@@ -57,6 +57,10 @@ def make(folder: Path, names: Iterable[str] = (), days: int = 365) -> Keys:
     _private(keys.ssh_key, ssh.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
     keys.ssh_key.with_suffix(".pub").write_bytes(ssh.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH))
     return keys
+
+
+def _host(name: str) -> x509.GeneralName:
+    return x509.IPAddress(ip_address(name)) if name[0].isdigit() else x509.DNSName(name)
 
 
 def _private(path: Path, content: bytes) -> None:

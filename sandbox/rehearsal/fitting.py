@@ -14,7 +14,15 @@ Tree = dict[str, Any]
 NAMESPACE = "rehearsal-servers"
 PASSWORD = "rehearsal-password"
 
-_ALLOW = ("node-capacity", "cgroup-v1", "cleartext-ldap", "unencrypted-backup", "restore-upgrades")
+_ALLOW = (
+    "node-capacity",
+    "cgroup-v1",
+    "cleartext-ldap",
+    "unencrypted-backup",
+    "restore-upgrades",
+    "database-unverified",
+    "cleartext-scim",
+)
 _WHOLE = ("platform", "name", "namespace", "release", "outside_coreweave", "partitions", "scheduler")
 _PARTS = {
     "rest": ("enabled",),

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.adoption import read_back
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.fitting import in_short
@@ -13,7 +13,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._platforms.adoption 
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from sandbox.tools import program
-from tests.support.clusters import PUBLIC_KEY, checked
+from tests.support.clusters import PUBLIC_KEY, UNCHECKED_DATABASE, checked
 from tests.support.sunkcluster import Holding
 
 SECOND_KEY = PUBLIC_KEY.replace("admin@", "leaver@").replace("Gb0Qz", "Hc1Ra")
@@ -131,7 +131,7 @@ def adopted(values, version="1.2.1", platform="slinky", name="slurm", release=""
 def files_of(variables):
     """What create would apply for them."""
     description, findings = checked(variables)
-    assert blockers(findings) == []
+    assert blockers(settle(findings, UNCHECKED_DATABASE)) == []
     description, _ = with_secrets(description, WithAnySecret(), lambda secret: None)
     return json.loads(json.dumps(PLATFORMS[description.platform].desired(description, Holding()).files))
 

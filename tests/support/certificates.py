@@ -16,12 +16,12 @@ def certificate(days):
     return draft.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
-def loopback_pair():
-    """A self-signed certificate for 127.0.0.1, and its key, as PEM."""
+def loopback_pair(address="127.0.0.1"):
+    """A self-signed certificate for an address, and its key, as PEM."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=loopback")
     now = datetime.now(UTC)
     draft = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-    draft = draft.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+    draft = draft.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))]), critical=False)
     pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return draft.sign(key, hashes.SHA256()).public_bytes(pem), private

@@ -5,7 +5,7 @@ import json
 import re
 
 from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
 
@@ -18,6 +18,7 @@ SANDBOX_SLINKY = {
     "timeout": 400,
 }
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGb0Qz9m2m1o7Ck0bBq3XzQ2a9Yw5Jt8u1rVxw3sLd4e admin@example.org"
+UNCHECKED_DATABASE = ["database-unverified"]
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n"
 
 
@@ -34,7 +35,7 @@ def refusals(variables):
 
 def desired(variables):
     description, findings = checked(variables)
-    assert not blockers(findings)
+    assert not blockers(settle(findings, UNCHECKED_DATABASE))
     return registry.PLATFORMS[description.platform].desired(description, Live())
 
 

@@ -22,46 +22,55 @@ AS_MOCO = (
 )
 
 
-def mariadb(daemons, folder):
+def libraries(tree):
+    return next(tree.glob("usr/lib/*-linux-gnu"))
+
+
+def loader(tree):
+    """The start of a command that runs a program of a Debian tree with that tree's libraries."""
+    folder = libraries(tree)
+    return [str(next(folder.glob("ld-linux*"))), "--library-path", f"{folder}:{folder}/slurm-wlm"]
+
+
+def mariadb(daemons, folder, *options):
     """The server's administrator."""
     tree = rootfs.build()
-    loader = next(tree.glob("usr/lib/*-linux-gnu/ld-linux*"))
-    load, share = [str(loader), "--library-path", str(loader.parent)], tree / "usr/share/mariadb"
+    load, share = loader(tree), tree / "usr/share/mariadb"
     server = [*load, tree / "usr/sbin/mariadbd", *_places(folder), f"--lc-messages-dir={share}"]
     server += ["--innodb-log-file-size=8M", "--innodb-use-native-aio=0"]
     (folder / "data").mkdir()
     tables = (share / "mariadb_system_tables.sql").read_text()
     run(*server, "--bootstrap", stdin=f"CREATE DATABASE mysql;\nUSE mysql;\n{tables}")
-    plugins = f"MARIADB_PLUGIN_DIR={loader.parent}/libmariadb3/plugin"
+    plugins = f"MARIADB_PLUGIN_DIR={libraries(tree)}/libmariadb3/plugin"
     clients = {
         name: [shutil.which("env"), plugins, *load, str(tree / "usr/bin" / name)]
         for name in ("mariadb", "mariadb-dump")
     }
-    return _started(daemons, folder, server, clients)
+    return _started(daemons, folder, server, clients, options)
 
 
 def mysql(daemons, folder, *options):
     server = [program("mysqld"), *_places(folder)]
     run(*server, "--initialize")
     clients = {name: [str(program(name).resolve())] for name in ("mysql", "mysqldump")}
-    return _started(daemons, folder, [*server, "--mysqlx=0", "--performance-schema=OFF", *options], clients)
+    return _started(daemons, folder, [*server, "--mysqlx=0", "--performance-schema=OFF"], clients, options)
 
 
 def _places(folder):
     return ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder}/data"]
 
 
-def _started(daemons, folder, server, clients):
+def _started(daemons, folder, server, clients, options):
     (port,) = free_ports(1)
     grants = f"CREATE USER admin IDENTIFIED BY '{ROOT_PASSWORD}';\nGRANT ALL ON *.* TO admin WITH GRANT OPTION;\n"
     (folder / "init.sql").write_text(grants)
     places = (f"--socket={folder}/s", f"--init-file={folder}/init.sql", "--bind-address=127.0.0.1", f"--port={port}")
-    daemons.start(folder.name, *server, *places, "--innodb-flush-log-at-trx-commit=0")
+    daemons.start(folder.name, *server, *places, "--innodb-flush-log-at-trx-commit=0", *options)
     (folder / "bin").mkdir()
     for name, command in clients.items():
         (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         (folder / "bin" / name).chmod(0o755)
-    for name in ("bash", "head", "df"):
+    for name in ("bash", "head", "df", "grep"):
         (folder / "bin" / name).symlink_to(shutil.which(name))
     admin = Database(LocalShell(path=str(folder / "bin")), "127.0.0.1", port, "admin", ROOT_PASSWORD.encode(), "mysql")
 

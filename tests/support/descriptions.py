@@ -21,6 +21,7 @@ def groups(**optional):
 
 # A run asks the directory that is described, so it is on loopback, where nothing answers.
 LDAP = {"uri": "ldaps://127.0.0.1:9", "base": "dc=example", "bind_dn": "cn=reader", "bind_password": "hunter2x"}
+DATABASE = {"backend": "external", "host": "127.0.0.1", "password": "hunter2y", "port": 3307}
 TOLERATIONS = [[{"key": "dedicated", "operator": "Exists"}]]
 NODES = {
     "cpu": [2, "8", "2500m"],
@@ -46,7 +47,10 @@ BY_HELM = {
     "control_plane": [{"controller": {"cpu": 2, "memory": "4Gi"}, "node_selector": {"a": "b"}}],
     "upgrade": [{"max_unavailable": 2}, {"max_unavailable": "50%"}],
     "images": [{"registry": "example.org/mirror"}, {"pull_secrets": ["registry"], "controller": "example.org/c:1"}],
-    "database": [{"backend": "external", "host": "127.0.0.1", "password": "hunter2y", "port": 3307}],
+    "database": [
+        DATABASE,
+        {**DATABASE, "ca": certificate(365).decode(), "conf": {"StorageParameters": "SSL_CIPHER=x"}},
+    ],
     "rest": [{"enabled": True, "replicas": 2}],
 }
 SCRIPT = {"10-a.sh": "#!/bin/sh\ntrue\n"}

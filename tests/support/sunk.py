@@ -11,7 +11,7 @@ SIX, SEVEN, EIGHT = "6.10.0", "7.6.1", "8.3.0"
 SANDBOX_SUNK = {
     "platform": "sunk",
     "charts": {"repository": "http://charts.sandbox.test/sunk"},
-    "allow": ["node-capacity", "cgroup-v1"],
+    "allow": ["node-capacity", "cgroup-v1", "cleartext-scim"],
     "timeout": 400,
 }
 SCIM = {"scim": {"url": "https://scim.example.org/v2", "token": "Mk-token"}}

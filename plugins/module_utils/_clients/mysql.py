@@ -5,27 +5,25 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._model.findings import Failure, blocker
+from .._model.mysql_login import LOGIN, untrusted
 from .shell import Feed, ScriptError, Shell, Write
 
-# Like slurmdbd, both clients take TLS where it is offered and do not check the certificate.
-_CLIENTS = """
+_CLIENTS = f"""{LOGIN}
 export MYSQL_PWD="$secret"
-login=(--no-defaults --protocol=TCP --host="$1" --port="$2" --user="$3" --default-character-set=utf8mb4
-  --max-allowed-packet=1G)
-if command -v mariadb >/dev/null; then
-  login+=(--skip-ssl-verify-server-cert) client=mariadb dump=(mariadb-dump "${login[@]}")
+login+=(--default-character-set=utf8mb4 --max-allowed-packet=1G)
+if [ "$client" = mariadb ]; then
+  dump=(mariadb-dump "${{login[@]}}")
 else
-  login+=(--get-server-public-key) client=mysql
-  dump=(mysqldump "${login[@]}" --set-gtid-purged=OFF --column-statistics=0)
+  dump=(mysqldump "${{login[@]}}" --set-gtid-purged=OFF --column-statistics=0)
 fi
 """
 # With --binary-mode the client obeys none of its own commands in the input, such as the one that starts a shell.
 _SQL = _CLIENTS + '"$client" "${login[@]}" --batch --binary-mode --skip-column-names --skip-reconnect'
 # No routines: slurmdbd makes its own at each start.
-_DUMP = _CLIENTS + '"${dump[@]}" --single-transaction --quick --hex-blob --no-tablespaces --skip-triggers "${@:4}"'
+_DUMP = _CLIENTS + '"${dump[@]}" --single-transaction --quick --hex-blob --no-tablespaces --skip-triggers "${@:5}"'
 # Without locks, so that loading them takes no more privileges than slurmdbd has.
 _ROWS_ONLY = ("--no-create-info", "--skip-add-locks", "--skip-disable-keys", "--skip-comments")
 # MariaDB starts a dump with a command for its own client, which MySQL's and older ones refuse.
@@ -36,7 +34,8 @@ _ESCAPES = {"0": "\0", "n": "\n", "t": "\t", "\\": "\\"}
 class DatabaseError(Failure):
     def __init__(self, database: Database, said: str) -> None:
         fix = "Check the database's health, its free space and slurmdbd's login, then run again."
-        super().__init__(blocker("database-failed", str(database), f"Its client says: {said}.", fix))
+        refused = database.ca_file and untrusted(f"{database.host}:{database.port}", said)
+        super().__init__(refused or blocker("database-failed", str(database), f"Its client says: {said}.", fix))
         self.said = said
 
 
@@ -59,9 +58,16 @@ class Database:
     user: str
     password: bytes = field(repr=False)
     name: str
+    ca_file: str = ""
+    """In the container. With it, the server must show a certificate for `host` from that CA."""
 
     def __str__(self) -> str:
         return f"Database {self.name} (through {self.shell})"
+
+    def trusting(self, ca: bytes, file: str) -> Database:
+        """The same database, checked against a CA that is written to `file`. A bundle is too long for an argument."""
+        b"".join(self.shell.run('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca))
+        return replace(self, ca_file=file)
 
     def query(self, sql: str) -> list[list[str]]:
         """Statements that each end in a semicolon. No database is selected, since ours may not exist yet."""
@@ -124,7 +130,7 @@ class Database:
         return b"".join(self._run(script, feed=feed, stdin=stdin)).decode(errors="replace")
 
     def _run(self, script: str, *more: str, feed: Feed | None = None, stdin: bytes = b"") -> Iterator[bytes]:
-        login = (self.host, str(self.port), self.user)
+        login = (self.host, str(self.port), self.user, self.ca_file)
         try:
             yield from self.shell.run(script, *login, *more, secret=self.password, stdin=stdin, feed=feed)
         except ScriptError as error:

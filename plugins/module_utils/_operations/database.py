@@ -12,11 +12,16 @@ from .._model.description.cluster import Description
 from .._model.description.common import tolerations
 from .._model.findings import Failure, blocker
 from .._model.objects import Ref
+from .._model.secret import SecretKeyRef
 from .._model.tree import dig
-from .._platforms import mariadb
+from .._platforms import database_tls, mariadb
 from .._platforms.holdings import DatabaseAccess
+from .cluster import record
+from .cluster.live import Snapshot
 from .cluster.pods import CONFINED, helper, running_pod, shell_in
 from .cluster.tools import Tools
+
+_CA_FILE = "/tmp/database-ca.crt"
 
 
 @contextmanager
@@ -28,19 +33,35 @@ def open_database(
     `access` is usually `platform.holdings(...).database`. A `password` takes the place of the one that it names.
     """
     password = password or read_password(tools, description, access)
+    ca = b"" if access.door else _ca(tools, description, access)
     with _client(tools, description, access, purpose) as shell:
         host = "127.0.0.1" if access.door else access.host
-        yield Database(shell, host, access.port, access.user, password, access.name)
+        database = Database(shell, host, access.port, access.user, password, access.name)
+        yield database.trusting(ca, _CA_FILE) if ca else database
 
 
 def read_password(tools: Tools, description: Description, access: DatabaseAccess) -> bytes:
-    ref = Ref("v1", "Secret", access.password.name, access.password.namespace or description.namespace)
-    password = base64.b64decode(dig(tools.kube.get(ref), "data", access.password.key, default="")).rstrip(b"\r\n")
-    if not password:
-        reason = f"It should hold the database's password under the key '{access.password.key}', and does not."
-        raise Failure(blocker("secret-missing", str(ref), reason, "Put the password back."))
+    password = _read_secret(tools, description, access.password, "password")
     tools.hide(password)
     return password
+
+
+def _read_secret(tools: Tools, description: Description, source: SecretKeyRef, what: str) -> bytes:
+    ref = Ref("v1", "Secret", source.name, source.namespace or description.namespace)
+    value = base64.b64decode(dig(tools.kube.get(ref), "data", source.key, default="")).rstrip(b"\r\n")
+    if not value:
+        reason = f"It should hold the database's {what} under the key '{source.key}', and does not."
+        raise Failure(blocker("secret-missing", str(ref), reason, f"Put the {what} back."))
+    return value
+
+
+def _ca(tools: Tools, description: Description, access: DatabaseAccess) -> bytes:
+    """The description may already name the next database. The one that runs then has its CA in the record."""
+    if description.database.host != access.host:
+        description = record.last_applied(description, Snapshot(tools.kube)) or description
+    if description.database.ca_secret:
+        return _read_secret(tools, description, database_tls.ca_source(description), "CA")
+    return (description.database.ca or "").encode()
 
 
 def _client(

@@ -9,27 +9,24 @@ from fractions import Fraction
 from .._model.description.cluster import Description
 from .._model.description.common import tolerations
 from .._model.findings import Finding, blocker, hazard, warning
+from .._model.mysql_login import LOGIN, untrusted
 from .._model.objects import Object
 from .._model.quantity import GI, MI, size_text
+from .._model.secret import SecretKeyRef
 from .._model.tree import pruned
 from .._model.version import Version
-from . import mariadb, owned
+from . import database_tls, mariadb, owned
 
 KEY = "password"
 _LIFETIME_SECONDS = 600
 # A server checks privileges before it looks for the table, so each statement fails, and the error tells why.
 # SHOW GRANTS can hold the password's hash, so only a count of its lines leaves the pod.
-SCRIPT = r"""
-login=(--no-defaults --protocol=TCP --host="$1" --port="$2" --user="$3" --connect-timeout=15 --batch -N)
-if command -v mariadb >/dev/null; then
-  client=(mariadb "${login[@]}" --skip-ssl-verify-server-cert)
-else
-  client=(mysql "${login[@]}" --get-server-public-key)
-fi
+_CHECKS = r"""
+client=("$client" "${login[@]}" --connect-timeout=15 --batch -N)
 "${client[@]}" -e "SHOW GLOBAL VARIABLES WHERE variable_name IN ('version', 'read_only', 'max_allowed_packet',
   'innodb_buffer_pool_size', 'innodb_log_file_size', 'innodb_redo_log_capacity', 'innodb_lock_wait_timeout',
   'innodb_snapshot_isolation')" || exit 0
-table="\`$4\`.slipway_no_such_table"
+table="\`$5\`.slipway_no_such_table"
 printf '%s;\n' "SELECT 1 FROM $table" "INSERT INTO $table VALUES (1)" "UPDATE $table SET a = 1" "DELETE FROM $table" \
   "CREATE TABLE $table (a INT, a INT)" "ALTER TABLE $table ADD b INT" "DROP TABLE $table" |
   "${client[@]}" --force 2>&1 | grep -oE '[A-Z]+ command denied'
@@ -37,6 +34,7 @@ printf 'routine_grants\t'
 "${client[@]}" -e 'SHOW GRANTS' | grep -cE 'ALL PRIVILEGES|CREATE ROUTINE'
 exit 0
 """
+SCRIPT = LOGIN + _CHECKS
 # From Slurm's accounting guide: the least that it asks for.
 _SETTINGS = {
     "innodb_buffer_pool_size": 4 * GI,
@@ -50,15 +48,23 @@ _DENIED = ("1045", "1698")
 
 def arguments(description: Description) -> list[str]:
     database = description.database
-    return [database.host or "", str(database.port or mariadb.PORT), mariadb.user(description), database.name]
+    ca = database_tls.CA_PATH if database_tls.has_ca(description) else ""
+    return [database.host or "", str(database.port or mariadb.PORT), mariadb.user(description), ca, database.name]
+
+
+def secret_data(description: Description) -> dict[str, str]:
+    """What the pod expects in a Secret of its own name: all that is in no Secret of the user's."""
+    database = description.database
+    password = {KEY: database.password.value} if database.password and not database.password_secret else {}
+    return password | ({database_tls.CA_KEY: database.ca} if database.ca and not database.ca_secret else {})
 
 
 def pod(description: Description) -> Object | None:
-    """Unless the password is in a Secret of the user's, it is expected in one of the pod's own name."""
     if description.database.backend != "external":
         return None
     name, theirs = f"{description.name}-database-probe", description.database.password_secret
     password = {"name": theirs.name, "key": theirs.key or KEY} if theirs else {"name": name, "key": KEY}
+    ca = None if description.database.ca_secret else SecretKeyRef(name, database_tls.CA_KEY)
     resources = {"cpu": "100m", "memory": "128Mi"}
     container = {
         "name": "probe",
@@ -68,6 +74,7 @@ def pod(description: Description) -> Object | None:
         "env": [{"name": "MYSQL_PWD", "valueFrom": {"secretKeyRef": password}}],
         "resources": {"requests": resources, "limits": resources},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        **pruned({"volumeMounts": database_tls.mounts(description)}),
     }
     spec = {
         "restartPolicy": "Never",
@@ -77,6 +84,7 @@ def pod(description: Description) -> Object | None:
         "enableServiceLinks": False,
         "securityContext": {"runAsNonRoot": True, "runAsUser": 999, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],
+        "volumes": database_tls.volumes(description, ca),
         "imagePullSecrets": [{"name": each} for each in description.images.pull_secrets],
         # Where slurmdbd will run, since a firewall may treat other nodes differently.
         "nodeSelector": description.control_plane.node_selector,
@@ -92,10 +100,10 @@ def untested(why: str) -> Finding:
 
 
 def verdict(description: Description, output: str) -> Iterator[Finding]:
-    host, port, user, name = arguments(description)
+    host, port, user, ca, name = arguments(description)
     server, facts = f"{host}:{port}", dict(line.split("\t", 1) for line in output.splitlines() if "\t" in line)
     if "version" not in facts:
-        yield _no_login(server, user, output)
+        yield (ca and untrusted(server, output)) or _no_login(server, user, output)
         return
     lacking = re.findall(r"([A-Z]+) command denied", output)
     lacking += ["CREATE ROUTINE"] if facts.get("routine_grants") == "0" else []
@@ -110,6 +118,10 @@ def verdict(description: Description, output: str) -> Iterator[Finding]:
     if (Version.find(facts["version"]) or oldest) < oldest:
         reason = f"{server} runs {facts['version']}, whose default row format is too small for Slurm's tables."
         yield hazard("database-too-old", "slipway_database.host", reason, f"Upgrade it to {oldest} or later.")
+    if facts.get("innodb_snapshot_isolation") == "ON":
+        reason = f"{server} has innodb_snapshot_isolation on, with which slurmdbd exits when two of its writes meet."
+        fix = "Set innodb_snapshot_isolation=OFF in its configuration, and restart it."
+        yield hazard("database-snapshot-isolation", "slipway_database.host", reason, fix)
     if wanted := list(_tuning(facts)):
         reason = f"{server} is not set up as Slurm's accounting guide asks, so upgrades and purges may fail."
         yield warning("database-settings", "slipway_database.host", reason, f"Set there: {', '.join(wanted)}.")
@@ -134,5 +146,3 @@ def _tuning(facts: Mapping[str, str]) -> Iterator[str]:
         if variable != unused and facts.get(variable, "").isdigit() and int(facts[variable]) < least:
             wanted, has = (size_text(Fraction(each)).removesuffix("i") for each in (least, int(facts[variable])))
             yield f"{variable}={wanted} (it is {has})"
-    if facts.get("innodb_snapshot_isolation") == "ON":
-        yield "innodb_snapshot_isolation=OFF"

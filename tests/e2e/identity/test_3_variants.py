@@ -53,7 +53,7 @@ def self_service(directories):
     return {
         **SMALL,
         "namespace": "tenant-slurm",
-        "allow": [],
+        "allow": ["cleartext-scim"],
         "timeout": 400,
         "identity": {**identity, "sudo_groups": ["hpc-admins"]},
         "login": {"groups": [{"name": "slurm-users", "user_pods": False}]},

@@ -1,16 +1,20 @@
 """Slinky's records move from the bundled MariaDB to a real MySQL server while a job runs, and back."""
 
+import json
+import re
+
 import pytest
 
 from sandbox.state import ADDRESS
+from tests.support.certificates import certificate
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.migrating import Migrant
 from tests.support.modules import MARKER, changed, ids, ok
-from tests.support.mysql_server import mysql_server
+from tests.support.mysql_server import CA, mysql_server
 
 NAME, PORT = "moving", 3421
 BUNDLED = {"backend": "mariadb", "resources": {"memory": "512Mi"}}
-EXTERNAL = {"backend": "external", "host": ADDRESS, "port": PORT, "password": MARKER}
+EXTERNAL = {"backend": "external", "host": ADDRESS, "port": PORT, "password": MARKER, "ca": CA}
 DESCRIBED = {
     **SANDBOX_SLINKY,
     "name": NAME,
@@ -50,6 +54,41 @@ def recorded(job, database="slurm_acct_db"):
 
 def slurmdbd(site):
     return [pod["metadata"]["uid"] for pod in site.pods("app.kubernetes.io/name=slurmdbd")]
+
+
+def test_root_cannot_log_in_over_the_network_even_on_a_volume_that_once_let_it(site):
+    pod, server = f"{NAME}-mariadb-0", ("-n", NAME, f"statefulset/{NAME}-mariadb")
+    (password,) = re.findall(
+        "GENERATED ROOT PASSWORD: (.*)", site.sandbox.run("kubectl", "logs", "-n", NAME, pod).stdout
+    )
+
+    def as_root(host, sql="SELECT 'in'"):
+        script = 'MYSQL_PWD=$0 mariadb -N -u root -h "$1" 2>&1 || true'
+        return site.sandbox.in_pod(NAME, pod, "sh", "-c", script, password, host, stdin=sql).strip()
+
+    addresses = (f"{NAME}-mariadb", "127.0.0.1")
+    assert all("Access denied" in as_root(each) for each in addresses)
+    assert bundled(site, "SELECT @@innodb_snapshot_isolation") == "0"
+
+    # The accounts and the pod as they are where the image was left to its defaults.
+    as_root("localhost", f"GRANT ALL ON *.* TO root@'%' IDENTIFIED BY '{password}', root@'10.%' IDENTIFIED BY 'x'")
+    defaults = [{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": []}]
+    site.sandbox.run("kubectl", "patch", *server, "--type=json", "-p", json.dumps(defaults))
+    site.sandbox.run("kubectl", "rollout", "status", *server, timeout=300)
+    site.sandbox.wait_for("root to get in", lambda: as_root(addresses[0]) == "in")
+    records = site.records()
+
+    assert "restarts MariaDB" in str(site.call("cluster", check=True)["changes"])
+    site.create()
+    assert all("Access denied" in as_root(each) for each in addresses)
+    assert as_root("localhost", "SELECT Host FROM mysql.user WHERE User = 'root'") == "localhost"
+    assert site.records() == records
+
+
+def test_a_target_with_another_certificate_is_refused_before_slurmdbd_stops(site):
+    before = slurmdbd(site)
+    assert ids(site.but(database={**EXTERNAL, "ca": certificate(1).decode()}).migrate()) == ["database-untrusted"]
+    assert slurmdbd(site) == before
 
 
 def test_a_target_with_data_is_refused_before_slurmdbd_stops(site, mysql):

@@ -8,11 +8,11 @@ from sandbox import charts
 from sandbox.state import ADDRESS
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.modules import MARKER, changed, ids, obj, ok
-from tests.support.mysql_server import mysql_server
+from tests.support.mysql_server import CA, mysql_server
 from tests.support.sunkcluster import run_inside
 
 NAMESPACE, PORT = "gitops", 3417
-DATABASE = {"backend": "external", "host": ADDRESS, "port": PORT, "password": MARKER}
+DATABASE = {"backend": "external", "host": ADDRESS, "port": PORT, "password": MARKER, "ca": CA}
 DESCRIBED = {
     **SANDBOX_SLINKY,
     "name": "gitops",

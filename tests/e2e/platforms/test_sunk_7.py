@@ -5,11 +5,11 @@ import pytest
 from sandbox.directory import openldap
 from sandbox.state import ADDRESS
 from tests.support.directory import Directories
-from tests.support.mysql_server import mysql_server
+from tests.support.mysql_server import CA, mysql_server
 from tests.support.sunk import EIGHT, SANDBOX_SUNK, SEVEN
 from tests.support.sunk_cluster import Cluster
 
-DATABASE = {"backend": "external", "host": ADDRESS, "port": 3307, "password": "Mk-first-5e8d"}
+DATABASE = {"backend": "external", "host": ADDRESS, "port": 3307, "password": "Mk-first-5e8d", "ca": CA}
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ from tests.support.directory_servers import LOOPBACK, serving
 from tests.support.modules import ids, ok, run_module
 
 NAMES = [person.name for person in PEOPLE]
+CLEAR = {"allow": ["cleartext-scim"]}
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def _server(paging):
 
 def ask(application, token=SCIM_TOKENS[0], tls=None, path="", **options):
     with serving(application, tls) as url:
-        return run_module("directory_info", {"scim": {"url": url + path, "token": token}, **options})
+        return run_module("directory_info", {"scim": {"url": url + path, "token": token}, **CLEAR, **options})
 
 
 def answering(server, answer):
@@ -85,6 +86,7 @@ def test_each_fault_is_named(holding, keys):
     result = ok(ask(holding(resources=resources), login_groups=["users-ok", "ghosts", "no-gid", "absent"]))
     assert result["admitted"] == ["fine"]
     expected = [
+        ("cleartext-scim", "clear text"),
         ("user-without-posix", "bare@sandbox.test (no sunkPosixUsername, sunkPosixUserId)"),
         ("unusable-name", "'a\\nb'"),
         ("duplicate-name", "twin (twin1@sandbox.test, twin2@sandbox.test)"),
@@ -165,11 +167,22 @@ def test_a_partial_listing_is_an_error(holding, answer, id):
     assert "users" not in result
 
 
+def test_the_token_is_not_sent_in_clear_text_without_consent(holding):
+    asked = []
+    application = answering(holding(), lambda number, environ: asked.append(number))
+    assert (ids(ask(application, allow=[])), asked) == (["cleartext-scim"], [])
+
+
 def test_a_wrong_base_url_is_named(holding):
     assert ids(ask(holding(), path="/Users")) == ["directory-not-scim"]
 
 
 def test_closed_and_silent_ports(closed_port, silent_port):
     for port, id in ((closed_port, "directory-unreachable"), (silent_port, "directory-unavailable")):
-        options = {"scim": {"url": f"http://{LOOPBACK}:{port}", "token": "any-token"}, "timeout": 1, "retries": 0}
+        options = {
+            "scim": {"url": f"http://{LOOPBACK}:{port}", "token": "any-token"},
+            "timeout": 1,
+            "retries": 0,
+            **CLEAR,
+        }
         assert ids(run_module("directory_info", options)) == [id]

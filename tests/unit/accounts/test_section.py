@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from tests.support.accounts import random_section
 from tests.support.clusters import SLINKY, checked, desired, refusals
 
-SCIM = {"scim": {"url": "http://127.0.0.1:1/v2", "token": "a-token"}}
+SCIM = {"scim": {"url": "https://127.0.0.1:1/v2", "token": "a-token"}}
 PLATFORMS = {
     "slinky": {**SLINKY, "database": {"backend": "mariadb"}},
     "sunk7": {**SLINKY, "platform": "sunk", "version": "7.6.1"},

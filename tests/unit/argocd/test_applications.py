@@ -71,7 +71,8 @@ def test_the_database_comes_before_the_cluster_and_a_home_claim_with_it():
 def test_no_credential_is_written(base):
     ldap = {"uri": "ldaps://ldap.test", "base": "dc=test", "bind_dn": "cn=reader", "bind_password": MARKER}
     secrets = {"identity": {"ldap": ldap}, "keys": {"jwt": MARKER}, "charts": {"username": "me", "password": MARKER}}
-    result = ok(render({**base, **secrets, "database": {"backend": "external", "host": "db", "password": MARKER}}))
+    database = {"backend": "external", "host": "db", "password": MARKER}
+    result = ok(render({**base, **secrets, "database": database, "allow": ["database-unverified"]}))
     assert "MARKER" not in str(result)
     assert "argocd/slipway-repository-" in str(result["findings"])
 

@@ -3,10 +3,16 @@
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import database_probe
 
-from tests.support.clusters import SLINKY, checked, desired
+from tests.support.clusters import CERTIFICATE, SLINKY, checked, desired
 from tests.support.modules import MARKER
 
-DATABASE = {"backend": "external", "host": "db", "password": MARKER}
+DATABASE = {
+    "backend": "external",
+    "host": "db",
+    "password": MARKER,
+    "ca": CERTIFICATE,
+    "conf": {"StorageParameters": "SSL_CA=/ca"},
+}
 SOUND = "version\t11.4.2-MariaDB\nread_only\tOFF\ninnodb_lock_wait_timeout\t900\nroutine_grants\t1\n"
 
 
@@ -22,7 +28,7 @@ SOUND = "version\t11.4.2-MariaDB\nread_only\tOFF\ninnodb_lock_wait_timeout\t900\
         (f"{SOUND}read_only\tON\n", ["database-read-only"]),
         (f"{SOUND}version\t10.1.48-MariaDB\n", ["database-too-old"]),
         (f"{SOUND}version\t8.0.36\n", []),
-        (f"{SOUND}innodb_snapshot_isolation\tON\n", ["database-settings"]),
+        (f"{SOUND}innodb_snapshot_isolation\tON\n", ["database-snapshot-isolation"]),
         (f"{SOUND}innodb_log_file_size\t50331648\n", ["database-settings"]),
         (f"{SOUND}innodb_log_file_size\t50331648\ninnodb_redo_log_capacity\t104857600\n", []),
     ],

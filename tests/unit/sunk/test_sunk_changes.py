@@ -1,14 +1,14 @@
 """What is refused on a running cluster, and what a change costs."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Action, Change, Impact
 from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Record
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import policy
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
 
-from tests.support.clusters import checked, secret
+from tests.support.clusters import UNCHECKED_DATABASE, checked, secret
 from tests.support.sunk import EIGHT, EXTERNAL, SEVEN, SIX, Listed, sunk, values
 
 NAMESPACE = "tenant-slurm"
@@ -54,7 +54,7 @@ def running(version=EIGHT, *objects, **sections):
 
 def findings(live, version=EIGHT, **sections):
     description, unsound = checked(sunk(version, **sections))
-    assert not blockers(unsound)
+    assert not blockers(settle(unsound, UNCHECKED_DATABASE))
     platform = Sunk()
     built = platform.desired(description, live)
     common = policy.review(description, built, platform.installed(description, live), live)

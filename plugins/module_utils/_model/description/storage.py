@@ -7,7 +7,19 @@ from dataclasses import dataclass
 
 from ..schema.containers import Conf, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import FLAG, LABEL, MOUNT_PATH, OBJECT_NAME, PASSWORD, SIZE, Choice, Count, Credential, Text
+from ..schema.scalars import (
+    FLAG,
+    LABEL,
+    MOUNT_PATH,
+    OBJECT_NAME,
+    PASSWORD,
+    SIZE,
+    Choice,
+    Count,
+    Credential,
+    Lines,
+    Text,
+)
 from .common import RESOURCES, Resources, SecretKey, SecretName
 
 _CLASS = "Its StorageClass. Default: `slipway_storage.storage_class`."
@@ -70,6 +82,12 @@ class Database:
     user: str | None = setting(_SQL_NAME, "The database user. Default: `slurm`, or the backend's own.", None)
     password: Credential | None = setting(PASSWORD, "Its password. Default for `mariadb`: made once.", None)
     password_secret: SecretKey | None = setting(SecretName("password"), "The same, from a Secret.", None)
+    ca: str | None = setting(
+        Lines("-----BEGIN CERTIFICATE-----"),
+        "The CA of an external server's certificate, as PEM. Going without needs `database-unverified`.",
+        None,
+    )
+    ca_secret: SecretKey | None = setting(SecretName("ca.crt"), "The same, from a Secret.", None)
     size: str | None = setting(SIZE, "The size of its volume. Default for `mariadb`: 8Gi.", None)
     storage_class: str | None = setting(OBJECT_NAME, _CLASS, None)
     replicas: int | None = setting(Count(1), "MySQL instances.", None)

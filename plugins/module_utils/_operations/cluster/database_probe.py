@@ -31,7 +31,7 @@ def prove_database(survey: Survey, changes: Sequence[Change]) -> Plan:
         return Plan()
     findings: list[Finding]
     try:
-        findings = list(database_probe.verdict(description, _output(survey, pod, password.value)))
+        findings = list(database_probe.verdict(description, _output(survey, pod)))
     except Failure as failure:
         if failure.findings[0].id in ("api-unreachable", "api-unauthorized"):
             raise
@@ -40,7 +40,7 @@ def prove_database(survey: Survey, changes: Sequence[Change]) -> Plan:
     return Plan(findings=tuple(findings))
 
 
-def _output(survey: Survey, pod: Object, password: str) -> str:
+def _output(survey: Survey, pod: Object) -> str:
     description, kube, ref = survey.description, survey.tools.kube, Ref.of(pod)
     seconds = min(description.timeout, _PATIENCE_SECONDS)
     if kube.get(ref):  # Left by a run that was killed.
@@ -48,8 +48,10 @@ def _output(survey: Survey, pod: Object, password: str) -> str:
         wait_for(kube, [Target("v1", "Pod", ref.name, ref.namespace, test=absent)], seconds)
     with ExitStack() as cleanup:
         cleanup.callback(kube.delete, owned.secret_ref(description, ref.name))
-        if not description.database.password_secret:
-            data = {database_probe.KEY: base64.b64encode(password.encode(errors="surrogateescape")).decode()}
+        if texts := database_probe.secret_data(description):
+            data = {
+                key: base64.b64encode(each.encode(errors="surrogateescape")).decode() for key, each in texts.items()
+            }
             kube.apply(owned.manifest(description, "v1", "Secret", ref.name, data=data), force=True)
         # Kubernetes refuses pods in a new namespace until it has made this account.
         wait_for(kube, [Target("v1", "ServiceAccount", "default", ref.namespace, test=exists)], seconds)

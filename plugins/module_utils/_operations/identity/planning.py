@@ -89,9 +89,6 @@ def _advice(survey: Survey) -> Iterator[Finding]:
     if not access.everywhere and Daemon.REST in survey.desired.doors:
         reason = "slurmctld does not read the directory, so its users' jobs through slurmrestd may be held or refused."
         yield note("rest-without-directory", "slipway_rest", reason, "Have them submit from a login pod.")
-    if description.identity.scim and (description.identity.scim.url or "").startswith("http://"):
-        reason = "The token would cross the network in clear text."
-        yield warning("cleartext-scim", "slipway_identity.scim.url", reason, "Use https://.")
 
 
 def _home_volume(description: Description) -> object:

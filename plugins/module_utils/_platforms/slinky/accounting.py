@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ..._model.description.cluster import Description
+from ..._model.findings import Finding
 from ..._model.objects import Object
-from .. import mariadb
+from ..._model.tree import pruned
+from .. import database_tls, mariadb
 from . import credentials, names, scheduling
 
 
@@ -13,16 +17,33 @@ def values(description: Description) -> Object:
     if database.backend in (None, "none"):
         return {"enabled": False}
     image = names.image(description, description.images.accounting, "slurmdbd")
+    host = database.host or mariadb.host(description)
     return {
         "enabled": True,
-        "slurmdbd": {"image": image, "resources": description.control_plane.accounting.as_kubernetes()},
+        "slurmdbd": {
+            "image": image,
+            "resources": description.control_plane.accounting.as_kubernetes(),
+            **pruned({"volumeMounts": database_tls.mounts(description)}),
+        },
         "storageConfig": {
-            "host": database.host or mariadb.host(description),
+            "host": database_tls.checked_host(host) if _checks_fully(description) else host,
             "port": database.port or mariadb.PORT,
             "database": database.name,
             "username": mariadb.user(description),
             "passwordKeyRef": credentials.database_password(description).ref,
         },
-        "extraConfMap": database.conf,
-        "podSpec": scheduling.control_plane(description),
+        "extraConfMap": database_tls.conf(description),
+        "podSpec": {**scheduling.control_plane(description), **pruned({"volumes": database_tls.volumes(description)})},
     }
+
+
+def check(description: Description) -> Iterator[Finding]:
+    yield from mariadb.check(description)
+    yield from database_tls.check(description)
+    if database_tls.has_ca(description) and not _checks_fully(description):
+        yield database_tls.partly_checked("Use an Ubuntu image for slipway_images.accounting.")
+
+
+def _checks_fully(description: Description) -> bool:
+    """SchedMD's Ubuntu images have MariaDB's connector 3.3 or later. That of Rocky Linux 9 is older."""
+    return database_tls.has_ca(description) and "rocky" not in (description.images.accounting or "")

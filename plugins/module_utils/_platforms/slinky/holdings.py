@@ -8,7 +8,7 @@ from ..._model.description.cluster import Description
 from ..._model.secret import SecretKeyRef
 from ..._model.tree import dig
 from ..._model.version import slurm_release
-from .. import mariadb, owned
+from .. import database_tls, mariadb, owned
 from ..holdings import STATE_ROOT, DatabaseAccess, DatabaseSite, Holdings
 from ..interface import Door, Live
 from . import credentials, names, workloads
@@ -59,7 +59,7 @@ def _database(description: Description, live: Live) -> DatabaseAccess | None:
         return None
     bundled = storage["host"] == mariadb.host(description)
     return DatabaseAccess(
-        host=storage["host"],
+        host=database_tls.host_of(storage["host"]),
         port=storage.get("port") or mariadb.PORT,
         name=storage.get("database") or "slurm_acct_db",
         user=storage.get("username") or "slurm",

@@ -12,7 +12,7 @@ from ..._model.quantity import amount
 from ..._model.tree import dig
 from .. import mariadb, volumes
 from ..interface import keys_of
-from . import login, names, operator, slurm_conf, traps
+from . import accounting, login, names, operator, slurm_conf, traps
 
 # A workload's name, a hyphen and a 10-character revision hash make one label value.
 _LONGEST_NAME = 52
@@ -58,7 +58,7 @@ def honours(description: Description) -> list[str]:
     if backend == "mariadb":
         keys += [*mariadb.SETTINGS, "images.database"]
     if backend == "external":
-        keys += [*keys_of(database="host port name user password password_secret"), "images.database"]
+        keys += [*keys_of(database="host port name user password password_secret ca ca_secret"), "images.database"]
     if description.delivery == "argocd":
         keys += ["argocd"]
     if description.login.enabled:
@@ -71,7 +71,7 @@ def honours(description: Description) -> list[str]:
 
 
 def check(description: Description) -> Iterator[Finding]:
-    for rule in (_versions, _values, _names, _conf, _nodes, _gpus, _login, traps.check):
+    for rule in (_versions, _values, _names, _conf, _nodes, _gpus, _login, accounting.check, traps.check):
         yield from rule(description)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._model.description.cluster import Description
+from ..._model.findings import Finding
 from ..._model.objects import Object
 from ..._model.secret import SecretKeyRef
-from ..._model.tree import dig, merge
+from ..._model.tree import dig, merge, pruned
 from ..._model.version import image_values
-from .. import mariadb, owned
+from .. import database_tls, mariadb, owned
 from ..interface import Part, Stage
 from . import names, scheduling
 from .credentials import Source, source
@@ -51,13 +52,36 @@ def password(description: Description) -> Source | None:
 def stages(description: Description) -> Iterator[Stage]:
     if backend(description) == "mariadb":
         yield mariadb.stage(description)
-    if (secret := password(description)) and secret.spec:
-        yield Stage(Part.DATABASE, [secret.spec])
+    own = [secret.spec] if (secret := password(description)) and secret.spec else []
+    if secrets := [*own, *(() if names.is_8(description) else database_tls.secrets(description))]:
+        yield Stage(Part.DATABASE, secrets)
+
+
+def check(description: Description) -> Iterator[Finding]:
+    yield from mariadb.check(description)
+    yield from database_tls.check(description)
+    if not database_tls.has_ca(description):
+        return
+    if names.is_8(description) and not database_tls.names_own_ca(description.database.conf):
+        reason = "SUNK 8.x mounts no file into slurmdbd's pod, so slurmdbd would not check the database's certificate."
+        fix = (
+            "Use an image that has the CA, and name its file in slipway_database.conf: StorageParameters: SSL_CA=FILE."
+        )
+        yield database_tls.unverified("slipway_database.conf", reason, fix)
+    else:
+        yield database_tls.partly_checked("Keep the database on a network that you trust.")
 
 
 def values(description: Description) -> Object:
     own = _values_8(description) if names.is_8(description) else _values_7(description)
-    return merge({"accounting": {"config": description.database.conf}}, own)
+    return merge({"accounting": _slurmdbd(description)}, own)
+
+
+def _slurmdbd(description: Description) -> Object:
+    if names.is_8(description):
+        return {"config": description.database.conf}
+    ca = {"volumes": database_tls.volumes(description), "volumeMounts": database_tls.mounts(description)}
+    return {"config": database_tls.conf(description), **pruned(ca)}
 
 
 def _connection(description: Description) -> Object:

@@ -64,7 +64,7 @@ def _database(description: Description) -> list[str]:
         "cwdb": managed,
         "bitnami": [*server, *(["monitoring.mysql_exporter"] if description.version >= (6, 6) else [])],
         "mariadb": [*mariadb.SETTINGS, "images.database"],
-        "external": keys_of(database="host port name user password password_secret", images="database"),
+        "external": keys_of(database="host port name user password password_secret ca ca_secret", images="database"),
         "slurmdbd": keys_of(database="host port user"),
     }
     slurmdbd = keys_of(database="conf", control_plane="accounting", images="accounting")

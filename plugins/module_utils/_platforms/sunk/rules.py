@@ -22,7 +22,17 @@ _FROM_6_6 = ("rtxp6000-8x", "gb300-4x")
 
 
 def check(description: Description) -> Iterator[Finding]:
-    for rule in (_versions, _nodes, _cluster_wide, _conf, _scripts, _database, access_rules.check, traps.check):
+    for rule in (
+        _versions,
+        _nodes,
+        _cluster_wide,
+        _conf,
+        _scripts,
+        _database,
+        database.check,
+        access_rules.check,
+        traps.check,
+    ):
         yield from rule(description)
 
 
