@@ -34,6 +34,7 @@ def test_a_backup_goes_through_the_route_and_its_jobs_do_not_run(tmp_path):
     }
     # The sandbox stands in for the external server, so nothing has to listen there.
     wanted = {**real, "database": {"backend": "external", "host": "127.0.0.1", "password": "Mk-external"}}
+    wanted["allow"] = [*real["allow"], "database-unverified"]
     with fresh_sandbox() as sandbox:
         site = Migrant(sandbox, real)
         site.create()
