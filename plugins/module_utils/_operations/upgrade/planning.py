@@ -24,6 +24,7 @@ from ..._platforms.interface import Part
 from ..backup.take import backup_needs, foresee_backup
 from ..cluster import record
 from ..cluster.journal import obstacles, unfinished
+from ..cluster.mounts import with_jobs
 from ..cluster.partition_states import review_reopening
 from ..cluster.planning import plan_record
 from ..cluster.rolls import rolling_groups
@@ -132,7 +133,7 @@ def _review(outline: UpgradePlan) -> Iterator[Finding]:
         yield policy.platform_change(recorded.platform)
     reviewed = [
         *policy.review(description, seen.desired, seen.installed, seen.live),
-        *seen.platform.review(description, seen.desired, seen.live),
+        *with_jobs(seen, seen.platform.review(description, seen.desired, seen.live)),
     ]
     yield from (each for each in reviewed if each.id not in _OURS)
     refused = {each.id for each in blockers(reviewed)}
