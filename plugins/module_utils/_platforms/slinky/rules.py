@@ -10,9 +10,9 @@ from ..._model.description.rules import conflict, missing, unsupported
 from ..._model.findings import Finding, blocker, hazard, note, warning
 from ..._model.quantity import amount
 from ..._model.tree import dig
-from .. import mariadb, volumes
+from .. import job_completion, mariadb, volumes
 from ..interface import keys_of
-from . import accounting, login, names, operator, slurm_conf, traps
+from . import accounting, gpus, login, names, operator, slurm_conf, traps
 
 # A workload's name, a hyphen and a 10-character revision hash make one label value.
 _LONGEST_NAME = 52
@@ -41,6 +41,7 @@ def honours(description: Description) -> list[str]:
         *keys_of(nodes="name count cpu memory gpus gpu_type gpu_resource features image ssh conf"),
         *keys_of(nodes="node_selector affinity tolerations runtime_class priority_class"),
         *keys_of(control_plane="node_selector tolerations controller"),
+        *job_completion.SETTINGS,
         *keys_of(monitoring="metrics scrape"),
         *keys_of(identity="ldap sssd sssd_secret ca ca_secret"),
     ]
@@ -153,8 +154,8 @@ def _nodes(description: Description) -> Iterator[Finding]:
 
 
 def _gpus(description: Description) -> Iterator[Finding]:
-    vendors = slurm_conf.gpu_vendors(description)
-    undetected = len(vendors) > 1 or any(vendor not in slurm_conf.GPU_DETECTORS for vendor in vendors)
+    vendors = gpus.vendors(description)
+    undetected = len(vendors) > 1 or any(vendor not in gpus.DETECTORS for vendor in vendors)
     if undetected and not dig(description.overrides, "configFiles", "gres.conf"):
         reason = f"One AutoDetect line cannot find the GPUs of {' and '.join(vendors)}."
         yield conflict("slipway_nodes", reason, "Give your own gres.conf in slipway_overrides.configFiles.")

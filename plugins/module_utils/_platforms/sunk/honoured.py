@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._model.description.cluster import Description
-from .. import mariadb
+from .. import job_completion, mariadb
 from ..interface import keys_of
 from . import database, identity, login, names
 
@@ -29,7 +29,7 @@ def keys(description: Description) -> list[str]:
 
 
 def _services(description: Description) -> list[str]:
-    found = [] if names.is_8(description) else ["images.pull_policy"]
+    found = [*job_completion.SETTINGS] if names.is_8(description) else ["images.pull_policy"]
     if description.version >= (6, 6):
         found += keys_of(monitoring="node_dashboard job_dashboard")
     if description.scheduler.enabled:
