@@ -140,7 +140,7 @@ def run(params: Params, context: Context) -> Outcome:
         name=params["name"],
         namespace=params["namespace"],
         chart=chart_from(params["chart"]) if params["chart"] else Chart(""),
-        values=merge({}, *map(read_values, params["values_files"]), params["values"]),
+        values=merge({}, *(read_values(path).values for path in params["values_files"]), params["values"]),
         volatile=[Volatile(**entry) for entry in params["volatile"]],
     )
     planned = plan_release(

@@ -1,10 +1,10 @@
 """Shorthand for the tests of values conversion."""
 
 import yaml
+from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
 from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import leaves, merge
 from ansible_collections.slipway.slurm.plugins.module_utils._values.convert import convert
 from ansible_collections.slipway.slurm.plugins.module_utils._values.files.migration import migrate
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.reader import read
 from ansible_collections.slipway.slurm.plugins.module_utils._values.options import Options
 from ansible_collections.slipway.slurm.plugins.module_utils._values.paths import ABSENT, lookup
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .._model import helm_values
 from .._model.findings import Failure, blocker
 from .._model.manifests import MAX_BYTES, objects_in, parse
 from .._model.objects import Object
@@ -26,17 +27,18 @@ def read_objects(definitions: Sequence[Any], paths: Sequence[str]) -> list[Objec
     return objects
 
 
-def read_values(path: str) -> Object:
-    documents = _documents(Path(path)) or [{}]
-    if len(documents) > 1 or not isinstance(documents[0], dict):
-        raise Failure(blocker("invalid-values", path, "A values file holds one dictionary.", "Correct the file."))
-    return documents[0]
+def read_values(path: str) -> helm_values.Document:
+    return helm_values.read_saved(path, _content(Path(path), helm_values.MAX_BYTES))
 
 
 def _documents(path: Path) -> list[Any]:
+    return parse(_content(path, MAX_BYTES), str(path))
+
+
+def _content(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1), str(path))
+            return file.read(limit + 1)
     except OSError as error:
-        fix = "A relative path starts in the role's or the playbook's files/ or own folder, or the working directory."
+        fix = f"Name a file that you may read. A relative path may start at {Path.cwd()}."
         raise Failure(blocker("file-unreadable", str(path), f"It cannot be read: {error.strerror}.", fix)) from None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import base64
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import yaml
 
 from .findings import Failure, Finding, blocker
+from .helm_scalars import Scalar, key_text, resolve
 from .masking import is_secret
 from .objects import Object, Ref
 
@@ -26,30 +26,41 @@ _FIRST = (
     ("PersistentVolume", "PersistentVolumeClaim", "ClusterRoleBinding", "RoleBinding", "Service"),
 )
 _LAST = ("APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_TAG = "tag:yaml.org,2002:"
+_PLAIN = "!plain"
 
 
 class _Loader(yaml.CSafeLoader):
-    """Reads scalars as Kubernetes does: dates, `=` and 12:30 are text, and so is every key."""
+    """Kubernetes has Helm's YAML library: every key is text, and a merge wins over the keys above it."""
+
+    def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
+        if kind is yaml.ScalarNode:
+            return _PLAIN if implicit[0] else f"{_TAG}str"
+        return f"{_TAG}seq" if kind is yaml.SequenceNode else f"{_TAG}map"
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        return {key if isinstance(key, str) else str(key).lower(): value for key, value in mapping.items()}
+        if not isinstance(node, yaml.MappingNode):
+            raise ValueError("a tag calls this a map")
+        mapping: dict[str, Any] = {}
+        for key_node, value_node in node.value:
+            key, value = (self.construct_object(each, deep=True) for each in (key_node, value_node))
+            if key == "<<" and key_node.tag != f"{_TAG}str":
+                for layer in reversed(value) if isinstance(value, list) else [value]:
+                    mapping.update(layer)
+            elif isinstance(key, Scalar):
+                mapping[key_text(key)] = value
+            else:
+                raise ValueError("a key is a map or a list")
+        return mapping
 
-    def text(self, node: yaml.ScalarNode) -> str:
-        return str(node.value)
-
-    def number(self, node: yaml.ScalarNode) -> Any:
-        if ":" in node.value:
-            return node.value
-        return self.construct_yaml_int(node) if node.tag.endswith("int") else self.construct_yaml_float(node)
+    def plain(self, node: yaml.ScalarNode) -> Scalar:
+        return resolve(str(self.construct_scalar(node)))
 
 
+for _tag in (_PLAIN, f"{_TAG}merge", f"{_TAG}int", f"{_TAG}float", f"{_TAG}bool"):
+    _Loader.add_constructor(_tag, _Loader.plain)
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.text)
-for _tag in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.number)
-# Helm writes a large number from its values as 2e+06, which YAML 1.1 alone would take for text.
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+e[-+]\d+$"), list("-+0123456789"))
+    _Loader.add_constructor(f"{_TAG}{_tag}", _Loader.construct_scalar)
 
 
 def parse(text: str | bytes, source: str) -> list[Any]:
@@ -57,7 +68,7 @@ def parse(text: str | bytes, source: str) -> list[Any]:
     try:
         check_size(text, source)
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         reason = f"This is not valid YAML{f' at line {mark.line + 1}, column {mark.column + 1}' if mark else ''}."
         raise Failure(blocker("invalid-yaml", source, reason, "Correct the file, and save it as UTF-8.")) from None

@@ -12,7 +12,9 @@ import yaml
 
 class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        if tag.endswith(":str") and "\n" in value:
+        if tag.endswith(":str") and re.search("[\x85\u2028\u2029]|^\xa0|[:-]\xa0|^ *\t", value):
+            style = '"'  # Only an escape keeps these from being read as line breaks, or refused as indentation.
+        elif tag.endswith(":str") and "\n" in value:
             style = "|"  # Line by line, so that a diff of a config file shows the line that changed.
         elif tag.endswith(":str") and re.fullmatch(r"[yYnN]|[-+.0-9][-+.0-9a-fA-FoOxX_]*", value):
             style = "'"  # Go reads more spellings as booleans and numbers than PyYAML does: y, 1e3, 0o17.

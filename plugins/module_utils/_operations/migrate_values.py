@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._clients import output_files
+from .._clients.manifest_files import read_values
 from .._model.findings import Failure, Finding, blocker
+from .._model.helm_values import Document
 from .._values.convert import Conversion
 from .._values.files.migration import migrate
-from .._values.files.reader import MAX_BYTES, Document, read, too_large
 from .._values.files.redact import redacted
 from .._values.options import Options
 from .._values.report import report
@@ -103,21 +104,7 @@ def _read_all(sources: Sequence[Path]) -> tuple[list[Document], list[Finding]]:
     findings: list[Finding] = []
     for source in sources:
         try:
-            documents.append(read(str(source), _text_of(source)))
+            documents.append(read_values(str(source)))
         except Failure as failure:
             findings += failure.findings
     return documents, findings
-
-
-def _text_of(source: Path) -> str:
-    try:
-        with source.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if max(len(text), source.stat().st_size) > MAX_BYTES:
-            raise too_large(str(source))
-    except UnicodeDecodeError:
-        raise Failure(blocker("not-utf-8", str(source), "The file is not UTF-8 text.", "Save it as UTF-8.")) from None
-    except OSError as error:
-        fix = f"Name a values file that you may read. A relative path starts at {Path.cwd()}."
-        raise Failure(blocker("file-unreadable", str(source), f"It cannot be read: {error.strerror}.", fix)) from None
-    return text

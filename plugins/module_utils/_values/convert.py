@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._model.findings import Failure, Finding, blocker, blockers, note, require, settle, warning
+from .._model.helm_values import MAX_DEPTH
 from .._model.tree import merge
 from . import pipeline
 from .draft import Addition, Draft, Trace
@@ -16,8 +17,6 @@ from .paths import ABSENT, Path, Values, copied, dotted, lookup, matches
 from .rules.database import BACKEND
 from .rules.known import ONLY_IN_8, SLURM_KEYS, SUNK_KEYS
 from .rules.tables import SLURM_CHART, SUNK_CHART
-
-MAX_DEPTH = 100
 
 _SLURM_TOP = {*SLURM_KEYS[""].split(), *(key.split(".")[0] for row in SLURM_CHART for key in row.keys)}
 _SUNK_TOP = {*SUNK_KEYS[""].split(), *(key.split(".")[0] for row in SUNK_CHART for key in row.keys)} | {"syncer"}

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 import yaml
+from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
 from ansible_collections.slipway.slurm.plugins.module_utils._values.files.layout import layout_of
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.reader import read
 from ansible_collections.slipway.slurm.plugins.module_utils._values.files.writer import write
 
 from sandbox import apiserver as apiservers

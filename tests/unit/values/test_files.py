@@ -3,7 +3,7 @@
 import pytest
 import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.reader import read
+from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
 
 from tests.support.values import assert_holds, found, migrated
 

@@ -1,9 +1,9 @@
 """What holds for any values."""
 
 import yaml
+from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
 from ansible_collections.slipway.slurm.plugins.module_utils._values.convert import convert
 from ansible_collections.slipway.slurm.plugins.module_utils._values.files.layout import Layout
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.reader import read
 from ansible_collections.slipway.slurm.plugins.module_utils._values.files.writer import write
 from ansible_collections.slipway.slurm.plugins.module_utils._values.options import Options
 from ansible_collections.slipway.slurm.plugins.module_utils._values.rules.known import ONLY_IN_8, SECTIONS

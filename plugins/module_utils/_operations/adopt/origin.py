@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._model.description.argocd import IN_CLUSTER, ArgoCd
 from ..._model.findings import Failure, Finding, blocker, warning
-from ..._model.manifests import parse
+from ..._model.helm_values import read_saved
 from ..._model.objects import Object, Ref
 from ..._model.schema.containers import RAW
 from ..._model.tree import dig, merge
@@ -78,8 +78,9 @@ def _from_argocd(found: Found, application: Object, others: Sequence[Object], fi
         reason = "Its values are in files that only Argo CD has read."
         fix = "Give those files, in the Application's order, as slipway_adopt_values. Put a wrapper chart's own first."
         raise Failure(blocker("values-in-git", str(ref), reason, fix))
-    inline = helm.get("valuesObject") or _values(helm.get("values") or "", f"{ref}, helm.values")
-    values = merge({}, *(_values(text, name) for name, text in files.items()), inline, *_parameters(helm, ref))
+    saved = (_within_limits(read_saved(name, text).values, name) for name, text in files.items())
+    inline = _within_limits(status.inline_values(application, source), f"{ref}, helm.values")
+    values = merge({}, *saved, inline, *_parameters(helm, ref))
     parent = next((each for each in others if each is not application and _manages(each, application)), None)
     variables = {
         "delivery": "argocd",
@@ -111,9 +112,9 @@ def _repository(source: Object) -> str:
     return url if "://" in url else f"oci://{url}"
 
 
-def _values(text: str | bytes, source: str) -> Object:
-    documents, faults = parse(text, source), list[Finding]()
-    values: Object = RAW.read(documents[0] if documents else {}, source, faults, {})
+def _within_limits(values: Object, source: str) -> Object:
+    faults: list[Finding] = []
+    RAW.read(values, source, faults, {})
     if faults:
         raise Failure(*faults)
     return values

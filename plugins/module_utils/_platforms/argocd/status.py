@@ -7,7 +7,7 @@ from functools import partial
 
 from ..._model.deletion_guard import dropped
 from ..._model.findings import Finding, blocker
-from ..._model.manifests import parse
+from ..._model.helm_values import read_saved
 from ..._model.objects import Object, Ref
 from ..._model.readiness import Target
 from ..._model.release import Record
@@ -45,12 +45,17 @@ def tracked(app: Object) -> list[Ref]:
     ]
 
 
+def inline_values(app: Object, source: Object) -> Object:
+    """The values that one of the Application's sources holds itself."""
+    values: Object | None = dig(source, "helm", "valuesObject")
+    return values or read_saved(f"{Ref.of(app)}, helm.values", dig(source, "helm", "values", default="")).values
+
+
 def record(app: Object, name: str, namespace: str) -> Record | None:
     """What Helm would have recorded. Of its objects only names are known, so ConfigMaps, all content, are left out."""
     if not (source := chart_source(app, name, namespace)) or "chart" not in source:
         return None
-    written = parse(dig(source, "helm", "values", default=""), str(Ref.of(app)))
-    values = dig(source, "helm", "valuesObject") or next((each for each in written if isinstance(each, dict)), {})
+    values = inline_values(app, source)
     named = tuple(ref.blank() for ref in tracked(app) if ref.kind != "ConfigMap")
     version = source.get("targetRevision", "")
     return Record(

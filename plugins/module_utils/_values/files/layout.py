@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._model.helm_values import Document, Location
 from ..draft import Trace
 from ..paths import ABSENT, Path, Values, lookup
-from .reader import Document, Location
 
 _COMMENT = re.compile(r"(?:^|(?<=[ \t]))#.*")
 _RENAMED_FIELDS = {"dependencies": "depends"}

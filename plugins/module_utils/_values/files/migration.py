@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..._model.findings import Failure, Finding, blocker, settle, warning
+from ..._model.helm_values import Document
 from ..._model.tree import leaves, merge
 from ..convert import Conversion, convert
 from ..options import Options
 from ..paths import Values, dotted, lookup
 from .layout import carried
-from .reader import Document
 from .writer import write
 
 

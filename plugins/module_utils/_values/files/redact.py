@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from ..._model.findings import Failure
+from ..._model.helm_values import read
 from ..._model.masking import MASK
 from .layout import Layout
-from .reader import read
 from .writer import write
 
 _SECRET_KEY = re.compile(r"pass(?!wd$)|token|secret|credential|authtok|bindpw|.key$", re.IGNORECASE)

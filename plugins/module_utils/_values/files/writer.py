@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
+from ..._model.helm_scalars import resolve, spelled
+from ..._model.helm_values import Location, read
 from ..paths import Values
 from .layout import Layout
-from .reader import Location, read
-from .scalars import resolve, spelled
 
 _RESOLVER = yaml.resolver.Resolver()
 _NEEDS_ESCAPES = re.compile("[\x85\u2028\u2029]")

@@ -1,20 +1,20 @@
-"""Reads a values file into plain data, and notes where each value stood and how it was written."""
+"""Reads a values file as Helm does, and notes where each value stood and how it was written."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from ..._model.findings import Failure, Finding, blocker, warning
-from ..convert import MAX_DEPTH
-from ..paths import Values, copied
-from .scalars import resolve, spelled
+from .findings import Failure, Finding, blocker, warning
+from .helm_scalars import key_text, resolve
 
 MAX_BYTES = 10_000_000
+MAX_DEPTH = 100
 
 # What aliases may add to a file, in characters, with each value counting for some more.
 _ALIAS_BUDGET = 10_000_000
@@ -28,6 +28,7 @@ _FALSE_SPACE = re.compile("^ *[\t\xa0]|[:-]\xa0")
 _NOT_A_SPACE = ("The line has a tab or a no-break space where YAML needs a space.", "Replace it with spaces.")
 _TOO_DEEP = (f"The values nest more than {MAX_DEPTH} deep.", "Flatten them.", "too-deep")
 
+Values = dict[str, Any]
 Location = tuple[str | int, ...]
 
 
@@ -48,9 +49,16 @@ class Document:
     findings: list[Finding] = field(default_factory=list)
 
 
-def too_large(name: str) -> Failure:
-    reason = "The file is larger than 10 MB."
-    return Failure(blocker("too-large", name, reason, "Check that it is a values file; Helm stores far less."))
+def read_saved(name: str, content: str | bytes) -> Document:
+    """A file as it was saved, or an Application's inline values."""
+    if len(content) > MAX_BYTES:
+        reason = "The file is larger than 10 MB."
+        raise Failure(blocker("too-large", name, reason, "Check that it is a values file; Helm stores far less."))
+    try:
+        text = content if isinstance(content, str) else content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Failure(blocker("not-utf-8", name, "The file is not UTF-8 text.", "Save it as UTF-8.")) from None
+    return read(name, re.sub("\r\n?", "\n", text))
 
 
 def read(name: str, text: str) -> Document:
@@ -162,7 +170,7 @@ class _Reader:
         if self._aliased > _ALIAS_BUDGET:
             reason = "The aliases expand to more than 100,000 values or 10 MB."
             raise self._refuse(event, reason, "Check for aliases that repeat other aliases.", "runaway-aliases")
-        return copied(anchored.value)
+        return deepcopy(anchored.value)
 
     def _scalar(self, event: Any, location: Location | None) -> Any:
         self._weight += len(event.value)
@@ -222,7 +230,9 @@ class _Reader:
                 continue
             if isinstance(key, dict | list):
                 raise self._refuse(event, "A key is a map or a list here, which Helm cannot read.", "Use plain text.")
-            name = spelled(key)
+            if key is None:
+                raise self._refuse(event, "A key is empty or null here, which Helm cannot read.", "Put it in quotes.")
+            name = key_text(key)
             if name in written:
                 self._warn(event, "duplicate-key", f"The key {name} occurs twice, and Helm reads only this one.")
             written.add(name)
