@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._model.description.cluster import Description
@@ -28,7 +28,7 @@ class Sources:
     written: Callable[[Any], str]
 
     def of_map(self, place: Place, *source: str, line: str = "") -> Iterator[Setting]:
-        """One setting or more for each entry, since Slurm reads whatever follows a space as another key."""
+        """One setting or more for each entry, since a value ends at its first space."""
         entries = dig(self.values, *source)
         for key, value in entries.items() if isinstance(entries, Mapping) else ():
             if not isinstance(value, Mapping) and (text := self.written(value)):
@@ -42,15 +42,16 @@ class Sources:
         for each in parse(text if isinstance(text, str) else "", Setting(place, source=source, line=line)):
             section = self._section(place, line)
             path = own or (f"{section}.{each.key}" if each.key and place is not Place.GRES else section)
-            yield Setting(each.place, each.key, each.value, path, source, each.line)
+            yield replace(each, path=path)
 
     def _overridden(self, source: tuple[str, ...]) -> str:
         layers = {
             "overrides": self.description.overrides,
             "adopted.values.instead": self.description.adopted.values.instead,
         }
-        given = (name for name, layer in layers.items() if dig(layer, *source) is not None)
-        return next((".".join((f"slipway_{name}", *map(str, source))) for name in given), "")
+        places = [source, *([("nodesetDefaults", *source[2:])] if source[0] == "nodesets" else [])]
+        given = ((name, *at) for at in places for name, layer in layers.items() if dig(layer, *at) is not None)
+        return next((f"slipway_{'.'.join(map(str, each))}" for each in given), "")
 
     def _section(self, place: Place, line: str) -> str:
         if place in _SECTIONS:
@@ -61,5 +62,5 @@ class Sources:
 
 
 def supplied(place: Place, text: str) -> list[Setting]:
-    """What a platform writes itself."""
-    return list(parse(text, Setting(place)))
+    """What a platform writes itself, given as words."""
+    return list(parse("\n".join(text.split()), Setting(place)))

@@ -11,8 +11,9 @@ from .._model.accounts.conf import with_accounts
 from .._model.description import rules
 from .._model.description.cluster import RUN_SETTINGS, Description
 from .._model.description.reading import outside, settings
-from .._model.findings import Finding, blocker
+from .._model.findings import Finding, blocker, blockers
 from .._model.schema.containers import section_of
+from .._model.slurm_conf.check import by_setting
 from .._model.slurm_conf.syntax import Configuration
 from .interface import Platform
 from .slinky.platform import Slinky
@@ -43,6 +44,8 @@ def check(description: Description, unreadable: Collection[Finding] = ()) -> lis
     if platform := PLATFORMS.get(description.platform):
         refused = list(_refused(description, (*EVERYWHERE, *platform.honours(description))))
         found = [*refused, *outside([*found, *platform.check(description)], refused)]
+        slurm_keys = _slurm_findings(description, [*unreadable, *found])
+        found += (each for name, each in slurm_keys if name not in description.adopted.slurm_keys)
     else:
         nearest = get_close_matches(description.platform.lower(), PLATFORMS, n=1, cutoff=0)[0]
         fix = f"Write one of: {', '.join(PLATFORMS)}. The nearest is '{nearest}'."
@@ -54,6 +57,22 @@ def configuration(description: Description) -> Configuration:
     """What Slurm's daemons would read, overrides and the platform's own settings included."""
     platform = PLATFORMS[description.platform]
     return platform.configuration(description, platform.final_values(description))
+
+
+def refused_slurm_keys(description: Description) -> list[str]:
+    """The blockers about Slurm's settings, as `slipway_adopted.slurm_keys` names them."""
+    found = _slurm_findings(description, blockers(PLATFORMS[description.platform].check(description)))
+    return sorted({name for name, finding in found if blockers([finding])})
+
+
+def _slurm_findings(description: Description, others: Collection[Finding]) -> list[tuple[str, Finding]]:
+    """Misshapen overrides give no values to check, and a key that another rule refuses needs no second finding."""
+    refused = [each for each in blockers(others) if not each.consents]
+    if any(each.path.startswith(("slipway_overrides", "slipway_adopted", "slipway_version")) for each in refused):
+        return []
+    found = by_setting(configuration(description))
+    named = ((f"{each.id}:{setting.key or setting.source[-1]}", each) for setting, each in found)
+    return [(name, each) for name, each in dict.fromkeys(named) if outside([each], refused)]
 
 
 def is_honoured(key: str, honoured: Collection[str]) -> bool:

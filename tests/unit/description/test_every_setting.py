@@ -40,6 +40,10 @@ ANY_TYPE += ["ldaps://other", "192.0.2.0/24", PUBLIC_KEY, CERTIFICATE, {"Weight"
 SECRET_KEYS = [setting.type.key for key, setting in SETTINGS.items() if key.endswith("_secret")]
 BESIDE = {"claim": {"size": None}, "packages": {"script": None, "type": "oneshot", "timeout_up": None}}
 PARTICULAR = {
+    "slurm_conf": [{"KillWait": "3"}],
+    "cgroup_conf": [{"ConstrainCores": "no"}],
+    "database.conf": [{"CommitDelay": "3"}],
+    "partitions.conf": [{"PriorityTier": "3"}],
     "version": ["1.2.0", "8.2.0"],
     "operator.version": ["1.2.0", "8.2.0", "7.5.0", "6.6.0"],
     "images.slurm_version": ["25.11.99-coreweave.1", "26.05.1"],
@@ -52,7 +56,7 @@ PARTICULAR = {
     "partitions.nodes": ["cpu"],
     "s6.depends": ["first"],
     "s6.targets": ["login"],
-    "overrides": [{"asciiArt": False}, {"slurmConfig": {"Weight": "3"}}],
+    "overrides": [{"asciiArt": False}, {"slurmConfig": {"KillWait": "3"}}],
 }
 
 

@@ -35,7 +35,10 @@ def typed(text):
         ("login: {groups: 'a, b'}", "login: {groups: [{name: a}, {name: b}]}"),
         ("login: {service: {type: nodeport}}", "login: {service: {type: NodePort}}"),
         ("allow: 'a,b'", "allow: [a, b]"),
-        ("slurm_conf: {A: yes, B: 2000000, C: [x, y], D: 0}", "slurm_conf: {A: 'YES', B: '2000000', C: 'x,y', D: '0'}"),
+        (
+            "slurm_conf: {UsePAM: yes, MaxJobId: 2000000, GresTypes: [x, y], WaitTime: 0}",
+            "slurm_conf: {UsePAM: 'YES', MaxJobId: '2000000', GresTypes: 'x,y', WaitTime: '0'}",
+        ),
         ('scripts: {prolog: {a: "\\uFEFF#!/bin/sh\\r\\ntrue\\r\\n"}}', 'scripts: {prolog: {a: "#!/bin/sh\\ntrue\\n"}}'),
         (
             "nodes: [&cpu {name: a, count: 1}, {<<: *cpu, name: b}]",
@@ -81,7 +84,7 @@ def test_a_loose_spelling_means_the_same(loose, clean):
         ),
         ('slurm_conf: {A: "1\\nSlurmUser=root"}', "invalid-value", "slipway_slurm_conf.A"),
         ("slurm_conf: {A: 'x#y'}", "invalid-value", "slipway_slurm_conf.A"),
-        ("slurm_conf: {Abc: 1, ABC: 2}", "duplicate", "slipway_slurm_conf.ABC"),
+        ("slurm_conf: {KillWait: 1, KILLWAIT: 2}", "duplicate", "slipway_slurm_conf.KILLWAIT"),
         ("scripts: {prolog: {a: 'echo'}}", "invalid-value", "slipway_scripts.prolog.a"),
         ("storage: {shared: [{path: /data}]}", "missing-setting", "slipway_storage.shared[0].size"),
         ("storage: {shared: [{path: /a/../b, size: 1Gi}]}", "invalid-value", "slipway_storage.shared[0].path"),

@@ -9,7 +9,7 @@ from typing import Any
 from ..objects import Object
 from ..schema.containers import RAW, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import OBJECT_NAME, RELEASE, Count
+from ..schema.scalars import OBJECT_NAME, RELEASE, TEXT, Count
 from ..version import Version
 
 
@@ -49,6 +49,9 @@ class Adopted:
     operator_values: Departures = setting(Section(Departures), "The same for the operator's.", Departures())
     secrets: tuple[str, ...] = setting(
         ListOf(OBJECT_NAME), "Secrets that its release made. They are taken out of it, so that they outlive it.", ()
+    )
+    slurm_keys: tuple[str, ...] = setting(
+        ListOf(TEXT), "Findings about Slurm keys that the cluster ran with, as `id:key`. They stop nothing.", ()
     )
     parent_application: str | None = setting(
         OBJECT_NAME,

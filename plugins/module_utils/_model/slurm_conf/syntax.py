@@ -32,6 +32,7 @@ LINES = {
 """Keys of slurm.conf that take the rest of their line."""
 INCLUDE = "Include"
 
+_ONE_KEY_A_LINE = (Place.SLURM, Place.SLURMDBD, Place.CGROUP)
 _PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
 _UNCOMMENTED = re.compile(r"(?:[^#\\]|\\.?)*")
 
@@ -87,6 +88,8 @@ def parse(text: str, like: Setting) -> Iterator[Setting]:
             yield replace(current, key=key, value=value)
             if current.place is Place.SLURM and key.lower() in LINES:
                 current = replace(like, place=LINES[key.lower()], line=value)
+            elif current.place in _ONE_KEY_A_LINE:
+                break
         if rest := line[at:].strip():
             yield replace(current, key="", value=rest)
 

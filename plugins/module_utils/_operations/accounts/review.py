@@ -27,14 +27,14 @@ def review_accounts(seen: Survey, before: Description | None) -> Iterator[Findin
     was_enforced = bool(before and enforces(before.slurm_conf))
     named = _partition_qos(seen.description) - (_partition_qos(before) if before and was_enforced else set())
     if not seen.installed:
-        yield from _missing_qos(named - {NORMAL})
+        yield from missing_qos(named - {NORMAL})
     elif named or not was_enforced:
         try:
             site = sacctmgr.read(seen.slurm)
         except SlurmError as error:
             yield from error.findings if was_enforced else [doubts.unasked(error.why)]
             return
-        yield from _missing_qos(named - site.books.qos.keys())
+        yield from missing_qos(named - site.books.qos.keys())
         if "associations" not in site.enforced:
             yield from _lockouts(seen, site)
 
@@ -51,7 +51,7 @@ def _partition_qos(description: Description) -> set[str]:
     return set(filter(None, (value_of(partition.conf, "QOS") for partition in description.partitions)))
 
 
-def _missing_qos(names: set[str]) -> Iterator[Finding]:
+def missing_qos(names: set[str]) -> Iterator[Finding]:
     for name in sorted(names):
         reason = f"A partition names the QoS '{name}', which Slurm does not have yet, so slurmctld would not start."
         fix = f"List it in {PATH}.qos and run once without the partition's QOS key; then add the key."

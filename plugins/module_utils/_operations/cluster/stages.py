@@ -21,6 +21,7 @@ from ..secret import plan_secret
 from ..wait import wait_for
 from . import argocd
 from .admission import plan_admission
+from .conf_costs import with_conf_costs
 from .live import Snapshot
 from .partition_states import plan_described_states
 from .survey import Survey
@@ -52,10 +53,13 @@ def _namespaces(stage: Stage) -> Iterator[str]:
         yield stage.release.namespace
 
 
-def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Change] = ()) -> Plan:
+def plan_stages(
+    survey: Survey, stages: Sequence[Stage], earlier: Sequence[Change] = (), *, restoring: bool = False
+) -> Plan:
     """Every stage's waits are among the steps, changed or not: a run that was killed has left them undone.
 
-    `earlier` are changes that will have been made by then.
+    `earlier` are changes that will have been made by then. While `restoring`, the queue and the records that run
+    are about to be replaced, so new Slurm settings are not judged against them.
     """
     access = Plan()
     if survey.description.delivery == "argocd" and any(stage.release for stage in stages):
@@ -68,6 +72,8 @@ def plan_stages(survey: Survey, stages: Sequence[Stage], earlier: Sequence[Chang
     admission = attempt(partial(plan_admission, survey, shared))
     before = Plan((*earlier, *shared.changes))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
+    if not restoring and any(stage.part is Part.CLUSTER for stage in stages):
+        own = with_conf_costs(survey, own)
     risks = Plan(findings=tuple(survey.platform.review_operator(shared.changes, survey.live)))
     configures = own.changes and any(stage.part is Part.CLUSTER for stage in stages)
     return Plan.of([access, shared, risks, admission, plan_described_states(survey) if configures else Plan(), own])

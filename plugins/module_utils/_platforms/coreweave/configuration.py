@@ -17,9 +17,10 @@ from . import versions
 
 _OWN_KEYS = frozenset(("sunknodedashboardurl", "sunkjobdashboardurl", "slurmjobskipids"))
 # Of the published defaults, those that a check or a cost depends on.
-_DEFAULTS = "SelectType=select/cons_tres SwitchType=switch/none"
+_DEFAULTS = """SelectType=select/cons_tres SwitchType=switch/none GresTypes=gpu
+    AccountingStorageType=accounting_storage/slurmdbd"""
 _DEFAULTS_8 = """MaxNodeCount=3072 ProctrackType=proctrack/cgroup PrologFlags=Alloc,Serial SlurmSchedLogFile=/dev/null
-    SlurmSchedLogLevel=1 TaskPlugin=task/cgroup,task/affinity TaskPluginParam=SlurmdSpecOverride GresTypes=gpu
+    SlurmSchedLogLevel=1 TaskPlugin=task/cgroup,task/affinity TaskPluginParam=SlurmdSpecOverride
     TopologyPlugin=topology/tree StateSaveLocation=/var/spool/slurmctld/save"""
 _PURGES = """PurgeEventAfter=1month PurgeResvAfter=1month PurgeStepAfter=1month PurgeSuspendAfter=1month
     PurgeJobAfter=12month PurgeTXNAfter=12month PurgeUsageAfter=24month"""

@@ -34,6 +34,7 @@ def configuration(description: Description, values: Object) -> Configuration:
     cgroup = list(sources.of_text(Place.CGROUP, "configFiles", "cgroup.conf"))
     settings = [*fixed, *_operators(description, cgroup), *_given(sources, Place.SLURM, "extraConf", "controller")]
     if dig(values, "accounting", "enabled"):
+        settings += supplied(Place.SLURM, "AccountingStorageType=accounting_storage/slurmdbd")
         settings += _given(sources, Place.SLURMDBD, "extraConf", "accounting")
     for name, entry in sets["nodeset"].items():
         settings += _given(sources, Place.NODE, "extraConf", "nodesets", name, line=name)
@@ -79,7 +80,8 @@ def _given(sources: Sources, place: Place, key: str, *section: str, line: str = 
 def _with_included(sources: Sources, setting: Setting, within: tuple[str, ...] = ()) -> Iterator[Setting]:
     """An Include of one of the chart's `configFiles` gives way to that file's settings."""
     name = setting.value.removeprefix("/etc/slurm/")
-    if setting.key != INCLUDE or name in within or not dig(sources.values, "configFiles", name):
+    mounted = setting.place is not Place.SLURMDBD and dig(sources.values, "configFiles", name)
+    if setting.key != INCLUDE or name in within or not mounted:
         yield setting
         return
     for each in sources.of_text(setting.place, "configFiles", name):
