@@ -20,6 +20,7 @@ from . import record
 from .argocd import Delivered
 from .describe import accept
 from .dormant import review_dormant
+from .mounts import with_jobs
 from .partition_states import review_reopening
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
@@ -117,7 +118,7 @@ def _scoped(described: Description, before: Description | None, part: Part | Non
 def _review(seen: Survey) -> list[Finding]:
     return [
         *policy.review(seen.description, seen.desired, seen.installed, seen.live),
-        *seen.platform.review(seen.description, seen.desired, seen.live),
+        *with_jobs(seen, seen.platform.review(seen.description, seen.desired, seen.live)),
     ]
 
 

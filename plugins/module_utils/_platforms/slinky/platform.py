@@ -11,7 +11,7 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig, merge
-from .. import charts, database_probe, login_cost, mariadb, volumes
+from .. import charts, database_probe, job_completion, login_cost, mariadb, volumes
 from ..adoption import Found, Origin, Reading
 from ..course import Course
 from ..holdings import DatabaseSite, Holdings
@@ -99,6 +99,7 @@ def _login_volumes(description: Description) -> list[volumes.Shared]:
 def _stages(description: Description, chosen: Object, sssd_hash: str | None) -> Iterator[Stage]:
     keys = credentials.specs(credentials.slurm_key(description), credentials.jwt_key(description))
     yield Stage(Part.BASE, keys, volumes.claims(description, volumes.everywhere(description, names.HOME)))
+    yield from job_completion.stages(description)
     directory = credentials.specs(credentials.sssd_conf(description), credentials.ldap_ca(description))
     yield Stage(Part.IDENTITY, directory, login.sudoers(description))
     yield Stage(Part.LOGIN, objects=volumes.claims(description, _login_volumes(description)))

@@ -12,7 +12,7 @@ from ..._model.release import ReleaseSpec
 from ..._model.secret import SecretSpec
 from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig
-from .. import charts, database_probe, mariadb, owned, volumes
+from .. import charts, database_probe, job_completion, mariadb, owned, volumes
 from ..adoption import Found, Origin, Reading
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
@@ -120,6 +120,7 @@ def _stages(description: Description, chosen: Object, directory_secrets: list[Se
     secrets = [*credentials.cluster_login(description), *([jwt.spec] if jwt and jwt.spec else [])]
     claims = volumes.claims(description, volumes.everywhere(description, names.HOME))
     yield Stage(Part.BASE, secrets, [*claims, *(obj for _, obj in compute.script_maps(description))])
+    yield from job_completion.stages(description)
     yield Stage(Part.IDENTITY, directory_secrets)
     yield Stage(Part.LOGIN, objects=volumes.claims(description, _login_volumes(description)))
     yield from database.stages(description)
