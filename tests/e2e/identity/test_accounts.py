@@ -1,4 +1,4 @@
-"""Accounts against real Slurm. The tests share one cluster, and build on each other in order."""
+"""Accounts against real Slurm. The tests share one cluster for each release, and build on each other in order."""
 
 import random
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import columns
 
+from sandbox.image import rootfs
 from tests.support.accounts import modules_in, random_section
 from tests.support.clusters import SANDBOX_SLINKY, blocker_ids, inventory
 from tests.support.directory import Directories
@@ -50,8 +51,8 @@ def _stored_limit(name, text):
 
 
 class Cluster:
-    def __init__(self, sandbox, run):
-        self.sandbox, self.run = sandbox, run
+    def __init__(self, sandbox, run, suite):
+        self.sandbox, self.run, self.slurm_version = sandbox, run, rootfs.slurm_version(suite)
         self.description = {
             **SANDBOX_SLINKY,
             "name": NAME,
@@ -60,6 +61,7 @@ class Cluster:
             "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}},
             "identity": Directories(sandbox).ldap(),
             "login": {"enabled": False},
+            "images": {"slurm_version": "25.11", "ubuntu_version": "24.04"} if suite == rootfs.STABLE else {},
             # Without KeepPartState, as an adopted cluster may be, a reload has to wait for closed partitions.
             "slurm_conf": {"DefMemPerCPU": 100, "ReconfigFlags": ""},
         }
@@ -150,17 +152,18 @@ def reasons(result):
     return {each["id"]: each["reason"] for each in result["findings"]}
 
 
-@pytest.fixture(scope="module")
-def empty(sandbox):
+@pytest.fixture(scope="module", params=rootfs.SUITES)
+def empty(sandbox, request):
     with modules_in(sandbox) as run:
-        yield Cluster(sandbox, run)
-    sandbox.remove_namespace(NAME)
+        yield Cluster(sandbox, run, request.param)
+    sandbox.remove_namespace(NAME, wait=True)
 
 
 @pytest.fixture(scope="module")
 def cluster(empty):
     built = empty.run("cluster", empty.description)
     assert not built.get("failed"), built["msg"]
+    assert empty.slurm("sinfo", "--version").split()[1] == empty.slurm_version
     return empty
 
 
@@ -287,7 +290,7 @@ def test_a_limit_two_levels_up_is_enforced_after_a_change_and_after_a_move(clust
 
 
 def test_the_reload_waits_for_a_partition_that_was_closed_by_hand_and_is_not_forgotten(cluster):
-    section = chain("new", new={"MaxJobs": 2})
+    section = chain("old", old={"MaxJobs": 2})
     cluster.slurm("scontrol", "update", "PartitionName=all", "State=DOWN")
     for _ in range(2):
         assert reasons(cluster.apply(section))["limits-await-reload"].endswith(": all.")
@@ -304,7 +307,7 @@ def test_pruning_an_account_takes_nothing_that_only_looks_as_if_it_were_below_it
     section["accounts"][-1]["users"] = [{"name": INSIDER, "partitions": ["all"]}, OUTSIDER]
     cluster.apply({**section, "accounts": [*section["accounts"], "all", "mid_low"]})
     cluster.slurm("sacctmgr", "--immediate", "modify", "account", "mid", "set", "parent=new")
-    assert cluster.misplaced() != []
+    assert bool(cluster.misplaced()) == (cluster.slurm_version < "25.05.1")
     section["accounts"] = ["new", {"name": "mid", "parent": "new"}, section["accounts"][-1]]
     kept = cluster.show("associations", "account=new,mid,low,root", "format=ID,Account,User")
     assert changed(cluster.apply(section)) == {("delete", name) for name in ("old", "all", "mid_low")}
