@@ -15,10 +15,11 @@ from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._platforms.interface import Live
 from ..._platforms.registry import PLATFORMS
-from ..cluster import record
+from ..cluster import conf_costs, record
 from ..cluster.argocd import Delivered
 from ..cluster.journal import obstacles, unfinished
 from ..cluster.partition_states import review_reopening
+from ..cluster.survey import survey
 from ..cluster.tools import Tools
 from ..upgrade.staging import in_stage
 from . import origin
@@ -159,6 +160,7 @@ def plan_route(tools: Tools, description: Description, route: Route) -> RoutePla
         findings += unapproved(description, changes)
         for first, _ in legs[:1]:
             findings += review_reopening(first.passage.survey(first.passage.before), changes)
+        findings += conf_costs.review(survey(tools, description, Delivered(tools.kube, description)))[0] if legs else ()
     findings += _remainder(description, route)
     return RoutePlan(route, legs, Plan(tuple(changes), tuple(dict.fromkeys(findings))))
 
