@@ -56,6 +56,9 @@ def slurm_conf(description: Description) -> dict[str, str]:
     cgroups = cgroup_conf(description)["CgroupPlugin"] != "disabled"
     defaults = {**new_defaults(description, KEEP_STATES), **_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
     defaults.update(job_completion.conf(description))
+    flags = over_defaults(defaults, description.slurm_conf).get("PrologFlags", "")
+    if not {"contain", "x11", "runinjob"}.intersection(flags.lower().split(",")):
+        defaults.pop("SlurmctldParameters", None)  # slurmctld does not start with enable_stepmgr and no Contain.
     # Lists that the user's value adds to. Operator 1.1 would lose enable_configless to a value of ours.
     needed = {"SlurmctldParameters": "enable_configless", "GresTypes": "gpu"}
     if description.database.backend not in (None, "none"):
