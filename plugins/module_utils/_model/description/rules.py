@@ -116,6 +116,9 @@ def _identity(description: Description) -> Iterator[Finding]:
     sources = {"ldap": identity.ldap, "scim": identity.scim, "sssd": identity.sssd or identity.sssd_secret}
     if len(given := [name for name, source in sources.items() if source]) > 1:
         yield conflict(path, f"Users come from one source, and this has {' and '.join(given)}.", "Keep one.")
+    if identity.scim and (identity.scim.url or "").lower().startswith("http://"):
+        reason = "The token would cross the network in clear text, and others could change the users' keys on the way."
+        yield hazard("cleartext-scim", f"{path}.scim.url", reason, "Use https://.")
     if not (ldap := identity.ldap):
         return
     if not ldap.uri:

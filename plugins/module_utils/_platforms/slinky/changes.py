@@ -13,6 +13,7 @@ from ..._model.quantity import amount
 from ..._model.tree import dig
 from ..._model.version import slurm_release
 from .. import gpu_defaults, mariadb, mounts, owned, policy
+from ..database_tls import host_of
 from ..interface import Installed, Live
 from ..read_back import bundled_database
 from . import credentials, names, operator, workloads
@@ -143,7 +144,8 @@ def _database(description: Description, values: Object, live: Live) -> Iterator[
         and not _is_bundled(description, running["host"], live)
     ):
         before, after = (
-            f"{each['host']}:{each.get('port') or mariadb.PORT}/{each.get('database')}" for each in (running, wanted)
+            f"{host_of(each['host'])}:{each.get('port') or mariadb.PORT}/{each.get('database')}"
+            for each in (running, wanted)
         )
         if before != after:
             reason = f"The accounting records are in {before}, and slurmdbd would start on {after} without them."

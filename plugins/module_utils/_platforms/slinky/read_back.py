@@ -10,7 +10,7 @@ from typing import Any
 from ..._model.description.cluster import Description
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig, merge, pruned
-from .. import mariadb, read_back, sssd
+from .. import database_tls, mariadb, read_back, sssd
 from ..adoption import Found, Goal, Origin, Reading
 from ..interface import Live
 from ..read_back import entries, maps, taken, unless
@@ -215,7 +215,11 @@ def _database(bare: Description, values: Object, live: Live) -> Object:
     }
     if storage.get("host") == mariadb.host(bare) and (bundled := read_back.bundled_database(bare, live)):
         return merge(common, bundled)
-    server = {"host": storage.get("host"), "port": unless(storage.get("port"), mariadb.PORT)}
+    server = {
+        "host": database_tls.host_of(storage.get("host") or ""),
+        "port": unless(storage.get("port"), mariadb.PORT),
+    }
+    common["database"] |= database_tls.read_back(common["database"]["conf"], dig(accounting, "podSpec", "volumes"))
     return merge(common, {"database": {"backend": "external", **server, "password_secret": storage["passwordKeyRef"]}})
 
 

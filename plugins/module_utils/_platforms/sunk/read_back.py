@@ -12,7 +12,7 @@ from ..._model.description.cluster import Description
 from ..._model.objects import Object, Ref
 from ..._model.tree import dig, merge, pruned
 from ..._model.version import Version
-from .. import mariadb, owned, read_back
+from .. import database_tls, mariadb, owned, read_back
 from ..adoption import Found, Goal, Origin, Reading
 from ..coreweave import nodesets
 from ..interface import Live
@@ -205,6 +205,7 @@ def _database(bare: Description, given: Object, chosen: Object, live: Live) -> O
     if backend in ("external", "mariadb"):
         password = {"name": connection.get("existingSecret"), "key": database.KEY}
         server = {"host": connection.get("storageHost"), "port": unless(port, mariadb.PORT), **user}
+        settings |= database_tls.read_back(conf, dig(given, "accounting", "volumes"))
         return {"database": {**settings, "backend": "external", **server, "password_secret": password}}
     if backend == "slurmdbd":
         remote = dig(chosen, "accounting", "external")
