@@ -73,8 +73,8 @@ def output(description, applications):
         (stage.release, stage.release.values, stage.release.chart.password) for stage in desired.stages if stage.release
     ]
     beside = [(stage.objects, [(each, each.data) for each in stage.secrets]) for stage in desired.stages]
-    # An external server is tested from a pod with this image.
-    client = description.images.database if desired.backend == "external" else None
+    # An external server is tested from a pod with this image and this CA.
+    client = [description.images.database, description.database.ca] if desired.backend == "external" else None
     return repr([releases, beside, desired.findings, applications and render(description)[0], client])
 
 
@@ -120,14 +120,14 @@ def outcomes(platform):
     found = {key: [] for key in KEYS}
     for sample in samples(platform):
         base, findings = checked(sample)
-        assert blockers(findings) == []
+        assert blockers(settle(findings, base.allow)) == []
         before = {applications: output(base, applications) for applications in (False, True)}
         for key in KEYS:
             applications = key.startswith(("argocd", "delivery"))
             tried = set()
             for value in values_for(key):
                 description, findings = checked(changed(sample, key, value))
-                if stopped := blockers(settle(findings, ["cleartext-ldap"])):
+                if stopped := blockers(settle(findings, ["cleartext-ldap", "database-unverified"])):
                     tried.add("refused" if any(names(each, key) for each in stopped) else "unnamed")
                 elif description != base:
                     tried.add("effect" if output(description, applications) != before[applications] else "same")

@@ -11,7 +11,7 @@ from ..._model.plan import Change, Impact
 from ..._model.release import ReleaseSpec
 from ..._model.slurm_conf.syntax import Configuration
 from ..._model.tree import dig, merge
-from .. import charts, database_probe, job_completion, login_cost, mariadb, volumes
+from .. import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
 from ..adoption import Found, Origin, Reading
 from ..course import Course
 from ..holdings import DatabaseSite, Holdings
@@ -106,7 +106,8 @@ def _stages(description: Description, chosen: Object, sssd_hash: str | None) -> 
     if description.database.backend == "mariadb":
         yield mariadb.stage(description)
     elif description.database.backend == "external":
-        yield Stage(Part.DATABASE, credentials.specs(credentials.database_password(description)))
+        password = credentials.specs(credentials.database_password(description))
+        yield Stage(Part.DATABASE, [*password, *database_tls.secrets(description)])
     chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
     release = ReleaseSpec(description.release_name, description.namespace, chart, chosen)
     yield Stage(Part.CLUSTER, release=release, waits=list(workloads.waits(description, chosen, sssd_hash)))
