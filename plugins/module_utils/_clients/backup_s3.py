@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -102,6 +104,11 @@ class Bucket:
             raise store_failure(self, str(error).rstrip("."), _FIX) from None
 
 
+def _body(data: bytearray) -> dict[str, Any]:
+    """A bucket with Object Lock refuses an upload that has no checksum, and every server takes this one."""
+    return {"Body": data, "ContentMD5": base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()}
+
+
 class _Upload:
     """One request for a small file, and one for each part of a large one."""
 
@@ -117,7 +124,7 @@ class _Upload:
 
     def finish(self) -> None:
         if not self._parts:
-            self._s3.put_object(**self._target, Body=self._buffer)
+            self._s3.put_object(**self._target, **_body(self._buffer))
             return
         if self._buffer:
             self._send(len(self._buffer))
@@ -131,6 +138,6 @@ class _Upload:
         if not self._parts:
             self._target["UploadId"] = self._s3.create_multipart_upload(**self._target)["UploadId"]
         number = len(self._parts) + 1
-        sent = self._s3.upload_part(**self._target, PartNumber=number, Body=self._buffer[:size])
+        sent = self._s3.upload_part(**self._target, PartNumber=number, **_body(self._buffer[:size]))
         self._parts.append({"PartNumber": number, "ETag": sent["ETag"]})
         del self._buffer[:size]

@@ -117,3 +117,20 @@ def test_namesakes_that_start_together_get_a_backup_each(settings):
         names = sorted(pool.map(back_up, stores))
     assert listed(stores[0]) == (names, [])
     assert [read(stores[0], name) for name in names] == [PARTS] * 3
+
+
+def test_a_bucket_with_object_lock_takes_backups(settings, s3):
+    """S3 refuses an upload under a retention period unless it has a checksum."""
+    locked = replace(settings, bucket=f"{settings.bucket}-locked")
+    s3.create_bucket(Bucket=locked.bucket, ObjectLockEnabledForBucket=True)
+    rule = {"ObjectLockEnabled": "Enabled", "Rule": {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}}
+    s3.put_object_lock_configuration(Bucket=locked.bucket, ObjectLockConfiguration=rule)
+    store, parts, sent = Bucket(locked, "hpc"), {**PARTS, DATABASE: random.Random(1).randbytes(PART + 5)}, []
+    for call in ("PutObject", "UploadPart"):
+        store._s3.meta.events.register(f"before-send.s3.{call}", lambda request, **_: sent.append(request))
+    with reserved(store, "backup") as name:
+        write(store, name, parts=parts)
+    assert read(store, name) == parts
+    assert listed(store) == ([name], [])
+    assert any("partNumber=2" in request.url for request in sent)
+    assert all("Content-MD5" in request.headers for request in sent)
