@@ -8,7 +8,7 @@ from tests.e2e.conftest import fresh_sandbox
 from tests.support.backups import Site
 from tests.support.clusters import PUBLIC_KEY, SANDBOX_SLINKY
 from tests.support.modules import ids, ok
-from tests.support.mysql_server import mysql_server
+from tests.support.mysql_server import CA, mysql_server
 from tests.support.sunk import EIGHT, SANDBOX_SUNK, SEVEN, SIX
 from tests.support.sunkcluster import SMALL
 
@@ -70,7 +70,7 @@ def test_an_external_mysql(sandbox, site_of):
     with mysql_server(sandbox, 3307) as sql:
         sql("CREATE DATABASE slurm_acct_db; CREATE USER slurm IDENTIFIED BY 'Mk-external';")
         sql("GRANT ALL ON slurm_acct_db.* TO slurm;")
-        database = {"backend": "external", "host": ADDRESS, "port": 3307, "password": "Mk-external"}
+        database = {"backend": "external", "host": ADDRESS, "port": 3307, "password": "Mk-external", "ca": CA}
         sections = {"nodes": NODES, "login": {"root_keys": [PUBLIC_KEY]}, "database": database}
         assert_comes_back(site_of({**SANDBOX_SLINKY, **sections}))
 
