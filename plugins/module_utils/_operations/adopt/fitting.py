@@ -52,6 +52,10 @@ def fit(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object,
     for goal in reading.goals:
         shadows += _reach(variables, goal, live)
         findings += _drop_ignored(variables)  # At once, since a later goal may depend on the overrides.
+    if keys := registry.refused_slurm_keys(described(variables)[0]):
+        _section(variables, ["adopted"])["slurm_keys"] = keys
+        reason = f"The cluster has Slurm settings that would be refused in a new one: {listed(keys, _SHOWN)}."
+        findings.append(note("slurm-keys-kept", f"{PREFIX}adopted.slurm_keys", reason, "None, if its daemons run."))
     return variables, [*findings, *_shadowed(shadows)]
 
 
