@@ -13,7 +13,6 @@ from ..new_defaults import new_defaults
 from ..partitions import KEEP_STATES
 from . import gpus
 
-GPU_DETECTORS, gpu_vendors = gpus.DETECTORS, gpus.vendors
 OPERATORS_OWN = frozenset(
     key.lower()
     for keys in (
