@@ -18,6 +18,7 @@ action_groups:
     - directory_info
     - preflight
     - release
+    - release_jobs
     - resources
     - restore
     - secret

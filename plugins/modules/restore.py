@@ -10,6 +10,7 @@ description:
   - Reads the whole backup and compares versions before it touches anything, and backs up what it will replace.
   - Brings the cluster to its description, in an empty namespace too. slurmctld and slurmdbd cannot start until their
     data is in place.
+  - Holds each job that may have run since the backup. M(slipway.slurm.release_jobs) releases them.
   - A run that was interrupted goes on where it stopped. One that has finished would restore again.
   - Needs Kubernetes 1.30 or later.
 options:
@@ -48,6 +49,18 @@ saved:
   description: The name of the backup of what was replaced. Empty if none was made.
   returned: once the backup has been read
   type: str
+next_job_id:
+  description: The ID with which jobs go on. It is 0 in check mode.
+  returned: once the backup has been read
+  type: int
+jobs:
+  description:
+    - Lists of jobs, as Slurm names them. It is empty in check mode.
+    - C(held) wait for M(slipway.slurm.release_jobs), and C(requeued) are those that ran when the backup was taken.
+    - C(ended) could not be requeued, and C(finished) had ended by the time of the dump.
+    - C(absent) had an open record and were not in the queue, and C(unrecorded) are queued with no record.
+  returned: once the backup has been read
+  type: dict
 changes:
   description: Each thing that changes, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
   returned: always
@@ -71,7 +84,8 @@ def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
     refusals = unconfirmed("restore", params["inventory_name"] or description.name, params["confirm"])
     done = restore(context, description, params["backup"].strip(), refusals)
-    return Outcome(done.plan, {"backup": done.manifest.name, "saved": done.saved} if done.manifest else {})
+    facts = {"saved": done.saved, "next_job_id": done.next_job_id, "jobs": done.jobs}
+    return Outcome(done.plan, {"backup": done.manifest.name, **facts} if done.manifest else {})
 
 
 TASK = described_task(run, {"backup": {"type": "str", "default": ""}, **CONFIRM_OPTION})

@@ -38,6 +38,22 @@ class Site:
         pod = self.pods(self.controller)[0]["metadata"]["name"]
         return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container="slurmctld").strip()
 
+    def on_worker(self, script):
+        pod = self.pods("app.kubernetes.io/name=slurmd")[0]["metadata"]["name"]
+        return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container="slurmd").strip()
+
+    @property
+    def job_table(self):
+        """Of a cluster on Slinky, as is `sql`."""
+        return f"{self.description['name']}_job_table"
+
+    def sql(self, statement):
+        """The rows, from the bundled database."""
+        client = 'MYSQL_PWD=$MARIADB_PASSWORD mariadb -h 127.0.0.1 -u "$MARIADB_USER" -BN "$MARIADB_DATABASE" -e "$0"'
+        pod = f"{self.description['name']}-mariadb-0"
+        text = self.sandbox.in_pod(self.namespace, pod, "bash", "-c", client, statement)
+        return [line.split("\t") for line in text.splitlines()]
+
     def submit(self, *options, command="true"):
         return int(
             self.slurm(f"sbatch --parsable -D /tmp -o /dev/null --mem=10 {' '.join(options)} --wrap '{command}'")

@@ -22,7 +22,7 @@ slurm_questions:
   nodes:
     variable: slipway_drain_nodes
     question_name: Nodes
-    question_description: A host list such as cpu-[0-3]. With no nodes and no groups, the whole cluster.
+    question_description: A host list such as cpu-[0-3], or ALL. With no nodes and no groups, resume takes every node.
     type: text
     required: false
   groups:
@@ -172,6 +172,11 @@ controller_templates:
           choices: ["true", "false"]
           default: "true"
           required: true
+
+  - <<: *fleet
+    name: Slurm release jobs
+    description: Releases the jobs that a restore has held.
+    playbook: playbooks/release_jobs.yml
 
   - <<: *fleet
     name: Slurm resume

@@ -1,4 +1,4 @@
-"""Backup format 1: names, the manifest, and retention. docs/backup.md describes the format."""
+"""The format of backups: names, the manifest, and retention. docs/backup.md describes the format."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = (1, FORMAT)
 MANIFEST = "manifest.json"
 KEY = "key.age"
 DATABASE, STATE, HOST_KEYS, CONTENTS = "database.sql", "state.tar", "host-keys.tar", "contents.json"
@@ -38,7 +39,10 @@ class Part:
 
 @dataclass(frozen=True)
 class Manifest:
-    """All that is not encrypted. `origin` is the UID of the state's claim, which tells namesakes apart."""
+    """All that is not encrypted. `origin` is the UID of the state's claim, which tells namesakes apart.
+
+    `next_job_id` is 0 in format 1, and where slurmctld has never run.
+    """
 
     name: str
     cluster: str
@@ -53,6 +57,8 @@ class Manifest:
     database_server: str
     encryption: str
     parts: Mapping[str, Part]
+    next_job_id: int = 0
+    format: int = FORMAT
 
     @property
     def reason(self) -> str:
@@ -63,22 +69,23 @@ class Manifest:
         return sum(part.size for part in self.parts.values())
 
     def encode(self) -> bytes:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2).encode() + b"\n"
+        return json.dumps({"format": self.format, **asdict(self)}, indent=2).encode() + b"\n"
 
     @classmethod
     def decode(cls, text: bytes) -> Manifest:
         """Raises ValueError, whose text is a sentence."""
         try:
             given = json.loads(text)
-            if given["format"] == FORMAT:
+            if given["format"] in _READABLE:
                 parts = {name: _typed(Part, part) for name, part in given["parts"].items()}
                 known = {DATABASE, STATE, HOST_KEYS, CONTENTS} >= set(parts) >= {STATE, CONTENTS}
                 if not known or given["encryption"] not in ("key", "passphrase", "none"):
                     raise ValueError
-                return _typed(cls, {**given, "parts": parts})
+                lacking = {"next_job_id": 0} if given["format"] == 1 else {}
+                return _typed(cls, {**lacking, **given, "parts": parts})
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise ValueError("Its manifest is damaged.") from None
-        raise ValueError(f"It has format {given['format']}, and this release reads format {FORMAT}.")
+        raise ValueError(f"It has format {given['format']}, and this release reads formats 1 to {FORMAT}.")
 
 
 def _typed(record: type[_Record], given: Mapping[str, Any]) -> _Record:

@@ -15,8 +15,8 @@ from tests.support.killing import kill_at_line
 from tests.support.modules import ids, ok
 
 STEPS = (
-    *("look", "stop-daemons", "save", "lost-secrets", "build", "keys", "state", "database", "restart-pods"),
-    *("start-slurmdbd", "start-slurmctld", "converge"),
+    *("look", "stop-daemons", "save", "lost-secrets", "build", "keys", "state", "database", "job-id", "advance"),
+    *("restart-pods", "start-slurmdbd", "find-jobs", "hold-jobs", "start-slurmctld", "converge"),
 )
 POINTS = [[step, worked] for step in STEPS for worked in (False, True)]
 KEYS = ("vault-auth-slurm", "vault-auth-jwt")
@@ -52,7 +52,7 @@ def backups(site):
 def before(site):
     """The backup, and what it should hold. Its queued job was submitted just before, so it may not be saved yet."""
     seen = SimpleNamespace(records=site.records(), host_key=site.host_key(), keys=keys(site))
-    seen.queued = site.submit("--hold")
+    seen.queued = seen.given = site.submit("--hold")
     seen.play = site.sandbox.playbook("slipway.slurm.backup", inventory(vault=site.description), "-vvv")
     assert seen.play.rc == 0, seen.play.output
     (seen.name,) = backups(site)
@@ -64,12 +64,18 @@ def assert_as_before(site, before):
     assert site.records() == before.records
     assert (site.host_key(), keys(site)) == (before.host_key, before.keys)
     assert site.slurm("squeue -h -o %i") == str(before.queued)
-    assert site.submit("--hold") == before.queued + 1
+    given = site.submit("--hold")
+    assert given > before.given
+    before.given = given
     site.slurm(f"scontrol release {before.queued}")
     site.await_state(before.queued, "COMPLETED")
     site.slurm("sacctmgr -i add account later parent=physics")
-    left = site.sandbox.run("kubectl", "get", "validatingadmissionpolicies,secrets,leases", "-n", "vault").stdout
-    assert not [word for word in ("slipway-hold.vault", "journal", "/slipway-vault") if word in left]
+    left = site.sandbox.run(
+        "kubectl", "get", "validatingadmissionpolicies,secrets,leases,pods,configmaps", "-n", "vault"
+    ).stdout
+    assert not [
+        word for word in ("slipway-hold.vault", "journal", "/slipway-vault", "slipway-slurmctld") if word in left
+    ]
 
 
 def test_a_backup_shows_no_secret(site, before):

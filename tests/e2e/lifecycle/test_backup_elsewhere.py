@@ -39,17 +39,25 @@ def site_of(sandbox, tmp_path):
 
 def assert_comes_back(site):
     """First in place, and then into an empty namespace."""
-    records, host_key, queued = site.records(), site.host_key(), site.submit("--hold")
+    records, host_key, queued = site.records(), site.host_key(), site.submit("--begin=now+1day")
+    running = given = site.submit(command="sleep 9000")
+    site.await_state(running, "RUNNING")
     token = site.slurm("scontrol token lifespan=3600")
     name = ok(site.call("backup"))["backup"]
     for lost in (False, True):
         if lost:
             site.sandbox.remove_namespace(site.namespace, wait=True)
-        ok(site.restore(name))
+        listed = ok(site.restore(name, changed={"allow": [*site.description["allow"], "ends-jobs"]}))["jobs"]
+        assert (listed["held"], listed["requeued"]) == ([str(queued), str(running)], [str(running)])
         assert (site.records(), site.host_key()) == (records, host_key)
-        assert site.slurm(f"{token} squeue -h -o %i") == str(queued)
-        assert site.submit("--hold") == queued + 1
-        site.slurm(f"scontrol release {queued}")
+        assert site.slurm(f"{token} squeue -h -S i -o %i:%T:%Q").split() == [
+            f"{job}:PENDING:0" for job in listed["held"]
+        ]
+        given, earlier = site.submit("--hold"), given
+        assert given > earlier
+        site.slurm(f"scancel {running}")
+        assert ok(site.call("release_jobs"))["jobs"] == [str(queued)]
+        site.slurm(f"scontrol update JobId={queued} StartTime=now")
         site.await_state(queued, "COMPLETED")
     assert not ok(site.call("cluster"))["changed"]
 

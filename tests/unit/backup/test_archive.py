@@ -113,7 +113,7 @@ def test_a_part_of_another_backup_is_refused_even_with_its_checksum(store, tmp_p
         (lambda text: "[]", "damaged"),
         (lambda text: text.replace('"1.2.0"', "1"), "damaged"),
         (lambda text: text.replace("database.sql", "../other"), "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "format 2"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "format 3"),
     ],
 )
 def test_a_manifest_that_cannot_be_read_is_explained(store, tmp_path, change, said):

@@ -42,7 +42,7 @@ def plan_rebuild(seen: Survey, *, held: bool) -> Rebuild:
         reviewed = [each for each in reviewed if each.id != "version-change"]
         reviewed += _operator_moves(seen)
     namespaces = plan_namespaces(seen, stages)
-    written = plan_stages(seen, _without_slurm_waits(stages) if held else stages)
+    written = plan_stages(seen, _without_slurm_waits(stages) if held else stages, restoring=True)
     work = Plan.of([written, plan_record(seen.tools, description)])
     checked = preflight(seen, Plan.of([namespaces, work]).changes, False)
     findings = (*seen.findings, *reviewed, *seen.desired.findings, *checked)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from ..._clients.slurm import SlurmError
 from ..._model import backup as form
@@ -16,6 +16,7 @@ from ..._model.objects import Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restoring import partition_suitability, slurm_suitability, suitability
 from ..._platforms.interface import Live
+from ..cluster import conf_costs
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.holds import check_holds
@@ -35,6 +36,7 @@ from .volumes import state_origin
 # A restore is the way back from each of these.
 _SUPERSEDES = (OPERATION, "upgrade", "migrate")
 _JOBS_SHOWN = 5
+_PRIVATE_CONFIG: permissions.Needs = (("", "configmaps", ("get", "create", "patch", "delete")),)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Restored:
     plan: Plan
     manifest: Manifest | None = None
     saved: str = ""
+    next_job_id: int = 0
+    jobs: Mapping[str, list[str]] = field(default_factory=dict)
 
 
 def restore(tools: Tools, description: Description, wanted: str, refusals: Iterable[Finding] = ()) -> Restored:
@@ -77,8 +81,8 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     namespaces.apply()
     with journaled(tools, description, OPERATION, manifest.name, _SUPERSEDES) as journal:
         steps = Steps(tools, description, journal, archive, secrets)
-        name, noticed = steps.run(over_another=bool(entry), saved_before=saved_by(entry))
-    return Restored(settled(description, Plan.of([plan, noticed])), manifest, name)
+        done = steps.run(over_another=bool(entry), saved_before=saved_by(entry))
+    return Restored(settled(description, Plan.of([plan, done.plan])), manifest, done.saved, done.next_job_id, done.jobs)
 
 
 def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
@@ -88,8 +92,11 @@ def _checks(seen: Survey, archive: Archive) -> Iterator[Finding]:
     yield from suitability(manifest, description, holdings.cluster_name, seen.desired.backend)
     yield from slurm_suitability(manifest.slurm_tag, holdings.slurm_tag)
     yield from partition_suitability(_partitions_then(seen, archive), seen.desired.partitions)
+    then, faults = read_description(archive.description())
+    if not faults and then.platform == description.platform:
+        yield from conf_costs.review_restored(then, description)
     yield from check_holds(tools, description)
-    yield from permissions.check(seen, (), permissions.HELPER_PODS)
+    yield from permissions.check(seen, (), permissions.HELPER_PODS, _PRIVATE_CONFIG)
     if manifest.encryption == "none":
         reason = f"{archive} is not encrypted, so whoever can write there could have made or changed it."
         yield unencrypted(reason, "Restore an encrypted backup.")
@@ -131,11 +138,12 @@ def _replacements(seen: Survey, archive: Archive, secrets: keys.Secrets) -> tupl
     action, impact = (Action.UPDATE, Impact.DESTROYS_DATA) if has_data(seen) else (Action.CREATE, Impact.NONE)
     kinds = {form.STATE: "SlurmState", form.DATABASE: "AccountingDatabase", form.HOST_KEYS: "SSHHostKeys"}
     held = (kind for part, kind in kinds.items() if part in archive.manifest.parts)
+    details = {"SlurmState": f"{detail}; its queued jobs are held, and its running ones requeued or ended"}
     data = (Ref("slurm", kind, description.name, description.namespace) for kind in held)
     return (
         *(Change(Action.CREATE, Ref.of(each), impact=Impact.NONE, detail=detail) for each in keys.lost(seen, secrets)),
         *(Change(Action.UPDATE, Ref.of(each), impact=impact, detail=detail) for each in keys.differing(seen, secrets)),
-        *(Change(action, ref, impact=impact, detail=detail) for ref in data),
+        *(Change(action, ref, impact=impact, detail=details.get(ref.kind, detail)) for ref in data),
     )
 
 

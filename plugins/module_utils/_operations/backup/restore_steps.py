@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
+from ..._clients.job_records import JobRecords
 from ..._model import backup as form
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, Finding, hazard, note, warning
+from ..._model.findings import Failure, Finding, as_warning, hazard, note, warning
+from ..._model.job_ids import NextId
 from ..._model.journal import Entry
 from ..._model.objects import Ref
 from ..._model.plan import Plan
 from ..._model.pod_spec import secrets_of
+from ..._model.private_controller import setting
 from ..._model.restoring import slurm_suitability
 from ..._model.tree import dig
 from ..._platforms.holdings import Holdings
@@ -23,20 +27,24 @@ from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
 from ..cluster.pods import end_pods
-from ..cluster.stages import await_stage
+from ..cluster.stages import attempt, await_stage
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..cluster.usable import await_usable
 from ..database import open_database
+from ..identity.planning import plan_people
 from ..waking import touch
-from . import keys
+from . import job_ids, keys, restored_jobs
 from .archive import Archive
+from .held_jobs import held_jobs
+from .private_controller import controller_conf, private_controller
 from .rebuild import await_places, plan_rebuild
 from .take import write_backup
-from .volumes import host_key_volume, open_state
+from .volumes import State, host_key_volume, open_state
 
 OPERATION = "restore"
 RESTART_PODS = "restart-pods"
+_JOB_ID, _START_SLURMCTLD = "job-id", "start-slurmctld"
 
 
 def has_data(seen: Survey) -> bool:
@@ -64,6 +72,21 @@ def saved_by(entry: Entry | None) -> str:
     return str(entry.done.get("save") or dig(entry.done, "look", "saved", default=""))
 
 
+def _unheld(description: Description, reason: str, fix: str) -> Finding:
+    reason = f"{reason} Jobs that have run since the backup may run again, and its running jobs keep their nodes."
+    return hazard("restore-jobs-unheld", "slipway_restore_from", reason, fix, subject=description.name)
+
+
+@dataclass(frozen=True)
+class Done:
+    """`saved` names the backup of what was replaced, and `plan` has what the user should know."""
+
+    saved: str
+    plan: Plan
+    next_job_id: int = 0
+    jobs: Mapping[str, list[str]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Steps:
     tools: Tools
@@ -72,8 +95,8 @@ class Steps:
     archive: Archive
     secrets: keys.Secrets
 
-    def run(self, *, over_another: bool, saved_before: str = "") -> tuple[str, Plan]:
-        """The name of the backup of what was replaced, and what the user should know."""
+    def run(self, *, over_another: bool, saved_before: str = "", ran_since: bool = True) -> Done:
+        """Unless `ran_since`, no job has been submitted or started since the backup, so its queue is still true."""
         step, parts = self.journal.step, self.archive.manifest.parts
         found = step("look", partial(self._look, over_another, saved_before), harmless=True)
         step("stop-daemons", self._stop)
@@ -87,13 +110,27 @@ class Steps:
         step("state", self._replace_state)
         if form.DATABASE in parts:
             step("database", self._replace_database)
+        # An earlier release had no such step, and may have let slurmctld run.
+        too_late = self.journal.done(_START_SLURMCTLD) and not self.journal.done(_JOB_ID)
+        if chosen := step(_JOB_ID, partial(self._choose_job_id, saved)) if ran_since and not too_late else None:
+            step("advance", partial(self._advance, chosen["next"]["id"], chosen["moment"]))
         step(RESTART_PODS, self._restart_pods)
         step("start-slurmdbd", partial(holds.release, self.tools, self.description, Daemon.ACCOUNTING))
-        step("start-slurmctld", partial(holds.release, self.tools, self.description, Daemon.CONTROLLER))
+        queue = self._settle_jobs(chosen["moment"]) if chosen else {}
+        step(_START_SLURMCTLD, partial(holds.release, self.tools, self.description, Daemon.CONTROLLER))
         step("converge", self._converge)
         host_keys = form.HOST_KEYS not in parts or step("host-keys", self._replace_host_keys)
         noticed = self._notes(saved, found["has_data"], host_keys)
-        return saved, Plan.of([await_usable(self._now()[0]), Plan(findings=tuple(noticed))])
+        if chosen:
+            noticed += job_ids.review(NextId(**chosen["next"]))
+        if ran_since and (too_late or queue is None):
+            unheld = _unheld(self.description, "The restored jobs are not held.", "Look at squeue, and cancel those.")
+            noticed.append(as_warning(unheld))
+        seen = self._now()[0]
+        usable, homes = await_usable(seen), self._make_homes(seen)
+        jobs = {kind: list((queue or {}).get(kind, ())) for kind in restored_jobs.LISTS} | {"held": held_jobs(seen)}
+        plan = Plan.of([usable, homes, Plan(findings=(*noticed, *restored_jobs.review(jobs)))])
+        return Done(saved, plan, chosen["next"]["id"] if chosen else 0, jobs)
 
     def _now(self) -> tuple[Survey, Holdings]:
         seen = survey(self.tools, self.description, Delivered(self.tools.kube, self.description))
@@ -163,6 +200,69 @@ class Steps:
         if access := self._now()[1].database:
             with open_database(self.tools, seen.description, access) as database:
                 database.load(partial(self.archive.send, form.DATABASE))
+
+    @contextmanager
+    def _records(self, seen: Survey, holdings: Holdings) -> Iterator[JobRecords | None]:
+        """None where this cluster's database has no records of jobs."""
+        wanted = "nojobs" not in setting(controller_conf(seen), "AccountingStorageEnforce").lower()
+        access = holdings.database if wanted else None
+        with open_database(self.tools, seen.description, access) if access else nullcontext() as database:
+            yield JobRecords.of(database, holdings.cluster_name)
+
+    def _hold_slurmctld(self) -> None:
+        holds.hold(self.tools, self.description, Daemon.CONTROLLER)
+
+    def _choose_job_id(self, saved: str) -> dict[str, Any] | None:
+        """With the time at which the backup's queue was saved. None if it has no queue."""
+        self._hold_slurmctld()
+        seen, holdings = self._now()
+        with open_state(seen, holdings) as state:
+            header = state.header()
+        if not header:
+            return None
+        with self._records(seen, holdings) as records:
+            busiest_day = records.busiest_day(header.saved_at) if records else 0
+        chosen = job_ids.choose(self.archive, header, saved, busiest_day, controller_conf(seen))
+        return {"next": asdict(chosen), "moment": header.saved_at}
+
+    def _advance(self, job_id: int, moment: int) -> None:
+        self._hold_slurmctld()
+        seen, holdings = self._now()
+        with open_state(seen, holdings) as state:
+            state.set_next_job_id(job_id)
+        with self._records(seen, holdings) as records:
+            if records:
+                records.stop_clocks(moment)
+
+    def _settle_jobs(self, moment: int) -> restored_jobs.Found | None:
+        """None if that failed, and the user has accepted it."""
+        with ExitStack() as stack:
+
+            @cache
+            def jobs() -> restored_jobs.RestoredJobs:
+                self._hold_slurmctld()
+                seen, holdings = self._now()
+                records = stack.enter_context(self._records(seen, holdings))
+                state = State(stack.enter_context(private_controller(seen)), holdings.state_folder, "", "", True)
+                return restored_jobs.RestoredJobs(seen, state, records, moment)
+
+            try:
+                if not self.journal.done(_START_SLURMCTLD):
+                    found = self.journal.step("find-jobs", lambda: jobs().find())
+                    self.journal.step("hold-jobs", lambda: jobs().settle(found))
+            except Failure as failure:
+                loss = _unheld(self.description, "The restored jobs could not be held.", "Correct that, and run again.")
+                try:
+                    accept(self.description, [loss])
+                except Failure as refusal:
+                    raise Failure(*failure.findings, *refusal.findings) from None
+                self.tools.progress(f"Going on without holding the jobs: {failure}")
+        return self.journal.saved("find-jobs") if self.journal.done("hold-jobs") else None
+
+    def _make_homes(self, seen: Survey) -> Plan:
+        """The directory has a life of its own, so a fault in it does not fail the restore."""
+        made = attempt(lambda: plan_people(seen, self.description, None, Plan(), False).finish())
+        return replace(made, findings=tuple(map(as_warning, made.findings)))
 
     def _restart_pods(self) -> None:
         """Workers know jobs that the restored state does not, and any pod may have read a key that is gone."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from ..._clients.job_queue import JobQueue
+from ..._clients.job_records import JobRecords
 from ..._model import backup as form
 from ..._model.backup import Manifest
 from ..._model.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
@@ -30,11 +32,9 @@ from ..upgrade import gates
 from . import archive, keys
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .gaps import gaps, lost_keys
+from .moment import await_records, await_save
 from .names import reserved
-from .volumes import host_key_volume, newest_slurm, open_state
-
-# slurmctld may hold a change for 5 s before it saves its state (SAVE_MAX_WAIT), and looks once a second.
-_STATE_LAG_SECONDS = 6
+from .volumes import State, host_key_volume, newest_slurm, open_state
 
 
 @dataclass(frozen=True)
@@ -127,30 +127,26 @@ def write_backup(seen: Survey, reason: str) -> Manifest:
 
 
 def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: bool) -> Manifest:
-    """The state is taken after the dump's moment, so that it never hands out a job ID that the dump has."""
-    tools, description, server = seen.tools, seen.description, ""
+    """The backup's moment is a save that slurmctld makes for it. The dump has every record up to that moment."""
+    tools, description = seen.tools, seen.description
     backend = seen.installed.backend if seen.installed else seen.desired.backend
-    draft.add(form.CONTENTS, [_contents(seen, holdings)])
-    moment = time.monotonic()
-    if holdings.database:
-        with open_database(tools, description, holdings.database) as database:
-            server, tables, moment = database.server(), database.tables(), time.monotonic()
-            if not tables and not may_be_empty:
-                raise _no_records(str(database), "It has no tables that slurmdbd's login can see.")
-            draft.add(form.DATABASE, database.dump() if tables else ())
-    elif backend not in form.WITHOUT_DATABASE:
+    if not holdings.database and backend not in form.WITHOUT_DATABASE:
         raise _no_records("slipway_database", f"The server of the backend '{backend}' cannot be found.")
-    if volume := host_key_volume(seen, holdings):
-        draft.add(form.HOST_KEYS, volume.pack())
-    if running_pod(tools, description, seen.desired.doors[Daemon.CONTROLLER]):
-        time.sleep(max(0, moment + _STATE_LAG_SECONDS - time.monotonic()))
-    with open_state(seen, holdings) as state:
-        cluster_name = state.cluster_name()
+    opened = open_database(tools, description, holdings.database) if holdings.database else nullcontext()
+    with open_state(seen, holdings) as state, opened as database:
+        began, cluster_name = state.clock(), state.cluster_name()
         if not cluster_name and not may_be_empty:
             fix = "Run again once slurmctld has started."
             raise Failure(blocker("state-not-found", str(state.shell), f"{state.folder} holds no state.", fix))
-        draft.add(form.STATE, state.pack())
-        return Manifest(
+        tables = database.tables() if database else []
+        if database and not tables and not may_be_empty:
+            raise _no_records(str(database), "It has no tables that slurmdbd's login can see.")
+        draft.add(form.CONTENTS, [_contents(seen, holdings)])
+        if volume := host_key_volume(seen, holdings):
+            draft.add(form.HOST_KEYS, volume.pack())
+        _add_state(draft, seen, state, began, JobRecords.of(database, cluster_name))
+        header = state.header()
+        manifest = Manifest(
             name="",
             cluster=description.name,
             namespace=description.namespace,
@@ -161,10 +157,27 @@ def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: 
             slurm=state.slurm(),
             slurm_tag=newest_slurm(seen, state),
             backend=backend,
-            database_server=server,
+            database_server=database.server() if database else "",
             encryption="",
             parts={},
+            next_job_id=header.next_job_id if header else 0,
         )
+        if database:
+            draft.add(form.DATABASE, database.dump() if tables else ())
+        return manifest
+
+
+def _add_state(draft: archive.Draft, seen: Survey, state: State, began: int, records: JobRecords | None) -> None:
+    """A slurmctld that has stopped has left its unsent records in dbd.messages. One that runs has them in memory."""
+    if state.in_use:
+        # Nodes and reservations are saved after the jobs, so only the next save shows that one is complete.
+        await_save(seen, state, await_save(seen, state, began))
+    if not state.in_use or not records:
+        draft.add(form.STATE, state.pack())
+        return
+    # The file is from its last stop. Sent again, those messages would overwrite newer records.
+    draft.add(form.STATE, state.pack(without="dbd.messages"))
+    await_records(seen, JobQueue(state.shell), records)
 
 
 def _no_records(path: str, reason: str) -> Failure:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ..._clients.shell import Feed, Shell, Write
 from ..._model.findings import Failure, blocker
+from ..._model.job_ids import HEADER_BYTES, ID_OFFSET, Header
 from ..._model.objects import Object
 from ..._model.pod_spec import ClaimMount, claim_mounts, container_of, first_pod
 from ..._model.tree import dig
@@ -28,7 +29,7 @@ shopt -s nullglob dotglob
 [ ! -d "$1" ] || cd "$1"
 {
   if [ -d "$1" ]; then
-    for name in *; do [[ -d $name || $name == *.new ]] || printf './%s\\0' "$name"; done
+    for name in *; do [[ -d $name || $name == *.new || $name == "${2-}" ]] || printf './%s\\0' "$name"; done
     for name in */; do [[ $name == lost+found/ || $name == .snapshot/ ]] || printf './%s\\0' "$name"; done
   fi
 } | { said=$(LC_ALL=C tar --create --numeric-owner --hard-dereference --null --files-from=- 2>&1 >&3) ||
@@ -57,6 +58,9 @@ for name in job_state node_state resv_state trigger_state assoc_usage fed_mgr_st
 done
 sync -f .
 """
+# job_state is gone for a moment while it is replaced.
+_HEADER = 'head -c "$2" "$1/job_state" 2>/dev/null || head -c "$2" "$1/job_state.old" 2>/dev/null || true'
+_OVERWRITE = 'printf "$3" | dd of="$1/job_state" bs=1 seek="$2" conv=notrunc,fsync status=none'
 _PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "nodeSelector", "tolerations")
 
 
@@ -65,8 +69,8 @@ class Volume:
     shell: Shell
     folder: str
 
-    def pack(self) -> Iterator[bytes]:
-        return self.shell.run(_PACK, self.folder)
+    def pack(self, without: str = "") -> Iterator[bytes]:
+        return self.shell.run(_PACK, self.folder, without)
 
     def replace(self, tar: Feed) -> None:
         sent = hashlib.sha256()
@@ -87,6 +91,8 @@ class Volume:
 class State(Volume):
     origin: str
     slurm_tag: str
+    in_use: bool = False
+    """Whether `shell` is in the container of a slurmctld that runs on it."""
 
     def replace(self, tar: Feed) -> None:
         super().replace(tar)
@@ -96,6 +102,18 @@ class State(Volume):
         """Empty if slurmctld has never run here."""
         text = self.shell.text('[ ! -e "$1/clustername" ] || cat "$1/clustername"', self.folder)
         return text.partition("|")[0].strip()
+
+    def header(self) -> Header | None:
+        """None if slurmctld has never saved its jobs here."""
+        return Header.decode(b"".join(self.shell.run(_HEADER, self.folder, str(HEADER_BYTES))))
+
+    def set_next_job_id(self, id: int) -> None:
+        """Only while slurmctld is stopped, and for a state that has a header."""
+        self.shell.text(_OVERWRITE, self.folder, str(ID_OFFSET), "".join(f"\\x{each:02x}" for each in id.to_bytes(4)))
+
+    def clock(self) -> int:
+        """The time where slurmctld runs, which may differ from ours."""
+        return int(self.shell.text("date +%s"))
 
     def slurm(self) -> str:
         """The release, such as 25.11, of the program itself."""
@@ -133,7 +151,7 @@ def open_state(survey: Survey, holdings: Holdings) -> Iterator[State]:
         raise Failure(blocker("state-not-found", f"Slurm in {description.namespace}", reason, fix))
     running = nullcontext(shell_in(tools, description, pod, door.container)) if pod else None
     with running or _twin(survey, spec, mount) as shell:
-        yield State(shell, holdings.state_folder, _origin(survey, mount), slurm_tag(Daemon.CONTROLLER, spec))
+        yield State(shell, holdings.state_folder, _origin(survey, mount), slurm_tag(Daemon.CONTROLLER, spec), bool(pod))
 
 
 def state_origin(survey: Survey) -> str:

@@ -63,9 +63,26 @@ def hold(tools: Tools, description: Description, *daemons: Daemon) -> None:
         _await_answer(tools, description, daemon, refused=True)
         while pods := _pods(tools, description, daemon):
             end_pods(tools, description, pods)
+    if Daemon.CONTROLLER in daemons:
+        end_private(tools, description)
+
+
+def private_name(description: Description) -> str:
+    """Of the pod in which a restore runs slurmctld while it is held, and of that pod's ConfigMap."""
+    return f"{description.name}-slipway-slurmctld"
+
+
+def end_private(tools: Tools, description: Description) -> None:
+    """Two slurmctld must never run on one state."""
+    pod, config = (Ref("v1", kind, private_name(description), description.namespace) for kind in ("Pod", "ConfigMap"))
+    end_pods(tools, description, filter(None, [tools.kube.get(pod)]))
+    if tools.kube.get(config):
+        tools.kube.delete(config)
 
 
 def release(tools: Tools, description: Description, daemon: Daemon, *, wait: bool = True) -> None:
+    if daemon is Daemon.CONTROLLER:
+        end_private(tools, description)
     for kind in (_BINDING, _POLICY):
         tools.kube.delete(Ref(_API, kind, _name(description, daemon)))
     _await_answer(tools, description, daemon, refused=False)

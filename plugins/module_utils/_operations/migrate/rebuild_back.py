@@ -122,7 +122,8 @@ class Retreat(Steps):
     def _restore(self) -> None:
         tools, before, archive = self.passage.tools, self.passage.before, self._archive()
         secrets = keys.moved(tools, keys.Secrets(*archive.secrets()), before.namespace, before.namespace)
-        noticed = restore_steps.Steps(tools, before, self.journal, archive, secrets).run(over_another=True)[1]
+        steps = restore_steps.Steps(tools, before, self.journal, archive, secrets)
+        noticed = steps.run(over_another=True, ran_since=OPENING in (self.passage.done or {})).plan
         self.outcome.findings += (each for each in noticed.findings if each.id != "nodes-drained")
 
     def _start(self) -> None:

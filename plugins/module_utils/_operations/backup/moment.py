@@ -1,0 +1,66 @@
+"""Waits until what a running slurmctld knows is in its state files, and in the database."""
+
+from __future__ import annotations
+
+from ..._clients.job_queue import JobQueue
+from ..._clients.job_records import JobRecords
+from ..._clients.slurm import SlurmError
+from ..._model.findings import Failure, blocker
+from ..._model.wording import counted
+from ..cluster.polling import until
+from ..cluster.survey import Survey
+from .volumes import State
+
+
+def await_save(seen: Survey, state: State, after: int) -> int:
+    """The time of a save that began later than the second `after`, by the clock of slurmctld's pod."""
+    queue, saved_at = JobQueue(state.shell), after
+
+    def lacks() -> str | None:
+        nonlocal saved_at
+        header = state.header()
+        if header and header.saved_at > after:
+            saved_at = header.saved_at
+            return None
+        try:
+            # A save within that second would not count, and would put the next one off by five.
+            if state.clock() > after:
+                queue.ask_to_save()
+        except SlurmError as error:
+            return f"slurmctld gives no answer: {error.why}"
+        return f"slurmctld has not saved its jobs in {state.folder}"
+
+    until(seen.tools, seen.description, "slurmctld's state", lacks)
+    return saved_at
+
+
+def await_records(seen: Survey, queue: JobQueue, records: JobRecords) -> None:
+    """On return, a dump has each record that slurmctld had made before the call."""
+    delay: int | None = None
+
+    def unsent() -> str | None:
+        nonlocal delay
+        count, delay = queue.unsent(), queue.commit_delay()
+        if count and delay is None:
+            reason = f"slurmctld holds {counted(count, 'message')} for slurmdbd, which does not answer."
+            fix = "Bring slurmdbd back, and run again. Until then those records are only in slurmctld's memory."
+            raise Failure(blocker("records-unsent", f"Slurm in {seen.description.namespace}", reason, fix))
+        return f"slurmctld still holds {counted(count, 'message')} for slurmdbd" if count else None
+
+    until(seen.tools, seen.description, "the accounting records", unsent)
+    if delay != 0:
+        _await_commit(seen, records)
+
+
+def _await_commit(seen: Survey, records: JobRecords) -> None:
+    """With CommitDelay, slurmdbd acknowledges a message before it commits it."""
+    written = records.counts(uncommitted=True)
+
+    def lacks() -> str | None:
+        nonlocal written
+        if all(done >= due for done, due in zip(records.counts(uncommitted=False), written, strict=True)):
+            return None
+        written = list(map(min, written, records.counts(uncommitted=True)))
+        return "slurmdbd has not committed its last records"
+
+    until(seen.tools, seen.description, "the accounting records", lacks)

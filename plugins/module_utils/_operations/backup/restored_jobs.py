@@ -1,0 +1,121 @@
+"""Brings a restored queue and its records into agreement, and holds each job that may have run since the backup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._clients.job_queue import JobQueue
+from ..._clients.job_records import JobRecords
+from ..._model.findings import Failure, Finding, blocker, warning
+from ..._model.restored_jobs import QueuedJob, Treatment, names_of, ranges, treat
+from ..._model.wording import listed
+from ..cluster import reasons
+from ..cluster.survey import Survey
+from .moment import await_records, await_save
+from .volumes import State
+
+LISTS = ("held", "requeued", "ended", "finished", "absent", "unrecorded")
+Found = Mapping[str, Any]
+"""For the journal: what the backup's queue held before anything in it was changed."""
+
+_PATH = "slipway_restore_from"
+_REASON = f"{reasons.PREFIX}restore"
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class RestoredJobs:
+    """`state` is opened through a private slurmctld. `moment` is when the backup's queue was saved."""
+
+    seen: Survey
+    state: State
+    records: JobRecords | None
+    moment: int
+
+    @property
+    def _queue(self) -> JobQueue:
+        return JobQueue(self.state.shell)
+
+    def find(self) -> Found:
+        treatment = self._treatment()[1]
+        renewable = [job for job in treatment.unrecorded if len(job.tasks) < 2 and not job.heterogeneous]
+        return {
+            "requeued": names_of(treatment.requeue),
+            "ended": names_of(treatment.end),
+            "finished": names_of(treatment.finished),
+            "absent": ranges(treatment.absent),
+            "unrecorded": names_of(job for job in treatment.unrecorded if len(job.tasks) > 1 or job.heterogeneous),
+            "renew": {job.id: [job.requeue, job.held_by_user] for job in renewable},
+        }
+
+    def settle(self, found: Found) -> None:
+        """On return, no job runs or could start, and slurmctld has saved that."""
+        queue, renew = self._queue, {int(id): kept for id, kept in found["renew"].items()}
+        # A run that was killed between the two halves of a renewal has left its job cancelled.
+        said = queue.requeue(job for job in queue.jobs() if job.id in renew and job.state == "CANCELLED")
+        jobs, treatment = self._treatment()
+        if self.records:
+            self.records.change(treatment, self.moment)
+        leaving = {job.id for job in (*treatment.end, *treatment.finished)}
+        said += queue.hold(job for job in jobs if _could_start(job) and job.id not in leaving)
+        said += queue.cancel(job for job in jobs if job.id in leaving)
+        # scancel leaves the jobs of scrontab alone.
+        said += queue.requeue(job for job in queue.jobs() if job.running)
+        said += queue.free_nodes(_REASON)
+        # RequeueExit puts a job back only as it leaves COMPLETING.
+        said += queue.hold(job for job in queue.jobs() if job.waiting and not job.held)
+        said += queue.renew_records(_as_before(job, *renew[job.id]) for job in jobs if job.id in renew)
+        jobs = queue.jobs()
+        queue.unmark(job for job in jobs if job.marked and not job.held)
+        self._check(jobs, said)
+        await_save(self.seen, self.state, self.state.clock())
+
+    def _treatment(self) -> tuple[list[QueuedJob], Treatment]:
+        if self.records:
+            await_records(self.seen, self._queue, self.records)
+        jobs = self._queue.jobs()
+        records = self.records.read(job.id for job in jobs) if self.records else None
+        return jobs, treat(jobs, records, self.moment)
+
+    def _check(self, jobs: Sequence[QueuedJob], said: str) -> None:
+        free = [job for job in jobs if job.waiting and not job.held]
+        recurring = self._queue.recurring(free)
+        if left := [*(job for job in free if job.id not in recurring), *(job for job in jobs if job.running)]:
+            words = " ".join(said.split())[-400:].rstrip(".") or "nothing"
+            reason = f"Slurm did not hold or end the jobs {listed(names_of(left))}. It said: {words}."
+            fix = "Look at job_submit.lua, which may refuse the change. Then run again."
+            raise Failure(blocker("jobs-not-held", f"Slurm in {self.seen.description.namespace}", reason, fix))
+
+
+def _could_start(job: QueuedJob) -> bool:
+    return (job.waiting or job.running or job.completing) and not job.held
+
+
+def _as_before(job: QueuedJob, requeue: bool, held_by_user: bool) -> QueuedJob:
+    return replace(job, requeue=requeue, priority=0, reason="JobHeldUser" if held_by_user else "JobHeldAdmin")
+
+
+def review(jobs: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
+    """`jobs` has the names for each of LISTS."""
+
+    def some(kind: str) -> str:
+        return listed(jobs[kind], _SHOWN)
+
+    if jobs["held"]:
+        reason = f"Jobs that may have run since the backup are held: {some('held')}."
+        fix = "Cancel those that must not run again, then run the release_jobs playbook."
+        yield warning("jobs-held", _PATH, reason, fix)
+    if jobs["requeued"]:
+        reason = f"These jobs ran when the backup was taken, and are requeued: {some('requeued')}."
+        yield warning("jobs-requeued", _PATH, reason, "They start from the beginning once they are released.")
+    if jobs["ended"]:
+        reason = f"These jobs are ended, as they allow no requeue or their srun or salloc is gone: {some('ended')}."
+        yield warning("jobs-ended", _PATH, reason, "Tell their owners to submit them again.")
+    if jobs["absent"]:
+        reason = f"These jobs are not in the backup's queue, so their open records are closed: {some('absent')}."
+        yield warning("jobs-absent", _PATH, reason, "'sacct -j ID -o User,SubmitLine' shows what to submit again.")
+    if jobs["unrecorded"]:
+        reason = f"The backup has no record of these jobs, and Slurm cannot make all anew: {some('unrecorded')}."
+        yield warning("jobs-unrecorded", _PATH, reason, "Cancel them and have them submitted again.")

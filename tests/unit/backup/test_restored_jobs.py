@@ -1,0 +1,170 @@
+"""What a restore decides for each job, record and job ID."""
+
+import random
+import struct
+from dataclasses import replace
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model import private_controller as private
+from ansible_collections.slipway.slurm.plugins.module_utils._model.job_ids import (
+    MAX_JOB_ID,
+    Header,
+    IdRange,
+    NextId,
+    Sighting,
+    next_id,
+    unseen_gap,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._model.restored_jobs import (
+    HOLD_MARK,
+    QueuedJob,
+    Record,
+    RecordState,
+    Treatment,
+    parse_queue,
+    treat,
+)
+
+MOMENT = 1000
+WAITS, RUNS = QueuedJob(7, "PENDING", submitted=900), QueuedJob(7, "RUNNING", submitted=900)
+ARRAY = replace(WAITS, array=7, tasks=(3, 4, 5))
+PENDING, RUNNING, COMPLETED, CANCELLED, FAILED, NODE_FAIL, REQUEUED = (
+    RecordState[name] for name in ("PENDING", "RUNNING", "COMPLETED", "CANCELLED", "FAILED", "NODE_FAIL", "REQUEUED")
+)
+
+
+def row(state, started=0, submitted=900, key=1, job=7):
+    return Record(key, job, submitted, started, state)
+
+
+@pytest.mark.parametrize(
+    ("job", "records", "list_of", "changes"),
+    [
+        (WAITS, [row(PENDING)], None, {}),
+        (WAITS, None, None, {}),
+        (WAITS, [], "unrecorded", {}),
+        (WAITS, [row(COMPLETED, 5, submitted=4)], "unrecorded", {}),
+        (WAITS, [row(CANCELLED)], "finished", {"close": {1: CANCELLED}}),
+        (WAITS, [row(COMPLETED, 1001)], "finished", {"close": {1: COMPLETED}}),
+        (WAITS, [row(RUNNING, 1001)], None, {"reopen": [1]}),
+        (WAITS, [row(NODE_FAIL, 1001), row(PENDING, 0, 1002, 2)], None, {"reopen": [1], "delete": [2]}),
+        (replace(WAITS, batch=False), [row(PENDING)], "end", {"close": {1: CANCELLED}}),
+        (RUNS, [row(RUNNING, 950)], "requeue", {"close": {1: REQUEUED}}),
+        (RUNS, [row(PENDING)], "requeue", {"close": {1: REQUEUED}}),
+        (RUNS, [row(NODE_FAIL, 950)], "requeue", {"close": {1: NODE_FAIL}}),
+        (RUNS, [row(FAILED, 950)], "finished", {"close": {1: FAILED}}),
+        (replace(RUNS, state="SUSPENDED"), None, "requeue", {}),
+        (replace(RUNS, requeue=False), [row(RUNNING, 950)], "end", {"close": {1: NODE_FAIL}}),
+        (replace(RUNS, batch=False), [row(RUNNING, 950)], "end", {"close": {1: NODE_FAIL}}),
+        (replace(RUNS, state="COMPLETING"), [row(COMPLETED, 950)], None, {}),
+        (replace(RUNS, state="COMPLETING"), [row(REQUEUED, 950), row(PENDING, 0, 1002, 2)], None, {"delete": [2]}),
+        (ARRAY, [row(CANCELLED)], "finished", {"close": {1: CANCELLED}}),
+        (ARRAY, [row(COMPLETED, 1001)], None, {"reopen": [1]}),
+        (ARRAY, [row(CANCELLED, 1001)], None, {"reopen": [1]}),
+    ],
+)
+def test_a_job_and_its_records_are_brought_into_agreement(job, records, list_of, changes):
+    assert treat([job], records, MOMENT) == Treatment(**({list_of: [job]} if list_of else {}), **changes)
+
+
+@pytest.mark.parametrize(("dependency", "finished"), [("afterok:7(unfulfilled)", False), ("afterany:7", True)])
+def test_a_job_runs_again_if_another_needs_its_success(dependency, finished):
+    other = QueuedJob(8, "PENDING", submitted=900, dependency=dependency)
+    result = treat([WAITS, other], [row(COMPLETED, 1001), row(PENDING, key=2, job=8)], MOMENT)
+    assert (bool(result.finished), result.reopen) == (finished, [] if finished else [1])
+
+
+def test_open_records_without_a_job_are_closed():
+    records = [row(PENDING), row(RUNNING, 1001, key=2, job=8), row(COMPLETED, 1001, key=3, job=9)]
+    assert treat([], records, MOMENT) == Treatment(absent={7, 8}, close={1: CANCELLED, 2: NODE_FAIL})
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_a_restore_that_is_killed_after_the_records_decides_the_same(seed):
+    pick = random.Random(seed).choice
+    job = replace(pick([WAITS, RUNS, ARRAY]), batch=pick([True, True, False]), requeue=pick([True, False]))
+    states = [pick(list(RecordState)) for _ in range(pick([1, 1, 2, 3]))]
+    records = [row(state, 0 if state == PENDING else 1001, [900, 1002, 1003][n], n) for n, state in enumerate(states)]
+    first = treat([job], records, MOMENT)
+    changed = [
+        replace(each, state=PENDING, started=0)
+        if each.key in first.reopen
+        else replace(each, state=first.close.get(each.key, each.state))
+        for each in records
+        if each.key not in first.delete
+    ]
+    stays = job.waiting and not (first.end or first.finished)
+    assert [each.key for each in changed if each.open] == [0] * stays
+    second = treat([job], changed, MOMENT)
+    if not first.delete:
+        assert (second.requeue, second.end + second.finished) == (first.requeue, first.end + first.finished)
+
+
+def test_the_tasks_that_share_a_record_are_named_together():
+    def line(id, task, comment="(null)"):
+        words = (id, 7, task, "N/A", "PENDING", 1, "None", 900, 1, 1, "root", "(null)", comment)
+        return "\x1f".join(map(str, words)) + "\x1e\n"
+
+    jobs = parse_queue(line(7, 5) + line(7, 3) + line(7, 4) + line(7, 9) + line(8, 1, "two\nlines") + line(9, "N/A"))
+    assert [(job.names, job.comment) for job in jobs] == [(["7_[3-5,9]"], ""), (["7_1"], "two\nlines"), (["9"], "")]
+    with pytest.raises(ValueError, match="unpack"):
+        parse_queue("7\x1fPENDING\x1e\n")
+
+
+@pytest.mark.parametrize("comment", ["", "site: 1", "ends; "])
+def test_the_mark_leaves_an_admins_comment_as_it_was(comment):
+    marked = replace(WAITS, comment=replace(WAITS, comment=comment).comment_with_mark)
+    assert (marked.marked, marked.comment_with_mark, marked.comment_without_mark) == (True, marked.comment, comment)
+
+
+@pytest.mark.parametrize(
+    ("priority", "reason", "comment", "ours"),
+    [
+        (0, "JobHeldAdmin", HOLD_MARK, True),
+        (0, "JobHeldAdmin", "", False),
+        (0, "JobHeldUser", HOLD_MARK, False),
+        (1, "None", HOLD_MARK, False),
+    ],
+)
+def test_only_a_restores_hold_is_released(priority, reason, comment, ours):
+    assert replace(WAITS, priority=priority, reason=reason, comment=comment).held_by_restore == ours
+
+
+def test_the_header_of_job_state_is_read():
+    data = b"\0\0\0\x11PROTOCOL_VERSION\0" + struct.pack(">HqI", 0x2A00, 1_800_000_000, 94)
+    assert Header.decode(data + b"more") == Header(1_800_000_000, 94)
+    assert [Header.decode(each) for each in (b"", data[:-1], b"x" + data)] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("start", "last", "others", "ids", "expected"),
+    [
+        (93, Sighting(200, True), [], IdRange(), NextId(5200, True, False)),
+        (93, None, [], IdRange(), NextId(1_000_093, False, False)),
+        (93, None, [Sighting(3_000_000, False)], IdRange(), NextId(4_000_000, False, False)),
+        (93, Sighting(200, False), [], IdRange(), NextId(1_000_200, False, False)),
+        (93, Sighting(2, True), [], IdRange(), NextId(1_000_093, False, False)),
+        (60_000_000, Sighting(2, False), [], IdRange(), NextId(61_000_000, False, False)),
+        (MAX_JOB_ID - 5, Sighting(100, True), [], IdRange(), NextId(5100, True, True)),
+        (93, None, [], IdRange(first=500), NextId(1_000_500, False, False)),
+        (90_000, None, [], IdRange(limit=100_001), NextId(15_000, False, True)),
+    ],
+)
+def test_job_ids_go_on_past_all_that_may_have_been_given(start, last, others, ids, expected):
+    assert next_id(start, last, others, unseen_gap(0, 60), ids) == expected
+
+
+def test_the_gap_grows_with_the_clusters_pace_and_the_backups_age():
+    assert unseen_gap(300_000, 6.5 * 86400) == 4_200_000
+
+
+def test_the_private_slurmctld_listens_to_itself_and_schedules_nothing():
+    conf = (
+        "slurmctldhost = a-0.b(a.ns) # primary\r\nSlurmctldHost=backup\nSlurmctldAddr=10.0.0.1\nMinJobAge=2\n"
+        "SlurmctldParameters=reconfig_on_restart,idle_on_node_suspend\nSchedulerParameters=bf_continue\nMaxJobId=9"
+    )
+    lines = private.private_conf(conf).split()
+    assert lines == [
+        *("SlurmctldParameters=enable_configless,idle_on_node_suspend", "MaxJobId=9", "SlurmctldHost=a-0(127.0.0.1)"),
+        *("SchedulerParameters=sched_interval=-1,bf_interval=-1,requeue_delay=0", "MinJobAge=0"),
+    ]
