@@ -13,6 +13,8 @@ REASON = "slurm-operator: "
 _CLUSTER = "slinky.slurm.net/cluster"
 _MARK_DOWN = f"scontrol update nodename=$(hostname) state=down reason='{REASON}Pod is terminating'"
 _FORGET = "scontrol delete nodename=$(hostname)"
+# In the original's image, slurmd runs under supervisord and still answers for a moment after the hook.
+_LINGER = "sleep 2"
 
 
 def revision(node_set: Resource) -> str:
@@ -35,7 +37,7 @@ def build(node_set: Resource, ordinal: int) -> Object:
 
     spec = template["spec"] | {"hostname": hostname, "subdomain": controller.workers_service}
     spec.setdefault("dnsConfig", {"searches": [controller.workers_domain]})
-    on_stop = _MARK_DOWN if node_set.since_1_2 else f"{_MARK_DOWN}; {_FORGET}"
+    on_stop = f"{_MARK_DOWN}; {_LINGER}" if node_set.since_1_2 else f"{_MARK_DOWN} && {_FORGET}; {_LINGER}"
     spec["containers"][0]["lifecycle"] = {"preStop": {"exec": {"command": ["timeout", "4", "sh", "-c", on_stop]}}}
     own = {
         "pod-name": name,

@@ -34,16 +34,20 @@ def node_set(resource: Resource) -> None:
         raise clash
     if not clash:
         worker_pods.apply_shared(controller)
-    _scale_out(resource)
+    grown = _scale_out(resource)
     pods, view = resource.pods(), _look(controller)
     _report(resource, pods, view.nodes if view else {})
-    resource.kube.again_in(10 if view and all(map(view.node, pods)) else 2)
+    resource.kube.again_in(0.5 if any(map(deleting, pods)) else 10 if view and all(map(view.node, pods)) else 2)
     if view:
         leaving = _surplus(resource, pods) or ([] if clash else _outdated(resource, pods))
         for pod in pods:
             if not deleting(pod):
                 _mirror(resource, pod, view.node(pod))
-                _tend(resource, pod, view, pod in leaving)
+            if pod in leaving and not grown:
+                _remove(resource, pod, view)
+            else:
+                # While it makes a pod, the original uncordons every other, even one that is leaving or terminating.
+                _tend(resource, pod, view, uncordon=grown or (_rolls(resource) and not deleting(pod)))
     if clash:
         raise clash
 
@@ -78,11 +82,17 @@ def _annotation(pod: Object, name: str) -> str:
     return str(pod["metadata"].get("annotations", {}).get(name, ""))
 
 
-def _scale_out(resource: Resource) -> None:
+def _rolls(resource: Resource) -> bool:
+    return bool(resource.field("updateStrategy.type", "RollingUpdate") == "RollingUpdate")
+
+
+def _scale_out(resource: Resource) -> bool:
+    """Returns whether it made a pod."""
     taken = set(map(_ordinal, resource.pods()))
     free = (ordinal for ordinal in count() if ordinal not in taken)
     for ordinal in islice(free, max(0, _desired(resource) - len(taken))):
         resource.kube.create(worker_pods.build(resource, ordinal), resource.item)
+    return _desired(resource) > len(taken)
 
 
 def _victims(pods: Sequence[Object]) -> list[Object]:
@@ -102,7 +112,7 @@ def _surplus(resource: Resource, pods: Sequence[Object]) -> list[Object]:
 
 
 def _outdated(resource: Resource, pods: Sequence[Object]) -> list[Object]:
-    if resource.field("updateStrategy.type", "RollingUpdate") != "RollingUpdate":
+    if not _rolls(resource):
         return []
     limit = str(resource.field("updateStrategy.rollingUpdate.maxUnavailable", "25%"))
     budget = math.ceil(int(limit[:-1]) * _desired(resource) / 100) if limit.endswith("%") else int(limit)
@@ -112,25 +122,41 @@ def _outdated(resource: Resource, pods: Sequence[Object]) -> list[Object]:
     return old[: max(0, budget - sum(counts(pod) for pod in pods if pod not in old))]
 
 
-def _tend(resource: Resource, pod: Object, view: View, leaving: bool) -> None:
-    """Drain a pod that is leaving and delete it once it is drained, however long that takes. Undrain the others."""
-    kube, node = resource.kube, view.node(pod)
-    host = kube.get(NODE, "", pod["spec"].get("nodeName", ""))
-    drain = leaving or bool(host and host["spec"].get("unschedulable"))
-    if drain != bool(_annotation(pod, _CORDON)):
-        kube.patch(pod, {"metadata": {"annotations": {_CORDON: "true" if drain else None}}})
-    if view.slurm and node:
-        if drain and "DRAIN" not in node.states:
-            view.slurm.set_state(_hostname(pod), "DRAIN", f"{REASON}Pod ({pod['metadata']['name']}) was cordoned")
-            kube.again_in(0)
-        elif not drain and "DRAIN" in node.states and node.reason.startswith(REASON) and ready(pod):
-            view.slurm.set_state(_hostname(pod), "UNDRAIN")
-            kube.again_in(0)
-    if leaving:
-        kube.again_in(2)
-        # A node that Slurm does not list counts as drained.
-        if node is None or node.drained:
-            kube.delete(pod)
+def _cordon(resource: Resource, pod: Object, cordoned: bool) -> None:
+    if cordoned != bool(_annotation(pod, _CORDON)):
+        resource.kube.patch(pod, {"metadata": {"annotations": {_CORDON: "true" if cordoned else None}}})
+
+
+def _remove(resource: Resource, pod: Object, view: View) -> None:
+    """Drain the pod's node, over any other reason, and delete the pod once it is drained, however long that takes.
+
+    A node that is drained already, or that Slurm does not list, loses its pod at once and with no cordon.
+    """
+    node, reason = view.node(pod), f"{REASON}Pod ({pod['metadata']['name']}) is pending termination for scale-in"
+    resource.kube.again_in(2)
+    if not view.slurm or not node or node.drained:
+        resource.kube.delete(pod)
+        return
+    _cordon(resource, pod, True)
+    if "DRAIN" not in node.states or node.reason != reason:
+        view.slurm.set_state(_hostname(pod), "DRAIN", reason)
+        resource.kube.again_in(0)
+
+
+def _tend(resource: Resource, pod: Object, view: View, uncordon: bool) -> None:
+    """Make the node's drain follow the pod's cordon, unless the node has somebody else's reason.
+
+    The pod may be terminating or not ready. Its preStop hook has then made any drain the operator's, which ends it.
+    """
+    node, host = view.node(pod), resource.kube.get(NODE, "", pod["spec"].get("nodeName", ""))
+    if node and node.reason and not node.reason.startswith(REASON):
+        return
+    drain = bool(host and host["spec"].get("unschedulable")) or (bool(_annotation(pod, _CORDON)) and not uncordon)
+    _cordon(resource, pod, drain)
+    if view.slurm and node and drain != ("DRAIN" in node.states):
+        reason = f"{REASON}Pod ({pod['metadata']['name']}) was {'cordoned' if drain else 'uncordoned'}"
+        view.slurm.set_state(_hostname(pod), "DRAIN" if drain else "UNDRAIN", (drain and node.reason) or reason)
+        resource.kube.again_in(0)
 
 
 def _mirror(resource: Resource, pod: Object, node: Node | None) -> None:
