@@ -7,16 +7,19 @@ standard output.
 import importlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import pyrage
 from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
 
+from sandbox.image import rootfs
 from sandbox.state import CHECKOUT
 from tests.support.killing import Point, killed_at
 from tests.support.modules import ok
@@ -81,12 +84,18 @@ class Site:
     def run(self, module="upgrade", **options):
         return self.result(self.start(module, **options))
 
+    def await_during(self, what, holds, process):
+        def holds_in_time():
+            assert process.poll() is None, self.result(process)
+            return holds()
+
+        self.sandbox.wait_for(what, holds_in_time, 900)
+
     def await_drain(self, node, process):
         def drained():
-            assert process.poll() is None, self.result(process)
             return "DRAIN" in self.slurm("scontrol", "show", "node", node, check=False)
 
-        self.sandbox.wait_for(f"the drain of {node}", drained, 900)
+        self.await_during(f"the drain of {node}", drained, process)
 
     def objects(self, kind, *words):
         found = self.sandbox.kubectl("get", kind, "-n", self.namespace, *words)["items"]
@@ -124,6 +133,31 @@ class Site:
     def await_runs(self, job, *states):
         self.sandbox.wait_for(f"job {job} to be {states}", lambda: self.runs(job) == list(states))
 
+    def await_ends(self, job):
+        """How many of an array's tasks ended in each state."""
+
+        def ended():
+            states = Counter(word for word in self.runs(job) if word.isupper())
+            return states.keys().isdisjoint(("PENDING", "RUNNING")) and states
+
+        return self.sandbox.wait_for(f"the end of job {job}", ended, 600)
+
+    def await_release(self, node, suite):
+        """Until the node has registered with the Slurm of this Debian suite."""
+        wanted = f"Version={rootfs.slurm_version(suite)}"
+        self.sandbox.wait_for(
+            f"{wanted} on {node}", lambda: wanted in self.slurm("scontrol", "show", "node", node), 300
+        )
+
+    def slurm_runs(self, suite):
+        """Whether slurmctld answers, and is the Slurm of this Debian suite."""
+        return f"= {rootfs.slurm_version(suite)}\n" in self.slurm("scontrol", "show", "config", check=False)
+
+    def versions(self):
+        """Of slurmctld and the workers, as they report them."""
+        text = self.slurm("scontrol", "show", "config") + self.slurm("scontrol", "show", "nodes")
+        return set(re.findall(r"(?:SLURM_VERSION += |\bVersion=)(\S+)", text))
+
     def release(self, node):
         self.sandbox.in_pod(self.namespace, self.workers()[node]["metadata"]["name"], "touch", GATE, container="slurmd")
 
@@ -144,26 +178,65 @@ class Site:
 
     def leftovers(self):
         names = [*self.objects("secrets"), *self.objects("configmaps"), *self.objects("leases")]
-        return [name for name in names if name.endswith(("-slipway-journal", "-slipway-drains", "slipway-hpc"))]
+        names += re.findall(r"ReservationName=(\S+)", self.slurm("scontrol", "show", "reservations"))
+        ours = ("-slipway-journal", "-slipway-drains", "slipway-hpc", "slipway_roll")
+        return [name for name in names if name.endswith(ours)]
+
+
+@dataclass
+class Stream:
+    """300 short jobs and 24 of two nodes, none of which Slurm may requeue. A third of each starts at once.
+
+    The others are held until `release`, so that they meet the workers' roll however long the stages before it take.
+    """
+
+    site: Site
+    short: list = field(default_factory=list)
+    wide: list = field(default_factory=list)
+
+    def start(self):
+        for thirds, options in ((1, ()), (2, ("--hold",))):
+            array = (f"--array=1-{100 * thirds}%{4 * thirds**2}", "--no-requeue", "--time=5", "--output=/dev/null")
+            self.short.append(self.site.submit("srun sleep 2", *array, *options))
+            array = (f"--array=1-{8 * thirds}%{thirds**2}", "--nodes=2", "--nice=100", *array[1:])
+            self.wide.append(self.site.submit("srun sleep 3", *array, *options))
+        return self
+
+    def release(self):
+        self.site.slurm("scontrol", "release", f"{self.short[-1]},{self.wide[-1]}")
+
+    def waiting(self):
+        """How many of the short jobs have not ended."""
+        return len(self.site.slurm("squeue", "-hr", f"--jobs={','.join(self.short)}", "--format=%i").split())
+
+    def ends(self):
+        return tuple(self.site.await_ends(",".join(each)) for each in (self.short, self.wide))
 
 
 @dataclass
 class Journey:
-    """One upgrade under load: a job that cannot be requeued, one that is, one in the queue, and an admin's drain."""
+    """One upgrade under load: a job that cannot be requeued, one that is, two in the queue, and an admin's drain.
+
+    With a `stream`, that flows too, and goes on for a while on workers of both releases.
+    """
 
     site: Site
+    stream: Stream | None = None
     seen: dict = field(default_factory=dict)
 
     def make(self, version):
         site, seen = self.site, self.seen
         ok(site.run("cluster"))
-        first, second, self.drained = sorted(site.workers())
+        # A job's script runs on its first node, and the job fails only if that is the new one.
+        second, first, self.drained = sorted(site.workers())
+        self.versions = site.versions()
         self.past = site.submit("true")
         site.await_runs(self.past, "COMPLETED")
         site.slurm("scontrol", "update", f"NodeName={self.drained}", "State=DRAIN", f"Reason={ADMIN_REASON}")
         self.running = site.submit(UNTIL_RELEASED, "--no-requeue", f"--nodelist={first}")
         self.requeued = site.submit(UNTIL_REQUEUED, "--requeue", f"--nodelist={second}")
         self.queued = site.submit("true", f"--dependency=afterok:{self.running}")
+        self.kept_out = site.submit("true", "--nice=1000", f"--nodelist={self.drained}")
         site.await_runs(self.running, "RUNNING")
         site.await_runs(self.requeued, "RUNNING")
         self.belongings, self.pods = site.belongings(self.past), site.worker_uids()
@@ -172,8 +245,16 @@ class Journey:
         mark = site.sandbox.audit.mark()
         seen["rehearsal"] = ok(site.run(check=True))
         self.rehearsal_writes = site.sandbox.audit.writes(mark)
+        if self.stream:
+            self.stream.start()
         process = site.start()
         try:
+            if self.stream:
+                site.await_during("the new slurmctld", lambda: site.slurm_runs(rootfs.UNSTABLE), process)
+                self.stream.release()
+                site.await_release(second, rootfs.UNSTABLE)
+                left = max(self.stream.waiting() - 40, 0)
+                site.await_during("jobs beside both releases", lambda: self.stream.waiting() <= left, process)
             site.await_drain(first, process)
             seen["rival"] = site.run()
             self.held = site.runs(self.running), site.worker_uids()[first] == self.pods[first]

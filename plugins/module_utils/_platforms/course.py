@@ -29,11 +29,13 @@ class Rollout:
 class Hold:
     """The operator can be kept from rolling, by `patch` on each NodeSet, so the upgrade replaces the pods itself.
 
-    `stop_reason` is what a stopping pod leaves on its node.
+    `stop_reason` is what a stopping pod leaves on its node. `may_reopen` tells a pod that is going, or that the
+    operator has picked, and whose node the operator may undrain before its slurmd has ended.
     """
 
     patch: Object
     stop_reason: str
+    may_reopen: Callable[[Object], bool]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
-"""Each platform goes up a release while jobs run, in a sandbox of its own."""
+"""Each platform goes up a release while jobs run, in a sandbox of its own.
+
+Slinky's goes from Debian stable's Slurm to Debian unstable's, and so converts its database and its state.
+"""
 
 import pytest
 
+from sandbox.image import rootfs
 from tests.e2e.conftest import fresh_sandbox
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.modules import ids, ok
 from tests.support.sunkcluster import CONTROL, CPU
-from tests.support.upgrading import ADMIN_REASON, Journey, Site, backup_to, finding, steps
+from tests.support.upgrading import ADMIN_REASON, Journey, Site, Stream, backup_to, finding, steps
 
 SUNK_CHARTS = "http://charts.sandbox.test/sunk"
 COMMON = {"name": "hpc", "namespace": "hpc", "allow": ["node-capacity", "cgroup-v1"], "timeout": 400}
@@ -15,7 +19,7 @@ BEFORE = {
     "slinky": {
         **SANDBOX_SLINKY,
         "version": "1.1.2",
-        "nodes": NODES,
+        "nodes": [{**NODES[0], "cpu": "16"}],
         "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}},
     },
     "sunk": {
@@ -46,7 +50,8 @@ def site_of(platform, sandbox, folder):
 @pytest.fixture(scope="module", params=BEFORE)
 def journey(request, tmp_path_factory):
     with fresh_sandbox() as sandbox:
-        yield Journey(site_of(request.param, sandbox, tmp_path_factory.mktemp("backups"))).make(AFTER[request.param])
+        site = site_of(request.param, sandbox, tmp_path_factory.mktemp("backups"))
+        yield Journey(site, Stream(site) if request.param == "slinky" else None).make(AFTER[request.param])
 
 
 @pytest.fixture
@@ -63,11 +68,25 @@ def test_every_daemon_runs_the_new_image(journey, platform):
     assert site.leftovers() == []
 
 
+def test_slurm_goes_up_a_real_release_where_the_tags_have_two(journey, platform):
+    old, new = map(rootfs.slurm_version, rootfs.SUITES)
+    assert (journey.versions, journey.site.versions()) == ({old}, {new if platform == "slinky" else old})
+    said = {each["id"] for each in journey.seen["rehearsal"]["findings"]}
+    assert said & {"one-way", "old-nodes-closed"} == (
+        {"one-way", "old-nodes-closed"} if platform == "slinky" else set()
+    )
+    if platform == "slinky":
+        log = journey.site.sandbox.run("kubectl", "logs", "-n", "hpc", "hpc-accounting-0", "-c", "slurmdbd")
+        assert "Conversion done: success!" in log.stdout
+
+
 def test_every_job_completes_once_unless_the_policy_requeues_it(journey):
     assert journey.held == (["RUNNING"], True)
     journey.site.await_runs(journey.running, "COMPLETED")
     journey.site.await_runs(journey.queued, "COMPLETED")
     journey.site.await_runs(journey.requeued, "REQUEUED", "COMPLETED")
+    if journey.stream:
+        assert journey.stream.ends() == ({"COMPLETED": 300}, {"COMPLETED": 24})
 
 
 def test_records_keys_and_claims_are_the_same(journey):
@@ -77,6 +96,7 @@ def test_records_keys_and_claims_are_the_same(journey):
 
 def test_the_admins_drain_survives_and_no_other_stays(journey):
     assert journey.site.drains() == {journey.drained: ADMIN_REASON}
+    assert journey.site.runs(journey.kept_out) == ["PENDING"]
 
 
 def test_check_mode_wrote_nothing_and_predicted_what_happened(journey, platform):

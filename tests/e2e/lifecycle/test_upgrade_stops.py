@@ -1,4 +1,4 @@
-"""Upgrades of a Slinky cluster that stop halfway."""
+"""Upgrades of a Slinky cluster that stop halfway, and the rolls of `create`. The tests' order counts."""
 
 import json
 import subprocess
@@ -6,25 +6,34 @@ from contextlib import contextmanager
 
 import pytest
 
+from sandbox.image import rootfs
 from tests.support.clusters import SANDBOX_SLINKY, inventory
 from tests.support.killing import kill_at_line
 from tests.support.modules import ids, ok
 from tests.support.upgrading import ADMIN_REASON, UNTIL_RELEASED, Site, finding
 
+OLD_WORKERS = {"worker": "sandbox.local/slurm:24.11"}
+
 
 @pytest.fixture(scope="module")
 def site(own_sandbox):
+    """Its workers are of an older release than slurmctld. Job 1 waits for cpu-1, which an admin has drained."""
     cluster = {
         "name": "hpc",
         "namespace": "hpc",
-        "nodes": [{"name": "cpu", "count": 2, "memory": "1Gi"}],
+        "nodes": [{"name": "cpu", "count": 3, "cpu": "4", "memory": "1Gi"}],
         "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}},
         "login": {"enabled": False},
     }
     site = Site(own_sandbox, {**SANDBOX_SLINKY, **cluster})
-    ok(site.run("cluster"))
+    ok(site.run("cluster", images=OLD_WORKERS))
     site.slurm("scontrol", "update", "NodeName=cpu-1", "State=DRAIN", f"Reason={ADMIN_REASON}")
+    assert site.submit("true", "--nodelist=cpu-1", "--nice=1000") == "1"
     return site
+
+
+def assert_the_drain_was_kept(site):
+    assert (site.runs(1), site.drains(), site.leftovers()) == (["PENDING"], {"cpu-1": ADMIN_REASON}, [])
 
 
 def killed_playbook(site, folder, at, **changed):
@@ -36,22 +45,54 @@ def killed_playbook(site, folder, at, **changed):
         kill_at_line(process, at)
 
 
-def test_a_killed_run_and_one_that_meets_its_deadline_are_finished_by_the_next(site, tmp_path):
-    node, daemons = min(site.workers()), site.images("slurmctld")
+def test_a_killed_run_and_one_that_meets_its_deadline_harm_no_job_and_are_finished_by_the_next(site, tmp_path):
+    node, daemons, before = "cpu-2", site.images("slurmctld"), site.worker_uids()
     job = site.submit(UNTIL_RELEASED, "--requeue", f"--nodelist={node}")
     site.await_runs(job, "RUNNING")
+    # The tag names no release, so only Slurm can tell that it is another.
     images, quick = {"worker": "sandbox.local/slurm:2"}, {"backup": False, "verify": False}
-    killed_playbook(site, tmp_path, "Replacing node", images=images, upgrade=quick)
+    killed_playbook(site, tmp_path, "Replacing node cpu-1", images=images, upgrade={**quick, "max_unavailable": 1})
+    # In case the kill came before the deletion.
+    pod = site.workers().get("cpu-1")
+    if pod and pod["metadata"]["uid"] == before["cpu-1"]:
+        site.sandbox.run("kubectl", "delete", "pod", "-n", "hpc", pod["metadata"]["name"])
+    site.await_release("cpu-1", rootfs.UNSTABLE)
+    # Its script would run on the new node, whose srun the old one does not understand.
+    wide = site.submit("srun true", "--no-requeue", f"--nodelist=cpu-0,{node}")
+    site.await_runs(site.submit("srun true", "--exclude=cpu-1,cpu-2"), "COMPLETED")
+    assert (site.runs(1), site.runs(wide)) == (["PENDING"], ["PENDING"])
 
     late = site.run(images=images, upgrade={**quick, "deadline": 1})
     assert ids(late) == ["upgrade-deadline"]
     assert f"node {node} held by job {job} of" in finding(late, "upgrade-deadline")["reason"]
+    assert f"node {node} " in finding(late, "nodes-reserved")["reason"]
+    assert site.runs(wide) == ["PENDING"]
 
     site.release(node)
     ok(site.run(images=images, upgrade=quick))
     site.await_runs(job, "COMPLETED")
+    site.await_runs(wide, "COMPLETED")
     assert (site.images("slurmd"), site.images("slurmctld")) == ({images["worker"]}, daemons)
-    assert (site.drains(), site.leftovers()) == ({"cpu-1": ADMIN_REASON}, [])
+    assert_the_drain_was_kept(site)
+
+
+def test_a_roll_and_a_scale_in_by_create_start_no_job_on_a_pod_that_goes(site):
+    before, images = site.worker_uids(), {"worker": "sandbox.local/slurm:3"}
+    stream = site.submit("sleep 2", "--no-requeue", "--array=1-1000")
+    ok(site.run("cluster", images=images, upgrade={"max_unavailable": "100%"}))
+    assert set(site.worker_uids().values()).isdisjoint(before.values())
+    assert_the_drain_was_kept(site)
+    assert "NODE_FAIL" not in site.runs(stream)
+
+    site.slurm("scancel", "1")
+    site.description["nodes"] = [{**site.description["nodes"][0], "count": 2}]
+    ok(site.run("cluster", images=images, upgrade={"max_unavailable": "100%"}))
+    site.slurm("scancel", "--state=PENDING", stream)
+    assert set(site.await_ends(stream)) - {"CANCELLED"} == {"COMPLETED"}
+    assert site.slurm("sacct", "-nPX", f"--jobs={stream}", "--nodelist=cpu-1", "--format=JobID") == ""
+    assert (sorted(site.workers()), site.leftovers()) == (["cpu-0", "cpu-2"], [])
+    # Its record stays while slurmctld remembers job 1.
+    assert site.drains() == {"cpu-1": "slipway: scale-in"}
 
 
 def test_a_slurmdbd_that_never_started_is_taken_back(site):

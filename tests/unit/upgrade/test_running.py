@@ -28,6 +28,7 @@ def survey(**upgrade):
     seen = MagicMock(description=description, installed=None)
     seen.platform.max_unavailable = "1"
     seen.tools.kube.get.return_value = None
+    seen.slurm.read.side_effect = lambda parse, *_: parse("No reservations in the system\n")
     return seen
 
 
@@ -42,8 +43,9 @@ def test_a_requeue_reaches_neither_the_rest_of_an_array_nor_a_job_that_has_ended
 def test_a_pod_that_slurm_does_not_know_stays_while_a_job_may_be_on_it(jobs, replaced):
     seen, group = survey(), MagicMock(count=1)
     seen.desired.workers = [group]
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"uid": "1"}, "spec": {"containers": [{"name": "slurmd"}]}}
     seen.tools.kube.get_all.return_value = {group.ref: {"metadata": {}}}
-    seen.worker_pods.return_value = {"pod": {"apiVersion": "v1", "kind": "Pod", "metadata": {"uid": "1"}}}
+    seen.worker_pods.return_value = {"pod": pod}
     seen.slurm.nodes.return_value = {"other-name": Node("other-name", frozenset({"IDLE"}))}
     seen.slurm.jobs.return_value = jobs
     look = watch.Watch(seen, MagicMock(chosen=None)).look()
@@ -60,7 +62,7 @@ def test_a_rollback_does_not_wait_for_a_job_without_end(monkeypatch):
     seen = survey()
     seen.platform.own_reasons = "operator: "
     with pytest.raises(Failure, match=r"roll-stalled.*held by job 1"):
-        roll.Roller(seen, MagicMock(), MagicMock(), deadline=1000).run(Reach.MEND)
+        roll.Roller(seen, MagicMock(origin=Origin()), MagicMock(), deadline=1000).run(Reach.MEND)
 
 
 @pytest.fixture
@@ -93,9 +95,8 @@ def test_a_backup_that_is_turned_on_halfway_is_taken_once(carry_out):
 def test_only_an_unfinished_upgrade_hands_its_drains_on(carry_out, monkeypatch, earlier, noted):
     seen, found = survey(), []
     saved = {"format": 1, "nodes": {"a": {"pod": "1", "reason": "fan"}}}
-    kube = seen.tools.kube
-    kube.get.side_effect = lambda _: None if kube.delete.called else {"data": {"drains.json": json.dumps(saved)}}
-    monkeypatch.setattr(run.Roller, "keep_drains", lambda roller: found.extend(roller.drains.noted))
+    seen.tools.kube.get.return_value = {"data": {"drains.json": json.dumps(saved)}}
+    monkeypatch.setattr(run.Roller, "keep_drains", lambda roller: found.extend(roller.guard.drains.noted))
     carry_out(seen, earlier)
     assert found == noted
 

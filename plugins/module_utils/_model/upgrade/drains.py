@@ -18,9 +18,17 @@ class Drain:
 
 
 def kept(
-    noted: Mapping[str, Drain], members: Sequence[Member], nodes: Mapping[str, Node], own_reasons: str
+    noted: Mapping[str, Drain],
+    members: Sequence[Member],
+    nodes: Mapping[str, Node],
+    own_reasons: str | tuple[str, ...],
+    *,
+    liftable: bool = True,
 ) -> tuple[dict[str, Drain], list[str]]:
-    """The drains to remember, and the nodes among them to drain again. `own_reasons` start the operator's."""
+    """The drains to remember, and the nodes among them to drain again. `own_reasons` start those that pass.
+
+    Unless `liftable`, a node that is undrained is taken for the operator's work, and not for an admin's.
+    """
 
     def foreign(node: Node) -> bool:
         return node.drained and not node.reason.startswith(own_reasons) and not drained_at(node)
@@ -32,9 +40,9 @@ def kept(
             if member.works and node.drained and node.reason == before.reason:
                 drains[member.name] = Drain(member.uid, before.reason)
         # Slurm's own drain of a node that registers wrongly is no admin's wish.
-        elif foreign(node) and "INVALID_REG" not in node.states:
+        elif foreign(node) and not member.invalid:
             drains[member.name] = Drain(member.uid, node.reason)
-        elif not node.drained and member.works:
+        elif liftable and not node.drained and member.works:
             drains.pop(member.name, None)
     lost = [
         name
@@ -43,3 +51,13 @@ def kept(
         if not (now.drained and now.reason == drain.reason)
     ]
     return drains, lost
+
+
+def unsettled(noted: Mapping[str, Drain], members: Sequence[Member]) -> set[str]:
+    """The nodes whose drain is not in place, or whose pod is going or has yet to start."""
+    return {
+        each.name
+        for each in members
+        if (drain := noted.get(each.name))
+        if each.going or not (each.ready and each.node and each.node.drained and each.node.reason == drain.reason)
+    }

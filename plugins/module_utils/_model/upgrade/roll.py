@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -30,6 +30,7 @@ class Member:
     node: Node | None = None
     jobs: tuple[Job, ...] = ()
     chosen: datetime | None = None
+    image: str = ""
 
     @property
     def works(self) -> bool:
@@ -38,6 +39,11 @@ class Member:
     @property
     def idle(self) -> bool:
         return not self.jobs and not (self.node and self.node.busy)
+
+    @property
+    def invalid(self) -> bool:
+        """It has registered with less than its node's record says."""
+        return bool(self.node and "INVALID_REG" in self.node.states)
 
     @property
     def arriving(self) -> bool:
@@ -113,6 +119,21 @@ def next_moves(groups: Sequence[Group], *, new_images: bool, proven_images: bool
         out[group.name] += 1
         trying[group.image] += 1
     return moves
+
+
+def reserved_moves(groups: Sequence[Group], reserved: Collection[str], moves: Moves, *, proven_images: bool) -> Moves:
+    """`moves`, and the idle nodes among `reserved` to replace besides.
+
+    These take no jobs as it is, so no budget applies. Until an image is proven, only one node gets it.
+    """
+    good, replace = proven(groups), list(moves.replace)
+    trying = {each.image for each in groups if each.arriving or any(one.name in replace for one in each.members)}
+    free = [(group, each) for group in groups for each in group.outdated if each.name in reserved and each.idle]
+    for group, member in sorted(free, key=lambda pair: _cost(pair[1])):
+        if member.name not in replace and (proven_images if group.image in good else group.image not in trying):
+            replace.append(member.name)
+            trying.add(group.image)
+    return Moves([name for name in moves.drain if name not in replace], replace)
 
 
 def _cost(member: Member) -> tuple[float, bool, bool, str]:

@@ -63,6 +63,10 @@ class Origin:
     def moves(self) -> bool:
         return bool(self.version or self.operator or self.moving)
 
+    def worker_image(self, group: str) -> Image | None:
+        """A platform with one image for all groups names it after the tier."""
+        return next((each for each in self.images if each.name in (f"group {group}", Tier.WORKERS)), None)
+
     def dump(self) -> dict[str, Any]:
         return asdict(self)
 

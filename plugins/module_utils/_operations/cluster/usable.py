@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from ..._clients.slurm import SlurmError
@@ -16,15 +16,14 @@ from ..._model.quantity import MI, amount
 from ..._model.slurm import Node, listed
 from ..._platforms.interface import Workers
 from ..waking import Waker
-from . import reasons
+from . import reasons, reservation
 from .pods import end_pods
 from .polling import Pace
+from .roll_guard import Leasing, open_nodes
 from .survey import Survey
 
 # A node that stays invalid this long has registered with less than its record says, and will not mend by itself.
 _INVALID_SECONDS = 60
-
-Leasing = Callable[[], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,9 @@ class _Member:
     def set_aside(self) -> bool:
         """Somebody took it out of service on purpose, which is theirs to undo. The operator's drains pass."""
         passing = (*reasons.PASSING, self.operators_reasons)
-        return bool(self.node and self.node.drained and not self.invalid and not self.node.reason.startswith(passing))
+        if self.node and self.invalid:  # Slurm has replaced the reason, so only a reservation shows it.
+            return "MAINTENANCE" in self.node.states
+        return bool(self.node and self.node.drained and not self.node.reason.startswith(passing))
 
     @property
     def stale(self) -> bool:
@@ -72,8 +73,19 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
     """
     started, pace, waker = time.monotonic(), Pace(survey.tools, 0.5, 5.0), Waker(survey.tools.kube)
     refreshed: list[str] = []
+    opened: set[str] = set()
     while True:
-        members, lacks = _look(survey)
+        members, nodes, lacks = _look(survey)
+        try:
+            just_opened, reserved = open_nodes(survey, nodes, lease)
+        except SlurmError as error:
+            members, just_opened, reserved, lacks = [], set(), set(), f"Slurm gives no answer: {error.why}"
+        if just_opened:
+            opened |= just_opened
+            continue
+        if reserved and not lacks:
+            waiting = [each.name for each in members if each.name in reserved and not each.invalid]
+            lacks = f"{reservation.NAME} still has {listed(waiting, 'node')}" if waiting else ""
         suspects = [each for each in members if each.invalid or each.group.ref in changed]
         if names := _refresh(survey, [each for each in suspects if each.name not in refreshed], lease):
             refreshed += names
@@ -85,7 +97,9 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
                 survey.slurm.undrain(ours)
             changes = [node_change(survey, name, "registers it anew, with its new resources") for name in refreshed]
             changes += [node_change(survey, name, "resumes it") for name in ours]
-            return Plan(tuple(changes), tuple(_observations(members)))
+            if opened and not changed:
+                changes += [node_change(survey, name, f"takes it out of {reservation.NAME}") for name in sorted(opened)]
+            return Plan(tuple(changes), (*_observations(members), *_still_reserved(reserved)))
         waited, limit = time.monotonic() - started, survey.description.timeout
         if waited > (min(_INVALID_SECONDS, limit) if any(each.invalid for each in members) else limit):
             reason = f"The pods are ready, but after {waited:.0f} s {lacks}."
@@ -95,15 +109,15 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
         pace.rest(f"Waiting for Slurm: {lacks}")
 
 
-def _look(survey: Survey) -> tuple[list[_Member], str]:
+def _look(survey: Survey) -> tuple[list[_Member], dict[str, Node], str]:
     try:
         with ThreadPoolExecutor() as pool:
             accounting = pool.submit(survey.slurm.accounting_clusters) if survey.desired.backend != "none" else None
             nodes = survey.slurm.nodes()
         if accounting and not accounting.result():
-            return [], "slurmctld has not registered with slurmdbd"
+            return [], {}, "slurmctld has not registered with slurmdbd"
     except SlurmError as error:
-        return [], f"Slurm gives no answer: {error.why}"
+        return [], {}, f"Slurm gives no answer: {error.why}"
     members, lacking = [], []
     for group in survey.desired.workers:
         pods = survey.worker_pods(group)
@@ -117,7 +131,7 @@ def _look(survey: Survey) -> tuple[list[_Member], str]:
         for each in members
         if not each.node or not (each.node.usable or each.set_aside)
     ]
-    return members, listed(lacking, "node") if lacking else ""
+    return members, nodes, listed(lacking, "node") if lacking else ""
 
 
 def _refresh(survey: Survey, suspects: list[_Member], lease: Leasing) -> list[str]:
@@ -136,9 +150,19 @@ def _refresh(survey: Survey, suspects: list[_Member], lease: Leasing) -> list[st
     return [each.name for each in free]
 
 
+def _still_reserved(names: Collection[str]) -> Iterator[Finding]:
+    if names:
+        reason = (
+            f"The reservation {reservation.NAME} keeps the drained {listed(sorted(names), 'node')} closed, as a new"
+            " record for the new resources would lose the drain."
+        )
+        fix = f"When they may work again, run `scontrol delete reservation {reservation.NAME}`, and then create."
+        yield warning("nodes-reserved", "slipway_nodes", reason, fix)
+
+
 def _observations(members: list[_Member]) -> Iterator[Finding]:
     if aside := [each.node for each in members if each.set_aside]:
-        reason = f"No job starts on {listed(aside, 'node')}."
+        reason = f"These are drained, and take no jobs: {listed(aside, 'node')}."
         yield warning("nodes-drained", "slipway_nodes", reason, "Resume them when the cause is gone.")
     for path, each in {each.group.path: each for each in members if each.stale and each.node}.items():
         if each.node and each.node.gpus == each.group.gpus:

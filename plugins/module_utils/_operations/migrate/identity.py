@@ -15,7 +15,8 @@ from ..cluster.describe import accept
 from ..cluster.journal import Journal
 from ..cluster.rereads import plan_rereads
 from ..cluster.retire import Retirement
-from ..cluster.rolls import lost_drains
+from ..cluster.roll_guard import guarding
+from ..cluster.rolls import review_roll, rolling_groups
 from ..cluster.stages import attempt, await_stage, plan_stages
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
@@ -65,7 +66,7 @@ class IdentityLeg(Leg):
         findings = (
             *new.findings,
             *work.findings,
-            *lost_drains(new, work.changes, Retirement()),
+            *review_roll(new, work.changes),
             *(each for each in people.findings if each.id not in _COMPARED),
             *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
             *(foresee_backup(old) if _wants_backup(old) else ()),
@@ -113,9 +114,10 @@ def _plan_switch(seen: Survey) -> Plan:
 
 
 def _switch(passage: Passage, description: Description, outcome: Outcome) -> None:
-    plan = _plan_switch(passage.survey(description))
+    plan = _plan_switch(seen := passage.survey(description))
     accept(description, plan.findings)
-    plan.apply()
+    with guarding(seen, bool(rolling_groups(seen, plan.changes)), Retirement(), OPERATION):
+        plan.apply()
     outcome.changes += plan.changes
 
 
@@ -137,8 +139,9 @@ def _prove(passage: Passage, description: Description, outcome: Outcome) -> int:
 
 def _finish(passage: Passage, description: Description, outcome: Outcome) -> None:
     seen = passage.survey(description)
-    for stage in _stages(seen):
-        await_stage(seen.tools, stage, description.timeout)
+    with guarding(seen, True, Retirement(), OPERATION):
+        for stage in _stages(seen):
+            await_stage(seen.tools, stage, description.timeout)
     usable = await_usable(seen)
     done = Plan.of([usable, plan_people(seen, description, description, Plan(), thorough=False).finish()])
     outcome.changes += done.changes

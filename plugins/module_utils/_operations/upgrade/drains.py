@@ -1,6 +1,6 @@
 """Keeps the drains that others have set, which a node loses with its pod.
 
-While an upgrade lasts they are in the key `drains.json` of the ConfigMap `NAME-slipway-drains`:
+While a roll lasts they are in the key `drains.json` of the ConfigMap `NAME-slipway-drains`:
 `{"format": 1, "nodes": {NODE: {"pod": UID, "reason": TEXT}}}`.
 """
 
@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 
 from ..._model.findings import Failure, blocker
 from ..._model.objects import Ref
 from ..._model.tree import dig
 from ..._model.upgrade.drains import Drain, kept
 from ..._platforms import owned
+from ..cluster import reasons
 from ..cluster.survey import Survey
 from .watch import Look
 
@@ -40,14 +42,11 @@ class Drains:
         fix = "Use the release of slipway.slurm that wrote it, or delete it and check the drains by hand."
         raise Failure(blocker("journal-unreadable", str(self._ref), reason, fix))
 
-    def keep(self, look: Look) -> bool:
+    def keep(self, look: Look, *, liftable: bool = True) -> bool:
         """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
-        noted, lost = kept(self.noted, look.members, look.nodes, self._seen.platform.own_reasons)
-        if noted != self.noted:
-            text = json.dumps({"format": FORMAT, "nodes": {name: vars(each) for name, each in noted.items()}})
-            saved = owned.manifest(self._seen.description, "v1", "ConfigMap", self._ref.name, data={_KEY: text})
-            self._seen.tools.kube.apply(saved, force=True)
-            self.noted = noted
+        passing = (self._seen.platform.own_reasons, *reasons.PASSING)
+        noted, lost = kept(self.noted, look.members, look.nodes, passing, liftable=liftable)
+        self._write(noted)
         by_reason = defaultdict(list)
         for name in lost:
             by_reason[noted[name].reason].append(name)
@@ -55,5 +54,16 @@ class Drains:
             self._seen.slurm.drain(names, reason)
         return bool(lost)
 
-    def forget(self) -> None:
-        self._seen.tools.kube.delete(self._ref)
+    def forget(self, but: Collection[str] = ()) -> None:
+        self._write({name: drain for name, drain in self.noted.items() if name in but})
+
+    def _write(self, noted: dict[str, Drain]) -> None:
+        if noted == self.noted:
+            return
+        if noted:
+            text = json.dumps({"format": FORMAT, "nodes": {name: vars(each) for name, each in noted.items()}})
+            saved = owned.manifest(self._seen.description, "v1", "ConfigMap", self._ref.name, data={_KEY: text})
+            self._seen.tools.kube.apply(saved, force=True)
+        else:
+            self._seen.tools.kube.delete(self._ref)
+        self.noted = noted

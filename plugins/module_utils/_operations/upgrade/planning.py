@@ -27,12 +27,13 @@ from ..cluster.journal import obstacles, unfinished
 from ..cluster.mounts import with_jobs
 from ..cluster.partition_states import review_reopening
 from ..cluster.planning import plan_record
-from ..cluster.rolls import rolling_groups
+from ..cluster.rolls import mixed_partitions, rolling_groups
 from ..cluster.stages import classified, plan_stages
 from ..cluster.survey import Survey, cluster_missing
 from ..preflight.checks import preflight
 from ..preflight.permissions import RESTARTS
 from . import gates, staging
+from .releases import OtherReleases
 from .watch import Watch, job_findings
 
 OPERATION = "upgrade"
@@ -142,6 +143,7 @@ def _review(outline: UpgradePlan) -> Iterator[Finding]:
     yield from outline.course.findings
     yield from obstacles(seen.tools, description, OPERATION, outline.goal, [OPERATION])
     yield from _losses(seen)
+    yield from mixed_partitions(seen, recorded)
 
 
 def _losses(seen: Survey) -> Iterator[Finding]:
@@ -173,6 +175,7 @@ def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
         reason = f"An upgrade starts from a cluster that works, and {why}."
         yield blocker("slurm-silent", "slipway_name", reason, "Mend that first, at the versions that run.")
     yield from job_findings(seen, [group.ref for group in rolling_groups(seen, planned.whole.changes)])
+    yield from OtherReleases(seen, planned.course.origin).findings()
 
 
 def _stages(outline: UpgradePlan) -> Iterator[tuple[str, Plan]]:

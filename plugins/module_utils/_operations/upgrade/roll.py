@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -19,8 +20,9 @@ from ..._model.upgrade.route import Reach
 from ..._platforms.course import Course, Hold
 from ..cluster.survey import Survey
 from ..waking import Waker
-from .drains import Drains
-from .watch import Look, Watch, requeue, requeueable
+from .guard import Guard
+from .releases import OtherReleases
+from .watch import Look, Watch, glance, requeue, requeueable
 
 DEADLINE = "upgrade-deadline"
 _MOVING_SECONDS, _WAITING_SECONDS = 1, 10
@@ -36,15 +38,34 @@ class Roller:
         self._seen, self._course, self._lease, self._deadline = seen, course, lease, deadline
         self._watch = Watch(seen, course)
         self._crashing: dict[str, float] = {}
-        self.drains = Drains(seen)
+        self._renewed: set[str] = set()
+        self._others = OtherReleases(seen, course.origin)
+        self.guard = Guard(seen)
         self.replaced: Counter[str] = Counter()
         self.requeued: list[str] = []
 
     def keep_drains(self) -> None:
         """For the stages around the roll, in which an operator may replace pods too."""
         with suppress(SlurmError):  # The stage's own gate reports that.
-            if look := self._watch.look():
-                self.drains.keep(look)
+            look = glance(self._seen)
+            self.guard.drains.keep(look)
+            self.guard.reserve(look, self.guard.read() | self.guard.drains.noted.keys())
+
+    def close_old_nodes(self) -> None:
+        """Before any NodeSet gets an image of another release, as from then on any pod may come back with it."""
+        look, reserved = glance(self._seen), self.guard.read()
+        others = self._others.nodes(look)
+        if others and others.isdisjoint(reserved - self.guard.drains.noted.keys()) and self._is_late():
+            raise self._out_of_time("no worker has been touched")
+        self.guard.reserve(look, reserved | others)
+
+    def finish(self) -> None:
+        """Every pod has been replaced, and the wait for Slurm has opened the nodes."""
+        self.guard.read()
+        self.guard.drains.forget(but=self.guard.reserved)
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def run(self, reach: Reach) -> None:
         seen, state, waker = self._seen, object(), Waker(self._seen.tools.kube)
@@ -78,44 +99,70 @@ class Roller:
 
     def _advance(self, look: Look, reach: Reach) -> str | None:
         """Act on one look, and say what the roll still lacks."""
-        if self.drains.keep(look):
+        was_reserved, restored = self.guard.read(), self.guard.drains.keep(look)
+        others = self._others.nodes(look, back=reach is Reach.MEND)
+        # Slurm gives an invalid node no job, and lets its record be deleted only once it is not reserved.
+        arriving = {each.name for each in look.members if each.arriving and not each.invalid}
+        drained = self.guard.drains.noted.keys() & {each.name for each in look.outdated}
+        self.guard.reserve(look, others | drained | (was_reserved & arriving))
+        if restored:
             return "a drain has been put back"
+        if self._renew(look):
+            return "nodes register anew"
         if (hold := self._course.hold) and self._resume(look, hold, reach):
             return "nodes have been resumed"
         self._check_pods(look)
         if _reached(look, reach):
             return None
-        late = reach is not Reach.MEND and time.monotonic() > self._deadline
+        late = reach is not Reach.MEND and self._is_late()
         if not late and reach is not Reach.MEND:
             self._requeue(look)
-        moved = hold and self._move(look, reach, late)
+        closed = others & was_reserved if reach is not Reach.MEND else set()
+        moved = self._move(look, reach, late, closed)
         # An operator's roll goes on without this run. A pod that this run has deleted is seen back to work.
-        if late and not (hold and (moved or any(group.arriving for group in look.groups))):
-            raise self._out_of_time(look)
+        if late and not ((hold or closed) and (moved or any(group.arriving for group in look.groups))):
+            raise self._out_of_time(_summary(look))
         return _summary(look)
 
     def _resume(self, look: Look, hold: Hold, reach: Reach) -> bool:
         names = [
             each.name
             for each in look.members
-            if each.works and each.node and each.node.drained and each.name not in self.drains.noted
+            if each.works and each.node and each.node.drained and each.name not in self.guard.drains.noted
             if each.chosen or each.node.reason == hold.stop_reason
             if reach is Reach.MEND or not each.outdated
         ]
         self._seen.slurm.undrain(names)
         return bool(names)
 
-    def _move(self, look: Look, reach: Reach, late: bool) -> bool:
-        moves = roll.next_moves(
-            look.groups,
-            new_images=not late,
-            proven_images=not late and reach is not Reach.CANARY,
-            only_broken=reach is Reach.MEND,
-        )
+    def _renew(self, look: Look) -> bool:
+        """A smaller pod is refused by the old pod's record. Drop the record, and have the pod start again."""
+        skipped = self._renewed | self.guard.reserved
+        names = {each.name for each in look.members if each.invalid and each.idle and each.ready and not each.outdated}
+        if names := names - skipped:
+            names -= {name for job in self._seen.slurm.jobs() for name in job.needs}
+        self._seen.slurm.forget(names)
+        self._delete(look, sorted(names))
+        self._renewed |= names
+        return bool(names)
+
+    def _delete(self, look: Look, names: Sequence[str]) -> None:
+        in_parallel(self._seen.tools.kube.delete_this, [look.pods[name] for name in names])
+
+    def _move(self, look: Look, reach: Reach, late: bool, closed: set[str]) -> bool:
+        """`closed` are the nodes of another release that were reserved before the look, and so got no job since."""
+        moves, all_of_them = roll.Moves(), reach is not Reach.CANARY
+        if self._course.hold:
+            only_broken = reach is Reach.MEND
+            moves = roll.next_moves(
+                look.groups, new_images=not late, proven_images=not late and all_of_them, only_broken=only_broken
+            )
+        moves = roll.reserved_moves(look.groups, closed, moves, proven_images=all_of_them)
         self._seen.slurm.drain(moves.drain, f"{roll.REASON}{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
         if moves.replace:
+            self.guard.add(look.nodes.keys() & moves.replace)
             self._seen.tools.progress(f"Replacing {listed(moves.replace, 'node')}")
-            in_parallel(self._seen.tools.kube.delete_this, [look.pods[name] for name in moves.replace])
+            self._delete(look, moves.replace)
             going = set(moves.replace)
             self.replaced.update(group.name for group in look.groups for each in group.members if each.name in going)
         return bool(moves.drain or moves.replace)
@@ -140,9 +187,9 @@ class Roller:
                     fix = "Run its image elsewhere to see why, and correct the image or the group's settings."
                     raise Failure(blocker("pod-failing", str(ref), f"A container does not start: {trouble}.", fix))
 
-    def _out_of_time(self, look: Look) -> Failure:
+    def _out_of_time(self, state: str) -> Failure:
         seconds = self._seen.description.upgrade.deadline
-        reason = f"The deadline of {seconds} s has passed: {_summary(look)}."
+        reason = f"The deadline of {seconds} s has passed: {state}."
         fix = "Run the upgrade playbook again to go on. slipway_upgrade.requeue frees nodes sooner."
         return Failure(blocker(DEADLINE, "slipway_upgrade.deadline", reason, fix))
 

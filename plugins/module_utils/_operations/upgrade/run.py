@@ -27,7 +27,6 @@ from ..cluster.tools import Tools
 from ..cluster.usable import await_usable
 from ..verify.run import verify_cluster
 from . import gates, staging
-from .drains import Drains
 from .planning import OPERATION, UpgradePlan, plan_upgrade
 from .roll import Roller
 
@@ -69,12 +68,14 @@ def upgrade(tools: Tools, description: Description) -> Upgraded:
 
 def carry_out(planned: UpgradePlan, journal: Journal, deadline: float, result: Upgraded) -> None:
     """Take an accepted plan's stages as steps of `journal`, and fill in `result`. `deadline` is monotonic time."""
-    if not planned.earlier and not journal.done(staging.ORIGIN):
-        # An upgrade that was abandoned, or undone by a restore, has left the drains of its day.
-        Drains(planned.survey).forget()
     roller = Roller(planned.survey, planned.course, journal.lease, deadline)
+    if not planned.earlier and not journal.done(staging.ORIGIN):
+        roller.guard.forget_stale_drains()
     result.requeued = roller.requeued
-    _Run(planned, journal, roller, deadline, result).run()
+    try:
+        _Run(planned, journal, roller, deadline, result).run()
+    finally:
+        result.findings += roller.guard.findings(OPERATION)
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class _Run:
             self._stage(name, partial(self._operator, name, stage))
         for leg in self.planned.legs:
             self._stage(leg.name, partial(self._leg, leg))
-        self.roller.drains.forget()
+        self.roller.finish()
         if seen.description.upgrade.verify:
             self._verify()
 
@@ -177,6 +178,8 @@ class _Run:
         if leg.last:
             self._finish(leg.name)
             return
+        if leg.reach:
+            self.roller.close_old_nodes()
         self._apply_own(leg.name, leg.overrides)
         self.roller.keep_drains()
         try:
@@ -188,7 +191,7 @@ class _Run:
     def _report_roll(self) -> None:
         """As one change a group, canary included, in the last stage that has replaced pods."""
         stage, groups = list(self.result.stages)[-1], self._seen.desired.workers
-        if not (replaced := self.roller.replaced):
+        if not (replaced := self.roller.replaced) or not self.planned.course.hold:
             return
         rolls = [staging.roll_change(group, replaced[group.name]) for group in groups if replaced[group.name]]
         for name, changes in self.result.stages.items():

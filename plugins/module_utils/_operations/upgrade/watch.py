@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ..._clients.slurm import SlurmError
 from ..._model.findings import Finding, note, warning
 from ..._model.objects import Object, Ref
+from ..._model.pod_spec import container_of
 from ..._model.readiness import is_observed, rolled_out
 from ..._model.slurm import Job, Node, listed, running_on
 from ..._model.tree import dig
@@ -39,6 +40,12 @@ class Look:
     @property
     def outdated(self) -> list[Member]:
         return [member for group in self.groups for member in group.outdated]
+
+    @property
+    def absent(self) -> set[str]:
+        """The nodes with no pod, while a group lacks a pod that may bring one of them back."""
+        lacking = any(len(group.members) < group.count for group in self.groups)
+        return self.nodes.keys() - self.pods.keys() if lacking else set()
 
 
 @dataclass(frozen=True)
@@ -77,14 +84,9 @@ class Watch:
         return Look(groups, {name: pod for each in pods.values() for name, pod in each.items()}, nodes, unfinished)
 
     def _member(self, name: str, pod: Object, node_set: Object, node: Node | None, jobs: Sequence[Job]) -> Member:
-        going = "deletionTimestamp" in pod["metadata"]
-        return Member(
-            name,
-            pod["metadata"]["uid"],
+        return replace(
+            member_of(name, pod, node),
             outdated=self.course.rollout.outdated(pod, node_set),
-            ready=rolled_out(pod) is None,
-            going=going,
-            node=node,
             jobs=tuple(jobs),
             chosen=self.course.chosen(pod) if self.course.chosen else roll.drained_at(node),
         )
@@ -98,6 +100,29 @@ class Watch:
             if (node_set := seen.live.get(group.ref))
             if any(outdated(pod, node_set) for pod in seen.worker_pods(group).values())
         }
+
+
+def member_of(name: str, pod: Object, node: Node | None) -> Member:
+    """What the pod and its node tell without the NodeSet and the jobs."""
+    return Member(
+        name,
+        pod["metadata"]["uid"],
+        outdated=False,
+        ready=rolled_out(pod) is None,
+        going="deletionTimestamp" in pod["metadata"],
+        node=node,
+        image=container_of(pod["spec"], "slurmd").get("image", ""),
+    )
+
+
+def glance(seen: Survey) -> Look:
+    """A look at the pods and nodes alone. It costs little beside a deep queue, and works while the NodeSets change."""
+    pods = {group.name: seen.worker_pods(group) for group in seen.desired.workers}
+    nodes, groups = seen.slurm.nodes(), []
+    for group in seen.desired.workers:
+        members = [member_of(name, pod, nodes.get(name)) for name, pod in pods[group.name].items()]
+        groups.append(Group(group.name, "", group.count, 0, members))
+    return Look(groups, {name: pod for each in pods.values() for name, pod in each.items()}, nodes, ())
 
 
 def _lags(node_set: Object) -> bool:

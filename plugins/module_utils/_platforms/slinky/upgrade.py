@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..._model.description.cluster import Description
 from ..._model.findings import Finding
 from ..._model.objects import Object, Ref
+from ..._model.pod_spec import container_of
 from ..._model.pod_trouble import is_current
 from ..._model.tree import dig, merge, nested
 from ..._model.upgrade.route import Image, Origin, Tier
@@ -38,9 +39,16 @@ def course(description: Description, desired: Desired, live: Live) -> Course:
         _ROLLOUT,
         careful=held,
         rolling=held,
-        hold=Hold({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating"),
+        hold=Hold({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
         findings=list(_neighbours(description, operator, live)) if operator else [],
     )
+
+
+def _may_reopen(pod: Object) -> bool:
+    """The preStop hook of a pod from operator 1.1 deletes the node's record, which leaves nothing to undrain."""
+    cordoned = dig(pod, "metadata", "annotations", "nodeset.slinky.slurm.net/pod-cordon") == "true"
+    hook = dig(container_of(pod["spec"], "slurmd"), "lifecycle", "preStop", "exec", "command", default=[])
+    return (cordoned or "deletionTimestamp" in pod["metadata"]) and "scontrol delete" not in " ".join(hook)
 
 
 def _operator(description: Description, desired: Desired, live: Live) -> Version | None:
