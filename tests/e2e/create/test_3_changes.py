@@ -40,9 +40,6 @@ def test_a_shrink_spares_the_running_job_or_is_refused(fleet, alpha):
     assert f"job {job} of root" in " ".join(play.output.split())
     assert fleet.sandbox.audit.writes(mark) == []
 
-    rolled = {**alpha, "nodes": [{**group, "count": 2, "features": ["new"]} for group in alpha["nodes"]]}
-    assert blocker_ids(fleet.create("--check", alpha=rolled)) == {"drain-lost"}
-
     # Left alone, the operator would take the highest number, which is the busy one.
     alpha["nodes"][0]["count"] = 1
     play = fleet.create(alpha=alpha)

@@ -20,6 +20,8 @@ from .describe import accept, read
 from .journal import abandon, cluster_lease, obstacles
 from .planning import ClusterPlan, plan_cluster
 from .retire import retiring
+from .roll_guard import guarding
+from .rolls import rolling_groups
 from .tools import Tools
 from .usable import await_usable
 
@@ -61,13 +63,14 @@ def converge(tools: Tools, description: Description, part: Part | None = None) -
 
 
 def _apply(planned: ClusterPlan, lease: Lease | None) -> Plan:
-    with retiring(planned.survey, planned.retirement):
+    seen, rolls = planned.survey, planned.serves and bool(rolling_groups(planned.survey, planned.work.changes))
+    with retiring(seen, planned.retirement), guarding(seen, rolls, planned.retirement, "create"):
         for step in planned.work.steps:
             if lease:
                 lease.check()
             step()
     if not planned.serves:
         return Plan()
-    seen, changed = planned.survey, {change.ref for change in planned.work.changes}
+    changed = {change.ref for change in planned.work.changes}
     usable = await_usable(seen, changed, nullcontext if lease else partial(cluster_lease, seen.tools, seen.description))
     return Plan.of([usable, planned.people.finish()])

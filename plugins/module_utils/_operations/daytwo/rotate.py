@@ -13,6 +13,7 @@ from ..._model.readiness import rolled_out
 from ..._platforms.interface import Daemon, Part
 from ..cluster.converge import converge, settled
 from ..cluster.journal import journaled, obstacles, unfinished
+from ..cluster.operator_status import await_operator
 from ..cluster.partition_states import review_reopening
 from ..cluster.planning import plan_cluster
 from ..cluster.polling import until
@@ -59,6 +60,7 @@ def _carry_out(seen: Survey, goal: str, due: Sequence[Rotation]) -> None:
             for rotation in due:
                 rotate(seen, journal, rotation)
             until(seen.tools, seen.description, "Slurm", partial(_silence, seen))
+        await_operator(seen)
 
 
 def _silence(seen: Survey) -> str | None:
