@@ -290,12 +290,12 @@ def test_a_limit_two_levels_up_is_enforced_after_a_change_and_after_a_move(clust
 
 
 def test_the_reload_waits_for_a_partition_that_was_closed_by_hand_and_is_not_forgotten(cluster):
-    section = chain("old", old={"MaxJobs": 2})
+    section = chain("new", new={"MaxJobs": 2})
     cluster.slurm("scontrol", "update", "PartitionName=all", "State=DOWN")
     for _ in range(2):
         assert reasons(cluster.apply(section))["limits-await-reload"].endswith(": all.")
     assert cluster.slurm("sinfo", "--noheader", "--format=%a").split() == ["down"]
-    assert cluster.cached() != cluster.stored()
+    assert (cluster.cached() != cluster.stored()) == (cluster.slurm_version < "25.05.1")
     cluster.slurm("scontrol", "update", "PartitionName=all", "State=UP")
     assert changed(cluster.apply(section)) == {("update", NAME)}
     cluster.assert_consistent()
