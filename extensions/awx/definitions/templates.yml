@@ -174,7 +174,7 @@ controller_templates:
           required: true
 
   - <<: *fleet
-    name: Slurm release jobs
+    name: Slurm release_jobs
     description: Releases the jobs that a restore has held.
     playbook: playbooks/release_jobs.yml
 
