@@ -38,9 +38,9 @@ class Site:
         pod = self.pods(self.controller)[0]["metadata"]["name"]
         return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container="slurmctld").strip()
 
-    def on_worker(self, script):
-        pod = self.pods("app.kubernetes.io/name=slurmd")[0]["metadata"]["name"]
-        return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container="slurmd").strip()
+    def on_workers(self, *words):
+        pods = (pod["metadata"]["name"] for pod in self.pods("app.kubernetes.io/name=slurmd"))
+        return [self.sandbox.in_pod(self.namespace, pod, *words, container="slurmd").strip() for pod in pods]
 
     @property
     def job_table(self):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# A job takes its time only on the worker that has the file. After a restore the workers are new, so it ends at once.
+# A job takes its time only on a worker that has the file. After a restore the workers are new, so it ends at once.
 _STREAM = r"""
 exec >/tmp/stream 2>/tmp/stream.errors </dev/null
 submit() {
@@ -57,7 +57,7 @@ class Stream:
     site: object
 
     def start(self):
-        self.site.on_worker("touch /tmp/slow")
+        self.site.on_workers("touch", "/tmp/slow")
         script = _STREAM.replace("'", r"'\''")
         self.site.slurm(f"rm -f /tmp/stop*; setsid bash -ec '{script}' >/dev/null 2>&1 </dev/null &")
         self.site.sandbox.wait_for("the stream", lambda: self.site.slurm("grep -s ^cancelled /tmp/stream || true"))

@@ -177,6 +177,11 @@ controller_templates:
     name: Slurm release_jobs
     description: Releases the jobs that a restore has held.
     playbook: playbooks/release_jobs.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - "{{ slurm_questions.allow }}"
 
   - <<: *fleet
     name: Slurm resume
