@@ -8,7 +8,7 @@ from pathlib import Path
 from sandbox.image import rootfs
 
 _ENTER = """
-mount -t tmpfs none "$2"; cd "$2"; mkdir upper work root
+ulimit -c 0; mount -t tmpfs none "$2"; cd "$2"; mkdir upper work root
 mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" none root
 mount -t proc none root/proc; mount -t sysfs -o ro none root/sys; mount -t tmpfs none root/dev
 mknod -m 666 root/dev/null c 1 3; mknod -m 666 root/dev/urandom c 1 9
@@ -30,6 +30,7 @@ MpiDefault=none
 MaxNodeCount=16
 GresTypes=gpu
 NodeName=n0 NodeAddr=127.0.0.1
+PartitionName=all Nodes=ALL
 """,
     "slurmdbd.conf": "DbdHost=localhost\nAuthType=auth/slurm\nStorageType=accounting_storage/mysql\n",
     "cgroup.conf": "CgroupPlugin=disabled\n",

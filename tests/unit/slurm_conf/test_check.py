@@ -98,6 +98,13 @@ def test_an_included_file_is_read():
     assert "ConstrainCores" in finding.fix
 
 
+def test_an_archive_needs_a_volume():
+    database = {"backend": "mariadb", "conf": {"ArchiveJobs": "yes", "ArchiveDir": "/archive/"}}
+    assert only(SLINKY, database=database).path == "slipway_database.conf.ArchiveDir"
+    mounted = {"accounting": {"slurmdbd": {"volumeMounts": [{"name": "archive", "mountPath": "/archive"}]}}}
+    assert refusals({**SLINKY, "database": database, "overrides": mounted}) == []
+
+
 def test_the_final_value_counts():
     overrides = {"controller": {"extraConfMap": {"KillWait": "30"}}}
     assert refusals({**SLINKY, "slurm_conf": {"KillWait": "soon"}, "overrides": overrides}) == []

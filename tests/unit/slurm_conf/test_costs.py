@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf import costs, purging
+from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.syntax import Place
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.conf_costs import review_restored
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
 
@@ -33,8 +34,9 @@ def configuration(base, **sections):
     return registry.configuration(checked({**base, **sections})[0])
 
 
-def lost(conf, queue, applied=(), closed=False):
-    risks = costs.risks(costs.parse_shown(SHOWN), dict(applied), configuration(SUNK, slurm_conf={**KEPT, **conf}))
+def lost(conf, queue, applied=(), closed=False, shown=SHOWN):
+    given = configuration(SUNK, slurm_conf=KEPT).values(Place.SLURM) | dict(applied)
+    risks = costs.risks(costs.parse_shown(shown), given, configuration(SUNK, slurm_conf={**KEPT, **conf}))
     held = costs.Queue(costs.parse_queue(queue), 3, closed)
     return [finding for risk in risks if (finding := risk.judge(held))]
 
@@ -80,6 +82,10 @@ def test_dropping_a_key_whose_default_is_not_published_is_a_change():
     assert lost({}, RUNNING, applied={"authtype": "auth/munge"})[0].path == "slipway_slurm_conf.AuthType"
 
 
+def test_a_value_that_sunk_sets_itself_is_no_change():
+    assert lost({}, RUNNING, shown=SHOWN.replace("(null)", "switch/nvidia_imex")) == []
+
+
 def test_fewer_node_records_than_nodes():
     [risk] = costs.risks({"maxnodecount": "4"}, {}, configuration(SUNK, slurm_conf={"MaxNodeCount": 2}))
     assert risk.judge(costs.Queue(costs.parse_queue(RUNNING), 3, False))
@@ -88,7 +94,7 @@ def test_fewer_node_records_than_nodes():
 
 def purges(running, conf, base=SLINKY, applied=()):
     wanted = configuration(base, database={"backend": "mariadb", "conf": conf})
-    given = wanted.values(purging.Place.SLURMDBD) | dict(applied)
+    given = wanted.values(Place.SLURMDBD) | dict(applied)
     return [(each.records.key, str(each.age)) for each in purging.purges(running, given, wanted)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from ..findings import Finding, as_warning, blocker, warning
 from .combinations import RULES
@@ -60,7 +61,7 @@ def _judge(configuration: Configuration, setting: Setting, release: str) -> Find
         return None
     if not (key := keys_of(setting.place).get(lower)) or not key.is_in(release):
         return _unknown(setting, release)
-    if key.kind == "ignored" and release >= IGNORED_FROM.get(lower, ""):
+    if key.kind == "ignored" or release >= IGNORED_FROM.get(lower, "99"):
         return warning("ignored-slurm-key", path, f"Slurm {release} ignores {key.name}.", "Remove it.")
     if found := problem(key, setting.value, release):
         finding = blocker("invalid-slurm-value", path, found.reason, found.fix)
@@ -70,6 +71,11 @@ def _judge(configuration: Configuration, setting: Setting, release: str) -> Find
     if (fixed := configuration.fixed.get((setting.place, lower), setting.value)) != setting.value:
         reason = f"The operator sets {key.name} to {fixed}, and its pods, Services or client depend on that."
         return by_name(blocker("operator-slurm-key", path, reason, "Remove it."), setting.key)
+    folders = configuration.slurmdbd_folders
+    if lower == "archivedir" and folders and not any(map(PurePosixPath(setting.value).is_relative_to, folders)):
+        reason = "slurmdbd stops unless this folder exists and it can write there, and no volume of its pod holds it."
+        fix = "Mount a volume there, through accounting in slipway_overrides."
+        return by_name(blocker("invalid-slurm-value", path, reason, fix), setting.key)
     return None
 
 
@@ -111,7 +117,7 @@ def _combinations(configuration: Configuration, faulty: Collection[Setting]) -> 
         for line in _lines(configuration, place):
             line = {**beside, **line}
             values = {key: each.value for key, each in line.items()}
-            for rule in rules:
+            for rule in (each for each in rules if each.since <= _readers(configuration, place)[-1]):
                 keys = rule.keys.lower().split()
                 involved = [line[key] for key in keys if key in line]
                 given = next((each for each in involved if each.path), None)

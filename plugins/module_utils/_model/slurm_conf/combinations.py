@@ -18,6 +18,8 @@ DEFAULTS = {
     "selecttype": "select/cons_tres",
 }
 """Slurm's own, of the keys that a rule or a cost reads."""
+QOS_CHECKED_FROM = "25.11"
+"""From this release slurmctld stops at a partition's unknown QoS, also where it enforces nothing."""
 _CONSUMABLE = {"cr_socket", "cr_socket_memory", "cr_core", "cr_core_memory", "cr_memory", "cr_cpu", "cr_cpu_memory"}
 _BUILT_IN_TRES = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
 _CONTAINING = {"contain", "x11", "runinjob"}
@@ -32,6 +34,7 @@ class Rule:
     broken: Callable[..., object]
     reason: str
     fix: str
+    since: str = ""
 
     def is_broken(self, values: Mapping[str, str]) -> bool:
         return bool(self.broken(*(values.get(key, DEFAULTS.get(key, "")).lower() for key in self.keys.lower().split())))
@@ -239,6 +242,7 @@ _PARTITION = tuple(
         lambda qos, storage: qos not in ("", "all") and not _is_on(storage),
         f"{key} names a QoS, and without accounting there is none.",
         _NEEDS_DATABASE,
+        QOS_CHECKED_FROM,
     )
     for key in ("QOS", "AllowQos", "DenyQos")
 )

@@ -84,6 +84,11 @@ def risks(running: Mapping[str, str], applied: Mapping[str, str], wanted: Config
     """`running` is what slurmctld has, and `applied` what it was last given, both by lower-case key."""
     final, values = wanted.final(Place.SLURM), wanted.values(Place.SLURM)
 
+    def is_known(key: str) -> bool:
+        """Where the platform's own value is not certain, a key that the user leaves alone is taken not to change."""
+        given = key in final and bool(final[key].path)
+        return wanted.exact or given or applied.get(key) != values.get(key)
+
     def risk(key: str, change: str, count: Callable[[Queue], int], effect: str, fix: str) -> Risk:
         path = (final[key.lower()].path if key.lower() in final else "") or f"slipway_slurm_conf.{key}"
 
@@ -101,15 +106,15 @@ def risks(running: Mapping[str, str], applied: Mapping[str, str], wanted: Config
         new = values.get(lower, DEFAULTS.get(lower, "" if key == "SwitchType" else None))
         if new is None and lower in applied:
             new = _PLATFORM_DEFAULT
-        if new is not None and _plain(new) != _plain(running.get(lower, DEFAULTS.get(lower, ""))):
+        if new is not None and is_known(lower) and _plain(new) != _plain(running.get(lower, DEFAULTS.get(lower, ""))):
             yield risk(key, f"{key} would change", count, effect, fix)
     for key, (above, effect) in _LIMITS.items():
         old, lowered = (number(each.get(key.lower(), DEFAULTS.get(key.lower(), ""))) for each in (running, values))
-        if old and lowered is not None and lowered < old:
-            change, fix = f"{key} would fall from {old:,} to {lowered:,}", f"Set it to {old} until they have ended."
+        if old and lowered is not None and lowered < old and is_known(key.lower()):
+            change, fix = f"{key} would fall from {old:,} to {lowered:,}", f"Set it to {old} for now."
             yield risk(key, change, partial(above, lowered), effect, fix)
     gone = set(words(running.get("grestypes", ""))) - set(words(values.get("grestypes", "")))
-    if gone and ("grestypes" in values or "grestypes" in applied):
+    if gone and is_known("grestypes"):
         yield risk(
             "GresTypes",
             f"GresTypes would lose {', '.join(sorted(gone))}",
@@ -171,8 +176,8 @@ _CHANGES: dict[str, tuple[Callable[[Queue], int], str, str]] = {
 }
 _LIMITS: dict[str, tuple[Callable[[int, Queue], int], str]] = {
     "MaxNodeCount": (
-        lambda most, queue: len(queue.may_run) if queue.nodes > most else 0,
-        "slurmctld has more nodes, and would forget some, with {} running or free to start",
+        lambda most, queue: len(queue.unfinished) if queue.nodes > most else 0,
+        "slurmctld has more nodes, and would forget some, which can fail any of {}",
     ),
     "MaxJobId": (
         lambda most, queue: sum(each.id > most for each in queue.jobs),
@@ -180,6 +185,6 @@ _LIMITS: dict[str, tuple[Callable[[int, Queue], int], str]] = {
     ),
     "MaxArraySize": (
         lambda most, queue: sum(each.task >= most for each in queue.unfinished),
-        "The array indexes of {} are higher, and could no longer be named in scancel, scontrol or a dependency",
+        "The array indexes of {} are higher, so scancel and scontrol could no longer reach them",
     ),
 }

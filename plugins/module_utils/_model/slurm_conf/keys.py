@@ -17,31 +17,32 @@ _KEYS = {
     Place.SLURM: {
         "text": """
             AccountingStorageBackupHost AccountingStorageExternalHost AccountingStorageHost
-            AccountingStorageParameters AccountingStoragePass AccountingStoreFlags AcctGatherInfinibandType
-            AuthAltParameters AuthInfo BackupAddr BackupController BcastParameters BurstBufferParameters
-            CertgenParameters>25.05 CertgenType>25.05 CertmgrParameters CertmgrType CliFilterParameters>25.11
-            ClusterName CommunicationParameters ControlAddr ControlMachine CpuFreqDef CpuFreqGovernors CryptoType
-            DataParserParameters DefRuntimePlugin>26.11 DefSegmentSize>26.11 DependencyParameters DownNodes Epilog
-            EpilogSlurmctld FederationParameters GpuFreqDef GresTypes HealthCheckNodeState
-            HealthCheckProgram HttpParserType>25.11 InteractiveStepOptions JobAcctGatherFrequency
-            JobAcctGatherParams JobCompHost JobCompLoc JobCompParams JobCompPass JobCompPassScript>25.11 JobCompUser
-            LaunchParameters LaunchType LicenseParameters>26.05 LogTimeFormat MailDomain MailProg MCSParameters
-            MetricsAuthUsers>26.05 MetricsParameters>26.05 MpiDefault MpiParams NodeName NodeSet PartitionName
-            PluginDir PlugStackConfig PowerAction>26.05 PreemptParameters PrEpParameters PriorityFlags
-            PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityWeightTRES PrivateData
-            Prolog PrologSlurmctld RebootProgram RelayIODefaultEnabled>26.11 RelayIOParameters>26.11
-            RelayIOPlugin>26.11 RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram ResvEpilog ResvProlog
-            RoutePlugin SbcastParameters SchedulerParameters ScronParameters SerializerParameters>26.11
-            SerializerPlugins>26.11 SlurmctldAddr SlurmctldHost SlurmctldHttpAuthParameters>26.05 SlurmctldLogFile
-            SlurmctldParameters SlurmctldPidFile SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg
-            SlurmdHttpAuthParameters>26.05 SlurmdLogFile SlurmdParameters SlurmdPidFile SlurmdSpoolDir SlurmdUser
-            SlurmrestdHttpAuthParameters>26.11 SlurmrestdParameters>26.11 SlurmSchedLogFile
-            SlurmstepdParameters>26.11 SlurmUser SrunEpilog SrunPortRange SrunProlog StateSaveLocation
-            SuspendExcNodes SuspendExcParts SuspendExcStates SuspendProgram SwitchParameters TaskEpilog TaskProlog
-            TLSParameters TmpFS TopologyParam UnkillableStepProgram UrlParserType>25.11 X11Parameters""",
+            AccountingStorageParameters AccountingStoragePass AccountingStorageUser AccountingStoreFlags
+            AcctGatherInfinibandType AuthAltParameters AuthInfo BackupAddr BackupController BcastParameters
+            BurstBufferParameters CertgenParameters>25.05 CertgenType>25.05 CertmgrParameters CertmgrType
+            CliFilterParameters>25.11 ClusterName CommunicationParameters ControlAddr ControlMachine CpuFreqDef
+            CpuFreqGovernors CryptoType DataParserParameters DefRuntimePlugin>26.11 DefSegmentSize>26.11
+            DependencyParameters DownNodes Epilog EpilogSlurmctld FederationParameters GpuFreqDef GresTypes
+            HealthCheckNodeState HealthCheckProgram HttpParserType>25.11 InteractiveStepOptions
+            JobAcctGatherFrequency JobAcctGatherParams JobCompHost JobCompLoc JobCompParams JobCompPass
+            JobCompPassScript>25.11 JobCompUser LaunchParameters LaunchType LicenseParameters>26.05 LogTimeFormat
+            MailDomain MailProg MCSParameters MetricsAuthUsers>26.05 MetricsParameters>26.05 MpiDefault MpiParams
+            NodeName NodeSet PartitionName PluginDir PlugStackConfig PowerAction>26.05 PreemptParameters
+            PrEpParameters PriorityFlags PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin
+            PriorityWeightTRES PrivateData Prolog PrologSlurmctld RebootProgram RelayIODefaultEnabled>26.11
+            RelayIOParameters>26.11 RelayIOPlugin>26.11 RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram
+            ResvEpilog ResvProlog RoutePlugin SbcastParameters SchedulerParameters ScronParameters
+            SerializerParameters>26.11 SerializerPlugins>26.11 SlurmctldAddr SlurmctldHost
+            SlurmctldHttpAuthParameters>26.05 SlurmctldLogFile SlurmctldParameters SlurmctldPidFile
+            SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg SlurmdHttpAuthParameters>26.05 SlurmdLogFile
+            SlurmdParameters SlurmdPidFile SlurmdSpoolDir SlurmdUser SlurmrestdHttpAuthParameters>26.11
+            SlurmrestdParameters>26.11 SlurmSchedLogFile SlurmstepdParameters>26.11 SlurmUser SrunEpilog
+            SrunPortRange SrunProlog StateSaveLocation SuspendExcNodes SuspendExcParts SuspendExcStates
+            SuspendProgram SwitchParameters TaskEpilog TaskProlog TLSParameters TmpFS TopologyParam
+            UnkillableStepProgram UrlParserType>25.11 X11Parameters""",
         "uint16": """
             AccountingStoragePort AcctGatherNodeFreq BatchStartTimeout CompleteWait EioTimeout EpilogTimeout>25.05
-            FairShareDampeningFactor FastSchedule GroupUpdateForce GroupUpdateTime HealthCheckInterval
+            FairShareDampeningFactor FastSchedule GetEnvTimeout GroupUpdateForce GroupUpdateTime HealthCheckInterval
             HealthCheckTimeout>26.05 InactiveLimit JobFileAppend JobRequeue KillOnBadExit KillWait MaxTasksPerNode
             MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout>25.05 PropagatePrioProcess ResumeRate
             ResumeTimeout ResvOverRun ReturnToService SchedulerTimeSlice SlurmctldTimeout SlurmdTimeout
@@ -71,13 +72,13 @@ _KEYS = {
             NamespaceType>25.11 NodeFeaturesPlugins PreemptType PrEpPlugins PriorityType ProctrackType SchedulerType
             SelectType SwitchType TaskPlugin TLSType TopologyPlugin""",
         "ignored": """
-            AccountingStorageUser CoreSpecPlugin ExtSensorsFreq ExtSensorsType GetEnvTimeout JobCredentialPrivateKey
-            JobCredentialPublicCertificate PowerParameters PowerPlugin""",
+            CoreSpecPlugin ExtSensorsFreq ExtSensorsType JobCredentialPrivateKey JobCredentialPublicCertificate
+            PowerParameters PowerPlugin""",
     },
     Place.NODE: {
         "text": """
-            BcastAddr CpuBind CPUSpecList Feature Features Gres GresConf>25.11 HRES>26.11 MaxDrainedTres>26.11 NodeAddr
-            NodeHostname Parameters>25.11 Port Reason Topology>25.05 TRESWeights""",
+            BcastAddr CpuBind CPUSpecList Feature Features Gres GresConf>25.11 HRES>26.11 MaxDrainedTres>26.11
+            NodeAddr NodeHostname Parameters>25.11 Port Reason Topology>25.05 TRESWeights""",
         "uint16": """
             Boards CoreSpecCount CoresPerSocket CPUs Procs RestrictedCoresPerGPU Sockets SocketsPerBoard
             ThreadsPerCore""",
@@ -88,8 +89,8 @@ _KEYS = {
     },
     Place.PARTITION: {
         "text": """
-            AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DenyAccounts DenyQos Nodes OverTimeLimit QOS
-            Topology>25.05 TRESBillingWeights""",
+            AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DenyAccounts DenyQos Nodes OverTimeLimit
+            QOS Topology>25.05 TRESBillingWeights""",
         "uint16": "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout",
         "uint32": "GraceTime MaxCPUsPerNode MaxCPUsPerSocket MaxNodes MinNodes",
         "uint64": "DefCPUPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode",
@@ -107,10 +108,11 @@ _KEYS = {
     Place.POWER_ACTION: {"text": "Location Program"},
     Place.SLURMDBD: {
         "text": """
-            ArchiveDir ArchiveScript AuthAltParameters AuthInfo CommunicationParameters DbdAddr DbdBackupHost DbdHost
-            DefaultQOS HttpAuthParameters>26.11 LogFile LogTimeFormat MaxQueryTimeRange Parameters PidFile PluginDir
-            PrivateData SerializerParameters>26.11 SerializerPlugins>26.11 SlurmUser StorageBackupHost StorageHost
-            StorageLoc StorageParameters StoragePass StoragePassScript>25.11 StorageType StorageUser TLSParameters""",
+            ArchiveDir ArchiveScript AuthAltParameters AuthInfo CommunicationParameters DbdAddr DbdBackupHost
+            DbdHost DefaultQOS HttpAuthParameters>26.11 LogFile LogTimeFormat MaxQueryTimeRange Parameters PidFile
+            PluginDir PrivateData SerializerParameters>26.11 SerializerPlugins>26.11 SlurmUser StorageBackupHost
+            StorageHost StorageLoc StorageParameters StoragePass StoragePassScript>25.11 StorageType StorageUser
+            TLSParameters""",
         "uint16": "CommitDelay DbdPort MessageTimeout StoragePort TCPTimeout",
         "uint32": """
             JobPurge MaxPurgeLimit>25.11 PurgeEventMonths PurgeJobMonths PurgeStepMonths PurgeSuspendMonths
@@ -120,8 +122,8 @@ _KEYS = {
             ArchiveResvs ArchiveSteps ArchiveSuspend ArchiveTXN ArchiveUsage DisableArchiveCommands>25.11
             DisableCoordDBD DisableRollups>26.05 TrackSlurmctldDown TrackWCKey""",
         "age": """
-            PurgeEventAfter PurgeJobAfter PurgeJobEnvAfter>26.05 PurgeJobScriptAfter>26.05 PurgeResvAfter PurgeStepAfter
-            PurgeSuspendAfter PurgeTXNAfter PurgeUsageAfter""",
+            PurgeEventAfter PurgeJobAfter PurgeJobEnvAfter>26.05 PurgeJobScriptAfter>26.05 PurgeResvAfter
+            PurgeStepAfter PurgeSuspendAfter PurgeTXNAfter PurgeUsageAfter""",
         "level": "DebugLevel DebugLevelSyslog",
         "words": "DebugFlags",
         "plugin": "AuthAltTypes AuthType HashPlugin TLSType",
@@ -159,7 +161,7 @@ REMOVED = {
 }
 """What to do about a key that Slurm once had, by its name in lower case."""
 IGNORED_FROM = {"accountingstorageuser": "25.11", "getenvtimeout": "25.05"}
-"""Keys of the kind `ignored` that earlier releases still use."""
+"""Keys that only earlier releases use."""
 
 
 @dataclass(frozen=True)

@@ -57,16 +57,19 @@ class Setting:
 class Configuration:
     """All of a cluster's settings, in the order that they are read, and the Slurm releases that read them.
 
-    `complete` is false where the platform adds settings that it has not published. `own_keys` are those of its own
-    build of Slurm, and `fixed` the values that its pods and operator depend on, both by lower-case key.
+    `complete` is false where the platform adds settings that it has not published, and `exact` where its own are known
+    only from its manual. `own_keys` are those of its own build of Slurm, and `fixed` the values that its pods and
+    operator depend on, both by lower-case key. `slurmdbd_folders` are those that slurmdbd can write in, if known.
     """
 
     settings: Sequence[Setting] = ()
     releases: frozenset[str] = frozenset()
     slurmdbd_releases: frozenset[str] = frozenset()
     complete: bool = True
+    exact: bool = True
     own_keys: frozenset[str] = frozenset()
     fixed: Mapping[tuple[Place, str], str] = field(default_factory=dict)
+    slurmdbd_folders: Sequence[str] | None = None
 
     def final(self, place: Place) -> dict[str, Setting]:
         """By lower-case key. The last of a repeated key wins."""

@@ -191,7 +191,7 @@ def _plugin_problem(key: Name, value: str, release: str) -> Problem | None:
     kind, _, marked = _PLUGINS[lower].partition(" ")
     known = {name: each for name, each in names(marked).items() if each.is_in(release)}
     taken = {f"{kind}/{name}" for name in known}
-    taken |= {"none"}.intersection(known) if kind not in ("tls", "preempt") else set()
+    taken |= {"none"}.intersection(known) if kind != "preempt" and (kind != "tls" or release == "24.11") else set()
     if lower in _SHORT.split():
         taken |= set(known)
     if kind in ("job_container", "namespace"):

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ..._clients.slurm import SlurmError
+from ..._clients.slurm import Slurm, SlurmError
 from ..._model.backup import WITHOUT_DATABASE
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blockers
 from ..._model.plan import Change, Impact, Plan
 from ..._model.slurm_conf import costs, purging
 from ..._model.slurm_conf.check import by_setting
+from ..._model.slurm_conf.combinations import QOS_CHECKED_FROM
 from ..._model.slurm_conf.syntax import Configuration, Place
 from ..._model.slurm_conf.values import words
 from ..._model.version import slurm_release
@@ -127,6 +128,9 @@ def _unreadable(applied: Configuration, wanted: Configuration, running: Mapping[
 
 def _unknown_qos(seen: Survey, applied: Configuration, wanted: Configuration) -> Iterator[Finding]:
     def named(configuration: Configuration) -> set[str]:
+        """Those that slurmctld would not start without."""
+        if max(configuration.releases, default="") < QOS_CHECKED_FROM:
+            return set()
         lines = (each for each in configuration.settings if each.place is Place.PARTITION)
         return {name for each in lines if each.key.lower() in _QOS_KEYS for name in words(each.value)} - {"all"}
 
@@ -187,14 +191,17 @@ def _count(seen: Survey, purge: purging.Purge) -> int | None:
             tables = [database.table(each) for each in database.tables() if re.fullmatch(records.tables, each)]
             queries = (f"SELECT COUNT(*) FROM {each} WHERE {records.time} BETWEEN 1 AND {cutoff};" for each in tables)
             return sum(int(row[0]) for row in database.query("\n".join(queries))) if tables else 0
-    if records.key not in _SACCT:
-        return None
-    steps, end = _SACCT[records.key], f"{datetime.fromtimestamp(max(cutoff, 86401), UTC):%Y-%m-%dT%H:%M:%S}"
+    return count_by_sacct(seen.slurm, cutoff, steps=_SACCT[records.key]) if records.key in _SACCT else None
+
+
+def count_by_sacct(slurm: Slurm, cutoff: int, *, steps: bool) -> int:
+    """How many jobs, or steps, had ended by then."""
+    end = f"{datetime.fromtimestamp(max(cutoff, 86401), UTC):%Y-%m-%dT%H:%M:%S}"
     span = ("--starttime=1970-01-02", f"--endtime={end}", *(() if steps else ("--allocations",)))
     sacct = ("sacct", "--allusers", "--allclusters", "--duplicates", "-nP", "--format=JobIDRaw,End", *span)
     rows = re.findall(
         r"^[0-9]+(\.\S+)?\|([0-9]+)$",
-        seen.slurm.read(str, "env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", *sacct),
+        slurm.read(str, "env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", *sacct),
         re.MULTILINE,
     )
     return sum(bool(step) == steps and int(ended) <= cutoff for step, ended in rows)

@@ -47,6 +47,7 @@ def configuration(description: Description, values: Object) -> Configuration:
         _releases(build, values.get("controller"), *workers),
         _releases(build, values.get("accounting")),
         complete=since_8,
+        exact=False,
         own_keys=_OWN_KEYS,
     )
 

@@ -49,11 +49,13 @@ def configuration(description: Description, values: Object) -> Configuration:
         *(dig(each, "slurmd", "image") for each in sets["nodeset"].values()),
         *(dig(each, "login", "image") for each in sets["loginset"].values()),
     ]
+    mounts = dig(values, "accounting", "slurmdbd", "volumeMounts", default=[])
     return Configuration(
         [each for setting in settings for each in _with_included(sources, setting)],
         _releases(description, images),
         _releases(description, [dig(values, "accounting", "slurmdbd", "image")]),
         fixed={(each.place, each.key.lower()): each.value for each in fixed},
+        slurmdbd_folders=["/tmp", "/var/tmp", *(str(dig(each, "mountPath")) for each in mounts)],
     )
 
 
