@@ -24,7 +24,7 @@ from .mounts import with_jobs
 from .partition_states import review_reopening
 from .rereads import plan_rereads
 from .retire import Retirement, plan_retirement
-from .rolls import lost_drains
+from .rolls import mixed_partitions, review_roll
 from .stages import attempt, await_stage, plan_namespaces, plan_stages
 from .survey import Survey, survey
 from .tools import Tools
@@ -94,7 +94,8 @@ def plan_cluster(
     needs = SCALE_IN if any(each.group.leave_first for each in retirement.groups) else ()
     checked = preflight(seen, Plan.of([namespaces, work]).changes, thorough, needs, stages=stages)
     findings += [*_about(part, checked), *retirement.findings]
-    findings += lost_drains(seen, work.changes, retirement) if seen.installed else ()
+    findings += review_roll(seen, work.changes)
+    findings += mixed_partitions(seen, before) if part is None else ()
     findings += review_reopening(seen, work.changes) if serves else ()
     people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
