@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: destroy
-short_description: Remove a Slurm cluster, and keep its data
+short_description: Remove a Slurm cluster, and keep its data unless that is purged
 version_added: 0.1.0
 description:
   - Drains the nodes, refuses running jobs, and deletes the cluster's daemons.
@@ -39,6 +39,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+text:
+  description: What goes and what stays, with what each volume holds. The same in check mode.
+  returned: when the cluster was read
+  type: list
+  elements: str
 changes:
   description: Each change, with C(action), C(kind), C(namespace), C(name), C(impact) and C(detail).
   returned: always
@@ -61,7 +66,8 @@ from ..module_utils._task_description import described_task
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
     gate = unconfirmed("destroy", params["inventory_name"] or description.name, params["confirm"])
-    return Outcome(destroy(context, description, [word.strip() for word in params["purge"] if word.strip()], gate))
+    plan, text = destroy(context, description, [word.strip() for word in params["purge"] if word.strip()], gate)
+    return Outcome(plan, {"text": text})
 
 
 TASK = described_task(run, {"purge": {"type": "list", "elements": "str", "default": []}, **CONFIRM_OPTION})

@@ -10,7 +10,7 @@ from functools import partial
 from ..._clients.kube import NotFound
 from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
-from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note
+from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note, warning
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.slurm import listed
@@ -28,6 +28,7 @@ from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
 from ..preflight import permissions
 from . import belongings, shared
+from .destroy_summary import summary, without_backup
 from .dismantling import CLAIMS, KEYS, Dismantling, dismantle
 from .running import nodes_by_group
 
@@ -36,8 +37,10 @@ WORDS = (CLAIMS, KEYS, shared.NAMESPACE, shared.CRDS, shared.OPERATOR)
 _SUPERSEDED = ("upgrade",)
 
 
-def destroy(tools: Tools, description: Description, purge: Collection[str], gate: Sequence[Finding]) -> Plan:
-    """`gate` are findings that stop a real run, and not a look at what it would do."""
+def destroy(
+    tools: Tools, description: Description, purge: Collection[str], gate: Sequence[Finding]
+) -> tuple[Plan, list[str]]:
+    """The plan, and the lines that list what goes and what stays. `gate` are findings that stop only a real run."""
     seen = survey(tools, description, Delivered(tools.kube, description))
     nearby = belongings.around(seen)
     holdings = seen.platform.holdings(seen.description, seen.live)
@@ -50,12 +53,14 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
     )
     findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen)]
     findings += [*_kept(seen, parts, holdings), *obstacles(tools, description, "destroy", supersedes=_SUPERSEDED)]
+    findings += without_backup(seen, parts)
     if parts.removals or after.changes:
         marks = [Change(Action.UPDATE, Ref.of(obj), after=obj) for _, obj in parts.kept]
         findings += permissions.check(seen, [*_changes(parts), *marks, *after.changes])
     plan = settled(description, Plan.of([Plan(tuple(_changes(parts)), tuple(findings)), after]))
+    text = summary(seen, parts, after.changes, plan.findings)
     if tools.check_mode or blockers(plan.findings):
-        return plan
+        return plan, text
     if parts.removals or unfinished(tools, description):
         with journaled(tools, description, "destroy", supersedes=_SUPERSEDED) as journal:
             # Saved, since a dependent cannot be told from a stranger once its owner has gone.
@@ -65,7 +70,7 @@ def destroy(tools: Tools, description: Description, purge: Collection[str], gate
             _mark(seen, parts)
             journal.step("delete", partial(_delete, seen, parts.with_earlier(saved)))
     after.apply()
-    return plan
+    return plan, text
 
 
 def _purges(purge: Collection[str], word: str, obj: Object) -> bool:
@@ -73,10 +78,10 @@ def _purges(purge: Collection[str], word: str, obj: Object) -> bool:
 
 
 def _misspelt(purge: Collection[str], parts: Dismantling) -> Iterator[Finding]:
-    for entry in purge:
-        if entry not in WORDS and "/" not in entry:
-            names = [*WORDS, *(Ref.of(obj).subject for _, obj in parts.kept)]
-            yield blocker("invalid-value", "slipway_purge", f"'{entry}' names nothing.", f"Use: {', '.join(names)}.")
+    """A name that matches nothing stops no run, since an earlier purge may have deleted that object."""
+    fix = f"Use: {', '.join([*WORDS, *(Ref.of(obj).subject for _, obj in parts.kept)])}."
+    for entry in sorted({*purge} - {*WORDS, *(Ref.of(obj).subject for obj in parts.purged)}):
+        yield (warning if "/" in entry else blocker)("invalid-value", "slipway_purge", f"'{entry}' names nothing.", fix)
 
 
 def _changes(parts: Dismantling) -> Iterator[Change]:

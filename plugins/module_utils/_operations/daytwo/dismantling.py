@@ -15,7 +15,8 @@ from ..._model.objects import Object, Ref
 from ..._model.tree import dig
 
 CLAIMS, KEYS = "claims", "keys"
-_DATA_KINDS = ("PersistentVolumeClaim", "MySQLCluster", "CWDBCluster")
+DATABASE_KINDS = ("MySQLCluster", "CWDBCluster")
+_DATA_KINDS = ("PersistentVolumeClaim", *DATABASE_KINDS)
 
 
 @dataclass(frozen=True)

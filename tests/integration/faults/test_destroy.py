@@ -1,0 +1,50 @@
+"""destroy lists what goes and what stays, on a real API server with no pods."""
+
+import json
+import os
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+
+from tests.support.modules import obj, ok
+from tests.support.playbooks import play
+
+
+def lines(text, start):
+    return "\n".join(line for line in text if line.startswith(start))
+
+
+@pytest.mark.parametrize(("platform", "version"), [("slinky", "1.2.1"), ("sunk", "7.5.0"), ("sunk", "8.3.0")])
+def test_check_mode_and_the_real_run_list_the_same_and_name_what_no_backup_holds(cluster, tmp_path, platform, version):
+    name = cluster.namespace()
+    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    cluster.kube.create(obj("PersistentVolumeClaim", "theirs", name, spec=spec))
+    storage = {"home": {"size": "2Gi"}, "shared": [{"path": "/data", "size": "3Gi"}, {"path": "/x", "claim": "theirs"}]}
+    settings = {"version": version, "nodes": [{"name": "cpu", "count": 1, "cpu": 2, "memory": "4Gi"}], "timeout": 20}
+    described = cluster.describe(platform, name, storage=storage, **settings)
+    described["allow"] += ["version-skew", "slurm-silent"]
+    ok(cluster.run("cluster", described))
+    for claim in cluster.kube.list("v1", "PersistentVolumeClaim", name):  # No controller would remove them.
+        cluster.kube.patch(Ref.of(claim), {"metadata": {"finalizers": None}})
+    home = f"PersistentVolumeClaim/{name}-home (2Gi): the users' home directories, which no backup holds"
+
+    keeping = ok(cluster.run("destroy", described, check=True, purge=["PersistentVolumeClaim/hme"]))
+    assert home in lines(keeping["text"], "Stays") and "PersistentVolumeClaim" not in lines(keeping["text"], "Goes")
+    assert [each["id"] for each in keeping["findings"] if each["severity"] == "warning"] == ["invalid-value"]
+
+    before = cluster.stateful(name)
+    variables = {**described, "purge": "claims", "kubernetes": {"kubeconfig": str(cluster.server.kubeconfig)}}
+    host = {"ansible_connection": "local", **{f"slipway_{key}": value for key, value in variables.items()}}
+    (tmp_path / "hosts.yml").write_text(json.dumps({"slurm_clusters": {"hosts": {name: host}}}))
+    checked = play(tmp_path, "-i", "hosts.yml", "slipway.slurm.destroy", "--check", env={"PATH": os.environ["PATH"]})
+    assert checked.rc == 0 and cluster.stateful(name) == before, checked.output
+
+    real = ok(cluster.run("destroy", described, purge=["claims"], confirm=[name]))
+    assert [line for line in real["text"] if line not in checked.output] == []
+    assert home in lines(real["text"], "Goes")
+    warned = [each["path"].rpartition("/")[2] for each in real["findings"] if each["id"] == "not-in-backup"]
+    assert sorted(warned) == [f"{name}-data", f"{name}-home"]
+    after = cluster.stateful(name)
+    assert {ref.name for ref in after if ref.kind == "PersistentVolumeClaim"} == {"theirs"}
+    assert [ref for ref in after if ref.subject not in lines(real["text"], "Stays")] == []
+    assert [ref for ref in before.keys() - after.keys() if ref.name not in lines(real["text"], "Goes")] == []
