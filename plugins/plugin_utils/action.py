@@ -82,6 +82,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         arguments: Params = json.loads(json.dumps(given, default=_plain))
         paths = task.paths(arguments) if callable(task.paths) else task.paths
         found = controller_files.resolve(arguments, paths, self._folders())
+        controller_files.refuse_content(arguments, (*paths, "src"))
         _end_with_ansible()
         if not self._runs_here(variables):
             validated(task, arguments)  # AnsibleModule would quote a bad value.

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..module_utils._clients import output_files
 from ..module_utils._model.findings import Failure, blocker
+from ..module_utils._model.quoting import is_content
 from ..module_utils._task import File, Params
 
 Place = tuple[str | int, ...]
@@ -29,6 +30,17 @@ def resolve(arguments: Params, patterns: Sequence[str], folders: Sequence[Path])
                 holder[place[-1]] = os.path.normpath(path)
                 found[place] = Path(holder[place[-1]])
     return found
+
+
+def refuse_content(arguments: Params, patterns: Sequence[str]) -> None:
+    """A file's content in the place of its path, which the error of whatever opened it would quote."""
+    for pattern in patterns:
+        for holder, place in _places(arguments, pattern.split("."), ()):
+            text = holder[place[-1]]
+            if "://" not in text.partition(" ")[0] and is_content(text) and not os.path.exists(text):  # noqa: PTH110
+                option = ".".join(map(str, place)).replace("description.", "slipway_", 1)
+                reason = "This is the content of a file, where its path is needed."
+                raise Failure(blocker("invalid-argument", option, reason, "Save it in a file, and give that path."))
 
 
 def _places(node: Any, keys: Sequence[str], place: Place) -> Iterator[tuple[Any, Place]]:

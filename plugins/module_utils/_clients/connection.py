@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._model.findings import Failure, blocker
+from .._model.quoting import split_login
 from .credentials import Credentials, read_file
 from .kubeconfig import credentials_in
 
@@ -50,7 +51,7 @@ class Connection:
                 self._credentials = self._with_options(self._base())
                 self._hide(self._credentials.authorization.partition(" ")[2])
                 self._hide(self._credentials.key)
-                self._hide(urlsplit(self._credentials.proxy).password or "")
+                self._hide(split_login(self._credentials.proxy)[1].partition(":")[2])
             return self._credentials
 
     def _base(self) -> Credentials:
@@ -112,6 +113,7 @@ class Connection:
 
 
 def _server_url(host: str) -> str:
+    host = split_login(host)[0]  # Kubernetes takes no login from a URL, and messages name the server.
     url = (host if "://" in host else f"https://{host}").rstrip("/")
     try:
         parts = urlsplit(url)

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from .._model.findings import Failure, blocker
+from .._model.quoting import is_content
 from .credentials import Credentials, read_file
 
 
@@ -19,7 +20,7 @@ def credentials_in(source: Any, context: str | None) -> Credentials:
     from kubernetes.config.config_exception import ConfigException
     from kubernetes.config.kube_config import KubeConfigLoader
 
-    label = source if isinstance(source, str) and "\n" not in source else "kubeconfig"
+    label = source if isinstance(source, str) and not is_content(source) else "kubeconfig"
 
     def refusal(reason: str) -> Failure:
         fix = "Name a kubeconfig file, or give its content as a dictionary, that works with kubectl."
@@ -64,7 +65,8 @@ def context_names(paths: str) -> list[str]:
         return [str(each["name"]) for each in _merged(paths)["contexts"]]
     except (ConfigException, yaml.YAMLError, OSError, ValueError, TypeError, KeyError, AttributeError):
         reason = "The kubeconfig does not exist, has no contexts, or cannot be read as one."
-        raise Failure(blocker("invalid-kubeconfig", paths, reason, "Name one that works with kubectl.")) from None
+        label = "kubeconfig" if is_content(paths) else paths
+        raise Failure(blocker("invalid-kubeconfig", label, reason, "Name one that works with kubectl.")) from None
 
 
 def _merged(paths: str) -> Any:

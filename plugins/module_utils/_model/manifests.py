@@ -53,14 +53,17 @@ class _Loader(yaml.CSafeLoader):
                 raise ValueError("a key is a map or a list")
         return mapping
 
+    def text(self, node: yaml.ScalarNode) -> str:
+        return str(self.construct_scalar(node))
+
     def plain(self, node: yaml.ScalarNode) -> Scalar:
-        return resolve(str(self.construct_scalar(node)))
+        return resolve(self.text(node))
 
 
 for _tag in (_PLAIN, f"{_TAG}merge", f"{_TAG}int", f"{_TAG}float", f"{_TAG}bool"):
     _Loader.add_constructor(_tag, _Loader.plain)
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"{_TAG}{_tag}", _Loader.construct_scalar)
+    _Loader.add_constructor(f"{_TAG}{_tag}", _Loader.text)
 
 
 def parse(text: str | bytes, source: str) -> list[Any]:

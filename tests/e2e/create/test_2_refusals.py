@@ -21,7 +21,7 @@ def test_three_mistakes_give_three_findings_in_one_run(fleet, alpha):
     said = " ".join(play.output.split())
     assert "slipway_nodes[0].memory: '120GB' is not a Kubernetes quantity. Fix: Write it as" in said
     assert "slipway_partitions[1].nodes: No worker group is named 'gpus'. Fix: Name one of: cpu, gpu." in said
-    assert "slipway_logn: 'logn' is not a known key here. Fix: Remove it, or write 'login'" in said
+    assert "slipway_logn: 'slipway_logn' is not a known key here. Fix: Remove it, or write 'slipway_login'" in said
 
 
 def test_an_unreachable_api_server_is_named(fleet, alpha):

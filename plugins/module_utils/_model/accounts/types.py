@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..findings import Finding
+from ..quoting import shown_key
 from ..schema.containers import RAW
 from ..schema.core import Invalid, Type, unknown_key
 from ..schema.scalars import TEXT, Count, Duration, Text
@@ -83,9 +84,9 @@ class Limits(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> dict[str, str]:
         limits: dict[str, str] = {}
         for given, item in RAW.parse(value, path, findings).items():
-            at = f"{path}.{given}"
+            at = f"{path}.{shown_key(given)}"
             if not (key := self._names.get(_short(given))):
-                findings.append(unknown_key(at, given, self.columns))
+                findings.append(unknown_key(at, shown_key(given), self.columns))
             elif key in limits:
                 raise Invalid(f"'{given}' and another key here both mean {key}.", "Keep one.", "duplicate")
             elif item is not None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..findings import Finding
+from ..quoting import is_content
 from ..schema.containers import RAW, ListOf
 from ..schema.core import Type, setting
 from ..schema.scalars import FLAG, HIDDEN, PASSWORD, TEXT, Credential, Lines
@@ -20,7 +21,7 @@ class _Kubeconfig(Type):
 
     def dump(self, value: KubeconfigSource) -> str:
         """A path is shown, and a whole kubeconfig is a credential."""
-        return value.value if isinstance(value.value, str) and "\n" not in value.value else HIDDEN
+        return value.value if isinstance(value.value, str) and not is_content(value.value) else HIDDEN
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": ["string", "object"]}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..findings import Finding, blocker
+from ..quoting import shown_key
 from .core import Invalid, Setting, Type, kind_of, unknown_key
 from .scalars import QUOTE_IT, TEXT, Duration, Text
 
@@ -43,11 +44,8 @@ class Section(Type):
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> Any:
         given = {self.shorthand: value} if self.shorthand and isinstance(value, str) else _mapping(value)
-        findings.extend(
-            unknown_key(child_path(path, str(key)), str(key), self.settings)
-            for key in given
-            if key not in self.settings
-        )
+        unknown = (shown_key(key) for key in given if key not in self.settings)
+        findings.extend(unknown_key(child_path(path, key), key, self.settings) for key in unknown)
         values = {}
         for name, setting in self.settings.items():
             at = child_path(path, name)
@@ -122,7 +120,7 @@ class MapOf(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> dict[str, Any]:
         entries = {}
         for name, item in _mapping(value).items():
-            at = f"{path}.{name}"
+            at = f"{path}.{shown_key(name)}"
             key = self.key.read(name, at, findings, None)
             parsed = None if item is None else self.value.read(item, at, findings, None)
             if key is not None and parsed is not None:
@@ -157,10 +155,10 @@ class Conf(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> dict[str, str]:
         entries: dict[str, str] = {}
         for key, item in _mapping(value).items():
-            at = f"{path}.{key}"
+            at = f"{path}.{shown_key(key)}"
             try:
                 if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(key)):
-                    raise Invalid(f"{str(key)[:80]!r} is not a Slurm key.", "Write one word, such as MaxJobCount.")
+                    raise Invalid("This is not a Slurm key.", "Write one word, such as MaxJobCount.")
                 if key.lower() in map(str.lower, entries):
                     raise Invalid(f"Slurm reads '{key}' and another key here as one.", "Keep one.", "duplicate")
                 if item is not None:
@@ -183,9 +181,7 @@ class Conf(Type):
         if "#" in text or text.endswith("\\"):
             raise Invalid("Slurm reads '#' as a comment, and a last '\\' as a joined line.", "Remove that character.")
         if self.one_line and re.search(r"""[\s'"`$\\]|:$""", text):
-            raise Invalid(
-                f"{text[:80]!r} would not stay one value on its line.", "Remove spaces, quotes, '$' and '\\'."
-            )
+            raise Invalid("This would not stay one value on its line.", "Remove spaces, quotes, '$' and '\\'.")
         return text
 
     def json_schema(self) -> dict[str, Any]:

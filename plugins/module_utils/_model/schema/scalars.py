@@ -9,11 +9,12 @@ from typing import Any
 
 from ..findings import Finding
 from ..quantity import MI, amount
+from ..quoting import HIDDEN as HIDDEN
+from ..quoting import is_key, subject
 from ..version import Version
 from .core import Invalid, Type, kind_of
 
 MAX_TEXT = 256 * 1024
-HIDDEN = "(hidden)"
 QUOTE_IT = "Put the value in quotes."
 
 
@@ -37,10 +38,11 @@ class Text(Type):
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         text = _text(value).strip()
+        if is_key(text):
+            fix = f"Write {self.form}. Where the setting names a file, give the file's path."
+            raise Invalid("This is the content of a key or a certificate.", fix)
         if not re.fullmatch(self.pattern, text):
-            # A URL with a password in it is the usual way for a secret to land in a plain setting.
-            shown = "This" if re.search(r"://.*@", text) else repr(text[:80])
-            raise Invalid(f"{shown} is not {self.form}.", f"Write {self.form}.")
+            raise Invalid(f"{subject(text)} is not {self.form}.", f"Write {self.form}.")
         return text
 
     def json_schema(self) -> dict[str, Any]:
@@ -134,7 +136,7 @@ class Choice(Type):
         if text.lower() in by_lower_case:
             return by_lower_case[text.lower()]
         nearest = "".join(f" The nearest is '{choice}'." for choice in get_close_matches(text, self.choices, n=1))
-        raise Invalid(f"{text[:80]!r} is not a choice here.", f"Write one of: {', '.join(self.choices)}.{nearest}")
+        raise Invalid(f"{subject(text)} is not a choice here.", f"Write one of: {', '.join(self.choices)}.{nearest}")
 
     def json_schema(self) -> dict[str, Any]:
         return {"enum": list(self.choices)}
@@ -154,9 +156,9 @@ class Quantity(Type):
         fix = f"Write it as Kubernetes does, such as {self.example}."
         try:
             if amount(text) < self.minimum:
-                raise Invalid(f"{text!r} is too small to be meant; check its unit.", fix)
+                raise Invalid(f"{subject(text)} is too small to be meant; check its unit.", fix)
         except ValueError:
-            raise Invalid(f"{text[:80]!r} is not a Kubernetes quantity.", fix) from None
+            raise Invalid(f"{subject(text)} is not a Kubernetes quantity.", fix) from None
         return text
 
     def json_schema(self) -> dict[str, Any]:
@@ -170,7 +172,9 @@ class Release(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> Version:
         match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", str(value).strip())
         if not match:
-            raise Invalid(f"{str(value)[:80]!r} is not one exact release.", 'Write all three numbers, such as "1.2.1".')
+            raise Invalid(
+                f"{subject(str(value))} is not one exact release.", 'Write all three numbers, such as "1.2.1".'
+            )
         return Version(*map(int, match.groups()))
 
     def dump(self, value: Version) -> str:
@@ -221,7 +225,7 @@ class Network(Type):
             netaddr.IPAddress(text.partition("/")[0], flags=netaddr.INET_PTON)
             network = netaddr.IPNetwork(text)
         except (netaddr.AddrFormatError, ValueError):
-            raise Invalid(f"{text[:80]!r} is not an address range.", "Write a CIDR, such as 192.0.2.0/24.") from None
+            raise Invalid("This is not an address range.", "Write a CIDR, such as 192.0.2.0/24.") from None
         if network.ip != network.network:
             fix = f"Write {network.cidr} for the whole range, or {network.ip} for one address."
             raise Invalid(f"{text} has bits set beyond its prefix.", fix, "ambiguous-value")

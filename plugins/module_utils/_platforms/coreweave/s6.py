@@ -60,9 +60,9 @@ def _content(service: S6, path: str) -> Iterator[Finding]:
         yield conflict(f"{path}.packages", "Only a oneshot service installs packages.", "Set type to oneshot.")
     elif not service.script and not service.packages:
         yield missing(f"{path}.script", "The service has nothing to do.", "Give it a script, or packages.")
-    for name in (name for entry in service.packages for name in entry.split() if not _PACKAGE.fullmatch(name)):
+    if not all(_PACKAGE.fullmatch(name) for entry in service.packages for name in entry.split()):
         fix = "Write names such as jq or jq=1.7.1-3, and use a script for anything else."
-        yield blocker("invalid-value", f"{path}.packages", f"{name[:80]!r} is not a package's name.", fix)
+        yield blocker("invalid-value", f"{path}.packages", "One of these is not a package's name.", fix)
 
 
 def _timeouts(service: S6, path: str, required: bool) -> Iterator[Finding]:
