@@ -9,8 +9,12 @@ from copy import deepcopy
 from .objects import Object
 
 CONF = "slurm.conf"
-# Neither scheduler runs, and no finished job is forgotten.
-_SETTINGS = {"SchedulerParameters": "sched_interval=-1,bf_interval=-1,requeue_delay=0", "MinJobAge": "0"}
+_SETTINGS = {
+    "SchedulerParameters": "sched_interval=-1,bf_interval=-1,requeue_delay=0",
+    "MinJobAge": "0",
+    # Fairshare would charge each running job for all the time since the backup.
+    "PriorityType": "priority/basic",
+}
 _HOST = re.compile(r"^[ \t]*SlurmctldHost[ \t]*=[ \t]*([^\s(#]+).*$", re.IGNORECASE | re.MULTILINE)
 _DROPPED = re.compile(rf"^[ \t]*(?:SlurmctldAddr|{'|'.join(_SETTINGS)})[ \t]*=.*$", re.IGNORECASE | re.MULTILINE)
 

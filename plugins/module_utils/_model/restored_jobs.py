@@ -93,8 +93,12 @@ class QueuedJob:
         return self.state in ("COMPLETING", "STAGE_OUT")
 
     @property
+    def live(self) -> bool:
+        return self.waiting or self.running or self.completing
+
+    @property
     def held(self) -> bool:
-        return self.priority == 0 and self.reason not in _NOBODYS_HOLDS
+        return self.live and self.priority == 0 and self.reason not in _NOBODYS_HOLDS
 
     @property
     def held_by_user(self) -> bool:
@@ -204,7 +208,7 @@ def treat(queue: Sequence[QueuedJob], records: Iterable[Record] | None, moment: 
     by_job: dict[int, list[Record]] = defaultdict(list)
     for record in sorted(records or (), key=lambda each: each.submitted):
         by_job[record.job].append(record)
-    live = [job for job in queue if job.running or job.waiting or job.completing]
+    live = [job for job in queue if job.live]
     awaited = {id for job in live for id in _awaited(job.dependency)}
     result = Treatment()
     for job in live:

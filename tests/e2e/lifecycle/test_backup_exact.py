@@ -18,6 +18,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.a
 
 from tests.support.backups import Site
 from tests.support.clusters import SANDBOX_SLINKY
+from tests.support.directory import Directories
 from tests.support.job_stream import Stream, queue, queued_ids, runs, unended
 from tests.support.modules import ids, ok
 
@@ -34,7 +35,9 @@ def site(sandbox, tmp_path_factory):
         "nodes": [{"name": "cpu", "count": 2, "cpu": 2, "memory": "1Gi"}],
         "slurm_conf": {"SchedulerParameters": "batch_sched_delay=0,bf_interval=1", "SelectTypeParameters": "CR_CPU"},
         "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}, "conf": {"CommitDelay": 1}},
-        "login": {"enabled": False},
+        "login": {"enabled": False, "groups": ["slurm-users"]},
+        "identity": Directories(sandbox).ldap(),
+        "storage": {"home": {"size": "1Gi"}},
         "backup": {"folder": str(tmp_path_factory.mktemp("backups")), "key": str(pyrage.x25519.Identity.generate())},
     }
     site = Site(sandbox, description)
@@ -82,7 +85,7 @@ def run_all(site, but=()):
 )
 def test_a_backup_from_a_stream_of_jobs_accounts_for_each(site, flowed, turn):
     (name, began), named = flowed.backups[turn], flowed.named
-    if turn % 10 == 9:
+    if turn % 10 == 1:
         site.sandbox.remove_namespace(site.namespace, wait=True)
     listed = ok(site.restore(name))["jobs"]
     queued, records = queue(site), runs(site)
@@ -101,6 +104,7 @@ def test_a_backup_from_a_stream_of_jobs_accounts_for_each(site, flowed, turn):
     assert [records[named[each]][0].state for each in ("long", "once")] == ["REQUEUED", "NODE_FAIL"]
     assert began - 1 <= records[named["long"]][0].end <= began + 120
     assert listed["unrecorded"] == []
+    assert set(site.on_workers("stat", "--format=%u", "/home/alice")) == {"2001"}
 
     # What had happened when the backup began is there as it was, and no job that was open then is lost.
     before = [(what, id) for what, id, when in flowed.done if when < began]

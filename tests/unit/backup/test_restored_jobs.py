@@ -130,6 +130,10 @@ def test_only_a_restores_hold_is_released(priority, reason, comment, ours):
     assert replace(WAITS, priority=priority, reason=reason, comment=comment).held_by_restore == ours
 
 
+def test_a_job_that_was_cancelled_while_held_is_not_released():
+    assert not replace(WAITS, state="CANCELLED", priority=0, reason="JobHeldAdmin", comment=HOLD_MARK).held_by_restore
+
+
 def test_the_header_of_job_state_is_read():
     data = b"\0\0\0\x11PROTOCOL_VERSION\0" + struct.pack(">HqI", 0x2A00, 1_800_000_000, 94)
     assert Header.decode(data + b"more") == Header(1_800_000_000, 94)
@@ -167,4 +171,5 @@ def test_the_private_slurmctld_listens_to_itself_and_schedules_nothing():
     assert lines == [
         *("SlurmctldParameters=enable_configless,idle_on_node_suspend", "MaxJobId=9", "SlurmctldHost=a-0(127.0.0.1)"),
         *("SchedulerParameters=sched_interval=-1,bf_interval=-1,requeue_delay=0", "MinJobAge=0"),
+        "PriorityType=priority/basic",
     ]

@@ -30,7 +30,7 @@ def release_jobs(seen: Survey) -> tuple[Plan, list[str]]:
             # A mark that stayed would claim the next hold that an admin puts on its job.
             jobs = queue.jobs()
             queue.unmark(job for job in jobs if job.marked and not job.held_by_restore)
-            if left := names_of(job for job in jobs if job.held_by_restore):
+            if left := names_of(job for job in jobs if job.held_by_restore and job.waiting):
                 reason = f"Slurm did not release {listed(left)}. It said: {' '.join(said.split())[-400:].rstrip('.')}."
                 fix = "Look at these jobs with 'scontrol show job', then run again."
                 raise Failure(blocker("jobs-not-released", f"Slurm in {seen.description.namespace}", reason, fix))

@@ -20,9 +20,13 @@ from ..._platforms.interface import Daemon
 from ..cluster import holds
 from ..cluster.live import Snapshot
 from ..cluster.pods import shell_in
+from ..cluster.polling import until
 from ..cluster.survey import Survey
 from ..wait import wait_for
 from .volumes import daemon_pod
+
+# A pod without a probe is ready before its slurmctld is.
+_PING = "scontrol ping >/dev/null 2>&1 || echo it gives no answer"
 
 
 def controller_conf(seen: Survey) -> str:
@@ -49,7 +53,9 @@ def private_controller(seen: Survey) -> Iterator[Shell]:
         tools.kube.apply(owned.manifest(description, "v1", "ConfigMap", name, data=data), force=True)
         tools.kube.create(pod)
         wait_for(tools.kube, [Target("v1", "Pod", name, description.namespace)], description.timeout, tools.progress)
-        yield shell_in(tools, description, pod, seen.desired.doors[Daemon.CONTROLLER].container)
+        shell = shell_in(tools, description, pod, seen.desired.doors[Daemon.CONTROLLER].container)
+        until(tools, description, f"slurmctld in {shell}", lambda: shell.text(_PING).strip())
+        yield shell
     finally:
         holds.end_private(tools, description)
 

@@ -59,7 +59,7 @@ class RestoredJobs:
         if self.records:
             self.records.change(treatment, self.moment)
         leaving = {job.id for job in (*treatment.end, *treatment.finished)}
-        said += queue.hold(job for job in jobs if _could_start(job) and job.id not in leaving)
+        said += queue.hold(job for job in jobs if job.live and not job.held and job.id not in leaving)
         said += queue.cancel(job for job in jobs if job.id in leaving)
         # scancel leaves the jobs of scrontab alone.
         said += queue.requeue(job for job in queue.jobs() if job.running)
@@ -70,6 +70,8 @@ class RestoredJobs:
         jobs = queue.jobs()
         queue.unmark(job for job in jobs if job.marked and not job.held)
         self._check(jobs, said)
+        if self.records:
+            await_records(self.seen, queue, self.records)
         await_save(self.seen, self.state, self.state.clock())
 
     def _treatment(self) -> tuple[list[QueuedJob], Treatment]:
@@ -89,12 +91,10 @@ class RestoredJobs:
             raise Failure(blocker("jobs-not-held", f"Slurm in {self.seen.description.namespace}", reason, fix))
 
 
-def _could_start(job: QueuedJob) -> bool:
-    return (job.waiting or job.running or job.completing) and not job.held
-
-
 def _as_before(job: QueuedJob, requeue: bool, held_by_user: bool) -> QueuedJob:
-    return replace(job, requeue=requeue, priority=0, reason="JobHeldUser" if held_by_user else "JobHeldAdmin")
+    return replace(
+        job, state="PENDING", requeue=requeue, priority=0, reason="JobHeldUser" if held_by_user else "JobHeldAdmin"
+    )
 
 
 def review(jobs: Mapping[str, Sequence[str]]) -> Iterator[Finding]:

@@ -1,0 +1,81 @@
+"""Which steps a restore takes, from each journal that it may find, with mocks for the cluster."""
+
+from unittest.mock import MagicMock
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import DATABASE
+from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
+from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import restore_steps
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
+
+from tests.support.clusters import SLINKY, checked
+
+FIRST_RELEASE = (
+    *("look", "stop-daemons", "save", "lost-secrets", "build", "keys", "state", "database", "restart-pods"),
+    *("start-slurmdbd", "start-slurmctld", "converge"),
+)
+FOR_JOBS = ["job-id", "advance", "find-jobs", "hold-jobs"]
+RESULTS = {
+    "look": {"installed": True, "has_data": True, "in_service": True, "saved": ""},
+    "save": "saved",
+    "job-id": {"next": {"id": 5001, "seen": True, "wrapped": False}, "moment": 1},
+    "find-jobs": {"requeued": ["7"]},
+}
+
+
+@pytest.fixture
+def run(monkeypatch):
+    monkeypatch.setattr(restore_steps.Steps, "_now", lambda _: (MagicMock(), None))
+    monkeypatch.setattr(restore_steps.Steps, "_make_homes", lambda *_: Plan())
+    monkeypatch.setattr(restore_steps, "await_usable", lambda _: Plan())
+    monkeypatch.setattr(restore_steps, "held_jobs", lambda _: [])
+
+    def run(done, taken, failing=None, allow=(), **options):
+        class Listing(Journal):
+            def step(self, name, _, **options):
+                def work():
+                    taken.append(name)
+                    if name == failing:
+                        raise Failure(blocker("jobs-not-held", "Slurm", "It refused.", "Run again."))
+                    return RESULTS.get(name)
+
+                return super().step(name, work, **options)
+
+        description, archive = checked({**SLINKY, "allow": list(allow)})[0], MagicMock()
+        archive.manifest.parts = [DATABASE]
+        entry = Entry("restore", "name", "today", done={name: RESULTS.get(name) for name in done})
+        journal = Listing(MagicMock(), description, MagicMock(), entry)
+        result = restore_steps.Steps(MagicMock(), description, journal, archive, None).run(
+            over_another=False, **options
+        )
+        return [each.id for each in result.plan.findings]
+
+    return run
+
+
+@pytest.mark.parametrize("count", range(len(FIRST_RELEASE) + 1))
+def test_a_journal_of_the_first_release_goes_on(run, count):
+    done, taken = FIRST_RELEASE[:count], []
+    found = run(done, taken)
+    assert [name for name in taken if name not in FOR_JOBS] == list(FIRST_RELEASE[count:])
+    if "start-slurmctld" in done:  # Its jobs may really run by now.
+        assert not set(taken) & set(FOR_JOBS)
+        assert "restore-jobs-unheld" in found
+    else:
+        assert [name for name in taken if name in (*FOR_JOBS, "start-slurmctld")] == [*FOR_JOBS, "start-slurmctld"]
+        assert found == ["restore-saved", "jobs-requeued"]
+
+
+def test_a_cluster_that_was_closed_since_its_backup_keeps_its_queue_and_ids(run):
+    assert run((), taken := [], ran_since=False) == ["restore-saved"]
+    assert taken == list(FIRST_RELEASE)
+
+
+def test_slurmctld_stays_stopped_if_the_jobs_cannot_be_held(run):
+    with pytest.raises(Failure, match=r"(?s)jobs-not-held.*restore-jobs-unheld"):
+        run((), taken := [], failing="hold-jobs")
+    assert "start-slurmctld" not in taken
+    assert "restore-jobs-unheld" in run((), taken := [], failing="hold-jobs", allow=["restore-jobs-unheld:hpc"])
+    assert "start-slurmctld" in taken
