@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._model.findings import Finding, warning
+from .._model.findings import Finding, note, warning
 from .._model.slurm_conf.syntax import Configuration, Place
 
 
@@ -48,7 +48,10 @@ def unconfined(configuration: Configuration) -> Iterator[Finding]:
             "Remove what takes the default away, in the settings, slipway_overrides or slipway_adopted. If this is"
             " meant, set ConstrainDevices to false."
         )
-        yield warning("gpus-not-confined", "slipway_cgroup_conf", reason, fix)
+        # Turning cgroups off is a choice of its own, so what follows from it is only noted.
+        yield (note if cgroup.get("cgroupplugin") == "disabled" else warning)(
+            "gpus-not-confined", "slipway_cgroup_conf", reason, fix
+        )
 
 
 def _detection_off(configuration: Configuration) -> bool:
