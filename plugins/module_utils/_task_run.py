@@ -86,6 +86,7 @@ def _without_value(message: str) -> str:
     """Ansible quotes the value that it could not convert, and that may be a secret."""
     message = re.sub(r"(unable to convert to \w+).*", r"\1", message, flags=re.DOTALL)
     message = re.sub(r"^Value .* in the sub parameter field", "The value of", message, flags=re.DOTALL)
+    message = re.sub(r"(, got: |\. Got no match for: ).*", "", message, flags=re.DOTALL)
     if "Supported parameters include" in message:
         message = f"Unknown option: {message}"
     return f"{message[0].upper()}{message[1:].rstrip('.')}."
