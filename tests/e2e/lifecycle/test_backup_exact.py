@@ -35,7 +35,7 @@ def site(sandbox, tmp_path_factory):
         "nodes": [{"name": "cpu", "count": 2, "cpu": 2, "memory": "1Gi"}],
         "slurm_conf": {"SchedulerParameters": "batch_sched_delay=0,bf_interval=1", "SelectTypeParameters": "CR_CPU"},
         "database": {"backend": "mariadb", "resources": {"memory": "512Mi"}, "conf": {"CommitDelay": 1}},
-        "login": {"enabled": False, "groups": ["slurm-users"]},
+        "login": {"groups": ["slurm-users"]},
         "identity": Directories(sandbox).ldap(),
         "storage": {"home": {"size": "1Gi"}},
         "backup": {"folder": str(tmp_path_factory.mktemp("backups")), "key": str(pyrage.x25519.Identity.generate())},
