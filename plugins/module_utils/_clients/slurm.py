@@ -27,11 +27,11 @@ class SlurmError(Failure):
 
 
 class Slurm:
-    """Commands run as the container's user, who is SlurmUser or root in slurmctld's."""
+    """Commands run as the container's user, who is SlurmUser or root in slurmctld's. `pod` is tried before `pods`."""
 
-    def __init__(self, kube: Kube, namespace: str, pods: str, container: str) -> None:
+    def __init__(self, kube: Kube, namespace: str, pods: str, container: str, pod: str = "") -> None:
         self._kube, self._namespace, self._pods, self._container = kube, namespace, pods, container
-        self._pod = ""
+        self._pod = pod
 
     def run(self, *argv: str, stdin: bytes = b"", repeatable: bool = False) -> str:
         """A `repeatable` command is run again if its stream is cut."""
