@@ -13,10 +13,12 @@ from ..._model.findings import Failure, Finding, blocker, warning
 from ..._model.objects import Object, Ref
 from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.quantity import MI, amount
+from ..._model.readiness import rolled_out
 from ..._model.slurm import Node, listed
 from ..._platforms.interface import Workers
 from ..waking import Waker
 from . import reasons, reservation
+from .operator_status import await_operator
 from .pods import end_pods
 from .polling import Pace
 from .roll_guard import Leasing, open_nodes
@@ -91,7 +93,11 @@ def await_usable(survey: Survey, changed: Collection[Ref] = (), lease: Leasing =
             refreshed += names
             started = time.monotonic()
             continue
+        if starting := [each.name for each in members if each.name in refreshed and rolled_out(each.pod)]:
+            lacks = lacks or f"the new pod of {listed(starting, 'node')} is not ready"
         if not lacks:
+            if refreshed:
+                await_operator(survey)
             ours = [each.name for each in members if each.ours]
             with lease() if ours else nullcontext():
                 survey.slurm.undrain(ours)
