@@ -73,7 +73,3 @@ def _mixed(description: Description) -> dict[str, list[str]]:
         for each in partitions(description)
     }
     return {name: each for name, each in found.items() if each and incompatible(each[0], each[-1])}
-
-
-def lost_drains(seen: Survey, changes: Sequence[Change], _retirement: object) -> Iterator[Finding]:
-    return review_roll(seen, changes)
