@@ -14,6 +14,8 @@ description:
     credential types put them. They are E(SLIPWAY_SCIM_TOKEN), E(SLIPWAY_LDAP_PASSWORD), E(SLIPWAY_REGISTRY_PASSWORD),
     E(SLIPWAY_BACKUP_KEY), E(SLIPWAY_BACKUP_PASSPHRASE), E(SLIPWAY_S3_ACCESS_KEY_ID) and
     E(SLIPWAY_S3_SECRET_ACCESS_KEY).
+  - Gives an unquoted value such as V(OFF) or V(0123) back as it was typed, where the setting takes text. The key
+    C(_ambiguous) lists those that it cannot, and the modules refuse them.
   - Adds C(slipway_also_allow) to C(slipway_allow).
   - Without C(slipway_approved_plan), holds the run to C(slipway_plans), which a workflow hands on from a plan.
 author:
@@ -44,10 +46,12 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._model.approval import approved_fingerprint
+from ..module_utils._model.description.as_typed import description_as_typed
 from ..module_utils._model.description.inputs import INPUTS, RESULTS, misprefixed
 from ..module_utils._model.description.supplied import with_consents, with_credentials
 from ..module_utils._model.findings import Failure, blocker
 from ..module_utils._model.schema.containers import PREFIX, is_unset
+from ..plugin_utils.spellings import Spellings
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -55,12 +59,14 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         variables = variables or {}
         if faults := list(misprefixed(variables)):
             raise AnsibleError(str(Failure(*faults)))
-        description = {
-            key: self._templar.template(value)
+        spellings = Spellings(self._loader, variables)
+        marked = {
+            key: spellings.marked(name, self._templar.template(value), value)
             for name, value in variables.items()
             if name.startswith(PREFIX)
             if (key := name.removeprefix(PREFIX)) not in (*INPUTS, *RESULTS)
         }
+        description = description_as_typed(marked)
         handed_on, consents = description.pop("plans", None), description.pop("also_allow", None)
         plans = description.get("approved_plan") or handed_on
         if not is_unset(plans):

@@ -13,6 +13,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,12 @@ from ..module_utils._clients.job_disk import is_thrown_away
 from ..module_utils._clients.output_files import kept_as
 from ..module_utils._clients.processes import end_when, kill_with_descendants
 from ..module_utils._model.findings import Failure
+from ..module_utils._model.unquoted import AMBIGUOUS, text_as_typed
 from ..module_utils._task import File, Params, Task
 from ..module_utils._task_run import FILES_TO_WRITE, Result, execute, failed, missing_package, validated
 from ..module_utils._task_shipped import CARGO
 from . import controller_files
+from .spellings import Spellings
 
 ARTIFACT = "slipway_files"
 SHIP_VARIABLE = "slipway_ship_modules"
@@ -79,7 +82,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         # From ansible-core 2.19, a survey's empty answer arrives as null.
         given = {name: value for name, value in self._task.args.items() if value is not None}
         given = {**{name: "" for name in task.null_is_empty if name in self._task.args}, **given}
-        arguments: Params = json.loads(json.dumps(given, default=_plain))
+        arguments: Params = json.loads(json.dumps(self._as_typed(task, given, variables), default=_plain))
         paths = task.paths(arguments) if callable(task.paths) else task.paths
         found = controller_files.resolve(arguments, paths, self._folders())
         controller_files.refuse_content(arguments, (*paths, "src"))
@@ -97,6 +100,23 @@ class TaskAction(ActionBase):  # type: ignore[misc]
                 diff=bool(self._task.diff),
                 show=lambda text: self._show(f"{variables.get('inventory_hostname')}: {text}"),
             )
+
+    def _as_typed(self, task: Task, given: Params, variables: dict[str, Any]) -> Params:
+        """Options that take text, and a description that is written in the task, as the lookup would give it."""
+        spellings, typed = Spellings(self._loader, variables), dict(given)
+        for name, value in given.items():
+            option = task.argument_spec.get(name, {})
+            may_be_number = not isinstance(value, str) or re.fullmatch(r"[-0-9.]+", value)
+            if name == "description" and isinstance(value, Mapping) and AMBIGUOUS not in value:
+                # On use: the modules for Kubernetes and Helm load no description.
+                from ..module_utils._model.description.as_typed import description_as_typed
+
+                typed[name] = description_as_typed(spellings.marked(name, value))
+            elif "str" in (option.get("type"), option.get("elements")) and may_be_number:
+                typed[name] = text_as_typed(spellings.marked(name, value))
+            elif option.get("options") and isinstance(value, Mapping):
+                typed[name] = self._as_typed(replace(task, argument_spec=option["options"]), dict(value), variables)
+        return typed
 
     def _show(self, text: str) -> None:
         if not self._task.no_log:

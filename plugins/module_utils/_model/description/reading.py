@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..findings import Finding
+from ..findings import Finding, blocker
 from ..schema.containers import MAX_DEPTH, RAW, Given, is_unset, walk
-from ..schema.scalars import Credential
+from ..schema.scalars import QUOTE_IT, Credential
 from ..tree import merge
+from ..unquoted import AMBIGUOUS
 from .cluster import DESCRIPTION, Description
 from .inputs import unknown_variable
 
@@ -18,11 +19,12 @@ def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Desc
     findings: list[Finding] = []
     own = {key: value for key, value in variables.items() if key in DESCRIPTION.settings}
     # Also one that is empty: `-e slipway_drain_node=$UNSET` is still misspelt.
-    findings += [unknown_variable(key) for key in variables if key not in (*own, "defaults")]
+    findings += [unknown_variable(key) for key in variables if key not in (*own, "defaults", AMBIGUOUS)]
     shared = variables.get("defaults")
     defaults = {} if is_unset(shared) else RAW.read(shared, "slipway_defaults", findings, {})
     description: Description = DESCRIPTION.parse(merge({"name": host}, _set(defaults), _set(own)), "", findings)
-    return description, findings
+    refused = [blocker("ambiguous-value", path, reason, QUOTE_IT) for path, reason in variables.get(AMBIGUOUS) or ()]
+    return description, [*refused, *outside(findings, refused)]
 
 
 def with_defaults(variables: Mapping[str, Any]) -> dict[str, Any]:

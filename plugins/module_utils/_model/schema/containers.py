@@ -9,6 +9,7 @@ from typing import Any
 
 from ..findings import Finding, blocker
 from ..quoting import shown_key
+from ..slurm_conf import spelling
 from .core import Invalid, Setting, Type, kind_of, unknown_key
 from .scalars import QUOTE_IT, TEXT, Duration, Text
 
@@ -168,6 +169,10 @@ class Conf(Type):
         return entries
 
     def _value(self, key: str, value: Any, path: str, findings: list[Finding]) -> str:
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, int | float) and spelling.may_be_misread(key, item):
+                reason = f"YAML read this as {kind_of(item)}, which may not be what was typed."
+                raise Invalid(reason, QUOTE_IT, "ambiguous-value")
         if isinstance(value, list):
             return ",".join(self._word(item, path, findings) for item in value)
         if key.lower() in self.TIMES and value != "":

@@ -11,6 +11,7 @@ from ..._model.description.reading import credentials, read_description
 from ..._model.findings import Failure, Finding, blocker, blockers, note, require, settle, warning
 from ..._model.objects import Object
 from ..._model.plan import Impact, Plan
+from ..._model.schema.containers import PREFIX
 from ..._model.schema.scalars import HIDDEN
 from ..._model.tree import leaves, merge
 from ..._platforms import registry
@@ -47,8 +48,12 @@ class Request:
         wanted = (*_REQUIRED, *_CARRIED, "namespace", "output_dir")
         said = {key: value for key, value in merged.items() if key in wanted and value not in (None, "")}
         description, faults = read_description({**_REQUIRED, **said})
+        used = tuple(f"{PREFIX}{key}" for key in wanted)
         misspelt = (
-            each for each in read_description(variables)[1] if each.id == "unknown-key" and "." not in each.path
+            each
+            for each in read_description(variables)[1]
+            if (each.id == "unknown-key" and "." not in each.path)
+            or (each.id == "ambiguous-value" and each.path.replace("defaults.", "").startswith(used))
         )
         for secret in credentials(description):
             hide(secret)
