@@ -48,7 +48,7 @@ class JobRecords:
 
     def read(self, jobs: Iterable[int]) -> list[Record]:
         """Those of these jobs, and all that are open."""
-        columns = "job_db_inx, id_job, time_submit, time_start, state"
+        columns = "job_db_inx, id_job, time_submit, time_start, state, id_array_job"
         conditions = (_OPEN, *(f"id_job IN ({ids})" for ids in _lists(jobs)))
         sql = "".join(
             f"SELECT {columns} FROM {self._table('job')} WHERE NOT deleted AND {each};\n" for each in conditions

@@ -15,24 +15,28 @@ _SETTINGS = {
     # Fairshare would charge each running job for all the time since the backup.
     "PriorityType": "priority/basic",
 }
-_HOST = re.compile(r"^[ \t]*SlurmctldHost[ \t]*=[ \t]*([^\s(#]+).*$", re.IGNORECASE | re.MULTILINE)
-_DROPPED = re.compile(rf"^[ \t]*(?:SlurmctldAddr|{'|'.join(_SETTINGS)})[ \t]*=.*$", re.IGNORECASE | re.MULTILINE)
+
+
+def _settings(key: str) -> re.Pattern[str]:
+    """What comes before the key in its line, and its value."""
+    return re.compile(rf"^([^#\n]*?)(?<!\S){key}[ \t]*=[ \t]*([^\s#]*)", re.IGNORECASE | re.MULTILINE)
 
 
 def setting(conf: str, key: str) -> str:
-    """The last value of a key that has a line to itself, or an empty one."""
-    return ["", *re.findall(rf"^[ \t]*{key}[ \t]*=[ \t]*([^\s#]*)", conf, re.IGNORECASE | re.MULTILINE)][-1]
+    """The key's last value, or an empty one."""
+    return ["", *(found[2] for found in _settings(key).finditer(conf))][-1]
 
 
 def host_name(conf: str) -> str:
     """The name without which slurmctld does not start, or an empty one."""
-    found = _HOST.search(conf)
-    return found[1].partition(".")[0] if found else ""
+    found = _settings("SlurmctldHost").search(conf)
+    return re.split(r"[.(]", found[2])[0] if found else ""
 
 
 def private_conf(conf: str) -> str:
-    """Without reconfig_on_restart, which would hand this file to the workers."""
-    kept = re.sub(r"(?i)\breconfig_on_restart\b", "enable_configless", _DROPPED.sub("", _HOST.sub("", conf)))
+    """Without reconfig_on_restart, which would hand this file to the workers. Of other keys, the last value counts."""
+    kept = _settings("Slurmctld(?:Host|Addr)").sub(r"\1", conf)
+    kept = re.sub(r"(?i)\breconfig_on_restart\b", "enable_configless", kept)
     own = {"SlurmctldHost": f"{host_name(conf)}(127.0.0.1)", **_SETTINGS}
     return kept + "\n" + "".join(f"{key}={value}\n" for key, value in own.items())
 

@@ -131,6 +131,7 @@ class Record:
     submitted: int
     started: int
     state: int
+    array: int = 0
 
     @property
     def open(self) -> bool:
@@ -227,7 +228,8 @@ def treat(queue: Sequence[QueuedJob], records: Iterable[Record] | None, moment: 
                 result.unrecorded.append(job)
     left = [each for rows in by_job.values() for each in rows if each.open]
     result.close.update((each.key, _closed(each)) for each in left)
-    result.absent = {each.job for each in left} - {job.id for job in live}
+    arrays = {job.array for job in live if len(job.tasks) > 1}
+    result.absent = {each.job for each in left if each.array not in arrays} - {job.id for job in live}
     return result
 
 

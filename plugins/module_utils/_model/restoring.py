@@ -46,7 +46,7 @@ def _backend(manifest: Manifest, backend: str) -> Iterator[Finding]:
     path = "slipway_database.backend"
     if DATABASE not in manifest.parts:
         if backend not in WITHOUT_DATABASE:
-            reason = "The backup has no accounting records, so the database stays as it is, and job IDs may repeat."
+            reason = "The backup has no accounting records, so the database stays as it is."
             yield warning("backup-without-records", path, reason, "Restore a later backup if there is one.")
     elif backend in WITHOUT_DATABASE:
         yield _mismatch(path, "the backend", manifest.backend)

@@ -79,6 +79,11 @@ def test_open_records_without_a_job_are_closed():
     assert treat([], records, MOMENT) == Treatment(absent={7, 8}, close={1: CANCELLED, 2: NODE_FAIL})
 
 
+def test_a_task_that_started_after_the_moment_is_still_in_its_array():
+    records = [row(PENDING), replace(row(RUNNING, 1001, key=2, job=8), array=7)]
+    assert treat([ARRAY], records, MOMENT) == Treatment(close={2: NODE_FAIL})
+
+
 @pytest.mark.parametrize("seed", range(200))
 def test_a_restore_that_is_killed_after_the_records_decides_the_same(seed):
     pick = random.Random(seed).choice
@@ -162,14 +167,33 @@ def test_the_gap_grows_with_the_clusters_pace_and_the_backups_age():
     assert unseen_gap(300_000, 6.5 * 86400) == 4_200_000
 
 
-def test_the_private_slurmctld_listens_to_itself_and_schedules_nothing():
-    conf = (
-        "slurmctldhost = a-0.b(a.ns) # primary\r\nSlurmctldHost=backup\nSlurmctldAddr=10.0.0.1\nMinJobAge=2\n"
-        "SlurmctldParameters=reconfig_on_restart,idle_on_node_suspend\nSchedulerParameters=bf_continue\nMaxJobId=9"
-    )
-    lines = private.private_conf(conf).split()
-    assert lines == [
-        *("SlurmctldParameters=enable_configless,idle_on_node_suspend", "MaxJobId=9", "SlurmctldHost=a-0(127.0.0.1)"),
-        *("SchedulerParameters=sched_interval=-1,bf_interval=-1,requeue_delay=0", "MinJobAge=0"),
-        "PriorityType=priority/basic",
-    ]
+CONF = (
+    "#SlurmctldHost=old\nslurmctldhost = a-0.b(a.ns) MaxJobCount=99999\r\nSlurmctldHost=backup\n"
+    "SlurmctldAddr=10.0.0.1\n"
+    "SlurmctldParameters=reconfig_on_restart,idle_on_node_suspend\nMaxJobId=8\nMinJobAge=2 maxjobid=9 # MaxJobId=7"
+)
+
+
+def test_the_private_slurmctld_answers_at_loopback_and_schedules_nothing():
+    conf = private.private_conf(CONF)
+    expected = {
+        "SlurmctldHost": "a-0(127.0.0.1)",
+        "SlurmctldAddr": "",
+        "SlurmctldParameters": "enable_configless,idle_on_node_suspend",
+        "SchedulerParameters": "sched_interval=-1,bf_interval=-1,requeue_delay=0",
+        "MinJobAge": "0",
+        "MaxJobCount": "99999",
+        "MaxJobId": "9",
+    }
+    assert {key: private.setting(conf, key) for key in expected} == expected
+    assert (private.host_name(conf), "backup" in conf) == ("a-0", False)
+
+
+def test_its_pod_has_the_copy_wherever_the_original_was_mounted():
+    def spec(name):
+        sources = [{"configMap": {"name": name}}, {"configMap": {"name": "scripts"}}, {"secret": {"name": "conf"}}]
+        return {"volumes": [{"configMap": {"name": name}}, {"projected": {"sources": sources}}]}
+
+    original = {**spec("conf"), "subdomain": "service"}
+    assert private.private_pod(original, "a-0", "conf", "copy") == {**spec("copy"), "hostname": "a-0"}
+    assert original["volumes"] == spec("conf")["volumes"]

@@ -10,7 +10,6 @@ from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.restored_jobs import names_of
 from ..._model.wording import listed
 from ..._platforms.interface import Daemon
-from ..cluster.journal import cluster_lease
 from ..cluster.pods import running_pod, shell_in
 from ..cluster.survey import Survey
 
@@ -24,16 +23,14 @@ def release_jobs(seen: Survey) -> tuple[Plan, list[str]]:
     queue = _queue(seen)
     marked = [job for job in queue.jobs() if job.marked]
     if marked and not seen.tools.check_mode:
-        with cluster_lease(seen.tools, seen.description):
-            marked = [job for job in queue.jobs() if job.marked]
-            said = queue.release(job for job in marked if job.held_by_restore)
-            # A mark that stayed would claim the next hold that an admin puts on its job.
-            jobs = queue.jobs()
-            queue.unmark(job for job in jobs if job.marked and not job.held_by_restore)
-            if left := names_of(job for job in jobs if job.held_by_restore and job.waiting):
-                reason = f"Slurm did not release {listed(left)}. It said: {' '.join(said.split())[-400:].rstrip('.')}."
-                fix = "Look at these jobs with 'scontrol show job', then run again."
-                raise Failure(blocker("jobs-not-released", f"Slurm in {seen.description.namespace}", reason, fix))
+        said = queue.release(job for job in marked if job.held_by_restore)
+        # A mark that stayed would claim the next hold that an admin puts on its job.
+        jobs = queue.jobs()
+        queue.unmark(job for job in jobs if job.marked and not job.held_by_restore)
+        if left := names_of(job for job in jobs if job.held_by_restore and job.waiting):
+            reason = f"Slurm did not release {listed(left)}. It said: {' '.join(said.split())[-400:].rstrip('.')}."
+            fix = "Look at these jobs with 'scontrol show job', then run again."
+            raise Failure(blocker("jobs-not-released", f"Slurm in {seen.description.namespace}", reason, fix))
     names = names_of(job for job in marked if job.held_by_restore)
     ref = Ref("slurm", "Jobs", seen.description.name, seen.description.namespace)
     change = Change(Action.UPDATE, ref, impact=Impact.NONE, detail=f"releases {listed(names, 20)}")

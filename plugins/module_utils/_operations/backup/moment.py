@@ -11,6 +11,17 @@ from ..cluster.polling import until
 from ..cluster.survey import Survey
 from .volumes import State
 
+# slurmctld puts a save off only within five seconds of the last one, and looks once a second.
+_PUT_OFF_SECONDS = 6
+
+
+def await_all_saved(seen: Survey, state: State, began: int) -> None:
+    """Until the files have each change to a job, a node or a reservation that was made by the second `began`."""
+    may_wait = state.last_write() >= began - _PUT_OFF_SECONDS
+    saved_at = await_save(seen, state, began)
+    if may_wait:  # The rest is written after the jobs, so only the next save shows that it is there.
+        await_save(seen, state, saved_at)
+
 
 def await_save(seen: Survey, state: State, after: int) -> int:
     """The time of a save that began later than the second `after`, by the clock of slurmctld's pod."""

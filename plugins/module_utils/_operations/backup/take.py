@@ -32,7 +32,7 @@ from ..upgrade import gates
 from . import archive, keys
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .gaps import gaps, lost_keys
-from .moment import await_records, await_save
+from .moment import await_all_saved, await_records
 from .names import reserved
 from .volumes import State, host_key_volume, newest_slurm, open_state
 
@@ -170,8 +170,7 @@ def _fill(draft: archive.Draft, seen: Survey, holdings: Holdings, may_be_empty: 
 def _add_state(draft: archive.Draft, seen: Survey, state: State, began: int, records: JobRecords | None) -> None:
     """A slurmctld that has stopped has left its unsent records in dbd.messages. One that runs has them in memory."""
     if state.in_use:
-        # Nodes and reservations are saved after the jobs, so only the next save shows that one is complete.
-        await_save(seen, state, await_save(seen, state, began))
+        await_all_saved(seen, state, began)
     if not state.in_use or not records:
         draft.add(form.STATE, state.pack())
         return

@@ -115,6 +115,10 @@ class State(Volume):
         """The time where slurmctld runs, which may differ from ours."""
         return int(self.shell.text("date +%s"))
 
+    def last_write(self) -> int:
+        """When a file in it was last replaced."""
+        return int(self.shell.text('stat --format=%Y "$1"', self.folder))
+
     def slurm(self) -> str:
         """The release, such as 25.11, of the program itself."""
         version = Version.find(self.shell.text("slurmctld -V"))
