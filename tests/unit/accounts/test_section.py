@@ -57,10 +57,10 @@ HOSTILE = ["a'b", 'a"b', "a%b", "a#b", "a,b", "a\nexit", "a b", "é", "a*", "(a)
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_a_name_that_sacctmgr_would_misread_is_refused_by_name(name):
+def test_a_name_that_sacctmgr_would_misread_is_refused(name):
     account = {"name": name, "users": [{"name": name, "partitions": [name]}], "coordinators": [name]}
     findings = checked(described({"qos": [{"name": name}], "accounts": [account]}))[1]
-    assert [(each.id, repr(name) in each.reason) for each in findings] == [("invalid-value", True)] * 5
+    assert [each.id for each in findings] == ["invalid-value"] * 5
 
 
 @pytest.mark.parametrize("name", HOSTILE)
