@@ -1,5 +1,6 @@
 """Slinky's records move from the bundled MariaDB to a real MySQL server while a job runs, and back."""
 
+import base64
 import json
 import re
 
@@ -13,6 +14,7 @@ from tests.support.modules import MARKER, changed, ids, ok
 from tests.support.mysql_server import CA, mysql_server
 
 NAME, PORT = "moving", 3421
+LEAST_LIMIT = 10_000
 BUNDLED = {"backend": "mariadb", "resources": {"memory": "512Mi"}}
 EXTERNAL = {"backend": "external", "host": ADDRESS, "port": PORT, "password": MARKER, "ca": CA}
 DESCRIBED = {
@@ -23,8 +25,10 @@ DESCRIBED = {
     "login": {"enabled": False},
     "database": BUNDLED,
     "upgrade": {"verify": False},
+    "slurm_conf": {"MaxDBDMsgs": LEAST_LIMIT},
 }
-STEPS = ("look", "backup", "build", "claim", "stop", "copy", "compare", "switch", "commit", "start", "keep")
+STEPS = ("look", "backup", "build", "claim", "lift-limit", "stop", "copy", "compare", "switch", "commit", "start")
+STEPS += ("keep", "restore-limit")
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +56,14 @@ def recorded(job, database="slurm_acct_db"):
     return f"SELECT state FROM {database}.{NAME}_job_table WHERE id_job = {job}"
 
 
+def forget_step(site, step):
+    secret = site.sandbox.kubectl("get", "secret", "-n", NAME, f"{NAME}-slipway-journal")
+    journal = json.loads(base64.b64decode(secret["data"]["journal.json"]))
+    del journal["done"][step]
+    patch = json.dumps({"stringData": {"journal.json": json.dumps(journal)}})
+    site.sandbox.run("kubectl", "patch", "secret", "-n", NAME, f"{NAME}-slipway-journal", "-p", patch)
+
+
 def slurmdbd(site):
     return [pod["metadata"]["uid"] for pod in site.pods("app.kubernetes.io/name=slurmdbd")]
 
@@ -71,7 +83,7 @@ def test_root_cannot_log_in_over_the_network_even_on_a_volume_that_once_let_it(s
     assert bundled(site, "SELECT @@innodb_snapshot_isolation") == "0"
 
     # The accounts and the pod as they are where the image was left to its defaults.
-    as_root("localhost", f"GRANT ALL ON *.* TO root@'%' IDENTIFIED BY '{password}', root@'10.%' IDENTIFIED BY 'x'")
+    as_root("localhost", f"GRANT ALL ON *.* TO root@'%' IDENTIFIED BY '{password}', root@'192.0.2.%' IDENTIFIED BY 'x'")
     defaults = [{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": []}]
     site.sandbox.run("kubectl", "patch", *server, "--type=json", "-p", json.dumps(defaults))
     site.sandbox.run("kubectl", "rollout", "status", *server, timeout=300)
@@ -110,11 +122,16 @@ def test_the_records_move_while_jobs_run_though_the_run_is_killed(site, mysql, t
     tables = bundled(site, "SHOW TABLES").split()
     checksums = f"CHECKSUM TABLE {', '.join(tables)}"
     source = bundled(site, checksums)
+    # Each drain is a message for slurmdbd. Past its limit, slurmctld would discard those of the next job.
+    event = "update NodeName=cpu-0 State=DRAIN Reason=%g\nupdate NodeName=cpu-0 State=UNDRAIN"
+    site.slurm(f"seq -f '{event}' {LEAST_LIMIT + 100} | scontrol >/dev/null")
     meanwhile = site.submit()
     state = f"squeue -h -t all -j {meanwhile} -o %T"
     site.sandbox.wait_for("a job to end without slurmdbd", lambda: site.slurm(state) == "COMPLETED")
+    assert int(site.slurm("sdiag | sed -n 's/^DBD Agent queue size://p'")) > LEAST_LIMIT + 100
     result = ok(there.migrate())
 
+    assert site.slurm("scontrol show config | grep MaxDBDMsgs").split()[-1] == str(LEAST_LIMIT)
     (leg,) = result["legs"]
     assert (leg["name"], leg["state"], leg["facts"]["target"]) == (
         "database",
@@ -164,6 +181,16 @@ class TestFurtherMoves:
         there.await_state(job := there.submit(), "COMPLETED")
         assert (mysql(recorded(job)), mysql(recorded(job, "slurm_next"))) == ("3", "")
         assert changed(there.call("cluster", check=True)) == []
+
+    def test_a_journal_with_no_step_for_the_limit_resumes_on_either_side_of_the_switch(self, there, mysql):
+        for name, step in (("slurm_early", "copy"), ("slurm_late", "commit")):
+            other, records = there.but(database={**EXTERNAL, "name": name}), there.records()
+            other.migrate(kill=[(step, False)], finish=False)
+            forget_step(there, "lift-limit")
+            ok(other.migrate())
+            other.await_state(job := other.submit(), "COMPLETED")
+            assert (mysql(recorded(job, name)), other.records()["jobs"][:-1]) == ("3", records["jobs"])
+            ok(there.but(allow=[*DESCRIBED["allow"], "replaces-old-database:slurm_acct_db"]).migrate())
 
     def test_the_way_back_is_killed_at_every_step_and_takes_the_newer_records(self, there, site):
         there.await_state(job := there.submit(), "COMPLETED")

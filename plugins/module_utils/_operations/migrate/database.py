@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from ..._model import catalog
@@ -29,13 +30,13 @@ from ..preflight.checks import preflight
 from . import database_servers as servers
 from . import keeping
 from .database_copy import contents
-from .database_queue import review_queue
+from .database_queue import review_lifting, review_queue, unlimited
 from .database_steps import COMMIT, Move, committed, review_copy, wants_backup
 from .leg import Leg, LegPlan, Outcome, Passage
 
 _DOWNTIME = (
     "slurmdbd stops for the copy{size}, and with it sacct and sacctmgr. Jobs run and start meanwhile, and slurmctld"
-    " hands their records over afterwards."
+    " hands their records over afterwards. It restarts twice, so that it has no limit on them meanwhile."
 )
 _WAY_BACK = (
     "The source is only read, and is kept. A failure before the switch leaves it serving. Afterwards, describe it"
@@ -76,11 +77,14 @@ class DatabaseLeg(Leg):
             return LegPlan(summary, "None.", "Nothing changes.", findings=(refusal,))
         ref = Ref("slurm", "AccountingDatabase", after.name, after.namespace)
         copy = Change(Action.UPDATE, ref, impact=Impact.RESTARTS, detail=f"stops slurmdbd, and copies {summary}")
+        detail = "restarts slurmctld to lift MaxDBDMsgs, and again to put it back"
+        limit = Change(Action.UPDATE, replace(ref, kind="AccountingQueue"), impact=Impact.RESTARTS, detail=detail)
         if passage.done is not None:
-            return LegPlan(summary, _DOWNTIME.format(size=""), _WAY_BACK, (copy,))
+            return LegPlan(summary, _DOWNTIME.format(size=""), _WAY_BACK, (copy, limit))
         old, new, sizes = passage.survey(before), passage.survey(after), list[int]()
         plans = [
-            Plan((copy,), (*new.findings, *check_holds(passage.tools, after), *keeping.check(passage.tools))),
+            Plan(findings=tuple(review_lifting(passage.survey(unlimited(before))))),
+            Plan((copy, limit), (*new.findings, *check_holds(passage.tools, after), *keeping.check(passage.tools))),
             attempt(lambda: Plan(findings=(*review_queue(old), *_review_databases(old, new, sizes)))),
             attempt(partial(_plan_switch, old, new)) if passage.is_next else Plan(),
         ]

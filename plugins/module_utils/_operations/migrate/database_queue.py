@@ -1,45 +1,70 @@
-"""The records that slurmctld holds while slurmdbd is stopped. Past MaxDBDMsgs it would discard them."""
+"""The records that slurmctld holds while slurmdbd is stopped.
+
+Past MaxDBDMsgs it discards them, and a killed run leaves slurmdbd stopped, so a move lifts that limit first.
+Slurm's other choice, `max_dbd_msg_action=exit`, ends slurmctld without saving its newest jobs.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from ..._clients.slurm import SlurmError
-from ..._model.findings import Finding, hazard, warning
-from ..._model.quantity import MI
+from ..._model.description.cluster import Description
+from ..._model.findings import Finding, blocker, hazard, warning
+from ..._model.quantity import MI, amount
+from ..._model.tree import leaves
 from ..cluster.describe import accept
 from ..cluster.polling import until
 from ..cluster.survey import Survey
 
+_LIMIT, _NO_LIMIT = "MaxDBDMsgs", 1_000_000_000
 _LOOK_SECONDS = 15
-# The rest is for the comparison, the switch and slurmdbd's start.
-_SHARE = 0.7
+# The size of the buffer that slurmctld makes for each message.
+_MESSAGE_BYTES = 16 * 1024
+_ASSUMED_MEMORY = "4Gi"
+_NEARLY_FULL = 0.7
 # A full queue is purged of its steps' records, so a count far below the limit does not show that it was never reached.
 _LEFT_BY_A_PURGE = 0.1
 
 
+def unlimited(description: Description) -> Description:
+    """The description with a limit that slurmctld cannot reach."""
+    others = {key: value for key, value in description.slurm_conf.items() if key.lower() != _LIMIT.lower()}
+    return replace(description, slurm_conf={**others, _LIMIT: str(_NO_LIMIT)})
+
+
+def review_lifting(lifted: Survey) -> Iterator[Finding]:
+    """`lifted` is of an `unlimited` description."""
+    if not any(str(_NO_LIMIT) in str(value) for _, value in leaves(lifted.desired.files["values.yaml"])):
+        reason = f"The overrides decide {_LIMIT}, so the move cannot keep slurmctld from discarding records."
+        yield blocker(
+            "accounting-limit-fixed", "slipway_overrides", reason, "Move it to slipway_slurm_conf with create."
+        )
+
+
 def review_queue(seen: Survey) -> Iterator[Finding]:
-    unsent, most = seen.slurm.unsent_records(), seen.slurm.most_unsent_records()
-    if unsent > most * _SHARE:
-        reason = f"slurmctld holds {unsent} messages for slurmdbd, and discards those beyond {most}."
-        fix = "Raise MaxDBDMsgs in slipway_slurm_conf with create, or move when fewer jobs start."
-        yield hazard("accounting-queue-full", "slipway_slurm_conf", reason, fix)
+    unsent, memory = seen.slurm.unsent_records(), seen.description.control_plane.controller.memory or _ASSUMED_MEMORY
+    if unsent * _MESSAGE_BYTES > amount(memory) / 2:
+        reason = f"slurmctld holds {unsent} messages for slurmdbd, which may take over half of {memory} of memory."
+        fix = "Raise slipway_control_plane.controller.memory with create, or move when fewer jobs start."
+        yield hazard("accounting-queue-full", "slipway_control_plane.controller", reason, fix)
 
 
 def review_loss(seen: Survey, *, unwatched: bool) -> Iterator[Finding]:
-    """Just before slurmdbd starts. `unwatched` says that it has stood still between two runs."""
+    """For a slurmdbd that was stopped under the usual limit. `unwatched` says that it has stood still between runs."""
     with suppress(SlurmError):  # A slurmctld that is down makes no records.
         unsent, most = seen.slurm.unsent_records(), seen.slurm.most_unsent_records()
-        if unsent > most * (_LEFT_BY_A_PURGE if unwatched else _SHARE):
+        if unsent > most * (_LEFT_BY_A_PURGE if unwatched else _NEARLY_FULL):
             reason = f"slurmctld holds {unsent} messages for slurmdbd. If they reached {most}, it has discarded some."
             fix = "Search its log for 'purge' and 'agent queue is full', and run 'sacctmgr show runawayjobs'."
             yield warning("records-may-be-lost", "slipway_slurm_conf", reason, fix)
 
 
 def watcher(seen: Survey) -> Callable[[int], None]:
-    """Reports a copy's progress, and ends it before records would be lost."""
+    """Reports a copy's progress, and ends it before the waiting records fill slurmctld's memory."""
     looked = time.monotonic()
 
     def watch(copied: int) -> None:
@@ -53,12 +78,30 @@ def watcher(seen: Survey) -> Callable[[int], None]:
     return watch
 
 
+def await_limit(seen: Survey) -> None:
+    """Until slurmctld runs with the limit lifted, or with it back, as the survey's description has it."""
+    lifted = unlimited(seen.description) == seen.description
+
+    def lacks() -> str | None:
+        most = seen.slurm.most_unsent_records()
+        return None if (most == _NO_LIMIT) == lifted else f"slurmctld still has {_LIMIT}={most}"
+
+    _await(seen, "slurmctld's limit on waiting records", lacks)
+
+
 def await_delivery(seen: Survey) -> None:
     def lacks() -> str | None:
-        try:
-            unsent = seen.slurm.unsent_records()
-        except SlurmError as error:
-            return error.why
+        unsent = seen.slurm.unsent_records()
         return f"slurmctld still holds {unsent} messages" if unsent else None
 
-    until(seen.tools, seen.description, "the records made during the move", lacks)
+    _await(seen, "the records made during the move", lacks)
+
+
+def _await(seen: Survey, what: str, lacks: Callable[[], str | None]) -> None:
+    def answer() -> str | None:
+        try:
+            return lacks()
+        except SlurmError as error:
+            return error.why
+
+    until(seen.tools, seen.description, what, answer)

@@ -101,6 +101,13 @@ def switch(seen: Survey) -> Sequence[Change]:
     return plan.changes
 
 
+def apply_release(seen: Survey) -> None:
+    """Only the release, and without the waits that need slurmdbd."""
+    plan = plan_stages(seen, [replace(each, waits=()) for each in seen.desired.stages if each.part is Part.CLUSTER])
+    accept(seen.description, plan.findings)
+    plan.apply()
+
+
 def _retire_old_template(tools: Tools, description: Description) -> None:
     """A rolling Deployment keeps its old ReplicaSet until a new pod is ready, and that names the old database."""
 

@@ -40,7 +40,7 @@ from .keeping import keep
 from .leg import OPERATION, Outcome, Passage, finish_undoing, undone_on_failure
 
 COMMIT = "commit"
-_TURNED = "back-stop"
+_TURNED, _LIFT = "back-stop", "lift-limit"
 
 
 def owner(description: Description) -> str:
@@ -94,11 +94,15 @@ class Move:
         _ = self._found
         with undone_on_failure(self.journal, self.back, PATH, self._as_before):
             self.outcome.backup = step("backup", self._back_up, harmless=True)
+            if self._lifts_first:
+                step(_LIFT, self._lift_limit)
             step("build", self._build)
             if self._switches_first:
+                step(_LIFT, self._lift_limit)
                 step("stop", self._stop)
                 step("switch", self._switch)
             step("claim", self._claim)
+            step(_LIFT, self._lift_limit)
             step("stop", self._stop)
             step("copy", self._fill)
             compared = step("compare", self._compare)
@@ -117,8 +121,8 @@ class Move:
         self.outcome.facts |= {"source": left.place(self._source_access), **compared}
         step("start", self._start)
         step("keep", partial(self._keep, compared))
-        seen = self._after()
-        self._await_slurm(seen)
+        step("restore-limit", lambda: self._restore_limit(self._after()))
+        self._await_slurm(self._after())
         if not other_sessions(self._target):
             reason = f"slurmdbd works, but no session of its login shows in {compared['target']}."
             self.outcome.findings.append(warning("database-unproven", PATH, reason, "Check 'sacctmgr show config'."))
@@ -129,7 +133,7 @@ class Move:
         step, tools, before = self.journal.step, self.passage.tools, self.passage.before
         # A step that is not done may be half done.
         stopped = self.journal.done("build" if self._switches_first else "claim")
-        switched = self.journal.done("stop" if self._switches_first else "compare")
+        lifted, switched = stopped or (self._lifts_first and self.journal.done("backup")), self._may_have_switched
         step(_TURNED, self._stop if switched else lambda: None)
         if switched:
             step("back-switch", self._switch_back)
@@ -138,7 +142,8 @@ class Move:
         step("back-start", partial(holds.release_all, tools, before))
         if self.journal.done("build"):
             keep(tools, before, self._refs(self.journal.saved("build"), without=self._refs(self._found["parts"])))
-        if stopped:
+        if lifted:
+            step("back-restore-limit", lambda: self._restore_limit(self._before()))
             self._await_slurm(self._before())
 
     def _before(self) -> Survey:
@@ -150,6 +155,19 @@ class Move:
     @cached_property
     def _switches_first(self) -> bool:
         return servers.site_of(self._after()).maker is Maker.OPERATOR
+
+    @cached_property
+    def _lifts_first(self) -> bool:
+        """Applying the old values beside a server that only the new ones render could prune that server."""
+        return servers.site_of(self._after()).maker is Maker.RELEASE
+
+    @property
+    def _may_have_switched(self) -> bool:
+        return self.journal.done("stop" if self._switches_first else "compare")
+
+    def _while_held(self, description: Description) -> Survey:
+        """What to apply while slurmdbd is stopped."""
+        return self.passage.survey(queue.unlimited(description) if self.journal.done(_LIFT) else description)
 
     @cached_property
     def _found(self) -> dict[str, Any]:
@@ -262,6 +280,23 @@ class Move:
             self.outcome.findings += accept(seen.description, found)
             self._copy.claim()
 
+    def _lift_limit(self) -> None:
+        # The journal of a release that did not lift the limit may be at any later step.
+        if self.journal.done("stop"):
+            self._review_loss()
+        if self._may_have_switched:
+            self._switch()
+        side = self.passage.after if self._may_have_switched else self.passage.before
+        seen = self.passage.survey(queue.unlimited(side))
+        servers.apply_release(seen)
+        queue.await_limit(seen)
+
+    @staticmethod
+    def _restore_limit(seen: Survey) -> None:
+        queue.await_delivery(seen)
+        servers.apply_release(seen)
+        queue.await_limit(seen)
+
     def _stop(self) -> None:
         holds.hold(self.passage.tools, self.passage.before, Daemon.ACCOUNTING)
 
@@ -278,14 +313,14 @@ class Move:
 
     def _switch(self) -> None:
         self._stop()
-        seen, parts = self._after(), self._refs(self._found["parts"])
+        seen, parts = self._while_held(self.passage.after), self._refs(self._found["parts"])
         if self._found["shielded"] and parts:
             holds.shield(seen.tools, seen.description, parts)
         self.outcome.changes += servers.switch(seen)
 
     def _switch_back(self) -> None:
         self._stop()
-        self.outcome.changes += servers.switch(self._before())
+        self.outcome.changes += servers.switch(self._while_held(self.passage.before))
 
     def _commit(self, compared: dict[str, Any]) -> dict[str, Any]:
         """Between two runs, somebody may have let slurmdbd start."""
@@ -318,4 +353,3 @@ class Move:
         for stage in servers.stages_of(seen):
             await_stage(seen.tools, stage, seen.description.timeout)
         await_usable(seen)
-        queue.await_delivery(seen)
