@@ -49,6 +49,11 @@ def test_a_kept_claim_has_no_owner_and_its_volume_gets_its_policy_back(tools, cl
     assert tools.kube.get(volume_of(claim))["spec"][RECLAIM] == "Delete"
 
 
+def test_a_kept_claim_that_is_purged_takes_its_volume_along(tools, claim):
+    keeping.before_deletion(tools, claim)
+    assert tools.kube.get(volume_of(claim))["spec"][RECLAIM] == "Delete"
+
+
 @pytest.mark.parametrize(
     "undo",
     [

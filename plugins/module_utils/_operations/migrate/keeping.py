@@ -73,6 +73,12 @@ def reclaim_as_before(tools: Tools, obj: Object) -> None:
         tools.kube.patch(Ref.of(volume), {"metadata": {"annotations": {_POLICY: None}}, "spec": {_RECLAIM: policy}})
 
 
+def before_deletion(tools: Tools, ref: Ref) -> None:
+    """Lets a kept claim's volume go with it, as it would have before the migration."""
+    if ref.kind == CLAIM and (claim := tools.kube.get(ref)) and dig(claim, "metadata", "labels", KEPT):
+        reclaim_as_before(tools, claim)
+
+
 def unlabel(tools: Tools, obj: Object) -> None:
     tools.kube.patch(Ref.of(obj), {"metadata": {"labels": {KEPT: None}}})
 
