@@ -27,7 +27,7 @@ _BYTES = "EQUALITY octetStringMatch SYNTAX 1.3.6.1.4.1.1466.115.121.1.40"
 _ATTRIBUTES = {
     **dict.fromkeys(("homeDirectory", "unixHomeDirectory", "loginShell", "memberUid"), _EXACT),
     **dict.fromkeys(("sAMAccountName", "objectCategory", "whenChanged"), _TEXT),
-    **dict.fromkeys(("shadowExpire", "userAccountControl", "groupType", "pwdLastSet"), _NUMBER),
+    **dict.fromkeys(("shadowExpire", "userAccountControl", "accountExpires", "groupType", "pwdLastSet"), _NUMBER),
     **dict.fromkeys(("sshPublicKey", "objectSid"), _BYTES),
 }
 _CLASSES = ("posixAccount", "shadowAccount", "ldapPublicKey", "posixGroup", "user", "computer", "group")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sandbox import directory
 from sandbox.directory import openldap
 from sandbox.directory.keys import Keys
+from sandbox.image.archive import SLURM
 from tests.support.sandbox import Sandbox
 
 
@@ -34,6 +35,12 @@ class Directories:
             *([] if groups is None else ["--groups", *groups]),
         ]
         self.sandbox.run("python", "-m", "sandbox.directory", name, *options)
+
+    def modify(self, dn, change):
+        """Change one LDAP entry. `change` is LDIF, such as `delete: uid`."""
+        admin = ("-x", "-H", f"ldap://{directory.LDAP_HOST}", "-D", openldap.ADMIN, "-w", openldap.ADMIN_PASSWORD)
+        pod = ("kubectl", "run", "edit", "--rm", "--stdin", "--restart=Never", f"--image={SLURM}", "--command", "--")
+        self.sandbox.run(*pod, "ldapmodify", *admin, stdin=f"dn: {dn}\nchangetype: modify\n{change}\n")
 
     def reader(self, name, password):
         """Add an LDAP reader or change its password, and return the settings that bind as it."""

@@ -6,7 +6,7 @@ import pytest
 
 from sandbox import charts, lifecycle
 from sandbox.directory import LDAP_HOST, openldap
-from sandbox.image.archive import SLURM
+from sandbox.directory.people import GROUPS
 from sandbox.state import State
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.directory import Directories
@@ -38,12 +38,14 @@ def nsscache(directories, version, schema):
 
 def active_directory(directories):
     """A user with no `uid`, as most have there, must not stop the others from being read."""
-    dn = f"cn=carol,ou=people,{openldap.BASES['ad']}"
-    change = f"dn: {dn}\nchangetype: modify\ndelete: uid\n"
-    admin = ("-x", "-H", f"ldap://{LDAP_HOST}", "-D", openldap.ADMIN, "-w", openldap.ADMIN_PASSWORD)
-    pod = ("kubectl", "run", "edit", "--rm", "--stdin", "--restart=Never", f"--image={SLURM}", "--command", "--")
-    directories.sandbox.run(*pod, "ldapmodify", *admin, stdin=change)
+    directories.modify(f"cn=carol,ou=people,{openldap.BASES['ad']}", "delete: uid")
     return nsscache(directories, "8.3.0", "ad")
+
+
+def sssd(directories, version, schema):
+    """The stand-in's sshd asks no PAM, and the original's may not either."""
+    identity = directories.ldap(schema, **directories.reader("odd", ODD_PASSWORD))
+    return sunk_with(version, {**identity, "provider": "sssd", "refresh": 2})
 
 
 def self_service(directories):
@@ -73,9 +75,7 @@ def slinky(directories):
 
 VARIANTS = {
     "sunk7-nsscache-rfc2307bis": lambda directories: nsscache(directories, "7.6.1", "rfc2307bis"),
-    "sunk6-sssd-ldaps": lambda directories: sunk_with(
-        "6.10.0", directories.ldap(**directories.reader("odd", ODD_PASSWORD))
-    ),
+    "sunk6-sssd-ldaps": lambda directories: sssd(directories, "6.10.0", "rfc2307"),
     "sunk8-nsscache-ad": active_directory,
     "sunkcluster-scim": self_service,
     "sunk7-scim": lambda directories: sunk_with("7.6.1", directories.scim()),
@@ -95,9 +95,38 @@ def test_only_the_right_people_get_in_and_have_sudo(own, variant):
     if variant == "sunk8-nsscache-ad":
         assert warnings["ssh-keys-unread"].endswith(": carol.")
         assert cluster.refuses("carol")
-    if variant == "sunk6-sssd-ldaps":  # The stand-in's sshd asks no PAM, and the original's may not either.
-        assert "erin" in warnings["deactivated-may-log-in"]
-        own.put("erin", groups=[])
-        own.sandbox.wait_for("erin to be refused", lambda: cluster.refuses("erin"), 600)
     assert cluster.refuses("erin")
     assert changed(cluster.run()) == []
+
+
+# Each end date is in 2020.
+@pytest.mark.parametrize(
+    ("described", "schema", "attribute", "end"),
+    [
+        (lambda own: sssd(own, "6.10.0", "rfc2307"), "rfc2307", "shadowExpire", 18262),
+        (lambda own: sssd(own, "7.6.1", "ad"), "ad", "accountExpires", 132223104000000000),
+        (lambda own: nsscache(own, "8.3.0", "ad"), "ad", "accountExpires", 132223104000000000),
+    ],
+    ids=["sunk6-sssd", "sunk7-sssd-ad", "sunk8-nsscache-ad"],
+)
+def test_an_account_past_its_end_date_is_refused_until_the_date_moves(own, described, schema, attribute, end):
+    bob = f"{'cn' if schema == 'ad' else 'uid'}=bob,ou=people,{openldap.BASES[schema]}"
+    own.modify(bob, f"replace: {attribute}\n{attribute}: {end}")
+    cluster = Cluster(own, "hpc", described(own), "/mnt/home")
+    assert "bob" in found(ok(cluster.run()), "note")["accounts-expired"]
+    assert [cluster.refuses(name) for name in ("alice", "bob", "erin")] == [False, True, True]
+    assert cluster.as_root("ls /mnt/home").split() == ["alice", "carol"]
+    assert changed(cluster.run()) == changed(cluster.run(part="database")) == []
+
+    own.modify(bob, f"replace: {attribute}\n{attribute}: {end * 2}")
+    ok(cluster.run(part="identity"))
+    assert cluster.says("bob", "pwd") == "/mnt/home/bob"
+
+
+def test_a_user_whose_gid_is_of_a_nested_group_gets_a_home(own):
+    base = openldap.BASES["ad"]
+    own.modify(f"cn=slurm-users,ou=groups,{base}", f"add: member\nmember: cn=biology,ou=groups,{base}")
+    own.modify(f"cn=dave,ou=people,{base}", f"replace: gidNumber\ngidNumber: {GROUPS['biology']}")
+    cluster = Cluster(own, "hpc", sssd(own, "7.6.1", "ad"), "/mnt/home")
+    ok(cluster.run())
+    assert cluster.says("dave", "pwd") == "/mnt/home/dave"

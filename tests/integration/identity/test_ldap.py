@@ -16,13 +16,14 @@ from sandbox import lifecycle
 from sandbox.directory import keys as directory_keys
 from sandbox.directory import openldap
 from sandbox.directory.openldap import BASES, READER, READER_PASSWORD, SUFFIX, unit
-from sandbox.directory.people import PEOPLE
+from sandbox.directory.people import PEOPLE, Person
 from sandbox.state import CHECKOUT
 from tests.support.directory_servers import LOOPBACK, slapd
 from tests.support.modules import ids, ok, run_module
 
 FAULTY, MANY, NESTED, SPLIT = (f"ou={name},{SUFFIX}" for name in ("faulty", "many", "nested", "split"))
 SOME_UIDS, NO_UIDS = (f"ou={name},{SUFFIX}" for name in ("some-uids", "no-uids"))
+DOMAIN = f"ou=domain,{SUFFIX}"
 ODD = f"ou=R&D (*) 100% \\#1 ü?,{SUFFIX}"
 LIMITED, ODD_READER = f"cn=limited,{SUFFIX}", f'cn=O\'Neil\\, \\"Zoë\\" (*),{SUFFIX}'
 ODD_PASSWORD = "p\"a's%s $HOME #x,y;(*)\\ ﬁ½ü"
@@ -79,6 +80,7 @@ def entries(key):
 
     yield account(NESTED, "inner", 3001, cn="Ines Inner")
     yield account(NESTED, "primary", 3002, gidNumber=4001)
+    yield account(NESTED, "below", 3003, gidNumber=4002)
     yield team(NESTED, "outer", 4001, member=f"cn=middle,{NESTED}")
     yield team(NESTED, "middle", 4002, member=[f"CN=ines inner, {NESTED}", f"cn=outer,{NESTED}"])
 
@@ -87,6 +89,12 @@ def entries(key):
     yield windows(SOME_UIDS, bob, key, uid=[])
     yield windows(SOME_UIDS, carol, key, pwdLastSet=[])
     yield windows(NO_UIDS, alice, key, uid=[])
+
+    # In units of 100 ns since 1601: never, in its two spellings, then 2020 and 2999.
+    ends = (0, 2**63 - 1, 132223104000000000, 441166176000000000)
+    yield unit(DOMAIN)
+    yield from (windows(DOMAIN, person, key, accountExpires=end) for person, end in zip(PEOPLE, ends, strict=False))
+    yield windows(DOMAIN, Person("krbtgt", 502, active=False), key, uidNumber=[], gidNumber=[])
 
     yield account(SPLIT, "here", 3001)
     referral = {"objectClass": ["referral", "extensibleObject"], "ou": "away", "ref": f"ldap://{LOOPBACK}/ou=away"}
@@ -165,7 +173,7 @@ def test_the_wrong_schema_is_named_as_the_reason_why_nobody_can_log_in(ask, held
 
 def test_nested_and_primary_groups_count_but_nsscache_cannot_follow_a_dn(ask):
     nested = {"base": NESTED, "schema": "rfc2307bis"}
-    assert ok(ask(nested, login_groups=["outer"]))["admitted"] == ["inner", "primary"]
+    assert ok(ask(nested, login_groups=["outer"]))["admitted"] == ["below", "inner", "primary"]
     result = ok(ask(nested, login_groups=["outer"], resolver="nsscache"))
     assert result["admitted"] == ["primary"]
     assert "middle" in reasons(result, "members-as-dns")
@@ -178,6 +186,12 @@ def test_what_nsscache_needs_of_active_directory_and_sssd_does_not_is_named(ask)
     assert "cn=carol" in reasons(some, "user-without-posix")
     assert [each["id"] for each in none["findings"]] == ["nsscache-needs-uid"]
     assert [ok(ask({"base": base, "schema": "ad"}))["findings"] for base in (SOME_UIDS, NO_UIDS)] == [[], []]
+
+
+@pytest.mark.parametrize("resolver", ["sssd", "nsscache"])
+def test_an_account_past_its_end_is_not_admitted_and_built_in_accounts_are_no_fault(ask, resolver):
+    result = ok(ask({"base": DOMAIN, "schema": "ad"}, resolver=resolver))
+    assert (result["admitted"], result["findings"]) == (["alice", "bob", "dave"], [])
 
 
 def test_paging_passes_the_servers_limit_of_1000(ask):

@@ -6,7 +6,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.acc
     Access,
     costs,
     deletions,
-    lingering,
+    expired,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
@@ -130,9 +130,8 @@ def test_getent_lines():
     assert list(getent.groups(groups)) == [Group("domain users", 513, ("a", "b")), Group("empty", 7)]
 
 
-def test_deactivated_members_are_named_only_where_they_may_still_get_in():
-    people = [user("on", 2001), user("off", 2002, active=False), user("outside", 2003, active=False)]
-    directory = Directory.of(people, [Group("g", 5000, ("on", "off"))])
-    assert list(lingering(directory, Access(login_groups=("g",)))) == []
-    (finding,) = lingering(directory, Access(login_groups=("g",), refuses_deactivated=False))
-    assert finding.reason.endswith(": off.")
+def test_the_expired_are_those_whom_only_their_end_date_keeps_out():
+    ended = [user(name, uid, active=False, expired=True) for name, uid in (("ended", 2003), ("outside", 2004))]
+    people = [user("on", 2001), user("off", 2002, active=False), *ended]
+    directory = Directory.of(people, [Group("g", 5000, ("on", "off", "ended"))])
+    assert (expired(directory, ["g"]), expired(directory, [])) == (["ended"], ["ended", "outside"])

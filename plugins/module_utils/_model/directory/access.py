@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..description.cluster import Description
 from ..findings import Finding, hazard, warning
 from ..wording import listed
 from .people import Directory, Resolver, User, shown
 
+DENY_KEYWORD = "DenyUSERS"
+"""sshd ignores a keyword's case and adds up such lines. This spelling keeps ours apart from the user's own."""
 _ONE_BY_ONE = 10
 _IN_ONE_FINDING = 500
 
@@ -27,8 +31,8 @@ class Access:
     """A user's home in the directory comes before `home`."""
     everywhere: bool = False
     """slurmctld and the workers resolve users too, not only the login pods."""
-    refuses_deactivated: bool = True
-    """False where only PAM would refuse a deactivated user, and sshd is not known to ask it."""
+    denies_expired: bool = False
+    """sshd must be told whose account has passed its end date, as nothing else is known to refuse them."""
     provisions: tuple[str, ...] | None = None
     """The platform keeps the members of these groups as Slurm users, and deletes every other."""
 
@@ -58,16 +62,17 @@ def costs(before: Iterable[User], after: Directory, admitted: Iterable[User]) ->
         yield warning("users-deactivated", "slipway_identity", reason, "Activate those who should keep their access.")
 
 
-def lingering(directory: Directory, access: Access) -> Iterator[Finding]:
-    """Deactivated users whom this cluster may still let in."""
-    groups = [group for group in map(directory.group, access.login_groups) if group]
-    members, gids = {name for group in groups for name in group.members}, {group.gid for group in groups}
-    inactive = (user for user in directory.users if not user.active and not access.refuses_deactivated)
-    names = (user.name for user in inactive if not access.login_groups or user.name in members or user.gid in gids)
-    if text := listed(map(shown, names)):
-        reason = f"These users are deactivated, but their keys work unless sshd uses PAM: {text}."
-        fix = "Take them out of the login groups, or remove their keys."
-        yield warning("deactivated-may-log-in", "slipway_identity", reason, fix)
+def expired(directory: Directory, login_groups: Collection[str]) -> list[str]:
+    """The users whom only their end date keeps from logging in."""
+    revived = replace(directory, users=tuple(replace(user, active=True) for user in directory.users if user.expired))
+    return [user.name for user in revived.admitted(login_groups)]
+
+
+def denying(description: Description, names: Iterable[str]) -> Description:
+    """With a line of sshd_config that refuses these users. A character that sshd would not take as text becomes `?`."""
+    patterns = (re.sub(r"[^\w.-]", "?", name) for name in names)
+    text = "\n".join(filter(None, (" ".join((DENY_KEYWORD, *patterns)), description.login.sshd_config)))
+    return replace(description, login=replace(description.login, sshd_config=text))
 
 
 def deletions(slurm_users: Iterable[str], after: Directory, groups: Collection[str]) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from ..description.identity import Ldap
 from .people import Directory, Fault, Flaw, Group, Resolver, User, unix_id
 
 _AD_DISABLED = 0x2
+_FIRST_OWN_RID = 1000
+_SECONDS_1601_TO_1970, _AD_TICKS_A_SECOND, _DAY = 11_644_473_600, 10_000_000, 86400
 _FIRST_RDN = re.compile(r"[^=,]+=([^,]*),")
 
 
@@ -43,7 +46,7 @@ def searches(ldap: Ldap) -> tuple[Search, Search]:
     of_groups = ("objectClass", "gidNumber", "member", "memberUid", "uniqueMember")
     if ldap.schema == "ad":
         users, groups = "(&(objectClass=user)(!(objectClass=computer)))", "(objectClass=group)"
-        more_of_users = ["unixHomeDirectory", "userAccountControl", "objectSid", "pwdLastSet", "uid"]
+        more_of_users = ["unixHomeDirectory", "userAccountControl", "accountExpires", "objectSid", "pwdLastSet", "uid"]
         more_of_groups = ["sAMAccountName", "objectSid", "groupType"]
     else:
         users = "(|(objectClass=posixAccount)(objectClass=person))"
@@ -55,18 +58,25 @@ def searches(ldap: Ldap) -> tuple[Search, Search]:
     )
 
 
-def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Sequence[Entry], today: int) -> Directory:
-    """`today` is in days since 1970, as shadowExpire is."""
-    reading = _Reading(ldap, resolver, today)
+def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Sequence[Entry], now: int) -> Directory:
+    """`now` is in seconds since 1970."""
+    reading = _Reading(ldap, resolver, now)
+    users = [entry for entry in users if not (_is_built_in(entry) and reading.is_disabled(entry))]
     read = [reading.user(entry) for entry in users]
     found = [each for each in read if isinstance(each, User)]
     reader = _normal(ldap.bind_dn or "")
-    flaws = [each for each in read if isinstance(each, Flaw) and _normal(each.subject) != reader]
+    # The reader's own entry and the domain's built-in accounts were never meant to be Unix users.
+    pairs = [
+        pair for pair in zip(users, read, strict=True) if _normal(pair[0].dn) != reader or isinstance(pair[1], User)
+    ]
+    flaws = [each for entry, each in pairs if isinstance(each, Flaw) and not _is_built_in(entry)]
     if reading.nsscache_ad:
-        pairs = zip(users, read, strict=True)
         flaws += _unread_keys(ldap, [(entry, each) for entry, each in pairs if isinstance(each, User) and each.active])
+    by_gid: dict[int | None, list[str]] = defaultdict(list)
+    for user in found if resolver is Resolver.SSSD else ():
+        by_gid[user.gid].append(user.name)
     membership = _Membership(
-        reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}
+        reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}, by_gid
     )
     named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
     flaws += [flaw for name, each in named for flaw in membership.flaws(name, each)]
@@ -82,6 +92,16 @@ def _unread_keys(ldap: Ldap, active: Sequence[tuple[Entry, User]]) -> Iterator[F
         yield from (Flaw(Fault.KEYS_UNREAD, user.name) for entry, user in lacking if entry.all(ldap.ssh_key_attribute))
 
 
+def _rid(entry: Entry) -> int | None:
+    """The last part of the SID."""
+    sids = entry.attributes.get("objectsid")
+    return int.from_bytes(sids[0][-4:], "little") if sids else None
+
+
+def _is_built_in(entry: Entry) -> bool:
+    return (_rid(entry) or _FIRST_OWN_RID) < _FIRST_OWN_RID
+
+
 def _name_attribute(ldap: Ldap) -> str:
     return ldap.user_name_attribute or ("sAMAccountName" if ldap.schema == "ad" else "uid")
 
@@ -94,7 +114,7 @@ def _normal(dn: str) -> str:
 class _Reading:
     ldap: Ldap
     resolver: Resolver
-    today: int
+    now: int
 
     @property
     def ad(self) -> bool:
@@ -107,8 +127,7 @@ class _Reading:
     def _id(self, entry: Entry, attribute: str) -> int | None:
         if self.nsscache_ad:
             # In its Active Directory mode nsscache takes the last part of the SID, whatever uidNumber says.
-            sids = entry.attributes.get("objectsid")
-            return int.from_bytes(sids[0][-4:], "little") if sids else None
+            return _rid(entry)
         return unix_id(entry.first(attribute))
 
     def gid(self, entry: Entry) -> int | None:
@@ -128,21 +147,31 @@ class _Reading:
             return Flaw(Fault.NOT_POSIX, entry.dn, "no pwdLastSet that this reader may see")
         home = entry.first("unixHomeDirectory" if self.ad else "homeDirectory")
         keys = () if self.nsscache_ad and not entry.first("uid") else tuple(entry.all(self.ldap.ssh_key_attribute))
-        return User(name, uid, gid, home, entry.first("loginShell"), keys, self._active(entry), entry.dn)
+        disabled = self.is_disabled(entry)
+        expired = not disabled and self._has_expired(entry)
+        return User(name, uid, gid, home, entry.first("loginShell"), keys, not (disabled or expired), entry.dn, expired)
 
-    def _active(self, entry: Entry) -> bool:
+    def is_disabled(self, entry: Entry) -> bool:
         if self.ad:
-            return not (unix_id(entry.first("userAccountControl")) or 0) & _AD_DISABLED
-        return not 0 < (unix_id(entry.first("shadowExpire")) or 0) <= self.today
+            return bool((unix_id(entry.first("userAccountControl")) or 0) & _AD_DISABLED)
+        return entry.first("shadowExpire") == "1"
+
+    def _has_expired(self, entry: Entry) -> bool:
+        """In both schemas 0 means never."""
+        end = entry.first("accountExpires" if self.ad else "shadowExpire")
+        now = (self.now + _SECONDS_1601_TO_1970) * _AD_TICKS_A_SECOND if self.ad else self.now // _DAY
+        return bool(re.fullmatch(r"[0-9]{1,19}", end)) and 0 < int(end) <= now
 
 
 @dataclass(frozen=True)
 class _Membership:
-    """Both maps are keyed by normalised DN."""
+    """`users` and `groups` are keyed by normalised DN."""
 
     reading: _Reading
     users: Mapping[str, str]
     groups: Mapping[str, Entry]
+    by_gid: Mapping[int | None, Sequence[str]]
+    """The users who count as members of a nested group because it is their gidNumber, as they do for SSSD."""
 
     def of(self, group: Entry) -> tuple[str, ...]:
         if self.reading.ldap.schema == "rfc2307":
@@ -156,6 +185,7 @@ class _Membership:
             elif key in self.groups and key not in seen:
                 seen.add(key)
                 pending += self.groups[key].all("member")
+                names.update(self.by_gid.get(self.reading.gid(self.groups[key]), ()))
         return tuple(sorted(names))
 
     def _misread(self, dn: str) -> bool:

@@ -34,6 +34,8 @@ class User:
     keys: tuple[str, ...] = ()
     active: bool = True
     entry: str = ""
+    expired: bool = False
+    """Deactivated by nothing but an end date, which no search filter can compare with the present."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,6 @@ from ..._model.description.identity import Identity, Ldap
 from ..._model.directory import ldap_entries, scim_resources
 from ..._model.directory.people import Directory, Fault, Flaw, Resolver
 
-_DAY = 86400
-
 
 def read_directory(identity: Identity, resolver: Resolver, limits: Limits | None = None) -> Directory | None:
     """All of it, as the cluster would see it, or a Failure: `Unreachable` where no connection can be made.
@@ -34,6 +32,6 @@ def _from_ldap(settings: Ldap, ca: str | None, resolver: Resolver, limits: Limit
 
     listing = ldap.read(settings, ca, ldap_entries.searches(settings), limits)
     users, groups = listing.entries
-    found = ldap_entries.directory(settings, resolver, users, groups, int(time.time() // _DAY))
+    found = ldap_entries.directory(settings, resolver, users, groups, int(time.time()))
     skipped = (Flaw(Fault.SERVER_DOWN, uri, why) for uri, why in listing.skipped.items())
     return replace(found, flaws=(*found.flaws, *skipped))

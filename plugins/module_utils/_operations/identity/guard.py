@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import base64
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,8 +13,13 @@ from ..._model.description.identity import Identity
 from ..._model.directory.access import Access, costs, deletions
 from ..._model.directory.people import Directory, User
 from ..._model.findings import Failure, Finding, hazard
+from ..._model.schema.scalars import HIDDEN
+from ..._model.tree import dig
+from ..._platforms import owned
 from ..cluster.survey import Survey
 from .lookup import has_directory, slurm_users, witness
+
+_SSSD_KEY = "sssd.conf"
 
 
 def check(survey: Survey, before: Description, listed: Directory | None) -> list[Finding]:
@@ -19,6 +27,7 @@ def check(survey: Survey, before: Description, listed: Directory | None) -> list
     old, new = survey.platform.desired(before, survey.live).access, survey.desired.access
     identity = survey.description.identity
     moved = _source(before.identity, old) != _source(identity, new) or _all_servers_differ(before.identity, identity)
+    moved = moved or (bool(before.identity.sssd) and _own_file_differs(survey))
     had_users = has_directory(before.identity) and before.login.enabled
     regrouped = (old.login_groups, before.login.enabled) != (new.login_groups, survey.description.login.enabled)
     provisioned = new.provisions is not None and survey.desired.backend != "none"
@@ -54,6 +63,24 @@ def _source(identity: Identity, access: Access) -> object:
     )
     own_file = identity.sssd_secret or bool(identity.sssd)
     return has_directory(identity) and (ldap, bool(identity.scim), own_file, access.resolver)
+
+
+def _own_file_differs(survey: Survey) -> bool:
+    """Whether a given sssd.conf changes in more than comments, passwords and logging. The record does not hold it."""
+    identity = survey.description.identity
+    if not identity.sssd or identity.sssd_secret or identity.sssd.value == HIDDEN:
+        return False
+    specs = (spec for stage in survey.desired.stages for spec in stage.secrets if _SSSD_KEY in spec.data)
+    for spec in specs:
+        stored = dig(survey.live.get(owned.secret_ref(survey.description, spec.name)), "data", _SSSD_KEY)
+        if stored and _deciding_lines(base64.b64decode(stored)) != _deciding_lines(spec.data[_SSSD_KEY]):
+            return True
+    return False
+
+
+def _deciding_lines(text: bytes) -> list[bytes]:
+    lines = (re.sub(rb"\s*=\s*", b"=", line.strip(), count=1) for line in text.removeprefix(BOM_UTF8).splitlines())
+    return [line for line in lines if line and not line.startswith((b"#", b";", b"ldap_default_authtok", b"debug_"))]
 
 
 def _all_servers_differ(before: Identity, after: Identity) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..._clients.directory import Unreachable
+from ..._model import wording
 from ..._model.description.cluster import DESCRIPTION, Description
 from ..._model.directory import faults
-from ..._model.directory.access import lingering
-from ..._model.directory.people import Directory, User
+from ..._model.directory.access import denying, expired
+from ..._model.directory.people import Directory, User, shown
 from ..._model.findings import Failure, Finding, as_warning, note, warning
 from ..._model.plan import Change, Impact, Plan
 from ..._platforms import owned
@@ -30,14 +31,40 @@ class PeoplePlan:
     finish: Callable[[], Plan] = Plan
 
 
+Examined = tuple[Directory | None, list[Finding]]
+"""The directory's listing, if there is one, and what is wrong with it."""
+
+
+def with_expired_denied(survey: Survey) -> tuple[Survey, Examined | None]:
+    """The survey with sshd refusing the accounts that have ended by now, and the listing if one was made for that."""
+    description, access = survey.description, survey.desired.access
+    if not access.denies_expired or not description.login.enabled:
+        return survey, None
+    listed, _ = examined = _examine(survey)
+    if not listed:
+        return survey, examined
+    names = expired(listed, access.login_groups)
+    desired = survey.platform.desired(denying(description, names), survey.live)
+    if names and desired.files != survey.desired.files:
+        reason = f"The login pods will refuse those whose accounts have ended: {wording.listed(map(shown, names))}."
+        fix = "To let one in again, move the end date and run create."
+        desired = replace(desired, findings=[*desired.findings, note("accounts-expired", faults.PATH, reason, fix)])
+    return replace(survey, desired=desired), examined
+
+
 def plan_people(
-    survey: Survey, described: Description, before: Description | None, work: Plan, thorough: bool
+    survey: Survey,
+    described: Description,
+    before: Description | None,
+    work: Plan,
+    thorough: bool,
+    examined: Examined | None = None,
 ) -> PeoplePlan:
     """`described` is the description with its Secrets unread, as `before` is."""
     description, running = survey.description, before if survey.installed else None
     if not has_directory(description.identity):
         return PeoplePlan(tuple(guard.check(survey, running, None)) if running else ())
-    listed, found = _examine(survey)
+    listed, found = examined or _examine(survey)
     # A pod that restarts rereads the credentials, and forgets the users whom it knew.
     at_risk = not listed and any(change.impact is Impact.RESTARTS for change in work.changes)
     if running and not (thorough or at_risk or _changes(survey, described, running, work.changes)):
@@ -52,7 +79,7 @@ def plan_people(
     return PeoplePlan(tuple(found), forecast, partial(_finish, survey, listed, homes_exist))
 
 
-def _examine(survey: Survey) -> tuple[Directory | None, list[Finding]]:
+def _examine(survey: Survey) -> Examined:
     identity, access = survey.description.identity, survey.desired.access
     later = "It is checked from a pod when the cluster runs."
     try:
@@ -70,8 +97,7 @@ def _examine(survey: Survey) -> tuple[Directory | None, list[Finding]]:
     if not listed:
         return None, []
     login_groups = access.login_groups if survey.description.login.enabled else ()
-    found = faults.review(listed, login_groups, (*identity.sudo_groups, *identity.groups))
-    return listed, [*found, *lingering(listed, access)]
+    return listed, faults.review(listed, login_groups, (*identity.sudo_groups, *identity.groups))
 
 
 def _changes(survey: Survey, described: Description, before: Description, changes: Sequence[Change]) -> bool:

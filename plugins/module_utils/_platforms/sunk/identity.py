@@ -27,7 +27,8 @@ _MAPS = ("passwd", "shadow", "group", "sshkey")
 _POSIX_USERS = "(objectClass=posixAccount)(uidNumber=*)(gidNumber=*)"
 _POSIX_GROUPS = "(&(objectClass=posixGroup)(gidNumber=*))"
 # A disabled account would otherwise keep its key login.
-_AD_USERS = "(objectCategory=person)(objectClass=user)(!(userAccountControl:1.2.840.113556.1.4.803:=2))(pwdLastSet=*)"
+_AD_ENABLED, _POSIX_ENABLED = "(!(userAccountControl:1.2.840.113556.1.4.803:=2))", "(!(shadowExpire=1))"
+_AD_USERS = f"(objectCategory=person)(objectClass=user){_AD_ENABLED}(pwdLastSet=*)"
 
 
 def provider(description: Description) -> str | None:
@@ -56,7 +57,8 @@ def access(description: Description) -> Access:
         home=identity.home or _home(description),
         own_homes=chosen == "sssd" and not identity.home,
         everywhere=True,
-        refuses_deactivated=chosen != "sssd",
+        # nsscache gives sshd each shadowExpire in its shadow map, but does not read accountExpires.
+        denies_expired=bool(identity.ldap and (chosen == "sssd" or identity.ldap.schema == "ad")),
         provisions=fetched if chosen == "nsscache" and identity.provision_users else None,
     )
 
@@ -181,8 +183,10 @@ def directory_service(description: Description) -> Object | None:
     identity, ldap = description.identity, description.identity.ldap
     if not ldap or provider(description) != "sssd":
         return None
+    # SSSD's own refusal reaches only an sshd that uses PAM. A user whom it does not find is refused by any.
+    enabled = _AD_ENABLED if ldap.schema == "ad" else _POSIX_ENABLED
     more = {
-        "ldap_user_search_base": sssd.search_base(ldap.user_base),
+        "ldap_user_search_base": f"{sssd.search_base(ldap.user_base or ldap.base)}?subtree?{enabled}",
         "ldap_group_search_base": sssd.search_base(ldap.group_base),
         "ldap_user_ssh_public_key": ldap.ssh_key_attribute,
         "ldap_referrals": "false" if ldap.schema == "ad" else None,

@@ -18,6 +18,7 @@ from ..coreweave import nodesets, versions
 from ..interface import Live
 from ..migration import Migration, Move, Rebuilding, under_newer_operator, with_database, with_identity
 from . import compute, database, identity, names, operator
+from .expired import still_denied
 from .values import cluster_name, described, scheduler_name, values
 
 _INACTIVE = {"State": "INACTIVE"}
@@ -75,7 +76,8 @@ class SunkMigration(Migration):
     def rebuilding(self, before: Description, after: Description, live: Live) -> Rebuilding:
         record = live.release(before.name, before.namespace)
         running = record and Version.find(record.chart_version) == before.version
-        old, new = dict(record.values) if record and running else values(before), values(after)
+        old = dict(record.values) if record and running else values(before)
+        new = values(still_denied(after, live))
         name, namespace = after.name, after.namespace
         fetcher = Target("apps/v1", "Deployment", f"{name}-nsscache", namespace, grace=names.GRACE)
         return Rebuilding(

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from ..._model.description.cluster import Description
+from ..._model.directory.access import DENY_KEYWORD
 from ..._model.objects import Object
 from ..._model.tree import dig, merge, pruned
 from .. import read_back
@@ -24,6 +25,7 @@ def read(bare: Description, given: Object, chosen: Object, shared: list[Object])
     pods = _login_8(bare, given, shared) if names.is_8(bare) else _login_7(given, chosen)
     keys = dig(chosen, "login", "sshKeyVolume")
     sshd = entries(dig(given, "login", "sshdConfig"))
+    sshd.pop(DENY_KEYWORD, None)
     if pods.get("groups") and not names.is_8(bare):
         sshd.pop("AllowGroups", None)
     common = {
