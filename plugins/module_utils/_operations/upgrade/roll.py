@@ -56,7 +56,7 @@ class Roller:
         look, reserved = glance(self._seen), self.guard.read()
         others = self._others.nodes(look)
         if others and others.isdisjoint(reserved - self.guard.drains.noted.keys()) and self._is_late():
-            raise self._out_of_time("no worker has been touched")
+            raise self._out_of_time(f"{listed(sorted(others), 'node')} of the old release must still be replaced")
         self.guard.reserve(look, reserved | others)
 
     def finish(self) -> None:
