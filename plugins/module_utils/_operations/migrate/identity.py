@@ -20,7 +20,7 @@ from ..cluster.rolls import review_roll, rolling_groups
 from ..cluster.stages import attempt, await_stage, plan_stages
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
-from ..identity.planning import plan_people
+from ..identity.planning import plan_people, with_expired_denied
 from . import identity_review as review
 from .leg import OPERATION, Leg, LegPlan, Outcome, Passage, finish_undoing, undone_on_failure
 
@@ -114,7 +114,7 @@ def _plan_switch(seen: Survey) -> Plan:
 
 
 def _switch(passage: Passage, description: Description, outcome: Outcome) -> None:
-    plan = _plan_switch(seen := passage.survey(description))
+    plan = _plan_switch(seen := with_expired_denied(passage.survey(description))[0])
     accept(description, plan.findings)
     with guarding(seen, bool(rolling_groups(seen, plan.changes)), Retirement(), OPERATION):
         plan.apply()
