@@ -26,6 +26,7 @@ from ..cluster.journal import journaled, obstacles, unfinished
 from ..cluster.polling import until
 from ..cluster.survey import Survey, survey
 from ..cluster.tools import Tools
+from ..migrate import keeping
 from ..preflight import permissions
 from . import belongings, shared
 from .destroy_summary import summary, without_backup
@@ -166,6 +167,7 @@ def _delete(seen: Survey, removals: Sequence[tuple[Ref, bool]]) -> None:
         if ref.kind == "Application":  # Its finalizers would have Argo CD delete everything that it tracks.
             with suppress(NotFound):
                 tools.kube.patch(ref, {"metadata": {"finalizers": None}})
+        keeping.before_deletion(tools, ref)
         tools.kube.delete(ref, orphan=orphan)
         if orphan:  # Until it has gone, its operator would make its dependents again.
             until(tools, description, "the deletion", partial(gone, [ref]))
