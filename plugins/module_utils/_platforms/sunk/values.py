@@ -95,9 +95,10 @@ def _slurm_config(description: Description) -> Object:
     # A definition or an instance type may bring GPUs.
     gpus = any(group.gpus or group.definitions or group.instance_type for group in description.workers)
     cgroups.update(new_defaults(description, {"ConstrainDevices": "yes"} if gpus else {}))
+    job_comp = job_completion.conf(description) if names.is_8(description) else {}
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
     return {
-        **over_defaults({**new_defaults(description, KEEP_STATES), **job_completion.conf(description), **links}, given),
+        **over_defaults({**new_defaults(description, KEEP_STATES), **job_comp, **links}, given),
         "ClusterName": own_name,
         "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
     }
