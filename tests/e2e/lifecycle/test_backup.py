@@ -126,7 +126,10 @@ def test_a_full_disk_stops_a_restore_before_it_replaces_anything(site, before, t
 
 
 def test_a_restore_that_is_killed_at_every_step_ends_the_same(site, before):
+    site.slurm("scontrol update NodeName=cpu-0 State=DRAIN Reason=dimm")
     result = ok(site.restore(before.name, kill=POINTS))
+    assert site.slurm("sinfo -h -o %E") == "dimm"
+    site.slurm("scontrol update NodeName=cpu-0 State=RESUME")
     assert result["points"] == POINTS
     assert result["saved"] in backups(site)
     assert_as_before(site, before)

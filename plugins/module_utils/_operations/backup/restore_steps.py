@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from ..._clients.job_records import JobRecords
+from ..._clients.slurm import Slurm
 from ..._model import backup as form
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, as_warning, hazard, note, warning
@@ -23,6 +24,7 @@ from ..._model.tree import dig
 from ..._platforms.holdings import Holdings
 from ..._platforms.interface import Daemon
 from ..cluster import holds
+from ..cluster.admin_drains import admin_drains, drain_again
 from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
@@ -128,6 +130,7 @@ class Steps:
             noticed.append(as_warning(unheld))
         seen = self._now()[0]
         usable, homes = await_usable(seen), self._make_homes(seen)
+        drain_again(seen.slurm, found.get("drains", {}))  # For nodes that the backup lacks.
         jobs = {kind: list((queue or {}).get(kind, ())) for kind in restored_jobs.LISTS} | {"held": held_jobs(seen)}
         plan = Plan.of([usable, homes, Plan(findings=(*noticed, *restored_jobs.review(jobs)))])
         return Done(saved, plan, chosen["next"]["id"] if chosen else 0, jobs)
@@ -139,7 +142,7 @@ class Steps:
     def _look(self, over_another: bool, saved: str) -> dict[str, Any]:
         seen, _ = self._now()
         found = {"installed": bool(seen.installed), "has_data": has_data(seen)}
-        return {**found, "in_service": not over_another, "saved": saved}
+        return {**found, "in_service": not over_another, "saved": saved, "drains": admin_drains(seen)}
 
     def _stop(self) -> None:
         holds.hold(self.tools, self.description, *holds.DAEMONS)
@@ -244,6 +247,9 @@ class Steps:
                 seen, holdings = self._now()
                 records = stack.enter_context(self._records(seen, holdings))
                 state = State(stack.enter_context(private_controller(seen)), holdings.state_folder, "", "", True)
+                door = seen.desired.doors[Daemon.CONTROLLER]
+                private = Slurm(self.tools.kube, self.description.namespace, door.pods, door.container, state.shell.pod)
+                drain_again(private, self.journal.saved("look").get("drains", {}))
                 return restored_jobs.RestoredJobs(seen, state, records, moment)
 
             try:
