@@ -180,6 +180,7 @@ def format_1(site, state, dump):
     return name
 
 
+@pytest.mark.soak
 def test_format_1_restores_as_well_as_its_content_allows(site):
     """Its dump may lack the last jobs, and its state a cancellation. The restore is killed at each new step."""
     site.slurm("scancel --user=$UID")
