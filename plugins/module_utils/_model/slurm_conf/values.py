@@ -201,7 +201,7 @@ def _plugin_problem(key: Name, value: str, release: str) -> Problem | None:
     if (bad := next((each for each in given if each not in taken), None)) is None:
         return None
     if successor := _SUCCESSORS.get(short := bad.rpartition("/")[2]):
-        return Problem(f"Slurm {release} has no plugin {kind}/{short}.", f"Its successor is {successor}.", True)
+        return Problem(f"Slurm {release} has no plugin {kind}/{short}.", f"Its successor is {successor}.")
     close = nearest(short, known.values())
     choice = ", ".join(f"{kind}/{name}" for name in known)
     fix = f"The nearest is {kind}/{close}." if close else f"Choose from {choice}."
