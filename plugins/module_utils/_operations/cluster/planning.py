@@ -12,7 +12,7 @@ from ..._model.plan import Impact, Plan
 from ..._platforms import policy, registry
 from ..._platforms.interface import Live, Part, Stage
 from ..accounts.review import review_accounts
-from ..identity.planning import PeoplePlan, plan_people
+from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
 from ..preflight.checks import preflight
 from ..preflight.permissions import SCALE_IN
 from ..secret import plan_secret
@@ -68,6 +68,7 @@ def plan_cluster(
         accept(described, [policy.platform_change(before.platform)])
     description, findings = _scoped(described, before, part)
     seen = survey(tools, description, live)
+    seen, examined = with_expired_denied(seen) if part in _WITH_USERS else (seen, None)
     serves = part is None or bool(before and seen.installed and part is not Part.OPERATOR)
     stages = [
         each for each in seen.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
@@ -97,7 +98,7 @@ def plan_cluster(
     findings += review_roll(seen, work.changes)
     findings += mixed_partitions(seen, before) if part is None else ()
     findings += review_reopening(seen, work.changes) if serves else ()
-    people = plan_people(seen, description, before, work, thorough) if part in _WITH_USERS else PeoplePlan()
+    people = plan_people(seen, description, before, work, thorough, examined) if part in _WITH_USERS else PeoplePlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
     return ClusterPlan(seen, namespaces, work, retirement, serves, people if serves else PeoplePlan())
 

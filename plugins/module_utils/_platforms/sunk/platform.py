@@ -35,6 +35,7 @@ from . import (
     upgrade,
     workloads,
 )
+from .expired import still_denied
 from .holdings import database_site, holdings
 from .migration import SunkMigration
 from .values import values
@@ -57,7 +58,7 @@ class Sunk(Platform):
 
     def desired(self, description: Description, live: Live) -> Desired:
         directory_secrets, sssd_revision = identity.secrets(description, live)
-        chosen = values(description, sssd_revision)
+        chosen = values(still_denied(description, live), sssd_revision)
         operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
         return Desired(
             stages=[*operator.stages(description), *_stages(description, chosen, directory_secrets)],
