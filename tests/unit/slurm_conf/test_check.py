@@ -171,4 +171,5 @@ def test_an_adopted_cluster_keeps_the_keys_that_it_runs_with(values, options):
     variables, findings = adopted(values, **options)
     assert "SitePatch" in str(files_of(variables)["values.yaml"])
     assert "slurm-keys-kept" in {each.id for each in findings}
-    assert only(variables, slurm_conf={**variables["slurm_conf"], "MaxJobCnt": 1}).path.endswith("MaxJobCnt")
+    added = refusals({**variables, "slurm_conf": {**variables["slurm_conf"], "MaxJobCnt": 1}})
+    assert set(added) - set(refusals(variables)) == {("unknown-slurm-key", "slipway_slurm_conf.MaxJobCnt")}
