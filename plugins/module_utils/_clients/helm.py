@@ -25,7 +25,7 @@ from . import chart_repository
 from .chart_package import Package, inspect
 from .connection import Connection
 from .kube_http import Patience
-from .release_records import REVISION_LABEL
+from .release_records import REVISION_LABEL, SWEEP_LABEL
 from .secret_files import SecretFiles
 
 OLDEST = (3, 13)  # The first with --dry-run=server, --labels and --plain-http.
@@ -125,10 +125,21 @@ class Helm:
                 text = template(connected=False)
         return objects_in(parse(text, spec.chart.label), spec.chart.label)
 
-    def upgrade(self, spec: ReleaseSpec, revision: int, description: str, secrets: Sequence[str | bytes] = ()) -> None:
-        """Install or upgrade, with exactly these values, and without waiting for pods."""
+    def upgrade(
+        self,
+        spec: ReleaseSpec,
+        revision: int,
+        description: str,
+        secrets: Sequence[str | bytes] = (),
+        drops: bool = False,
+    ) -> None:
+        """Install or upgrade, with exactly these values, and without waiting for pods.
+
+        A revision that `drops` objects is labelled until they are known to be gone.
+        """
         flags = ["--install", "--reset-values", f"--history-max={HISTORY}", f"--timeout={HOOK_SECONDS}s"]
         flags += [f"--description={description}", f"--labels={REVISION_LABEL}={revision}"]
+        flags += [f"--labels={SWEEP_LABEL}={revision}"] * drops
         # The plan has validated the objects, and Helm would download the whole OpenAPI document to do it again.
         flags += ["--disable-openapi-validation"]
         flags += ["--server-side=true", "--force-conflicts"] if self.version >= (4,) else []

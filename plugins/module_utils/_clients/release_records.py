@@ -22,6 +22,7 @@ from .kube import Kube
 
 # Helm copies labels from one revision to the next, so the value is the revision that we wrote.
 REVISION_LABEL = "slipway.slurm/v1.revision"
+SWEEP_LABEL = "slipway.slurm/v1.unswept"
 MAX_RECORD_BYTES = 64 * 2**20
 
 
@@ -31,7 +32,7 @@ def read_release(kube: Kube, name: str, namespace: str) -> Record | None:
         stored = kube.list("v1", "Secret", namespace, labels=f"owner=helm,name={name}")
     if not stored:
         return None
-    stored.sort(key=lambda secret: int(secret["metadata"]["labels"]["version"]))
+    stored.sort(key=_revision)
     newest = _decode(stored[-1])
     objects = _objects(newest)
     deployed = [secret for secret in stored[:-1] if secret["metadata"]["labels"]["status"] == "deployed"]
@@ -52,13 +53,33 @@ def read_release(kube: Kube, name: str, namespace: str) -> Record | None:
         defaults=dig(newest, "chart", "values", default={}),
         objects=objects,
         baseline=_objects(_decode(deployed[-1])) if deployed and status != "deployed" else objects,
+        unswept=_unswept(kube, stored[-1]) if status == "deployed" else (),
     )
+
+
+def _unswept(kube: Kube, secret: Object) -> Sequence[Object]:
+    metadata, labels = secret["metadata"], secret["metadata"]["labels"]
+    if labels.get(SWEEP_LABEL) != labels["version"]:
+        return ()
+    earlier = kube.list("v1", "Secret", metadata["namespace"], f"owner=helm,name={labels['name']},status=superseded")
+    return _objects(_decode(max(earlier, key=_revision))) if earlier else ()
+
+
+def _revision(secret: Object) -> int:
+    return int(secret["metadata"]["labels"]["version"])
+
+
+def _ref(record: Record) -> Ref:
+    return Ref("v1", "Secret", f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
+
+
+def mark_swept(kube: Kube, record: Record) -> None:
+    kube.patch(_ref(record), {"metadata": {"labels": {SWEEP_LABEL: None}}})
 
 
 def mark_failed(kube: Kube, record: Record) -> None:
     """End a revision that its Helm never finished. Helm upgrades from a failed one, and nothing need be deleted."""
-    ref = Ref("v1", "Secret", f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
-    if secret := kube.get(ref):
+    if secret := kube.get(ref := _ref(record)):
         content = merge(_decode(secret), {"info": {"status": "failed", "description": "Interrupted"}})
         encoded = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(content).encode()))).decode()
         kube.patch(ref, {"metadata": {"labels": {"status": "failed"}}, "data": {"release": encoded}})

@@ -59,7 +59,8 @@ class Record:
 
     `baseline` is what Helm compares an upgrade with: the objects of the last deployed revision, if there is one.
     Objects are as the chart wrote them, so perhaps without a namespace. `started` is in seconds since the epoch, and
-    `ours` says that this collection made the revision.
+    `ours` says that this collection made the revision. `unswept` is the baseline of that upgrade, for as long as
+    nobody has checked that the objects which it dropped are gone.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Record:
     objects: Sequence[Object] = field(default=(), repr=False)
     baseline: Sequence[Object] = field(default=(), repr=False)
     defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    unswept: Sequence[Object] = field(default=(), repr=False)
 
     @property
     def pending(self) -> bool:

@@ -13,8 +13,8 @@ from functools import cached_property, partial
 from .._clients.helm import HOOK_SECONDS, Helm, HelmError
 from .._clients.kube import Conflict, Kube, in_parallel
 from .._clients.lease import Lease
-from .._clients.release_records import mark_failed, read_release
-from .._model.comparison import change_between, differing_paths
+from .._clients.release_records import mark_failed, mark_swept, read_release
+from .._model.comparison import change_between, covers, differing_paths
 from .._model.deletion_guard import dropped, guard_deletions, holds_key
 from .._model.findings import Failure, Finding, blocker, blockers, hazard, warning
 from .._model.manifests import CRD, identity
@@ -117,9 +117,23 @@ class _Survey:
     def plan(self) -> ReleasePlan:
         if self.state == "absent":
             return ReleasePlan(self._removal(self.record) if self.record else Plan(), self.record)
-        if self._is_current():
-            return ReleasePlan(self._repair(), self.record)
-        return ReleasePlan(self._upgrade(), self.record)
+        own = self._repair() if self._is_current() else self._upgrade()
+        return ReleasePlan(Plan.of([self._leftovers(), own]), self.record)
+
+    def _leftovers(self) -> Plan:
+        """What the last upgrade dropped, if its run ended before it had seen to that."""
+        if not self.record or not self.record.unswept:
+            return Plan()
+        former = self._as_sent(self.record.unswept)
+        live = self.kube.get_all(map(Ref.of, former))
+        own = {"meta.helm.sh/release-name": self.spec.name, "meta.helm.sh/release-namespace": self.spec.namespace}
+        standing = [obj for obj in live.values() if obj and covers(obj, {"metadata": {"annotations": own}})]
+        wanted = [*self._recorded, *self._rendered]
+        going = dropped(standing, wanted)
+        changes = [change_between(Ref.of(obj), obj, None, "was dropped by the last upgrade") for obj in going]
+        finished = Change(Action.UPDATE, self._ref, impact=Impact.NONE, detail="finishes the last upgrade")
+        steps = (partial(self._sweep, going), partial(mark_swept, self.kube, self.record))
+        return Plan(tuple(changes) or (finished,), tuple(guard_deletions(standing, wanted)), steps)
 
     @property
     def _ref(self) -> Ref:
@@ -203,7 +217,7 @@ class _Survey:
             *self._remade_keys(differing),
         ]
         updated = {Ref.of(each.wanted) for each in differing if each.live}
-        steps = (partial(self._run_helm, updated), partial(self._sweep, going))
+        steps = (partial(self._run_helm, updated, going),)
         return Plan(tuple(changes) or (self._record_change(),), tuple(findings), steps)
 
     def _record_change(self) -> Change:
@@ -241,12 +255,12 @@ class _Survey:
                 fix = "Make the Secret outside the release, or list the field as volatile."
                 yield hazard("replaces-key", str(ref), reason, fix, subject=ref.subject, destroys_data=True)
 
-    def _run_helm(self, updated: set[Ref]) -> None:
+    def _run_helm(self, updated: set[Ref], going: Sequence[Object]) -> None:
         kube, spec, record = self.kube, self.spec, self.record
         if record and record.pending:
             mark_failed(kube, record)
         secrets = [value for obj in (*self._rendered, *self._recorded) for value in secret_values(obj)]
-        self.helm.upgrade(spec, record.revision + 1 if record else 1, self._description, secrets)
+        self.helm.upgrade(spec, record.revision + 1 if record else 1, self._description, secrets, bool(going))
         written = read_release(kube, spec.name, spec.namespace)
         if not written or written.status != "deployed":
             # Helm only logs a failure to store the outcome.
@@ -254,6 +268,9 @@ class _Survey:
         if updated and self.helm.version < (4,):  # It patches a custom resource without looking at the live one.
             touched = [obj for obj in self._as_sent(written.objects) if Ref.of(obj) in updated]
             objects.repair(kube, objects.drift(kube, touched, kube.get_all(map(Ref.of, touched))))
+        if going:
+            self._sweep(going)
+            mark_swept(kube, written)
 
     def _sweep(self, going: Sequence[Object]) -> None:
         """Helm only logs a failure to delete what an upgrade drops, and then forgets the object."""

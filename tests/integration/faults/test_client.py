@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients import kube_http
@@ -11,6 +12,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http i
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.lease import Lease
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._operations import release as releases
 
 from tests.support.faults.proxy import proxy
 from tests.support.faults.weather import ANY, OF_WRITES
@@ -164,6 +166,19 @@ def test_what_helm_fails_to_delete_goes_all_the_same(release):
     assert release("a", "b") == ["a", "b"]
     assert release("a", fault=500, at="DELETE") == ["a"]
     assert release(state="absent", fault=500, at="DELETE") == []
+
+
+@pytest.mark.parametrize("helm", ["helm3"], indirect=True)
+def test_what_a_run_that_ended_has_not_deleted_goes_in_the_next(release, cluster, ns):
+    """Helm 4 fails the revision instead."""
+    release("a", "b", "kept")
+    with patch.object(releases._Survey, "_sweep", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        release("a", "kept", fault=403, at="DELETE")
+    assert cluster.kube.get(Ref("v1", "ConfigMap", "b", ns))
+    assert release("a", "kept") == ["a", "kept"]
+    mark = cluster.server.audit.mark()
+    release("a", "kept")
+    assert cluster.server.audit.writes(mark) == []
 
 
 def test_a_release_that_helm_cannot_read_does_not_count_as_removed(release):
