@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from .._model.findings import Failure, blocker
 from .._model.quoting import split_login
 from .credentials import Credentials, read_file
+from .job_disk import IN_JOB
 from .kubeconfig import credentials_in
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -39,6 +40,10 @@ class Connection:
         for name, alias in _VARIABLES.items():
             sources = (options.get(name), options.get(alias), environment.get(f"K8S_AUTH_{alias.upper()}"))
             self._options[name] = next((value for value in sources if value not in (None, "", [], {})), None)
+        # AWX turns verification off for every credential that has no CA, and would send the token to anyone.
+        if environment.get(IN_JOB) and options.get("validate_certs") is None and options.get("verify_ssl") is None:
+            self._options["validate_certs"] = None
+        self._server_is_named = bool(options.get("kubeconfig") or options.get("context")) and not options.get("host")
         self._environment = environment
         self._hide = hide
         self._lock = threading.Lock()
@@ -83,6 +88,10 @@ class Connection:
     def _with_options(self, base: Credentials) -> Credentials:
         options = self._options
         host = _server_url(options["host"] or base.host)
+        if self._server_is_named and host != _server_url(base.host):
+            reason = "K8S_AUTH_HOST names another server than the kubeconfig or context that this cluster is given."
+            fix = "Unset K8S_AUTH_HOST, or give that address as host beside them."
+            raise Failure(blocker("invalid-connection", "host", reason, fix))
         groups = options["impersonate_groups"] or base.as_groups
         verify = base.verify if options["validate_certs"] is None else options["validate_certs"]
         found = replace(

@@ -70,6 +70,9 @@ def test_each_kubernetes_credential_serves_the_client_and_helm(awx, apiserver, k
     }[kind]
     name = f"awx-{kind.replace(' ', '-')}"
     release = {"name": name, "namespace": "default", "chart": {"ref": str(write_chart(tmp_path / "chart"))}}
+    if kind == "unverified token":
+        assert "[api-untrusted]" in own_play(awx, {"slipway.slurm.release": release}).output
+        release["validate_certs"] = False
     job = own_play(awx, {"slipway.slurm.release": {**release, "values": {"objects": [obj("ConfigMap", name)]}}})
     assert job.ok().changed == 1
     assert apiserver.answers(f"/api/v1/namespaces/default/secrets/sh.helm.release.v1.{name}.v1")

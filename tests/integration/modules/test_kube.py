@@ -61,6 +61,13 @@ def test_awx_credential(apiserver):
     assert connect(awx).can("create", "", "pods/exec")
 
 
+def test_the_environment_does_not_send_a_named_cluster_to_another_server(apiserver):
+    named = {"kubeconfig": str(apiserver.kubeconfig)}
+    with pytest.raises(Failure, match="K8S_AUTH_HOST names another server"):
+        Connection(named, {"K8S_AUTH_HOST": "https://127.0.0.1:1"}).credentials()
+    assert Connection(named, {"K8S_AUTH_HOST": f"{apiserver.host}/"}).credentials().host == apiserver.host
+
+
 def test_embedded_certificates_leave_no_file(apiserver, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     config = json.loads(apiserver.kubeconfig.read_text())
