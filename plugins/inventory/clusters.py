@@ -11,6 +11,7 @@ description:
   - Groups them by platform and version, as in C(slinky), C(slinky_1), C(slinky_1_2) and C(slinky_1_2_1).
   - A host has C(slipway_platform), C(slipway_version), C(slipway_name), C(slipway_namespace) and
     C(slipway_kubernetes). That names a cluster and does not describe it; the C(adopt) playbook writes the rest.
+    Until the host has C(slipway_nodes) or C(slipway_adopted), every other playbook refuses it.
   - The file's name must end in C(slipway.yml) or C(slipway.yaml).
 extends_documentation_fragment:
   - ansible.builtin.constructed
@@ -41,11 +42,13 @@ options:
     default: "{context}.{namespace}.{name}"
   unreachable:
     description:
-      - What a context that cannot be read does. With V(warn) the others' clusters are still given.
+      - What a context that cannot be read does.
+      - With V(host) it becomes a host of its name, on which every playbook fails while the other clusters go on.
+      - With V(warn) its clusters are left out, and with V(fail) there is no inventory.
       - An incomplete result is never cached.
     type: str
-    choices: [warn, fail]
-    default: warn
+    choices: [host, warn, fail]
+    default: host
 author:
   - The slipway.slurm maintainers
 """
@@ -73,7 +76,7 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..module_utils._model.findings import Failure, blocker
+from ..module_utils._model.findings import Failure, Finding, blocker
 from ..module_utils._operations.adopt.fleet import Sighting, kubeconfig_paths, search
 from ..module_utils._task_run import missing_package
 
@@ -93,7 +96,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         given = self.get_option("kubeconfig")
         kubeconfig = kubeconfig_paths(given, Path(path).absolute().parent, os.environ)
         try:
-            hosts = self._named(self._sightings(path, kubeconfig, cache))
+            sightings, unread = self._sightings(path, kubeconfig, cache)
+            hosts = self._named(sightings)
         except Failure as failure:
             raise AnsibleParserError(str(failure)) from None
         except ModuleNotFoundError as error:
@@ -104,13 +108,17 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         self.inventory.set_variable(GROUP, "ansible_python_interpreter", sys.executable)
         for host, sighting in hosts.items():
             self._add(host, sighting, {"kubeconfig": kubeconfig} if given else {})
+        for finding in unread if self.get_option("unreachable") == "host" else ():
+            self.inventory.add_host(host := _host_name(finding.path.removeprefix("context ")), GROUP)
+            # Without braces, which Ansible would take for a template.
+            self.inventory.set_variable(host, "slipway_unreachable", re.sub("[{}]", "", finding.reason))
 
-    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> list[Sighting]:
+    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> tuple[list[Sighting], list[Finding]]:
         contexts, namespaces = self.get_option("contexts"), self.get_option("namespaces")
         key, question = self.get_cache_key(path), json.dumps([_CACHE_FORMAT, kubeconfig, contexts, namespaces])
         stored = self.cache.get(key) if self.get_option("cache") and from_cache else None
         if stored and stored["question"] == question:
-            return [Sighting(**each) for each in stored["clusters"]]
+            return [Sighting(**each) for each in stored["clusters"]], []
         sightings, unread = search(kubeconfig, contexts, namespaces, os.environ)
         if unread and self.get_option("unreachable") == "fail":
             raise Failure(*unread)
@@ -118,7 +126,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             self.display.warning(str(finding))
         if self.get_option("cache") and not unread:
             self.cache[key] = {"question": question, "clusters": [vars(each) for each in sightings]}
-        return sightings
+        return sightings, unread
 
     def _named(self, sightings: list[Sighting]) -> dict[str, Sighting]:
         pattern, hosts = self.get_option("hostname"), dict[str, Sighting]()
@@ -126,8 +134,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         if not re.fullmatch(r"([^{}]|\{(context|namespace|name|platform)\})+", pattern):
             raise Failure(blocker("invalid-value", "hostname", f"'{pattern}' has an unknown field.", fix))
         for sighting in sightings:
-            # A context may be an ARN, whose colons and slashes would break host patterns and file names.
-            host = re.sub(r"[^A-Za-z0-9_.-]+", "-", pattern.format_map(vars(sighting)))
+            host = _host_name(pattern.format_map(vars(sighting)))
             if hosts.setdefault(host, sighting) != sighting:
                 raise Failure(blocker("duplicate", "hostname", f"Two clusters would be named {host}.", fix))
         return hosts
@@ -139,6 +146,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             "slipway_name": sighting.name,
             "slipway_namespace": sighting.namespace,
             "slipway_kubernetes": {**connection, "context": sighting.context},
+            "slipway_discovered": True,
         }
         self.inventory.add_host(host, GROUP)
         for name, value in variables.items():
@@ -150,3 +158,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         self._set_composite_vars(self.get_option("compose"), variables, host, strict)
         self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)
+
+
+def _host_name(text: str) -> str:
+    """A context may be an ARN, whose colons and slashes would break host patterns and file names."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text)

@@ -12,12 +12,15 @@ import pytest
 import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.adoption import Request
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.fleet import search
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.resources import plan_resources
 
 from sandbox import apiserver as apiservers
 from sandbox.state import CHECKOUT
 from tests.support.modules import crd, obj, workload
+from tests.support.playbooks import play
 
 SLINKY, SUNK = "slinky.slurm.net", "sunk.coreweave.com"
 ARN = "arn:aws:eks:eu:1:cluster/prod"
@@ -103,7 +106,7 @@ def test_clusters_are_grouped_and_each_context_that_cannot_be_read_is_named(serv
     found, said = listing(kubeconfig, **constructed)
     old, slinky, managed, new = HOSTS
     expected = {
-        "slurm_clusters": HOSTS,
+        "slurm_clusters": [*HOSTS, "down", "expired"],
         "sunk": [old, new],
         "sunk_7": [old],
         "slinky_1_2": [slinky],
@@ -119,6 +122,17 @@ def test_clusters_are_grouped_and_each_context_that_cannot_be_read_is_named(serv
     assert "context expired: Its clusters are missing" in said
     assert server.token not in str(found)
     assert server.audit.writes(mark) == []
+
+
+def test_no_playbook_passes_on_a_cluster_that_is_undescribed_or_was_not_found(kubeconfig):
+    assert listing(kubeconfig, unreachable="warn")[0]["slurm_clusters"] == {"hosts": HOSTS}
+    listing(kubeconfig)
+    done = play(kubeconfig.parent, "-i", "fleet.slipway.yml", "slipway.slurm.backup", "--limit", f"{HOSTS[1]},down")
+    assert done.failed == 2, done.output
+    assert f"[not-described] {HOSTS[1]}" in done.output and "[context-unreachable] down" in done.output
+    found = {"platform": "slinky", "version": "1.2.1", "discovered": True}
+    assert Request.of(found, "host", print).given("platform") == "slinky"
+    assert read_description({**found, "adopted": {"version": "1.2.1"}}, "host")[1] == []
 
 
 def test_a_whole_result_is_cached_until_the_cache_is_flushed(server, kubeconfig):

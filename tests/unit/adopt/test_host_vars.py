@@ -58,6 +58,8 @@ def as_ansible_reads(tmp_path, variables, **defined):
         {"script": f"curl -H 'Authorization: Bearer {SECRET}'"},
         {"additionalConfig": f"ldap_default_authtok = {SECRET}"},
         {"JobCompLoc": f"https://elastic:{SECRET}@example.org"},
+        {"JobCompLoc": f"https://example.org/hook?sig={SECRET}"},
+        {"JobCompHost": f"slurm:{SECRET}@db.example.org"},
         {"note": "it is held-in-a-secret"},
     ],
 )

@@ -19,6 +19,8 @@ INPUTS = (
 )
 RESULTS = ("files", "adopt_result", "values_result")
 """What playbooks register, or hand on to a workflow's later jobs."""
+FROM_INVENTORY = ("discovered", "unreachable")
+"""What the inventory plugin says about a host."""
 _TYPED = (*DESCRIPTION.settings, *INPUTS, "defaults", "also_allow")
 
 
@@ -29,7 +31,7 @@ def unknown_variable(key: str) -> Finding:
 
 def unknown_variables(names: Iterable[str]) -> Iterator[Finding]:
     keys = (name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX))
-    return (unknown_variable(key) for key in keys if key not in (*_TYPED, *RESULTS, "plans"))
+    return (unknown_variable(key) for key in keys if key not in (*_TYPED, *RESULTS, *FROM_INVENTORY, "plans"))
 
 
 def misprefixed(names: Collection[str], unprefixed: Collection[str] = ()) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from ..schema.scalars import QUOTE_IT, Credential
 from ..tree import merge
 from ..unquoted import AMBIGUOUS
 from .cluster import DESCRIPTION, Description
-from .inputs import unknown_variable
+from .inputs import FROM_INVENTORY, unknown_variable
 
 
 def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Description, list[Finding]]:
@@ -19,12 +19,25 @@ def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Desc
     findings: list[Finding] = []
     own = {key: value for key, value in variables.items() if key in DESCRIPTION.settings}
     # Also one that is empty: `-e slipway_drain_node=$UNSET` is still misspelt.
-    findings += [unknown_variable(key) for key in variables if key not in (*own, "defaults", AMBIGUOUS)]
+    known = (*own, "defaults", AMBIGUOUS, *FROM_INVENTORY)
+    findings += [unknown_variable(key) for key in variables if key not in known]
     shared = variables.get("defaults")
     defaults = {} if is_unset(shared) else RAW.read(shared, "slipway_defaults", findings, {})
     description: Description = DESCRIPTION.parse(merge({"name": host}, _set(defaults), _set(own)), "", findings)
     refused = [blocker("ambiguous-value", path, reason, QUOTE_IT) for path, reason in variables.get(AMBIGUOUS) or ()]
-    return description, [*refused, *outside(findings, refused)]
+    return description, _undescribed(variables, description, host) or [*refused, *outside(findings, refused)]
+
+
+def _undescribed(variables: Mapping[str, Any], description: Description, host: str) -> list[Finding]:
+    """A host of the inventory plugin has no database and no nodes, so a backup or a drain would leave those out."""
+    if why := variables.get("unreachable"):
+        fix = "Repair that context, or leave it out of the inventory plugin's contexts."
+        return [blocker("context-unreachable", host, str(why), fix)]
+    if variables.get("discovered") and not description.nodes and not description.adopted.version:
+        reason = "The inventory plugin has found this cluster, and nothing describes it."
+        fix = "Run the adopt playbook, and put its host_vars beside the inventory."
+        return [blocker("not-described", host, reason, fix)]
+    return []
 
 
 def with_defaults(variables: Mapping[str, Any]) -> dict[str, Any]:

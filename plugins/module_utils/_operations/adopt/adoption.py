@@ -51,8 +51,9 @@ class Request:
         used = tuple(f"{PREFIX}{key}" for key in wanted)
         misspelt = (
             each
-            for each in read_description(variables)[1]
-            if (each.id == "unknown-key" and "." not in each.path)
+            for each in read_description({**variables, "discovered": False}, host)[1]
+            if each.id == "context-unreachable"
+            or (each.id == "unknown-key" and "." not in each.path)
             or (each.id == "ambiguous-value" and each.path.replace("defaults.", "").startswith(used))
         )
         for secret in credentials(description):

@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._model.credential_text import masked_text
+
 _NAME = r"pass(word|wd|phrase)?|pwd|token|authtok|secret|credentials?|bindpw|(api|access|secret|private)[_-]?key"
 _SECRET_KEY = re.compile(rf"({_NAME})$", re.IGNORECASE)
 # Keys that end like a credential's, and hold a Secret's name or a map of nsscache.
@@ -43,14 +45,16 @@ class Concealer:
         if isinstance(value, list):
             flagged = [isinstance(each, str) and bool(_SECRET_FLAG.fullmatch(each)) for each in (None, *value)]
             return [self.concealed(each, (*path, str(at)), secret or flagged[at]) for at, each in enumerate(value)]
-        if not value or isinstance(value, bool) or not (secret or self._holds_credential(str(value))):
+        if not value or isinstance(value, bool) or not (secret or self._holds_credential(str(value), path[-1])):
             return value
         stem = re.sub(r"[^a-z0-9]+", "_", f"vault_{self.host}_{path[-1]}".lower())
         name = f"{stem}_{len(self.places) + 1}"
         self.places[name] = ".".join(path)
         return Variable(f"{{{{ {name} }}}}")
 
-    def _holds_credential(self, text: str) -> bool:
+    def _holds_credential(self, text: str, key: str) -> bool:
+        if masked_text(text, key) != text:
+            return True
         distinctive = (each for each in self.known if len(each) >= _DISTINCTIVE_LENGTH)
         return bool(_SECRET_TEXT.search(text)) or any(each in text for each in distinctive)
 
