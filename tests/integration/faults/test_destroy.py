@@ -6,7 +6,7 @@ import os
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
 
-from tests.support.modules import obj, ok
+from tests.support.modules import ids, obj, ok
 from tests.support.playbooks import play
 
 
@@ -48,3 +48,16 @@ def test_check_mode_and_the_real_run_list_the_same_and_name_what_no_backup_holds
     assert {ref.name for ref in after if ref.kind == "PersistentVolumeClaim"} == {"theirs"}
     assert [ref for ref in after if ref.subject not in lines(real["text"], "Stays")] == []
     assert [ref for ref in before.keys() - after.keys() if ref.name not in lines(real["text"], "Goes")] == []
+
+
+def test_a_cluster_that_argo_cd_would_bring_back_is_refused(cluster):
+    name = cluster.namespace()
+    nodes = [{"name": "cpu", "count": 1, "instance_type": "cd-gp-a192-genoa"}]
+    nodes.append({**nodes[0], "name": "control", "control_plane": True})
+    described = cluster.describe("sunkcluster", name, version="8.0.0", nodes=nodes)
+    ok(cluster.run("cluster", described))
+    ok(cluster.run("destroy", described, check=True))
+    (found,) = cluster.kube.list("sunk.coreweave.com/v1alpha1", "SunkCluster", name)
+    cluster.kube.patch(Ref.of(found), {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "parent:x"}}})
+    assert ids(cluster.run("destroy", described, confirm=[name])) == ["comes-back"]
+    assert cluster.kube.get(Ref.of(found))

@@ -17,9 +17,10 @@ from ..._model.accounts.pruning import Pruning, pruning
 from ..._model.accounts.reload import outdates_controller, reloading
 from ..._model.accounts.wanted import PATH, wanted_books
 from ..._model.accounts.writes import writes
+from ..._model.approval import unapproved
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, as_warning, blocker, blockers
-from ..._model.plan import Plan
+from ..._model.plan import Action, Change, Plan
 from ..._model.wording import listed
 from ..cluster import record
 from ..cluster.converge import settled
@@ -114,7 +115,14 @@ def _plan(seen: Survey, site: Site, wanted: Books, found: People, context: Seque
         kept = NEW_BOOKS if description.accounts.prune else site.books
         findings += doubts.left_out(kept.overlaid(wanted), found.admitted, newly=False)
     written = Plan(changes(site, wanted, pruned, description.namespace), tuple(findings))
-    return settled(description, Plan.of([written, _reloading(seen, site, wanted)]))
+    gone = deletions(written)
+    unplanned = Plan(findings=tuple(unapproved(description, gone) if gone else ()))
+    return settled(description, Plan.of([unplanned, written, _reloading(seen, site, wanted)]))
+
+
+def deletions(plan: Plan) -> list[Change]:
+    """The changes that an approved plan must have. The others put right what the description says."""
+    return [change for change in plan.changes if change.action is Action.DELETE]
 
 
 def _reloading(seen: Survey, site: Site, wanted: Books) -> Plan:

@@ -9,6 +9,7 @@ from functools import partial
 
 from ..._clients.kube import NotFound
 from ..._clients.slurm import SlurmError
+from ..._model.deletion_guard import argocd_mark
 from ..._model.description.cluster import Description
 from ..._model.findings import Failure, Finding, blocker, blockers, hazard, note, warning
 from ..._model.objects import Object, Ref
@@ -54,7 +55,7 @@ def destroy(
     )
     findings = [*(() if tools.check_mode else gate), *_misspelt(purge, parts), *_jobs(seen)]
     findings += [*_kept(seen, parts, holdings), *obstacles(tools, description, "destroy", supersedes=_SUPERSEDED)]
-    findings += without_backup(seen, parts)
+    findings += [*without_backup(seen, parts), *_kept_in_git(seen, parts)]
     if parts.removals or after.changes:
         marks = [Change(Action.UPDATE, Ref.of(obj), after=obj) for _, obj in parts.kept]
         findings += permissions.check(seen, [*_changes(parts), *marks, *after.changes])
@@ -116,6 +117,15 @@ def _kept(seen: Survey, parts: Dismantling, holdings: Holdings) -> Iterator[Find
             yield hazard(
                 "owner-finalizer", str(removal.ref), reason, "Back up first.", subject=subject, destroys_data=True
             )
+
+
+def _kept_in_git(seen: Survey, parts: Dismantling) -> Iterator[Finding]:
+    """An Application or a SunkCluster that a parent Application makes."""
+    for ref in (each.ref for each in parts.removals if each.ref.kind in ("Application", "SunkCluster")):
+        if argocd_mark(seen.live.get(ref) or {}):
+            reason = "Argo CD keeps this as it is in Git, and would bring the cluster back."
+            fix = "Remove it from Git first, or stop its parent Application from syncing."
+            yield hazard("comes-back", str(ref), reason, fix, subject=ref.subject)
 
 
 def _has_password(obj: Object, holdings: Holdings) -> bool:

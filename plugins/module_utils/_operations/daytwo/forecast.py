@@ -14,7 +14,7 @@ from ..._model.description.cluster import Description
 from ..._model.findings import Finding, warning
 from ..._model.plan import Impact, Plan
 from ..._model.slurm import listed
-from ..accounts.converge import converge_accounts
+from ..accounts.converge import converge_accounts, deletions
 from ..cluster.argocd import Delivered
 from ..cluster.converge import settled
 from ..cluster.journal import obstacles
@@ -77,11 +77,11 @@ def forecast(tools: Tools, description: Description) -> Forecast:
     else:
         halfway = Plan(findings=tuple(obstacles(tools, description, "create")))
         run, plan = "create", Plan.of([halfway, plan_cluster(tools, description, live=seen.live).whole])
-        accounts = attempt(partial(converge_accounts, tools, description))
+        accounts = attempt(partial(converge_accounts, tools, replace(description, approved_plan=None)))
     spent, unknown = _cost(seen, plan)
     one_way = [each.reason for each in plan.findings if each.id == "one-way"]
     whole = _settled(tools, description, Plan.of([plan, accounts, Plan(findings=tuple(unknown))]))
-    approval = fingerprint(description, plan.changes, rehearsed=not kube.read_only)
+    approval = fingerprint(description, [*plan.changes, *deletions(accounts)], rehearsed=not kube.read_only)
     return Forecast(run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), approval)
 
 
