@@ -21,6 +21,9 @@ from ..cluster.argocd import Delivered
 from ..cluster.describe import accept
 from ..cluster.live import Snapshot
 from ..cluster.polling import until
+from ..cluster.retire import Retirement
+from ..cluster.roll_guard import guarding
+from ..cluster.rolls import rolling_groups
 from ..cluster.stages import plan_stages
 from ..cluster.survey import Survey
 from ..cluster.tools import Tools
@@ -28,6 +31,7 @@ from ..release_objects import HELM_MANAGER, stamped
 from ..resources import placed
 from ..wait import wait_for
 from .keeping import keep
+from .leg import OPERATION
 
 
 def site_of(seen: Survey) -> DatabaseSite:
@@ -105,7 +109,9 @@ def apply_release(seen: Survey) -> None:
     """Only the release, and without the waits that need slurmdbd."""
     plan = plan_stages(seen, [replace(each, waits=()) for each in seen.desired.stages if each.part is Part.CLUSTER])
     accept(seen.description, plan.findings)
-    plan.apply()
+    # Workers roll only where an earlier release of this collection made the cluster with other defaults.
+    with guarding(seen, bool(rolling_groups(seen, plan.changes)), Retirement(), OPERATION):
+        plan.apply()
 
 
 def _retire_old_template(tools: Tools, description: Description) -> None:

@@ -1,0 +1,43 @@
+"""slurmctld's limit on waiting records during a database move."""
+
+from unittest.mock import MagicMock
+
+import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import database_queue
+
+from tests.support.clusters import SLINKY, checked
+from tests.support.sunk import EIGHT, SEVEN, SIX, Listed, sunk
+
+ON_SLINKY, ON_SUNK = ("controller", "extraConfMap"), ("slurmConfig",)
+
+
+def lifted(variables):
+    return survey(MagicMock(), database_queue.unlimited(checked(variables)[0]), Listed())
+
+
+@pytest.mark.parametrize(
+    ("base", "keys"), [(SLINKY, ON_SLINKY), *((sunk(each), ON_SUNK) for each in (SIX, SEVEN, EIGHT))]
+)
+def test_the_limit_is_lifted_unless_an_override_fixes_it(base, keys):
+    seen = lifted({**base, "slurm_conf": {"maxdbdmsgs": 20000}})
+    conf = dig(seen.desired.files["values.yaml"], *keys)
+    # As text, since Helm would write so large a number with an exponent.
+    assert [value for key, value in conf.items() if key.lower() == "maxdbdmsgs"] == ["1000000000"]
+    assert list(database_queue.review_lifting(seen)) == []
+
+    overrides = {"MaxDBDMsgs": "20000"}
+    for key in reversed(keys):
+        overrides = {key: overrides}
+    found = database_queue.review_lifting(lifted({**base, "overrides": overrides}))
+    assert [each.id for each in found] == ["accounting-limit-fixed"]
+
+
+@pytest.mark.parametrize(
+    ("memory", "unsent", "full"), [(None, 131_072, False), (None, 131_073, True), ("16Gi", 500_000, False)]
+)
+def test_a_copy_gives_up_before_the_queue_fills_slurmctlds_memory(memory, unsent, full):
+    seen = MagicMock(description=checked({**SLINKY, "control_plane": {"controller": {"memory": memory}}})[0])
+    seen.slurm.unsent_records.return_value = unsent
+    assert [each.id for each in database_queue.review_queue(seen)] == ["accounting-queue-full"] * full
