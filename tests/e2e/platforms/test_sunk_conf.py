@@ -1,4 +1,4 @@
-"""What Slurm's settings cost on SUNK, and in a restore."""
+"""What Slurm's settings cost on SUNK, also in a restore and a migration."""
 
 import pytest
 
@@ -43,3 +43,9 @@ def test_dropped_keys_are_judged_against_the_queue_the_records_and_a_backup(clus
     play = cluster.sandbox.playbook("slipway.slurm.restore", inventory(costs={**described, **older}), *options)
     assert blocker_ids(play) == {"slurm-key-loses-jobs", "purges-records"}, play.output
     assert "the backup's jobs are not counted" in " ".join(play.output.split())
+
+    if described["version"] == SEVEN:
+        migrated = inventory(costs={**described, **older, "version": EIGHT, "operator": {}})
+        play = cluster.sandbox.playbook("slipway.slurm.migrate", migrated, "--check")
+        assert "slurm-key-loses-jobs" in blocker_ids(play), play.output
+        assert "holds 12,002 jobs" in " ".join(play.output.split())
