@@ -50,6 +50,7 @@ molecule: install-sandbox
 
 soak: install-sandbox
 	$(if $(filter faults,$(ONLY)),pytest -q tests/integration/faults)
+	$(if $(filter lifecycle,$(ONLY)),pytest -q -m soak tests/integration/slurm_conf)
 	for suite in $(ONLY); do pytest -q -m soak tests/e2e/$$suite || [ $$? = 5 ] || exit; done
 
 conformance: install-sandbox
