@@ -13,7 +13,14 @@ from tests.support.modules import changed, ids, obj, ok
 
 DRAWS = {"slinky": SLINKY, "sunk": SUNK, "sunkcluster": SUNK_CLUSTER}
 # What this server needs, with no nodes, no directory and one operator; then all that a consent without a name can ask.
-CONSENTS = ["node-capacity", "directory-unreachable", "access-unverified", "slurm-silent", "version-skew"]
+CONSENTS = [
+    "mixed-releases",
+    "node-capacity",
+    "directory-unreachable",
+    "access-unverified",
+    "slurm-silent",
+    "version-skew",
+]
 CONSENTS += ["ends-jobs", "deletes-stateful", "replaces-key", "database-unverified"]
 BACKENDS = {
     "slinky": {"1": ["mariadb"]},
