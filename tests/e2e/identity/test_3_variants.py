@@ -103,7 +103,7 @@ def test_only_the_right_people_get_in_and_have_sudo(own, variant):
 @pytest.mark.parametrize(
     ("described", "schema", "attribute", "end"),
     [
-        (lambda own: sssd(own, "6.10.0", "rfc2307"), "rfc2307", "shadowExpire", 18262),
+        (lambda own: sssd(own, "6.10.0", "rfc2307bis"), "rfc2307bis", "shadowExpire", 18262),
         (lambda own: sssd(own, "7.6.1", "ad"), "ad", "accountExpires", 132223104000000000),
         (lambda own: nsscache(own, "8.3.0", "ad"), "ad", "accountExpires", 132223104000000000),
     ],

@@ -77,6 +77,8 @@ def test_deactivated_users_are_left_out():
     assert "(!(userAccountControl:1.2.840.113556.1.4.803:=2))" in sections["sshkey"]["ldap_filter"]
     (directory,) = values(SIX, identity=identity)["directoryService"]["directories"]
     assert "ldap_account_expire_policy = ad\n" in directory["additionalConfig"]
+    assert "dc=org?subtree?(!(userAccountControl:1.2.840.113556.1.4.803:=2))\n" in directory["additionalConfig"]
+    assert "ldap_ignore_unreadable_references = true\n" in directory["additionalConfig"]
 
 
 @pytest.mark.parametrize(

@@ -187,6 +187,8 @@ def directory_service(description: Description) -> Object | None:
     enabled = _AD_ENABLED if ldap.schema == "ad" else _POSIX_ENABLED
     more = {
         "ldap_user_search_base": f"{sssd.search_base(ldap.user_base or ldap.base)}?subtree?{enabled}",
+        # Or a group with a member whom that filter hides could not be looked up at all.
+        "ldap_ignore_unreadable_references": None if ldap.schema == "rfc2307" else "true",
         "ldap_group_search_base": sssd.search_base(ldap.group_base),
         "ldap_user_ssh_public_key": ldap.ssh_key_attribute,
         "ldap_referrals": "false" if ldap.schema == "ad" else None,
