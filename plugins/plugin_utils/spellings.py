@@ -56,6 +56,7 @@ class _Template:
 class Spellings:
     def __init__(self, loader: Any, variables: Mapping[str, Any]) -> None:
         self._loader, self._variables = loader, variables
+        self._template = cache(self._read_template)
 
     def marked(self, key: str, value: Any, untemplated: Any = None) -> Any:
         """The value as plain data, with an Unquoted for all that is not text. `key` is Ansible's own object."""
@@ -79,7 +80,7 @@ class Spellings:
         if node and _is_same(_value_of(node), plain):
             return Unquoted(plain, frozenset([node.value]))
         named = _among(template.seen, plain, {key, *template.words})
-        return Unquoted(plain, named or _among(self._loose, plain, {key}))
+        return Unquoted(plain, named or _among(self._loose.get(plain, ()), plain, {key}))
 
     def _entries(self, entries: Mapping[Any, Any], raw: Any, node: Any, template: _Template) -> Iterator[Any]:
         raws = raw if isinstance(raw, Mapping) else {}
@@ -92,7 +93,7 @@ class Spellings:
             else:
                 yield name, self._marked(str(name), value, raws.get(key), pair[1] if pair else None, template)
 
-    def _template(self, text: str) -> _Template:
+    def _read_template(self, text: str) -> _Template:
         words: set[str] = set()
         seen: list[_Seen] = []
         pending = [text]
@@ -136,7 +137,7 @@ class Spellings:
         return pair[1] if (pair := self._pair(key)) else None
 
     @cached_property
-    def _loose(self) -> list[_Seen]:
+    def _loose(self) -> dict[Any, list[_Seen]]:
         """For values with no place: those of INI, JSON and the command line, and those that set_fact has copied."""
         paths = [
             self._variables.get("inventory_file"),
@@ -146,7 +147,11 @@ class Spellings:
         texts = [each for each in context.CLIARGS.get("extra_vars") or () if each.startswith(("{", "["))]
         texts += (_saved_text(str(path)) for path in dict.fromkeys(paths) if path)
         pairs = {pair for text in texts for pair in _LOOSE.findall(text)}
-        return [_Seen(key, value, spelling) for key, spelling in pairs for value in _readings(spelling)]
+        by_value: dict[Any, list[_Seen]] = {}
+        for key, spelling in pairs:
+            if (value := _reading(spelling)) is not None:
+                by_value.setdefault(value, []).append(_Seen(key, value, spelling))
+        return by_value
 
 
 def _among(seen: Iterable[_Seen], value: Any, keys: set[str]) -> frozenset[str]:
@@ -187,20 +192,18 @@ def _is_text(node: yaml.Node | None) -> bool:
 
 def _value_of(node: yaml.Node) -> Any:
     if isinstance(node, yaml.ScalarNode) and node.tag.endswith((":int", ":float", ":bool", ":timestamp")):
-        return next(iter(_readings(node.value)), None)
+        return _reading(node.value)
     return None
 
 
 @cache
-def _readings(spelling: str) -> list[Any]:
-    """What YAML makes of it, then JSON and Python, which reads an INI inventory's values."""
-    found = []
+def _reading(spelling: str) -> Any:
+    """What YAML makes of it, or else JSON or Python, which reads an INI inventory's values."""
     for read in (lambda text: yaml.load(text, yaml.CSafeLoader), lambda text: int(text, 0), float):
         with suppress(ValueError, yaml.YAMLError):
             if (value := _unquoted(read(spelling))) is not None:
-                found.append(value)
-                break
-    return found
+                return value
+    return None
 
 
 def _pair_in(node: Any, key: Any) -> tuple[yaml.Node, yaml.Node] | None:
