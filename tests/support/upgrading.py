@@ -27,6 +27,7 @@ from tests.support.modules import ok
 ADMIN_REASON = "fan 3 rattles"
 GATE = "/tmp/may-end"  # Inside a worker's pod
 UNTIL_RELEASED = f"until [ -e {GATE} ]; do sleep 1; done"
+MARIADB = 'mariadb -nN -u"$MARIADB_USER" -p"$MARIADB_PASSWORD" "$MARIADB_DATABASE"'  # In the bundled database's pod
 UNTIL_REQUEUED = '[ -n "$SLURM_RESTART_COUNT" ] || sleep 3600'
 
 
@@ -158,6 +159,12 @@ class Site:
         text = self.slurm("scontrol", "show", "config") + self.slurm("scontrol", "show", "nodes")
         return set(re.findall(r"(?:SLURM_VERSION += |\bVersion=)(\S+)", text))
 
+    def job_columns(self):
+        """Of the job table in the bundled database."""
+        query = "SHOW COLUMNS FROM hpc_job_table;"
+        rows = self.sandbox.in_pod(self.namespace, "hpc-mariadb-0", "sh", "-c", MARIADB, stdin=query)
+        return {row.split()[0] for row in rows.splitlines()}
+
     def release(self, node):
         self.sandbox.in_pod(self.namespace, self.workers()[node]["metadata"]["name"], "touch", GATE, container="slurmd")
 
@@ -246,6 +253,7 @@ class Journey:
         seen["rehearsal"] = ok(site.run(check=True))
         self.rehearsal_writes = site.sandbox.audit.writes(mark)
         if self.stream:
+            self.job_columns = site.job_columns()
             self.stream.start()
         process = site.start()
         try:

@@ -10,7 +10,7 @@ from tests.e2e.conftest import fresh_sandbox
 from tests.support.clusters import SANDBOX_SLINKY
 from tests.support.modules import ids, ok
 from tests.support.sunkcluster import CONTROL, CPU
-from tests.support.upgrading import ADMIN_REASON, Journey, Site, Stream, backup_to, finding, steps
+from tests.support.upgrading import ADMIN_REASON, UNTIL_RELEASED, Journey, Site, Stream, backup_to, finding, steps
 
 SUNK_CHARTS = "http://charts.sandbox.test/sunk"
 COMMON = {"name": "hpc", "namespace": "hpc", "allow": ["node-capacity", "cgroup-v1"], "timeout": 400}
@@ -76,8 +76,7 @@ def test_slurm_goes_up_a_real_release_where_the_tags_have_two(journey, platform)
         {"one-way", "old-nodes-closed"} if platform == "slinky" else set()
     )
     if platform == "slinky":
-        log = journey.site.sandbox.run("kubectl", "logs", "-n", "hpc", "hpc-accounting-0", "-c", "slurmdbd")
-        assert "Conversion done: success!" in log.stdout
+        assert "segment_size" in journey.site.job_columns() - journey.job_columns
 
 
 def test_every_job_completes_once_unless_the_policy_requeues_it(journey):
@@ -136,6 +135,33 @@ def test_a_bad_image_costs_the_canary_for_a_moment(journey, platform):
     assert ids(site.run("cluster", check=True)) == ["operation-unfinished"]
     ok(site.run(upgrade={"backup": False, "verify": False}))
     assert site.leftovers() == []
+
+
+@pytest.mark.soak
+def test_no_job_meets_two_releases_where_the_operator_rolls(tmp_path):
+    with fresh_sandbox() as sandbox:
+        site = site_of("sunk", sandbox, tmp_path)
+        ok(site.run("cluster"))
+        first, drained, held = sorted(site.workers())
+        site.slurm("scontrol", "update", f"NodeName={drained}", "State=DRAIN", f"Reason={ADMIN_REASON}")
+        kept_out = site.submit("true", "--nice=1000", f"--nodelist={drained}")
+        running = site.submit(UNTIL_RELEASED, "--no-requeue", f"--nodelist={held}")
+        site.await_runs(running, "RUNNING")
+        site.description["images"] = dict.fromkeys(("accounting", "controller", "worker"), "sandbox.local/slurm:26.05")
+        process = site.start()
+        try:
+            site.await_during("the new slurmctld", lambda: site.slurm_runs(rootfs.UNSTABLE), process)
+            site.await_release(first, rootfs.UNSTABLE)
+            wide = site.submit("srun true", "--no-requeue", "--nice=100", "--nodes=2")
+            site.await_runs(site.submit("srun true"), "COMPLETED")
+            assert site.runs(wide) == ["PENDING"]
+            site.release(held)
+            ok(site.result(process))
+        finally:
+            site.kill(process)
+        site.await_runs(running, "COMPLETED")
+        site.await_runs(wide, "COMPLETED")
+        assert (site.runs(kept_out), site.drains(), site.leftovers()) == (["PENDING"], {drained: ADMIN_REASON}, [])
 
 
 @pytest.mark.soak

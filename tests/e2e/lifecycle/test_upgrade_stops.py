@@ -10,7 +10,7 @@ from sandbox.image import rootfs
 from tests.support.clusters import SANDBOX_SLINKY, inventory
 from tests.support.killing import kill_at_line
 from tests.support.modules import ids, ok
-from tests.support.upgrading import ADMIN_REASON, UNTIL_RELEASED, Site, finding
+from tests.support.upgrading import ADMIN_REASON, MARIADB, UNTIL_RELEASED, Site, finding
 
 OLD_WORKERS = {"worker": "sandbox.local/slurm:24.11"}
 
@@ -109,8 +109,7 @@ def test_a_slurmdbd_that_never_started_is_taken_back(site):
 @contextmanager
 def slow_conversion(site):
     """A starting slurmdbd reads this table before it opens its port, and a running one never does."""
-    client = 'mariadb -nN -u"$MARIADB_USER" -p"$MARIADB_PASSWORD" "$MARIADB_DATABASE"'
-    command = site.sandbox.command("kubectl", "exec", "-in", "hpc", "hpc-mariadb-0", "--", "sh", "-c", client)
+    command = site.sandbox.command("kubectl", "exec", "-in", "hpc", "hpc-mariadb-0", "--", "sh", "-c", MARIADB)
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen(command, env=site.sandbox.state.environment(), **streams) as process:
         process.stdin.write("LOCK TABLES convert_version_table WRITE; SELECT 'locked';\n")
