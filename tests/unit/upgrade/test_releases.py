@@ -82,7 +82,7 @@ def described(platform="slinky", image="slurmd:24.11", **more):
 
 def mixed(description, before=None, installed=None):
     found = rolls.mixed_partitions(MagicMock(description=description, installed=installed), before)
-    return [(each.severity, *each.consents[:1]) for each in found]
+    return [(each.severity, *each.consents[:1]) for each in found if each.id == "mixed-releases"]
 
 
 @pytest.mark.parametrize(("platform", "default"), [("slinky", "26.05"), ("sunk", "v25.11.8")])
@@ -92,6 +92,15 @@ def test_a_partition_of_two_releases_is_refused_unless_it_runs_so_already(platfo
     assert mixed(both) == mixed(both, same, True) == mixed(both, apart, True) == [("blocker", "mixed-releases:all")]
     assert mixed(both, both, True) == mixed(both, None, True) == [("warning",)]
     assert mixed(same) == mixed(apart) == []
+
+
+@pytest.mark.parametrize(
+    ("more", "warned"),
+    [({}, True), ({"login": {"enabled": False}}, False), ({"images": {"login": "login:24.11"}}, False)],
+)
+def test_a_login_pod_that_is_newer_than_a_group_is_named(more, warned):
+    found = rolls.mixed_partitions(MagicMock(description=described(**more)), None)
+    assert ["group old." in each.reason for each in found if each.id == "login-newer"] == [True] * warned
 
 
 @pytest.mark.parametrize(("wanted", "found"), [("25.11.8", ["version-change"]), ("25.05.9", [])])

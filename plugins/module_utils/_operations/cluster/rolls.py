@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..._clients.slurm import SlurmError
 from ..._model.description.cluster import Description
-from ..._model.findings import Finding, as_warning, hazard, note
+from ..._model.findings import Finding, as_warning, hazard, note, warning
 from ..._model.plan import Change, Impact
 from ..._model.slurm import listed
 from ..._model.upgrade.releases import incompatible
@@ -47,6 +47,7 @@ def review_roll(seen: Survey, changes: Sequence[Change]) -> Iterator[Finding]:
 
 def mixed_partitions(seen: Survey, before: Description | None) -> Iterator[Finding]:
     """Partitions whose groups cannot share a job. One that runs so already is only warned of, as it is no change."""
+    yield from _newer_login(seen.description)
     if not (mixed := _mixed(seen.description)):
         return
     known = _mixed(before) if before else mixed if seen.installed else {}
@@ -60,16 +61,36 @@ def mixed_partitions(seen: Survey, before: Description | None) -> Iterator[Findi
         yield as_warning(finding) if known.get(name) == releases else finding
 
 
+def _newer_login(description: Description) -> Iterator[Finding]:
+    releases = _worker_releases(description) if description.login.enabled else {}
+    login = _release(description, description.images.login) if releases else None
+    if login and (older := [name for name, each in releases.items() if each < login and incompatible(each, login)]):
+        reason = f"Under salloc, the login pods' srun of Slurm {login} cannot reach the older {listed(older, 'group')}."
+        fix = "Use sbatch or a plain srun there, or give those groups that release."
+        yield warning("login-newer", "slipway_nodes", reason, fix)
+
+
 def _mixed(description: Description) -> dict[str, list[str]]:
     """The releases of each such partition, oldest first."""
-    if not any(group.image for group in description.workers):
-        return {}
-    plain = type(description.images)(slurm_version=description.images.slurm_version)
-    default = registry.configuration(replace(description, images=plain, nodes=(), partitions=(), overrides={})).releases
-    images = {group.name: group.image or description.images.worker for group in description.workers if group.count}
-    releases = {name: slurm_release(image) if image else max(default, default=None) for name, image in images.items()}
+    releases = _worker_releases(description)
     found = {
-        each.name: sorted(set(filter(None, map(releases.get, each.nodes or releases))))
+        each.name: sorted({releases[name] for name in each.nodes or releases if name in releases})
         for each in partitions(description)
     }
     return {name: each for name, each in found.items() if each and incompatible(each[0], each[-1])}
+
+
+def _worker_releases(description: Description) -> dict[str, str]:
+    """By group, where it is known. Empty if all have the platform's own image."""
+    images = {group.name: group.image or description.images.worker for group in description.workers if group.count}
+    by_image = {image: _release(description, image) for image in set(images.values())} if any(images.values()) else {}
+    return {name: release for name, image in images.items() if (release := by_image.get(image))}
+
+
+def _release(description: Description, image: str | None) -> str | None:
+    """Of the image, or with none of the platform's own images."""
+    if image:
+        return slurm_release(image)
+    plain = type(description.images)(slurm_version=description.images.slurm_version)
+    bare = replace(description, images=plain, nodes=(), partitions=(), overrides={})
+    return max(registry.configuration(bare).releases, default=None)
