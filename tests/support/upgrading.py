@@ -186,7 +186,7 @@ class Site:
     def leftovers(self):
         names = [*self.objects("secrets"), *self.objects("configmaps"), *self.objects("leases")]
         names += re.findall(r"ReservationName=(\S+)", self.slurm("scontrol", "show", "reservations"))
-        ours = ("-slipway-journal", "-slipway-drains", "slipway-hpc", "slipway_roll")
+        ours = ("-slipway-journal", "-slipway-drains", "slipway-hpc", "slipway_roll", "slipway_restart")
         return [name for name in names if name.endswith(ours)]
 
 

@@ -14,7 +14,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import 
 from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll import Group, Member, next_moves
 from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Origin, Reach
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import planning, roll, run, watch
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import pause, planning, roll, run, watch
 
 from tests.support.clusters import SLINKY, checked
 
@@ -63,6 +63,16 @@ def test_a_rollback_does_not_wait_for_a_job_without_end(monkeypatch):
     seen.platform.own_reasons = "operator: "
     with pytest.raises(Failure, match=r"roll-stalled.*held by job 1"):
         roll.Roller(seen, MagicMock(origin=Origin()), MagicMock(), deadline=1000).run(Reach.MEND)
+
+
+@pytest.mark.parametrize(("ages", "seconds"), [("", 0), ("1:00:03\n10:02\n0:45\n", 0), ("6-00:00:01\n0:03\n0:08\n", 7)])
+def test_a_restart_waits_only_for_jobs_that_have_just_started(monkeypatch, ages, seconds):
+    slurm, slept = MagicMock(), []
+    slurm.read.side_effect = lambda parse, command, *_: parse(ages if command == "squeue" else "")
+    monkeypatch.setattr(pause, "time", MagicMock(sleep=lambda each: slept.append((each, slurm.run.call_count))))
+    pause.Pause(slurm).begin()
+    assert slept == [(seconds, 1)]
+    assert {"create", "Nodes=ALL", "Duration=5"} <= set(slurm.run.call_args.args)
 
 
 @pytest.fixture

@@ -15,15 +15,15 @@ from ..._model.hostlist import hosts
 
 NAME = "slipway_roll"
 # MAINT also keeps out the jobs of other reservations. IGNORE_JOBS leaves running jobs alone.
-_SETTINGS = ("Users=root", "StartTime=now", "Duration=infinite", "Flags=MAINT,IGNORE_JOBS")
-_NODES = re.compile(rf"^ReservationName={NAME} .*? Nodes=(\S*)", re.MULTILINE)
+SETTINGS = ("Users=root", "StartTime=now", "Flags=MAINT,IGNORE_JOBS")
 
 
-def reserved(slurm: Slurm) -> frozenset[str] | None:
+def reserved(slurm: Slurm, name: str = NAME) -> frozenset[str] | None:
     """Its nodes, or None if it does not exist."""
 
     def parse(text: str) -> frozenset[str] | None:
-        return hosts(found[1].replace("(null)", "")) if (found := _NODES.search(text)) else None
+        found = re.search(rf"^ReservationName={name} .*? Nodes=(\S*)", text, re.MULTILINE)
+        return hosts(found[1].replace("(null)", "")) if found else None
 
     return slurm.read(parse, "scontrol", "--oneliner", "show", "reservations")
 
@@ -35,7 +35,7 @@ def reserve(slurm: Slurm, nodes: Set[str], before: Set[str] | None) -> None:
             slurm.run("scontrol", "delete", f"ReservationName={NAME}")
     elif nodes != before:
         if before is None:
-            _with_nodes(slurm, nodes, "create", "reservation", *_SETTINGS)
+            _with_nodes(slurm, nodes, "create", "reservation", "Duration=infinite", *SETTINGS)
         # An update marks the nodes at once, and only that keeps their records. After a create it takes up to 5 s.
         _with_nodes(slurm, nodes, "update")
 

@@ -27,11 +27,14 @@ from ..cluster.tools import Tools
 from ..cluster.usable import await_usable
 from ..verify.run import verify_cluster
 from . import gates, staging
+from .pause import Pause
 from .planning import OPERATION, UpgradePlan, plan_upgrade
 from .roll import Roller
 
 # Failures that show the new pods to be at fault. Any other, such as a lost connection, is no reason to go back.
 _UNHEALTHY = ("image-unavailable", "pod-failing", "rollout-failed", "wait-timeout", "roll-stalled", "slurm-unusable")
+# The stages in which slurmctld may restart.
+_RESTARTING = ("operator", "chart", "control-plane", Tier.CONTROLLER)
 
 
 @dataclass
@@ -72,9 +75,11 @@ def carry_out(planned: UpgradePlan, journal: Journal, deadline: float, result: U
     if not planned.earlier and not journal.done(staging.ORIGIN):
         roller.guard.forget_stale_drains()
     result.requeued = roller.requeued
+    pause = Pause(planned.survey.slurm)
     try:
-        _Run(planned, journal, roller, deadline, result).run()
+        _Run(planned, journal, roller, pause, deadline, result).run()
     finally:
+        pause.end()
         result.findings += roller.guard.findings(OPERATION)
 
 
@@ -83,6 +88,7 @@ class _Run:
     planned: UpgradePlan
     journal: Journal
     roller: Roller
+    pause: Pause
     deadline: float
     result: Upgraded
 
@@ -123,6 +129,10 @@ class _Run:
     def _stage(self, name: str, work: Callable[[], None]) -> None:
         def noted() -> None:
             self._did(name, ())
+            if name in _RESTARTING:
+                self.pause.begin()
+            else:
+                self.pause.end()
             work()
 
         self.journal.step(name, noted)
