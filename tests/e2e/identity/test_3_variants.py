@@ -128,5 +128,5 @@ def test_a_user_whose_gid_is_of_a_nested_group_gets_a_home(own):
     own.modify(f"cn=slurm-users,ou=groups,{base}", f"add: member\nmember: cn=biology,ou=groups,{base}")
     own.modify(f"cn=dave,ou=people,{base}", f"replace: gidNumber\ngidNumber: {GROUPS['biology']}")
     cluster = Cluster(own, "hpc", sssd(own, "7.6.1", "ad"), "/mnt/home")
-    ok(cluster.run())
-    assert cluster.says("dave", "pwd") == "/mnt/home/dave"
+    assert found(ok(cluster.run()), "warning")["membership-unsteady"].endswith(": dave.")
+    assert "dave" in cluster.as_root("ls /mnt/home").split()

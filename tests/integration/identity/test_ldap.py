@@ -173,7 +173,9 @@ def test_the_wrong_schema_is_named_as_the_reason_why_nobody_can_log_in(ask, held
 
 def test_nested_and_primary_groups_count_but_nsscache_cannot_follow_a_dn(ask):
     nested = {"base": NESTED, "schema": "rfc2307bis"}
-    assert ok(ask(nested, login_groups=["outer"]))["admitted"] == ["below", "inner", "primary"]
+    result = ok(ask(nested, login_groups=["outer"]))
+    assert result["admitted"] == ["below", "inner", "primary"]
+    assert reasons(result, "membership-unsteady").endswith(": below.")
     result = ok(ask(nested, login_groups=["outer"], resolver="nsscache"))
     assert result["admitted"] == ["primary"]
     assert "middle" in reasons(result, "members-as-dns")

@@ -63,6 +63,7 @@ def review(directory: Directory, login_groups: Sequence[str], other_groups: Sequ
         *_reserved(directory, admitted),
         *_named_groups(directory, login_groups, other_groups),
         *_nobody(directory, login_groups, admitted),
+        *_unsteady(directory, login_groups, admitted),
         *_keys(directory),
     ]
 
@@ -157,6 +158,13 @@ def _nobody(directory: Directory, login_groups: Sequence[str], admitted: Collect
         reason = f"The directory answers, but none of its {len(directory.users)} Unix users could log in."
         fix = "Check the base, the schema, the login groups, and what this reader is allowed to see."
         yield hazard("nobody-can-log-in", PATH, reason, fix)
+
+
+def _unsteady(directory: Directory, login_groups: Sequence[str], admitted: set[str]) -> Iterator[Finding]:
+    if any(group.unsteady for group in filter(None, map(directory.group, login_groups))):
+        names = sorted(admitted - {user.name for user in directory.always_admitted(login_groups)})
+        what = "SSSD lets these in only at times, as just their gidNumber puts them in a group nested in a login group"
+        yield from _found("membership-unsteady", what, map(shown, names), "List them as members of either group.")
 
 
 def _keys(directory: Directory) -> Iterator[Finding]:

@@ -80,7 +80,7 @@ def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Se
     )
     named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
     flaws += [flaw for name, each in named for flaw in membership.flaws(name, each)]
-    return Directory.of(found, (Group(name, reading.gid(each), membership.of(each)) for name, each in named), flaws)
+    return Directory.of(found, (membership.group(name, each) for name, each in named), flaws)
 
 
 def _unread_keys(ldap: Ldap, active: Sequence[tuple[Entry, User]]) -> Iterator[Flaw]:
@@ -173,10 +173,14 @@ class _Membership:
     by_gid: Mapping[int | None, Sequence[str]]
     """The users who count as members of a nested group because it is their gidNumber, as they do for SSSD."""
 
-    def of(self, group: Entry) -> tuple[str, ...]:
+    def group(self, name: str, group: Entry) -> Group:
+        gid = self.reading.gid(group)
         if self.reading.ldap.schema == "rfc2307":
-            return tuple(sorted(name for name in group.all("memberUid") if not _FIRST_RDN.match(name)))
+            return Group(
+                name, gid, tuple(sorted(each for each in group.all("memberUid") if not _FIRST_RDN.match(each)))
+            )
         names: set[str] = set()
+        by_gid: set[str] = set()
         pending, seen = group.all("member"), set()
         while pending:
             dn = pending.pop()
@@ -185,8 +189,8 @@ class _Membership:
             elif key in self.groups and key not in seen:
                 seen.add(key)
                 pending += self.groups[key].all("member")
-                names.update(self.by_gid.get(self.reading.gid(self.groups[key]), ()))
-        return tuple(sorted(names))
+                by_gid.update(self.by_gid.get(self.reading.gid(self.groups[key]), ()))
+        return Group(name, gid, tuple(sorted(names | by_gid)), unsteady=tuple(sorted(by_gid - names)))
 
     def _misread(self, dn: str) -> bool:
         """nsscache looks no member up: it takes the first value in the DN for the user's name."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -46,6 +46,8 @@ class Group:
     gid: int | None
     members: tuple[str, ...] = ()
     title: str = ""
+    unsteady: tuple[str, ...] = ()
+    """Members only through the gidNumber of a nested group. SSSD counts them or not, by what it has cached."""
 
 
 class Fault(StrEnum):
@@ -117,6 +119,11 @@ class Directory:
         if not login_groups:
             return [user for user in self.users if user.active]
         return self.members(*(name for name in login_groups if (group := self.group(name)) and group.gid is not None))
+
+    def always_admitted(self, login_groups: Collection[str]) -> list[User]:
+        """As `admitted`, without those who are only unsteady members."""
+        groups = (replace(each, members=tuple(set(each.members) - set(each.unsteady))) for each in self.groups)
+        return replace(self, groups=tuple(groups)).admitted(login_groups)
 
 
 def unix_id(value: object) -> int | None:

@@ -21,7 +21,7 @@ _DEFAULT_REFRESH = 60
 def prove(survey: Survey, listed: Directory | None) -> list[Finding]:
     """With the directory `listed`, one of its users must resolve. Without, a login group must, and a member of it."""
     description, access = survey.description, survey.desired.access
-    if listed and not listed.admitted(access.login_groups):
+    if listed and not listed.always_admitted(access.login_groups):
         return []
     if not listed and not access.login_groups:
         return [_unproven("No login group is named, so there is no name to look up")]
@@ -66,7 +66,7 @@ def _lack(pod: PodUsers, login_groups: tuple[str, ...], listed: Directory | None
 
 def _unlike(pod: PodUsers, login_groups: tuple[str, ...], listed: Directory) -> str | None:
     # The highest UID is the least likely to belong to an account that the image has too.
-    user = max(listed.admitted(login_groups), key=lambda each: each.uid)
+    user = max(listed.always_admitted(login_groups), key=lambda each: each.uid)
     if not (found := pod.users({user.name})):
         return f"does not know the user {shown(user.name)}"
     if (found[0].uid, found[0].gid) != (user.uid, user.gid):
