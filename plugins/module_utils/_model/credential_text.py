@@ -12,24 +12,38 @@ MASK = "********"
 # Each has one group, the credential. WORD stands for the characters that it may have.
 _FORMS = (
     # A URL's login. A port or an image's tag has a colon too, and a digest an @.
-    r"://[^/\s:@]{0,256}:(?![0-9]{1,5}/)(WORD{1,512})@(?!sha256:)",
-    r"\bhttps?://([\w.%-]{16,512})@",
-    r"(?<!&)[?&](?:amp;)?(?:password|passwd|pwd|(?:\w{1,12}[_-])?(?:token|secret)|api_?key|sig|signature)=((?:(?!&)WORD)+)",
-    r"(?:host|loc|addr)[ \t]*=[ \t]*[^/\s:@]{1,256}:(?!//)(WORD{1,512})@(?!sha256:)",
+    r"://[^/\s:@,\[]{0,256}:(?![0-9]{1,5}[/?#\\\"']|\$\w+/)(WORD{1,512})@(?!sha256:)",
+    # A token in the place of the user. A user's name is made of words.
+    r"\bhttps?://(?!(?-i:[A-Z]?[a-z]{2,}+[._-]?)+[0-9]{0,4}@)([\w.%-]{16,512})@",
+    r"(?<![&\s])[?&](?:amp;)?(?!page_|next_)(?:password|passwd|pwd|u=[^&\s]{1,64}&p|(?:api|access)[_-]?key|sig"
+    r"|(?:[\w-]{1,16}[_-])?(?:token|secret|signature))=((?:(?!&)WORD)+)",
+    r"(?:host|loc|addr)[ \t]*=[ \t]*[\"']?(?!mailto:)[\w.%+-]{1,256}:(?!//)(WORD{1,512})@(?!sha256:)",
     # The keys of slurm.conf, slurmdbd.conf and acct_gather.conf, then of sssd.conf and jobcomp/kafka's file.
-    r"(?:storagepass|jobcomppass|influxdbpass|ipmipassword)[ \t]*=[ \t]*(QUOTED|WORD+)",
+    r"(?:storagepass|jobcomppass|influxdbpass|ipmipassword)[ \t]*=[ \t]*NO_SOCKET(QUOTED|WORD+)",
     r"(?:ldap_default_authtok|(?:sasl|ssl\.key|ssl\.keystore)\.password)[ \t]*=[ \t]*(QUOTED|WORD+)",
     # Slurm's keys in a text of YAML, such as an Application's values. After a dot they are a finding's path.
-    r"(?<![.\w])(?:(?:accounting)?storagepass|jobcomppass)[\"']?:[ \t]*(QUOTED|WORD+)",
+    r"(?<![.\w])(?:(?:accounting)?storagepass|jobcomppass)[\"']?:[ \t]*+NO_SOCKET(QUOTED|WORD+)",
     r"(?:params|parameters)=(?:\S{0,512},)?(?:password|token|secret)=((?:(?!,)WORD)+)",
     r"PRIVATE KEY-----\s*([^-\s][^-]{15,16384})-----END",
+    r"authorization:[ \t]*(?:bearer|basic|token)[ \t]+((?=[\w.~+/-]{0,64}[0-9=])[\w.~+/=-]{16,})",
+    r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})",
+    # Tokens of Hugging Face, GitHub, GitLab, NVIDIA and Slack.
+    r"\b((?-i:(?:hf|gh[opsu])_[A-Za-z0-9]{34,}|(?:github_pat_|glpat-|nvapi-|xox[bp]-)(?=[\w-]{0,64}[A-Z])[\w-]{20,}))",
 )
-_MAY_HOLD = re.compile(r"[=@]|KEY-|[Pp]ass|PASS")
-_VARIABLE = re.compile(r"""["']?\$([{(].*|[A-Za-z_]\w*["']?)""", re.DOTALL)
-_SLURM_KEY = re.compile(r"jobcomp|influxdb|storagepass", re.IGNORECASE)
+# AccountingStoragePass is also how Slurm is told of a second MUNGE daemon.
+_NO_SOCKET = r"(?![\"']?/\S{0,256}munge)"
+_MAY_HOLD = re.compile(r"[=@]|KEY-|[Pp]ass|PASS|(?:tion|TION):|slack\.com|hf_|gh[opsu]_|_pat_|glpat-|nvapi-|xox[bp]-")
+# What a shell, a template, a format string, sed or a reader puts a value in the place of.
+_FILLED_IN = r"\$(?:[A-Za-z_]\w*+|[0-9@*])|\{\w*\}|%s|<[\w-]+>|(?:\$[{(]|`|\{\{|\.\*).*"
+_PLACEHOLDER = re.compile(rf"""[\\"']*(?:(?:(?:{_FILLED_IN})[-:./]?)+(?:[\\"');].*)?|["'](?:\+.*|[);,]*))""", re.DOTALL)
+_SLURM_LINE = re.compile(r"[ \t]*(jobcomp|(accounting)?storagepass|profileinfluxdb|energyipmi)", re.IGNORECASE)
 _TELLING_KEY = re.compile(r"(pass|password|authtok|host|loc|addr|params|parameters)$", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"(password|passwd|token|authtok|api_?key|(access|secret)_key)$", re.IGNORECASE)
-_NO_SECRET = re.compile(r"true|false|yes|no|/.*", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(?!checksum/|vault\.hashicorp\.com/).*(password|passwd|token|authtok|api[_-]?key|(access|secret)_key|client_secret)",
+    re.IGNORECASE,
+)
+# Switches, and references to where the credential is kept.
+_NO_SECRET = re.compile(r"true|false|yes|no|on|off|0|1|(/|file:|vault:).*", re.IGNORECASE)
 
 
 class Found(NamedTuple):
@@ -43,18 +57,18 @@ class Found(NamedTuple):
 @cache
 def _pattern(escaped: bool) -> re.Pattern[str]:
     word, quoted = (r'(?:\\.|[^\s"<\\])', r'\\"[^"\n]*\\"') if escaped else (r"\S", r'"[^"\n]*"')
-    return re.compile("|".join(_FORMS).replace("WORD", word).replace("QUOTED", quoted), re.IGNORECASE)
+    forms = "|".join(_FORMS).replace("WORD", word).replace("QUOTED", quoted).replace("NO_SOCKET", _NO_SOCKET)
+    return re.compile(forms, re.IGNORECASE)
 
 
 def _spans(text: str, escaped: bool = False) -> Iterator[tuple[int, int]]:
-    """A variable is no credential. Slurm has no variables, so in its keys a password may start with $."""
+    """A placeholder is no credential. Slurm's files have no variables, so there a password may start with $."""
     if not _MAY_HOLD.search(text):
         return
     for match in _pattern(escaped).finditer(text):
         start, end = match.span(match.lastindex or 0)
-        line = text[text.rfind("\n", 0, start) + 1 : start]
-        is_variable = _VARIABLE.fullmatch(text, start, end) and not _SLURM_KEY.match(line)
-        if not is_variable and not text.startswith("{{", start):
+        is_literal = not text.startswith("#!") and _SLURM_LINE.match(text, text.rfind("\n", 0, start) + 1)
+        if not text.startswith("{{", start) and (is_literal or not _PLACEHOLDER.fullmatch(text, start, end)):
             yield start, end
 
 
@@ -93,7 +107,7 @@ def found_in(tree: Any, path: str, key: str = "") -> Iterator[Found]:
             held = tree.get("kind") == "Secret" and name in ("data", "stringData") and isinstance(child, Mapping)
             if held:
                 yield from (Found(f"{path}.{name}.{entry}", str(value), True) for entry, value in child.items())
-            else:
+            elif name != "encryptedData":  # A SealedSecret's.
                 yield from found_in(child, f"{path}.{name}", _key_of(tree, name))
     elif isinstance(tree, list | tuple):
         for index, child in enumerate(tree):
@@ -114,4 +128,9 @@ def _is_text(value: Any) -> bool:
 
 
 def _is_guessed(key: str, text: str) -> bool:
-    return bool(_SECRET_NAME.search(key)) and not _NO_SECRET.fullmatch(text) and not _VARIABLE.fullmatch(text)
+    """An argument such as --token=VALUE has the name in its text."""
+    if text.startswith("--") and not key:
+        key, _, text = text.partition("=")
+    return bool(text and _SECRET_NAME.fullmatch(key)) and not (
+        _NO_SECRET.fullmatch(text) or _PLACEHOLDER.fullmatch(text)
+    )

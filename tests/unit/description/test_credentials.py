@@ -90,11 +90,80 @@ def test_anywhere_else(cluster, change):
         "curl https://example.org:8443/users/@me; git clone ssh://git@example.org:22/a",
         "true;pwd=`pwd` &&sig=TERM",
         "JobCompPassScript=/etc/slurm/pass.sh StoragePassScript=/bin/a",
+        'answer=$(curl "https://example.org?token=$TOKEN"); curl "https://example.org?token=$1";',
+        'curl "https://example.org?token=`cat /run/token`" "https://bot:$A$B@example.org"',
+        'get(f"https://example.org?token={token}"); get("https://example.org?token=" + token)',
+        "printf 'https://bot:%s@example.org' \"$A\"  # As in https://user:<password>@example.org",
+        'MAIL_ADDR=${MAIL_ADDR:-ops@example.org} HOST="${1:-root@head}" addr=mailto:ops@example.org',
+        'INFLUXDB_URL="https://slurm:$PASSWORD@example.org"',
+        'curl "http://$HOST:$PORT/to/$USER@example.org" http://example.org:8086?to=a@b http://[::1]:8080/a@b',
+        """echo '{"url":"http://example.org:3000","to":"a@b"}' '{"url":"http://example.org","to":"a@b"}'""",
+        "git clone https://example-research-labs@example.org/a https://ExampleResearchLabs@example.org/a",
+        """grep -q '^StoragePass=' a || sed -i "s/^StoragePass=.*/StoragePass=$A/" a; echo "JobCompPass=$A">>a""",
+        "cat > a <<END\nStoragePass=$PASSWORD\nEND",
+        'curl -H "Authorization: Bearer $TOKEN" "https://example.org?page_token=2"; hf_transfer; sleep 1 &pwd=a',
     ],
 )
 def test_what_only_resembles_one_passes_and_is_shown(text):
-    assert refusals({**SLINKY, "scripts": {"prolog": {"10-a.sh": f"#!/bin/sh\n{text}\n"}}}) == []
-    assert masked_text(text) == text
+    script = f"#!/bin/sh\n{text}\n"
+    assert refusals({**SLINKY, "scripts": {"prolog": {"10-a.sh": script}}}) == []
+    assert masked_text(script) == script
+
+
+@pytest.mark.parametrize(
+    ("line", "credential"),
+    [
+        ("export HF_TOKEN={}", "hf_" + "Vx" * 17),
+        ("echo {} | docker login", "nvapi-" + "Vx7_" * 16),
+        ('curl -H "Authorization: Bearer {}" example.org', "Vx7" * 8),
+        ("curl https://hooks.slack.com/services/T0/B0/{}", "Vx7" * 8),
+        ("git clone https://{}@example.org/a", "Vx7" * 8),
+        ("curl http://example.org:8086/write?db=a&u=slurm&p={}", SECRET),
+        ("curl https://example.org?api-key={}&a=b", SECRET),
+        ("curl https://example.org?a=b&X-Amz-Signature={}", SECRET),
+        ("curl https://$USER:{}@example.org", f"${SECRET}"),
+    ],
+)
+def test_the_usual_tokens_of_a_script_are_refused_and_masked(line, credential):
+    script = f"#!/bin/sh\n{line}\n"
+    found = refusals({**SLINKY, "scripts": {"epilog": {"10-a.sh": script.format(credential)}}})
+    assert [id for id, _ in found] == ["secret-in-values"]
+    assert masked_text(script.format(credential)) == script.format("********")
+
+
+@pytest.mark.parametrize("key", ["AccountingStoragePass", "ProfileInfluxDBPass", "EnergyIPMIPassword", "  StoragePass"])
+def test_in_slurms_files_a_password_may_look_like_a_variable(key):
+    assert masked_text(f"A=b\n{key}=$ecret\n") == f"A=b\n{key}=********\n"
+
+
+def test_the_socket_of_a_second_munge_is_no_password():
+    assert refusals({**sunk(SEVEN), "slurm_conf": {"AccountingStoragePass": "/run/munge/global.socket"}}) == []
+
+
+def slurmctld(**container):
+    return {"controller": {"slurmctld": container}}
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        slurmctld(env=[{"name": "HF_HUB_DISABLE_IMPLICIT_TOKEN", "value": "1"}]),
+        slurmctld(env=[{"name": "DB_PASSWORD", "value": "vault:secret/data/db#password"}]),
+        slurmctld(args=["--token", "--token=$(TOKEN)", "--password=/run/password"]),
+        {"controller": {"metadata": {"annotations": {"vault.hashicorp.com/agent-inject-secret-password": "kv/db"}}}},
+        {"extraObjects": [{"kind": "ExternalSecret", "spec": {"template": {"data": {"password": "{{ .password }}"}}}}]},
+        {"extraObjects": [{"kind": "SealedSecret", "spec": {"encryptedData": {"password": "AgBy3i4OJSWK"}}}]},
+    ],
+)
+def test_switches_and_references_to_a_credential_pass(overrides):
+    assert refusals({**SLINKY, "overrides": overrides}) == []
+
+
+@pytest.mark.parametrize(
+    "container", [{"args": [f"--token={SECRET}"]}, {"env": [{"name": "OIDC_CLIENT_SECRET", "value": SECRET}]}]
+)
+def test_in_a_container(container):
+    assert_refused({**SLINKY, "overrides": slurmctld(**container)})
 
 
 def test_an_adopted_cluster_may_keep_by_name_what_only_looks_like_one():
