@@ -21,6 +21,7 @@ _ALLOW = (
     "unencrypted-backup",
     "restore-upgrades",
     "database-unverified",
+    "database-snapshot-isolation",
     "cleartext-scim",
 )
 _WHOLE = ("platform", "name", "namespace", "release", "outside_coreweave", "partitions", "scheduler")

@@ -125,10 +125,14 @@ def test_the_probe_also_speaks_to_mariadb(sandbox, first_run):
     sandbox.run("kubectl", "wait", "--for=condition=Ready", "--timeout=300s", "pod/maria", "-n", NAMESPACE)
     host = sandbox.kubectl("get", "pod", "maria", "-n", NAMESPACE)["status"]["podIP"]
 
-    def alone(**more):
-        described = {**DESCRIBED, "name": "second", "database": {**DATABASE, "host": host, "port": 3306, **more}}
+    def alone(allow=("database-snapshot-isolation",), **more):
+        allow = [*DESCRIBED["allow"], "database-unverified", *allow]
+        database = {**DATABASE, "host": host, "port": 3306, "ca": None, **more}
+        described = {**DESCRIBED, "name": "second", "database": database, "allow": allow}
         return run_inside(sandbox, "cluster", description=described, part="database")
 
+    assert ids(alone(ca=CA)) == ["database-untrusted"]
+    assert ids(alone(allow=())) == ["database-snapshot-isolation"]
     assert ids(alone(password="not-what-it-has")) == ["database-login-refused"]
     assert "lacks SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP in theirs" in alone(name="theirs")["msg"]
     assert "innodb_lock_wait_timeout=900 (it is 50)" in str(ok(alone())["findings"])

@@ -57,7 +57,9 @@ def test_only_members_with_a_key_log_in(cluster):
 
 
 def test_the_step_to_8_is_refused(cluster):
-    ids, _ = cluster.refuses(version=EIGHT, identity={}, login={})
+    ids, _ = cluster.refuses(
+        version=EIGHT, identity={}, login={}, allow=[*SANDBOX_SUNK["allow"], "database-unverified"]
+    )
     assert "major-version-change" in ids
 
 
