@@ -29,6 +29,7 @@ _BY_KIND = {
     "paths": "none /lib /lib,/usr/lib lib /lib,usr",
     "licenses": "matlab:4 a:1,b:2 solo a:x a:1:2",
     "tres": "gres/gpu gres/gpu,license/a gres/gpu:h100 cpu,mem fs/disk gpu gres disk",
+    "weights": "CPU=1.0,Mem=0.25G cpu=1 Node=.5,Mem=1GB, CPU=1,GRES/gpu=2 GPU=2 CPU CPU=one CPU=2x fs/disk=1e-3",
     "count": "4 4 4 1K many 4x",
     "age": "1 12month 12months 30days 720hours 6M 2d 1year 2weeks never -1 1.5months",
     "sharing": "NO YES YES:2 force:4 FORCE EXCLUSIVE OFF true",
@@ -92,8 +93,6 @@ _BY_KEY = {
     " SlurmdOffSpec SlurmdSpecOverride",
     "TLSType": "tls/none none tls/openssl",
     "TopologyPlugin": "topology/default topology/none topology/flat topology/mesh",
-    "TRESBillingWeights": "CPU=1.0,Mem=0.25G",
-    "TRESWeights": "CPU=1",
     "PriorityWeightTRES": "CPU=1000",
     "SuspendExcNodes": "n0",
 }
@@ -108,7 +107,7 @@ _TOGETHER = (
     "SlurmSchedLogLevel SlurmSchedLogFile",
     "SelectType SelectTypeParameters",
 )
-_GONE = "CgroupReleaseAgentDir SallocDefaultCommand AccountingStoreJobComment AccountingStorageLoc TaskAffinity"
+_GONE = "CgroupReleaseAgentDir SallocDefaultCommand AccountingStoreJobComment AccountingStorageLoc TaskAffinity Include"
 _FILES = {
     Place.SLURM: ("slurm.conf", "", ["slurmctld", "slurmd"]),
     Place.PARTITION: ("slurm.conf", "PartitionName=p Nodes=n0", ["slurmctld"]),

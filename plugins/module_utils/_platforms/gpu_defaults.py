@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from .._model.findings import Finding, note, warning
 from .._model.slurm_conf.syntax import Configuration, Place
+from .._model.slurm_conf.values import is_yes
 
 
 def confines(configuration: Configuration) -> bool:
-    return configuration.values(Place.CGROUP).get("constraindevices", "").lower() in ("yes", "true", "up", "1")
+    return is_yes(configuration.values(Place.CGROUP).get("constraindevices", ""))
 
 
 def now_confined(perhaps_already: bool = False) -> Finding:

@@ -52,6 +52,7 @@ def test_each_bad_key_has_its_own_finding():
         ({"ConstrainCores": "yes"}, "misplaced-slurm-key", "slipway_cgroup_conf"),
         ({"AccountingStoreJobComment": "yes"}, "removed-slurm-key", "AccountingStoreFlags=job_comment"),
         ({"PreemptType": "preempt/qos", "PreemptMode": "OFF"}, "conflicting-slurm-keys", "REQUEUE"),
+        ({"Include": "/etc/slurm/more.conf"}, "unknown-slurm-key", "Remove it"),
         ({"MailDomain": "a.example KillWait=3"}, "invalid-slurm-value", "double quotes"),
     ],
 )
@@ -89,6 +90,33 @@ def test_usual_settings_pass(base):
 )
 def test_overrides_are_checked(base, overrides, path):
     assert only(base, overrides=overrides).path == f"slipway_overrides.{path}"
+
+
+@pytest.mark.parametrize("base", [SLINKY, SUNK_7, SUNK_8])
+@pytest.mark.parametrize("weights", ["CPUSpecList=0", "CPU=1,GPU=2", "CPU", "Mem=1x"])
+def test_weights_that_slurmctld_cannot_read_are_refused(base, weights):
+    node, partition = {"name": "cpu", "count": 1}, {"name": "all"}
+    assert only(base, nodes=[{**node, "conf": {"TRESWeights": weights}}]).id == "invalid-slurm-value"
+    assert "GRES/gpu" in only(base, partitions=[{**partition, "conf": {"TRESBillingWeights": weights}}]).fix
+
+
+@pytest.mark.parametrize("base", [SLINKY, SUNK_7, SUNK_8])
+def test_a_weighted_resource_must_be_tracked(base):
+    def billing(weights):
+        return [{"name": "all", "conf": {"TRESBillingWeights": weights}}]
+
+    base = {**base, "nodes": [{"name": "gpu", "count": 1, "gpus": 8}]}
+    base |= {"database": {"backend": "mariadb"}} if base["platform"] == "slinky" else {}
+    assert refusals({**base, "partitions": billing("CPU=1.0,Mem=0.25G,GRES/gpu=2.0,gres/gpumem=1G")}) == []
+    typed = {**base, "partitions": billing("GRES/gpu:h100=4")}
+    finding = only(typed, slurm_conf={"AccountingStorageTRES": "gres/gpu"})
+    assert (finding.id, finding.path) == ("conflicting-slurm-keys", "slipway_partitions[0].conf.TRESBillingWeights")
+    assert refusals({**typed, "slurm_conf": {"AccountingStorageTRES": "gres/gpu,gres/gpu:H100"}}) == []
+
+
+def test_gpus_cannot_be_weighted_without_accounting():
+    nodes = [{"name": "gpu", "count": 1, "gpus": 8, "conf": {"TRESWeights": "GRES/gpu=2"}}]
+    assert only(SLINKY, nodes=nodes).id == "conflicting-slurm-keys"
 
 
 def test_an_included_file_is_read():

@@ -20,7 +20,7 @@ _SECTIONS = {
     Place.PARTITION: "the conf of a partition",
     Place.NODE: "the conf of a node group",
 }
-_BESIDE = {Place.SLURM: Place.CGROUP, Place.PARTITION: Place.SLURM}
+_BESIDE = {Place.SLURM: Place.CGROUP, Place.PARTITION: Place.SLURM, Place.NODE: Place.SLURM}
 """The place whose keys the rules of another read too."""
 
 
@@ -114,10 +114,11 @@ def _combinations(configuration: Configuration, faulty: Collection[Setting]) -> 
     whole = configuration.complete and all(each.key != INCLUDE for each in configuration.settings)
     for place, rules in RULES.items():
         beside = configuration.final(_BESIDE[place]) if place in _BESIDE else {}
+        newest = _readers(configuration, place)[-1]
         for line in _lines(configuration, place):
             line = {**beside, **line}
             values = {key: each.value for key, each in line.items()}
-            for rule in (each for each in rules if each.since <= _readers(configuration, place)[-1]):
+            for rule in (each for each in rules if each.since <= newest):
                 keys = rule.keys.lower().split()
                 involved = [line[key] for key in keys if key in line]
                 given = next((each for each in involved if each.path), None)

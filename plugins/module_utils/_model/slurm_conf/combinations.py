@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..hostlist import HostLists
 from .syntax import Place
-from .values import number, words
+from .values import is_yes, number, words
 
 DEFAULTS = {
     "firstjobid": "1",
@@ -77,6 +77,22 @@ def _miscounted(count: str, file: str, files: str, name: str) -> bool:
     except ValueError:
         return False
     return bool(count and devices) and name not in ("mps", "shard") and count != str(devices)
+
+
+def _weighs_untracked(weights: str, tres: str, storage: str) -> bool:
+    """With accounting and no AccountingStorageTRES of ours, the platform may have its own."""
+    tracked = {*_BUILT_IN_TRES, *words(tres)}
+    tracked |= {"gres/gpumem", "gres/gpuutil"} if "gres/gpu" in tracked else set()
+    return bool(tres or not _is_on(storage)) and any(each.partition("=")[0] not in tracked for each in words(weights))
+
+
+def _weights(key: str) -> Rule:
+    return Rule(
+        f"{key} AccountingStorageTRES AccountingStorageType",
+        _weighs_untracked,
+        f"{key} names a resource that AccountingStorageTRES lacks.",
+        "Add it there, which needs accounting. Slurm also takes one that its database has from earlier settings.",
+    )
 
 
 _NEEDS_DATABASE = "Remove it, or set slipway_database.backend."
@@ -230,7 +246,7 @@ _SLURM = (
     Rule(
         "JobAcctGatherParams TaskPlugin ConstrainRAMSpace ConstrainSwapSpace",
         lambda given, plugins, *limits: (
-            "overmemorykill" in words(given) and "cgroup" in plugins and {"yes", "true", "up", "1"}.intersection(limits)
+            "overmemorykill" in words(given) and "cgroup" in plugins and any(map(is_yes, limits))
         ),
         "Both OverMemoryKill and cgroup.conf would enforce memory limits.",
         "Remove OverMemoryKill.",
@@ -267,4 +283,10 @@ _GRES = (
         "Keep one of the two.",
     ),
 )
-RULES = {Place.SLURM: _SLURM, Place.PARTITION: _PARTITION, Place.SLURMDBD: (_NO_ADDRESSES,), Place.GRES: _GRES}
+RULES = {
+    Place.SLURM: _SLURM,
+    Place.PARTITION: (*_PARTITION, _weights("TRESBillingWeights")),
+    Place.NODE: (_weights("TRESWeights"),),
+    Place.SLURMDBD: (_NO_ADDRESSES,),
+    Place.GRES: _GRES,
+}

@@ -78,7 +78,7 @@ _KEYS = {
     Place.NODE: {
         "text": """
             BcastAddr CpuBind CPUSpecList Feature Features Gres GresConf>25.11 HRES>26.11 MaxDrainedTres>26.11
-            NodeAddr NodeHostname Parameters>25.11 Port Reason Topology>25.05 TRESWeights""",
+            NodeAddr NodeHostname Parameters>25.11 Port Reason Topology>25.05""",
         "uint16": """
             Boards CoreSpecCount CoresPerSocket CPUs Procs RestrictedCoresPerGPU Sockets SocketsPerBoard
             ThreadsPerCore""",
@@ -86,11 +86,12 @@ _KEYS = {
         "uint64": "MemSpecLimit RealMemory",
         "seconds": "SuspendTime>26.05",
         "node state": "State",
+        "weights": "TRESWeights",
     },
     Place.PARTITION: {
         "text": """
             AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DenyAccounts DenyQos Nodes OverTimeLimit
-            QOS Topology>25.05 TRESBillingWeights""",
+            QOS Topology>25.05""",
         "uint16": "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout",
         "uint32": "GraceTime MaxCPUsPerNode MaxCPUsPerSocket MaxNodes MinNodes",
         "uint64": "DefCPUPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode",
@@ -99,6 +100,7 @@ _KEYS = {
         "seconds": "SuspendTime",
         "sharing": "OverSubscribe Shared",
         "partition state": "State",
+        "weights": "TRESBillingWeights",
         "partition resources": "SelectTypeParameters",
         "word": "Exclusive>26.05",
         "unchecked words": "PreemptMode",

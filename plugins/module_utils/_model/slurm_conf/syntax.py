@@ -30,7 +30,8 @@ LINES = {
     "poweraction": Place.POWER_ACTION,
 }
 """Keys of slurm.conf that take the rest of their line."""
-INCLUDE = "Include"
+INCLUDE = "Include FILE"
+"""The key that stands for such a line. `Include=FILE` is none, and Slurm stops at it."""
 
 _ONE_KEY_A_LINE = (Place.SLURM, Place.SLURMDBD, Place.CGROUP)
 _PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)

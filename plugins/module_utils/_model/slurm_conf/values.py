@@ -74,7 +74,8 @@ _SEVERAL = """acctgatherenergytype acctgatherinterconnecttype authalttypes burst
 
 _NO_LIMIT = "(?i:unlimited|infinite)"
 _RLIMIT = "(RLIMIT_)?(AS|CORE|CPU|DATA|FSIZE|MEMLOCK|NOFILE|NPROC|RSS|STACK)"
-_TRES = r"(?i:cpu|mem|energy|node|billing|pages|vmem|(bb|fs|gres|ic|license)/[^,]+)"
+_TRES = r"(?i:cpu|mem|energy|node|billing|pages|vmem|(bb|fs|gres|ic|license)/[^,=]+)"
+_WEIGHT = rf"{_TRES}=[-+]?[0-9.]+([eE][-+]?[0-9]+)?(?i:[kmgtp][a-z]*)?"
 _FORMS = {
     "boolean": ("(?i:yes|no|true|false|up|down|1|0)", "yes or no"),
     "float": (rf"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|{_NO_LIMIT}", "a number, with no unit or % sign"),
@@ -89,6 +90,7 @@ _FORMS = {
     "paths": ("(?i:none)|/[^,]*(,/[^,]*)*", "absolute paths with commas between them, or none"),
     "licenses": (r"([^:,;|]*(:[0-9]*)?([,;]|$))+", "licences as NAME:COUNT, with commas between them"),
     "tres": (f"{_TRES}(,{_TRES})*", "resources such as gres/gpu or license/NAME, with commas between them"),
+    "weights": (f"{_WEIGHT}(,{_WEIGHT})*,?", "weights such as CPU=1.0,Mem=0.25G,GRES/gpu=2.0"),
     "count": ("[0-9]+(?i:[kmgtp](i?b)?)?", "a whole number, which may end in K, M, G, T or P"),
     "sharing": ("(?i:no|exclusive|(yes|force)(:.*)?)", "NO, EXCLUSIVE, YES, YES:COUNT, FORCE or FORCE:COUNT"),
     "partition state": ("(?i:up|down|drain|inactive).*", "UP, DOWN, DRAIN or INACTIVE"),
@@ -148,6 +150,10 @@ def number(value: str, bits: int = 32) -> int | None:
 def words(value: str) -> list[str]:
     """Those of a list, in lower case."""
     return [word for word in value.lower().split(",") if word]
+
+
+def is_yes(value: str) -> bool:
+    return value.lower() in ("yes", "true", "up", "1")
 
 
 def nearest(word: str, known: Iterable[Name]) -> str | None:
