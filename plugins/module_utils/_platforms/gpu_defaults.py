@@ -37,13 +37,15 @@ def review(before: Configuration, after: Configuration) -> Iterator[Finding]:
 def unconfined(configuration: Configuration) -> Iterator[Finding]:
     """For a cluster with GPUs, unless it says outright that jobs are not to be confined."""
     cgroup = configuration.values(Place.CGROUP)
+    # Where the platform's own values are not certain, a key that is not given is taken to confine.
+    devices, plugins = ("", "") if configuration.exact else ("yes", "task/cgroup")
     needs = {
-        "ConstrainDevices in cgroup.conf": confines(configuration),
+        "ConstrainDevices in cgroup.conf": is_yes(cgroup.get("constraindevices", devices)),
         "a CgroupPlugin": cgroup.get("cgroupplugin") != "disabled",
-        "task/cgroup in TaskPlugin": "cgroup" in configuration.values(Place.SLURM).get("taskplugin", ""),
+        "task/cgroup in TaskPlugin": "cgroup" in configuration.values(Place.SLURM).get("taskplugin", plugins),
     }
     declined = "constraindevices" in cgroup and not confines(configuration)
-    if not declined and (lacking := [need for need, met in needs.items() if not met]):
+    if configuration.has_gpus and not declined and (lacking := [need for need, met in needs.items() if not met]):
         reason = f"A job can open GPUs that Slurm gave to another, as the cluster lacks {' and '.join(lacking)}."
         fix = (
             "Remove what takes the default away, in the settings, slipway_overrides or slipway_adopted. If this is"

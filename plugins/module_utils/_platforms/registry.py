@@ -15,6 +15,7 @@ from .._model.findings import Finding, blocker, blockers
 from .._model.schema.containers import section_of
 from .._model.slurm_conf.check import by_setting
 from .._model.slurm_conf.syntax import Configuration
+from . import gpu_defaults
 from .interface import Platform
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
@@ -44,8 +45,10 @@ def check(description: Description, unreadable: Collection[Finding] = ()) -> lis
     if platform := PLATFORMS.get(description.platform):
         refused = list(_refused(description, (*EVERYWHERE, *platform.honours(description))))
         found = [*refused, *outside([*found, *platform.check(description)], refused)]
-        slurm_keys = _slurm_findings(description, [*unreadable, *found])
-        found += (each for name, each in slurm_keys if name not in description.adopted.slurm_keys)
+        refused = [each for each in blockers([*unreadable, *found]) if not each.consents]
+        final = _checkable(description, refused)
+        found += (each for name, each in _slurm_findings(final, refused) if name not in description.adopted.slurm_keys)
+        found += gpu_defaults.unconfined(final)
     else:
         nearest = get_close_matches(description.platform.lower(), PLATFORMS, n=1, cutoff=0)[0]
         fix = f"Write one of: {', '.join(PLATFORMS)}. The nearest is '{nearest}'."
@@ -61,16 +64,21 @@ def configuration(description: Description) -> Configuration:
 
 def refused_slurm_keys(description: Description) -> list[str]:
     """The blockers about Slurm's settings, as `slipway_adopted.slurm_keys` names them."""
-    found = _slurm_findings(description, blockers(PLATFORMS[description.platform].check(description)))
+    refused = [each for each in blockers(PLATFORMS[description.platform].check(description)) if not each.consents]
+    found = _slurm_findings(_checkable(description, refused), refused)
     return sorted({name for name, finding in found if blockers([finding])})
 
 
-def _slurm_findings(description: Description, others: Collection[Finding]) -> list[tuple[str, Finding]]:
-    """Misshapen overrides give no values to check, and a key that another rule refuses needs no second finding."""
-    refused = [each for each in blockers(others) if not each.consents]
+def _checkable(description: Description, refused: Collection[Finding]) -> Configuration:
+    """Empty where misshapen overrides give no values to check."""
     if any(each.path.startswith(("slipway_overrides", "slipway_adopted", "slipway_version")) for each in refused):
-        return []
-    found = by_setting(configuration(description))
+        return Configuration()
+    return configuration(description)
+
+
+def _slurm_findings(final: Configuration, refused: Collection[Finding]) -> list[tuple[str, Finding]]:
+    """A key that another rule refuses needs no second finding."""
+    found = by_setting(final)
     named = ((f"{each.id}:{setting.key or setting.source[-1]}", each) for setting, each in found)
     return [(name, each) for name, each in dict.fromkeys(named) if outside([each], refused)]
 

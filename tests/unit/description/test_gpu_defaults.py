@@ -120,3 +120,14 @@ def test_an_inventory_of_adopts_first_format_gives_what_it_gave():
 def test_which_resources_may_be_gpus():
     assert may_have_gpus({"limits": {"sunk.coreweave.com/accelerator": "8"}})
     assert not may_have_gpus({"limits": {"cpu": "2", "rdma/ib": "1", "nvidia.com/gpu": 0}})
+
+
+@pytest.mark.parametrize("version", [SEVEN, EIGHT])
+def test_sunk_warns_too_when_a_setting_takes_confinement_away(version):
+    def warned(gpus, **conf):
+        variables = {**sunk(version), "nodes": [{"name": "a", "count": 1, "gpus": gpus}], "slurm_conf": conf}
+        return "gpus-not-confined" in {each.id for each in checked(variables)[1]}
+
+    assert warned(8, TaskPlugin="task/affinity", TaskPluginParam="Cores")
+    assert not warned(0, TaskPlugin="task/affinity", TaskPluginParam="Cores")
+    assert not warned(8)

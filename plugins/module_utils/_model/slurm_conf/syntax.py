@@ -71,6 +71,7 @@ class Configuration:
     own_keys: frozenset[str] = frozenset()
     fixed: Mapping[tuple[Place, str], str] = field(default_factory=dict)
     slurmdbd_folders: Sequence[str] | None = None
+    has_gpus: bool = False
 
     def final(self, place: Place) -> dict[str, Setting]:
         """By lower-case key. The last of a repeated key wins."""

@@ -49,6 +49,7 @@ def configuration(description: Description, values: Object) -> Configuration:
         complete=since_8,
         exact=False,
         own_keys=_OWN_KEYS,
+        has_gpus=any(group.gpus for group in description.workers),
     )
 
 

@@ -12,7 +12,7 @@ from ..._model.tree import dig, merge
 from ..._model.version import slurm_release
 from ..conf_sources import Sources, supplied
 from ..read_back import entries
-from . import names
+from . import gpus, names
 from .normal_form import as_rendered
 
 _FIXED = {
@@ -56,6 +56,7 @@ def configuration(description: Description, values: Object) -> Configuration:
         _releases(description, [dig(values, "accounting", "slurmdbd", "image")]),
         fixed={(each.place, each.key.lower()): each.value for each in fixed},
         slurmdbd_folders=["/tmp", "/var/tmp", *(str(dig(each, "mountPath")) for each in mounts)],
+        has_gpus=gpus.present(description),
     )
 
 

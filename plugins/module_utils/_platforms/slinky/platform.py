@@ -19,7 +19,7 @@ from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platfo
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .configuration import configuration
 from .holdings import database_site, holdings
-from .values import enabled, values
+from .values import enabled, unstamped, values
 
 
 class Slinky(Platform):
@@ -57,7 +57,7 @@ class Slinky(Platform):
         )
 
     def final_values(self, description: Description) -> Object:
-        return values(description)
+        return unstamped(description)
 
     def configuration(self, description: Description, values: Object) -> Configuration:
         return configuration(description, values)

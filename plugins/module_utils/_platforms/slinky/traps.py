@@ -12,12 +12,11 @@ from ..._model.objects import Object
 from ..._model.quantity import amount
 from ..._model.schema.core import kind_of, unknown_key
 from ..._model.tree import dig, leaves
-from .. import gpu_defaults, sssd
+from .. import sssd
 from ..overrides import ROOT, trap
-from . import credentials, gpus, operator, slurm_conf
+from . import credentials, operator, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
-from .configuration import configuration
-from .values import enabled, overridden, unstamped
+from .values import enabled, overridden
 
 _FIXED = {
     ("fullnameOverride",): "slipway_name",
@@ -41,8 +40,6 @@ def check(description: Description) -> Iterator[Finding]:
     yield from misshapen
     yield from _leaves(description.overrides)
     yield from _set_but_left_out(description)
-    if not misshapen and gpus.present(description):
-        yield from gpu_defaults.unconfined(configuration(description, unstamped(description)))
     if description.operator.overrides:
         yield from operator.overridden(description).check()
     if description.overrides and not misshapen:
