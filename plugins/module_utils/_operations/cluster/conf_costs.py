@@ -71,13 +71,19 @@ def review_restored(then: Description, now: Description) -> Iterator[Finding]:
         yield purge.finding(None, "they are in the backup")
 
 
+def installed_configuration(seen: Survey) -> Configuration | None:
+    """From the values that are applied, read as the installed version lays them out."""
+    description, platform = seen.description, seen.platform
+    if not seen.installed or not (values := platform.applied_values(description, seen.live)):
+        return None
+    return platform.configuration(replace(description, version=seen.installed.version or description.version), values)
+
+
 def _applied(seen: Survey) -> Configuration | None:
     """What the cluster was last given, also where only its claims are left. None for a new cluster."""
-    description, platform = seen.description, seen.platform
-    if seen.installed and (values := platform.applied_values(description, seen.live)):
-        return platform.configuration(
-            replace(description, version=seen.installed.version or description.version), values
-        )
+    description = seen.description
+    if installed := installed_configuration(seen):
+        return installed
     before = record.last_applied(description, seen.live)
     if not before or before.platform != description.platform:
         return registry.configuration(description) if seen.installed else None
