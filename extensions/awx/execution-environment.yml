@@ -13,13 +13,13 @@ dependencies:
     package_pip: ansible-runner==2.4.3
   galaxy:
     collections:
-      - {name: collection/slipway-slurm-0.1.0.tar.gz, type: file}
+      - {name: collection/slipway-slurm-0.2.0.tar.gz, type: file}
   system:
     - gzip [platform:rpm]
     - tar [platform:rpm]
 additional_build_files:
   # What `ansible-galaxy collection build` makes.
-  - {src: slipway-slurm-0.1.0.tar.gz, dest: collection}
+  - {src: slipway-slurm-0.2.0.tar.gz, dest: collection}
 additional_build_steps:
   append_final:
     - ARG HELM_VERSION=3.19.0

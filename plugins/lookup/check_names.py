@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: check_names
 short_description: Fail if the name of a slipway_* variable is misspelt
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - For a task that reads no description, or that a misspelt name would skip. The error has the nearest known name.
 options:
