@@ -23,7 +23,7 @@ VALUES = {
     "loginsets": {"slinky": {"rootSshAuthorizedKeys": f"{PUBLIC_KEY}\n{SECOND_KEY}\n"}},
     "partitions": {"all": {"enabled": True}},
 }
-ALLOW = ["node-capacity", "cgroup-v1", "database-unverified"]
+ALLOW = ["node-capacity", "cgroup-v1", "database-unverified", "database-snapshot-isolation"]
 
 
 @dataclass
