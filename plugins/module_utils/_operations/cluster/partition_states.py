@@ -17,6 +17,7 @@ from ..._model.plan import Action, Change, Impact, Plan
 from ..._model.slurm import listed
 from ..._model.slurm_conf.syntax import Configuration, Place
 from ..._platforms import registry
+from .conf_costs import installed_configuration
 from .survey import Survey
 
 _UP = "up"
@@ -24,7 +25,7 @@ _UP = "up"
 
 def plan_described_states(seen: Survey) -> Plan:
     """Sets each state that differs from the one last applied. Run it before the values go out, so a rerun finds it."""
-    applied, wanted = _applied(seen), registry.configuration(seen.description)
+    applied, wanted = installed_configuration(seen), registry.configuration(seen.description)
     if not applied or not (moved := _moved(seen, applied, wanted)):
         return Plan()
     try:
@@ -51,7 +52,7 @@ def plan_described_states(seen: Survey) -> Plan:
 
 def review_reopening(seen: Survey, changes: Sequence[Change], applies_values: bool = True) -> Iterator[Finding]:
     """Hazards for partitions that these changes would leave in another state than the admin means."""
-    if not changes or not (applied := _applied(seen)):
+    if not changes or not (applied := installed_configuration(seen)):
         return
     wanted = registry.configuration(seen.description) if applies_values else applied
     if _keeps_states(wanted):
@@ -76,11 +77,6 @@ def _unsettable(seen: Survey, moved: Mapping[str, object]) -> Iterator[Finding]:
     except SlurmError as error:
         reason = f"The state of the {listed(list(moved), 'partition')} cannot be set, as {error.why}."
         yield hazard("slurm-silent", "slipway_partitions", reason, "Bring slurmctld back first, with the old state.")
-
-
-def _applied(seen: Survey) -> Configuration | None:
-    values = seen.platform.applied_values(seen.description, seen.live) if seen.installed else None
-    return seen.platform.configuration(seen.description, values) if values else None
 
 
 def _keeps_states(configuration: Configuration) -> bool:
