@@ -12,7 +12,7 @@ MASK = "********"
 # Each has one group, the credential. WORD stands for the characters that it may have.
 _FORMS = (
     # A URL's login. A port or an image's tag has a colon too, and a digest an @.
-    r"://[^/\s:@,\[]{0,256}:(?![0-9]{1,5}[/?#\\\"']|\$\w+/)(WORD{1,512})@(?!sha256:)",
+    r"://(?:(?!\",)[^/\s:@\[]){0,256}:(?![0-9]{1,5}[/?#\\\"']|\$\w+/)(WORD{1,512})@(?!sha256:)",
     # A token in the place of the user. A user's name is made of words.
     r"\bhttps?://(?!(?-i:[A-Z]?[a-z]{2,}+[._-]?)+[0-9]{0,4}@)([\w.%-]{16,512})@",
     r"(?<![&\s])[?&](?:amp;)?(?!page_|next_)(?:password|passwd|pwd|u=[^&\s]{1,64}&p|(?:api|access)[_-]?key|sig"
@@ -36,6 +36,7 @@ _MAY_HOLD = re.compile(r"[=@]|KEY-|[Pp]ass|PASS|(?:tion|TION):|slack\.com|hf_|gh
 # What a shell, a template, a format string, sed or a reader puts a value in the place of.
 _FILLED_IN = r"\$(?:[A-Za-z_]\w*+|[0-9@*])|\{\w*\}|%s|<[\w-]+>|(?:\$[{(]|`|\{\{|\.\*).*"
 _PLACEHOLDER = re.compile(rf"""[\\"']*(?:(?:(?:{_FILLED_IN})[-:./]?)+(?:[\\"');].*)?|["'](?:\+.*|[);,]*))""", re.DOTALL)
+_TEMPLATE = re.compile(r"\{\{.{0,256}\}\}")
 _SLURM_LINE = re.compile(r"[ \t]*(jobcomp|(accounting)?storagepass|profileinfluxdb|energyipmi)", re.IGNORECASE)
 _TELLING_KEY = re.compile(r"(pass|password|authtok|host|loc|addr|params|parameters)$", re.IGNORECASE)
 _SECRET_NAME = re.compile(
@@ -68,7 +69,7 @@ def _spans(text: str, escaped: bool = False) -> Iterator[tuple[int, int]]:
     for match in _pattern(escaped).finditer(text):
         start, end = match.span(match.lastindex or 0)
         is_literal = not text.startswith("#!") and _SLURM_LINE.match(text, text.rfind("\n", 0, start) + 1)
-        if not text.startswith("{{", start) and (is_literal or not _PLACEHOLDER.fullmatch(text, start, end)):
+        if not _TEMPLATE.match(text, start) and (is_literal or not _PLACEHOLDER.fullmatch(text, start, end)):
             yield start, end
 
 

@@ -46,6 +46,7 @@ def assert_refused(variables):
         {"JobCompPass": SECRET},
         {"jobcomppass": f"${SECRET}"},
         {"AccountingStoragePass": SECRET},
+        {"JobCompPass": "{{" + SECRET},
         {"JobCompLoc": LOGIN_URL},
         {"JobCompLoc": f"https://elastic:a/b@{SECRET}@search.example.org"},
         {"JobCompLoc": f"https://search.example.org/_doc?pretty=1&api_key={SECRET}"},
@@ -121,6 +122,7 @@ def test_what_only_resembles_one_passes_and_is_shown(text):
         ("curl http://example.org:8086/write?db=a&u=slurm&p={}", SECRET),
         ("curl https://example.org?api-key={}&a=b", SECRET),
         ("curl https://example.org?a=b&X-Amz-Signature={}", SECRET),
+        ("curl ldaps://cn=reader,dc=example:{}@example.org", SECRET),
         ("curl https://$USER:{}@example.org", f"${SECRET}"),
     ],
 )
