@@ -79,6 +79,7 @@ def test_usual_settings_pass(base):
         (SLINKY, {"partitions": {"all": {"configMap": {"MaxTim": "3"}}}}, "partitions.all.configMap.MaxTim"),
         (SLINKY, {"configFiles": {"cgroup.conf": "# mine\r\nConstrainCore=yes\r\n"}}, "configFiles.cgroup.conf"),
         (SLINKY, {"configFiles": {"gres.conf": "Name=gpu File=/dev/nvidia[0-7] Count=4"}}, "configFiles.gres.conf"),
+        (SLINKY, {"configFiles": {"cgroup.conf": "Include = more.conf"}}, "configFiles.cgroup.conf"),
         (SLINKY, {"configFiles": {"gres.conf": "Type=h100 Name=gpu"}}, "configFiles.gres.conf"),
         (SUNK_7, {"compute": {"partitions": {"all": "Nodes=ALL MaxTim=3"}}}, "compute.partitions.all"),
         (SUNK_7, {"accounting": {"config": {"PurgeJobAfter": "1year"}}}, "accounting.config.PurgeJobAfter"),

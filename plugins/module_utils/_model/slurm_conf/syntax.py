@@ -84,7 +84,7 @@ class Configuration:
 def parse(text: str, like: Setting) -> Iterator[Setting]:
     """The settings in a text, each with the place and origin of `like`."""
     for number, line in _lines(text):
-        if found := re.match(r"include\s+(\S+)", line, re.IGNORECASE):
+        if found := re.match(r"include\s+([^\s=]\S*)", line, re.IGNORECASE):
             yield replace(like, key=INCLUDE, value=found[1])
             continue
         current, at = replace(like, line=f"line {number}") if like.place is Place.GRES else like, 0
