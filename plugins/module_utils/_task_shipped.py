@@ -41,9 +41,9 @@ class _QuietModule(AnsibleModule):  # type: ignore[misc]
 
 def run_shipped(task: Task) -> None:
     module = _QuietModule(argument_spec=dict(task.argument_spec), supports_check_mode=True, **task.rules)
-    end_when(_output_is_closed)
-    with tempfile.TemporaryDirectory(prefix="slipway-") as root:
+    with (folder := tempfile.TemporaryDirectory(prefix="slipway-")) as root:
         _unload(module.cargo, module.arguments, root)
+        end_when(_output_is_closed, folder.cleanup)  # The controller's files may hold passwords.
         result = execute(task, module.arguments, check_mode=module.check_mode, diff=module._diff, show=module.log)
     module.no_log_values.clear()  # The result is scrubbed already, in the same way as on the other route.
     module.exit_json(invocation={}, **json.loads(json.dumps(result).replace(root, "")))

@@ -13,13 +13,16 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def end_when(abandoned: Callable[[], bool]) -> None:
-    """Watch in the background, and kill this process and its descendants when `abandoned` becomes true."""
+def end_when(abandoned: Callable[[], bool], clean_up: Callable[[], object] = lambda: None) -> None:
+    """Watch in the background. When `abandoned` becomes true, clean up, and kill this process and its descendants."""
 
     def watch() -> None:
         while not abandoned():
             time.sleep(0.05)
-        kill_with_descendants()
+        try:
+            clean_up()
+        finally:
+            kill_with_descendants()
 
     threading.Thread(target=watch, daemon=True).start()
 

@@ -87,9 +87,14 @@ def test_the_worker_and_helm_end_with_the_playbook(tmp_path, registry, arguments
         assert survivors(started) == []
 
 
-def test_a_module_on_a_bastion_ends_when_its_session_closes(tmp_path, registry, arguments):
+def test_a_module_on_a_bastion_ends_when_its_session_closes_and_leaves_no_input_file(tmp_path, registry, arguments):
+    arguments["_controller_files"] = {"places": [], "files": {"/values.yml": "cGFzc3dvcmQ6IHgK"}}
     (tmp_path / "arguments.json").write_text(json.dumps({"ANSIBLE_MODULE_ARGS": arguments}))
     command = [sys.executable, "-m", "ansible_collections.slipway.slurm.plugins.modules.release", "arguments.json"]
-    with in_helm(registry, tmp_path, command, PYTHONPATH=str(CHECKOUT / ".collections")) as (module, started):
+    (temporary := tmp_path / "temporary").mkdir()
+    variables = {"PYTHONPATH": str(CHECKOUT / ".collections"), "TMPDIR": str(temporary)}
+    with in_helm(registry, tmp_path, command, **variables) as (module, started):
+        assert list(temporary.rglob("values.yml"))
         module.stdout.close()
         assert survivors([module.pid, *started]) == []
+    assert not list(temporary.rglob("values.yml"))
