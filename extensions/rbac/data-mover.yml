@@ -13,7 +13,3 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumes]
     verbs: [get, patch]
-  # A migration sets Retain on the volumes that it leaves behind.
-  - apiGroups: [""]
-    resources: [persistentvolumes]
-    verbs: [get, patch]

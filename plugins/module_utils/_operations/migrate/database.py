@@ -36,7 +36,8 @@ from .leg import Leg, LegPlan, Outcome, Passage
 
 _DOWNTIME = (
     "slurmdbd stops for the copy{size}, and with it sacct and sacctmgr. Jobs run and start meanwhile, and slurmctld"
-    " hands their records over afterwards. It restarts twice, so that it has no limit on them meanwhile."
+    " hands their records over afterwards. It restarts twice, so that it has no limit on them meanwhile. No job starts"
+    " during those restarts."
 )
 _WAY_BACK = (
     "The source is only read, and is kept. A failure before the switch leaves it serving. Afterwards, describe it"

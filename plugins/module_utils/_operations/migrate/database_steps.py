@@ -27,10 +27,13 @@ from ..cluster.database_probe import prove_database
 from ..cluster.describe import accept
 from ..cluster.journal import Journal
 from ..cluster.polling import until
+from ..cluster.retire import Retirement
+from ..cluster.roll_guard import guarding
 from ..cluster.stages import await_stage, plan_stages
 from ..cluster.survey import Survey
 from ..cluster.usable import await_usable
 from ..database import open_database, read_password
+from ..upgrade.pause import Pause
 from ..wait import wait_for
 from . import database_left as left
 from . import database_queue as queue
@@ -287,15 +290,21 @@ class Move:
         if self._may_have_switched:
             self._switch()
         side = self.passage.after if self._may_have_switched else self.passage.before
-        seen = self.passage.survey(queue.unlimited(side))
-        servers.apply_release(seen)
-        queue.await_limit(seen)
+        self._apply_limit(self.passage.survey(queue.unlimited(side)))
+
+    def _restore_limit(self, seen: Survey) -> None:
+        queue.await_delivery(seen)
+        self._apply_limit(seen)
 
     @staticmethod
-    def _restore_limit(seen: Survey) -> None:
-        queue.await_delivery(seen)
-        servers.apply_release(seen)
-        queue.await_limit(seen)
+    def _apply_limit(seen: Survey) -> None:
+        pause = Pause(seen.slurm)
+        try:
+            pause.begin()
+            servers.apply_release(seen)
+            queue.await_limit(seen)
+        finally:
+            pause.end()
 
     def _stop(self) -> None:
         holds.hold(self.passage.tools, self.passage.before, Daemon.ACCOUNTING)
@@ -350,6 +359,7 @@ class Move:
         holds.unshield(tools, description)
 
     def _await_slurm(self, seen: Survey) -> None:
-        for stage in servers.stages_of(seen):
-            await_stage(seen.tools, stage, seen.description.timeout)
+        with guarding(seen, True, Retirement(), OPERATION):
+            for stage in servers.stages_of(seen):
+                await_stage(seen.tools, stage, seen.description.timeout)
         await_usable(seen)
