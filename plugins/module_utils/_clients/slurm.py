@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from .._model.findings import Failure, blocker
@@ -98,6 +98,11 @@ class Slurm:
 
     def drain(self, nodes: Iterable[str], reason: str) -> None:
         self._each("update", nodes, "State=DRAIN", f"Reason={reason}", repeatable=True)
+
+    def drain_each(self, reasons: Mapping[str, str]) -> None:
+        """Each node with its own reason."""
+        for reason in set(reasons.values()):
+            self.drain((name for name in reasons if reasons[name] == reason), reason)
 
     def undrain(self, nodes: Iterable[str]) -> None:
         self._each("update", nodes, "State=UNDRAIN")

@@ -1,6 +1,7 @@
 """Which nodes are closed because of their Slurm release, and which partitions are refused."""
 
 import random
+from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
@@ -10,11 +11,12 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll 
     Group,
     Member,
     Moves,
+    next_moves,
     reserved_moves,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Image, Origin, Tier
+from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Image, Leg, Origin, Reach, Tier
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import rolls
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import releases, watch
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import releases, roll, run, watch
 
 from tests.support.clusters import SLINKY, checked
 
@@ -60,6 +62,45 @@ def test_only_idle_reserved_nodes_go_and_only_one_until_the_image_is_proven(seed
     replace = reserved_moves(groups, reserved, Moves(), proven_images=True).replace
     assert set(replace) <= free
     assert len(replace) == (min(len(free), 1) if not new else len(free) if new[0].ready else 0)
+
+
+@pytest.mark.parametrize(("healthy", "canary"), [(True, "b"), (False, "a")])
+def test_a_broken_node_is_the_canary_only_if_all_are_broken(healthy, canary):
+    groups = [Group("cpu", "new", 2, 2, [member("a", "old", ready=False), member("b", "old", ready=healthy)])]
+    assert next_moves(groups, new_images=True, proven_images=False, only_broken=False).drain == [canary]
+    assert reserved_moves(groups, {"a", "b"}, Moves(), proven_images=False).replace == [canary]
+
+
+MOVING = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:24.11", "slurmd:26.05", {"pin": 1}),))
+
+
+def halfway(monkeypatch, *members):
+    """A roller, with Kubernetes and Slurm replaced by mocks, and the look that it gets."""
+    groups = [Group("cpu", "slurmd:26.05", len(members), 1, members)]
+    pods = {each.name: {"metadata": {"name": each.name}} for each in members}
+    look = watch.Look(groups, pods, {each.name: each.node for each in members}, ())
+    monkeypatch.setattr(roll, "glance", lambda _: look)
+    seen = MagicMock(description=checked(SLINKY)[0])
+    seen.tools.kube.get.return_value, seen.platform.own_reasons = None, "operator: "
+    seen.slurm.read.side_effect = lambda parse, *_: parse("ReservationName=slipway_roll Users=root Nodes=old,stuck\n")
+    return roll.Roller(seen, MagicMock(origin=MOVING), MagicMock(), deadline=float("inf")), look
+
+
+@pytest.mark.parametrize(("works", "found"), [(True, "upgrade-halted"), (False, "rolled-back")])
+def test_the_workers_are_not_taken_back_from_a_release_on_which_nodes_work(monkeypatch, works, found):
+    roller, _ = halfway(monkeypatch, member("old", "24.11"), member("new", "26.05", outdated=False, ready=works))
+    monkeypatch.setattr(run._Run, "_apply_own", lambda *_: None)
+    monkeypatch.setattr(roller, "run", lambda _: None)
+    upgrade = run._Run(MagicMock(), MagicMock(), roller, MagicMock(), 0, run.Upgraded())
+    assert upgrade._retreat(Leg("workers", MOVING.images, {}, {"pin": 1}, Reach.ALL)).id == found
+
+
+def test_one_broken_pod_does_not_keep_the_closed_nodes_from_being_replaced(monkeypatch):
+    new = member("new", "26.05", outdated=False)
+    roller, look = halfway(monkeypatch, member("old", "24.11"), new, replace(new, name="stuck", ready=False))
+    monkeypatch.setattr(roller, "_check_pods", lambda _: pytest.fail("The broken pod ends the run."))
+    roller._advance(look, Reach.ALL)
+    assert roller.replaced == {"cpu": 1}
 
 
 def test_the_plan_counts_the_closed_nodes_and_those_held_past_the_deadline(monkeypatch):

@@ -113,7 +113,8 @@ def next_moves(groups: Sequence[Group], *, new_images: bool, proven_images: bool
         else:
             has_room = new_images and not trying[group.image]
         closed = not member.node or member.node.drained
-        if not has_room or (only_broken and member.works) or (closed and not member.idle):
+        unfit = member.works if only_broken else _poor_canary(groups, good, group, member)
+        if not has_room or unfit or (closed and not member.idle):
             continue
         (moves.replace if closed else moves.drain).append(member.name)
         out[group.name] += 1
@@ -130,10 +131,18 @@ def reserved_moves(groups: Sequence[Group], reserved: Collection[str], moves: Mo
     trying = {each.image for each in groups if each.arriving or any(one.name in replace for one in each.members)}
     free = [(group, each) for group in groups for each in group.outdated if each.name in reserved and each.idle]
     for group, member in sorted(free, key=lambda pair: _cost(pair[1])):
-        if member.name not in replace and (proven_images if group.image in good else group.image not in trying):
+        has_room = proven_images if group.image in good else group.image not in trying
+        if has_room and member.name not in replace and not _poor_canary(groups, good, group, member):
             replace.append(member.name)
             trying.add(group.image)
     return Moves([name for name in moves.drain if name not in replace], replace)
+
+
+def _poor_canary(groups: Sequence[Group], good: Collection[str], group: Group, member: Member) -> bool:
+    """A broken node would fail on any image, so it tries an unproven one only if no working node can."""
+    if member.works or group.image in good:
+        return False
+    return any(one.works for each in groups if each.image == group.image for one in each.outdated)
 
 
 def _cost(member: Member) -> tuple[float, bool, bool, str]:

@@ -1,5 +1,7 @@
 """The reasons for which this product drains a node. It resumes no node that has another."""
 
+from ..._model.upgrade import roll
+
 PREFIX = "slipway: "
 SCALE_IN = f"{PREFIX}scale-in"
 REFRESH = f"{PREFIX}new resources"
@@ -10,3 +12,6 @@ MIGRATE = f"{DRAIN}: migration"
 
 PASSING = (SCALE_IN, REFRESH, DESTROY)
 """Drains that have no purpose once the cluster is as described."""
+
+OF_RUNS = (*PASSING, MIGRATE, roll.REASON)
+"""How the drains start that a run lifts by itself."""

@@ -10,7 +10,6 @@ from ..._model.findings import Failure, Finding, blocker, note, warning
 from ..._model.hostlist import hosts
 from ..._model.plan import Plan
 from ..._model.slurm import Node, listed, running_on
-from ..._model.upgrade import roll
 from ..cluster import reasons
 from ..cluster.polling import until
 from ..cluster.survey import Survey
@@ -51,7 +50,7 @@ def plan_drain(seen: Survey, selection: Selection, why: str, wait: bool) -> Plan
     nodes = _selected(seen, selection)
     reason = f"{reasons.DRAIN}: {why}" if why else reasons.DRAIN
     # Another run or the operator would lift these drains while the admin works on the node.
-    passing = (*reasons.PASSING, reasons.MIGRATE, roll.REASON, seen.platform.own_reasons)
+    passing = (*reasons.OF_RUNS, seen.platform.own_reasons)
     fresh = [
         node.name for node in nodes if not node.drained or (node.reason != reason and node.reason.startswith(passing))
     ]

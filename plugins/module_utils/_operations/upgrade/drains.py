@@ -7,7 +7,6 @@ While a roll lasts they are in the key `drains.json` of the ConfigMap `NAME-slip
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Collection
 
 from ..._model.findings import Failure, blocker
@@ -47,11 +46,7 @@ class Drains:
         passing = (self._seen.platform.own_reasons, *reasons.PASSING)
         noted, lost = kept(self.noted, look.members, look.nodes, passing, liftable=liftable)
         self._write(noted)
-        by_reason = defaultdict(list)
-        for name in lost:
-            by_reason[noted[name].reason].append(name)
-        for reason, names in by_reason.items():
-            self._seen.slurm.drain(names, reason)
+        self._seen.slurm.drain_each({name: noted[name].reason for name in lost})
         return bool(lost)
 
     def forget(self, but: Collection[str] = ()) -> None:

@@ -39,6 +39,7 @@ class Roller:
         self._watch = Watch(seen, course)
         self._crashing: dict[str, float] = {}
         self._renewed: set[str] = set()
+        self._reopening = False
         self._others = OtherReleases(seen, course.origin)
         self.guard = Guard(seen)
         self.replaced: Counter[str] = Counter()
@@ -58,6 +59,15 @@ class Roller:
         if others and others.isdisjoint(reserved - self.guard.drains.noted.keys()) and self._is_late():
             raise self._out_of_time(f"{listed(sorted(others), 'node')} of the old release must still be replaced")
         self.guard.reserve(look, reserved | others)
+
+    def has_new_release(self) -> bool:
+        """Whether nodes work that the former image's could share no job with. True if Slurm cannot say."""
+        try:
+            look = glance(self._seen)
+            new = self._others.nodes(look, back=True)
+        except SlurmError:
+            return True
+        return any(each.works for each in look.members if each.name in new)
 
     def finish(self) -> None:
         """Every pod has been replaced, and the wait for Slurm has opened the nodes."""
@@ -79,7 +89,7 @@ class Roller:
                 look, lacks = None, f"Slurm gives no answer: {error.why}"
             if not lacks:
                 return
-            now, jobs_only = time.monotonic(), bool(look and _waits_for_jobs(look))
+            now, jobs_only = time.monotonic(), bool(look and (self._reopening or _waits_for_jobs(look)))
             progress = {(each.uid, each.works) for each in look.members} if look else None
             if (jobs_only and now <= self._deadline) or progress != state:
                 state, changed, waker = progress, now, Waker(seen.tools.kube)
@@ -90,7 +100,7 @@ class Roller:
             if now - said > _PROGRESS_SECONDS:
                 seen.tools.progress(f"Rolling the workers of {seen.description.name}: {lacks}")
                 said = now
-            time.sleep(self._pause(look) if look and jobs_only else _MOVING_SECONDS)
+            time.sleep(self._pause(look) if look and _waits_for_jobs(look) else _MOVING_SECONDS)
 
     def _pause(self, look: Look) -> float:
         """The longer jobs have held the roll, the less often Slurm is asked."""
@@ -111,7 +121,12 @@ class Roller:
             return "nodes register anew"
         if (hold := self._course.hold) and self._resume(look, hold, reach):
             return "nodes have been resumed"
-        self._check_pods(look)
+        # Old nodes stay closed until they are replaced, so one broken pod of a proven image must not end the run.
+        good = roll.proven(look.groups) if reach is Reach.ALL else set()
+        waiting = (each for group in look.groups if group.image in good for each in group.outdated)
+        self._reopening = any(each.name in others for each in waiting)
+        if not self._reopening:
+            self._check_pods(look)
         if _reached(look, reach):
             return None
         late = reach is not Reach.MEND and self._is_late()

@@ -239,7 +239,9 @@ class _Run:
     def _retreat(self, leg: Leg) -> Finding:
         """Go back to the stage before, if nothing that the new images have written could be lost by that."""
         converting = [each for each in leg.images if each.converts]
-        if leg.undo is None or not gates.never_started(self._seen, converting):
+        # Going back would close every node that already works on the new Slurm release.
+        too_far = leg.reach is Reach.ALL and self.roller.has_new_release()
+        if leg.undo is None or too_far or not gates.never_started(self._seen, converting):
             return self._way_back(f"The stage {leg.name} failed, and cannot safely be taken back.")
         self._seen.tools.progress(f"{OPERATION} {self._seen.description.name}: taking {leg.name} back")
         try:
