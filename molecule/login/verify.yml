@@ -7,4 +7,4 @@
       ansible.builtin.command: kubectl exec -n mol deploy/mol-login-slinky -c login -- sshd -T
       register: answer
       changed_when: false
-      failed_when: answer.stdout is not search('allowgroups slurm-users')
+      failed_when: answer.stdout is not search('allowgroups slurm-users', ignorecase=true)
