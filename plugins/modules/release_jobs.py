@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: release_jobs
 short_description: Release the Slurm jobs that a restore has held
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - M(slipway.slurm.restore) holds each job that may have run since its backup. This lets them start.
   - A hold that a user or an admin placed stays.

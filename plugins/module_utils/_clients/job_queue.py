@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from .._model.restored_jobs import QUEUE_FORMAT, QueuedJob, names_of, parse_queue
-from .._model.slurm import parse_nodes
 from .shell import ScriptError, Shell
-from .slurm import SlurmError
+from .slurm import Slurm, SlurmError
 
 _READ = 'SLURM_TIME_FORMAT=%s squeue --all --array --states=all --noheader --Format="$1"'
 # Each command is the number of its words and then the words. One job's refusal does not stop the rest.
@@ -27,7 +25,6 @@ _NAMES_AT_ONCE = 200
 _BYTES_AT_ONCE = 64 * 1024
 
 Command = Sequence[str]
-_Parsed = TypeVar("_Parsed")
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,16 @@ class JobQueue:
 
     shell: Shell
 
+    @property
+    def slurm(self) -> Slurm:
+        """For one call: after a failure it would look for another pod."""
+        return Slurm(self.shell.kube, self.shell.namespace, "", self.shell.container, self.shell.pod)
+
     def jobs(self) -> list[QueuedJob]:
-        return self._read(parse_queue, _READ, QUEUE_FORMAT)
+        try:
+            return parse_queue(self._text(_READ, QUEUE_FORMAT))
+        except ValueError as error:
+            raise SlurmError(self.shell.namespace, f"the output of squeue cannot be read, as {error}") from None
 
     def ask_to_save(self) -> None:
         """slurmctld saves its jobs within five seconds. By itself it may not for minutes, as after a scancel."""
@@ -45,9 +50,7 @@ class JobQueue:
 
     def unsent(self) -> int:
         """How many messages slurmdbd has not yet acknowledged."""
-        if not (found := re.search(r"^DBD Agent queue size: *([0-9]+)", self._text("sdiag"), re.MULTILINE)):
-            raise SlurmError(self.shell.namespace, "the output of sdiag cannot be read")
-        return int(found[1])
+        return self.slurm.unsent_records()
 
     def commit_delay(self) -> int | None:
         """slurmdbd's CommitDelay in seconds, or None if slurmdbd does not answer."""
@@ -89,7 +92,7 @@ class JobQueue:
 
     def free_nodes(self, reason: str) -> str:
         """End each COMPLETING, which would last until a slurmd answers. A node with another reason is left."""
-        nodes = self._read(parse_nodes, "scontrol --all --oneliner show nodes")
+        nodes = self.slurm.nodes().values()
         stuck = [
             each.name for each in nodes if each.reason == reason or ("COMPLETING" in each.states and not each.reason)
         ]
@@ -98,12 +101,6 @@ class JobQueue:
             for names in _batches(stuck)
             for words in (("State=DOWN", f"Reason={reason}"), ("State=RESUME",))
         )
-
-    def _read(self, parse: Callable[[str], _Parsed], script: str, *arguments: str) -> _Parsed:
-        try:
-            return parse(self._text(script, *arguments))
-        except ValueError as error:
-            raise SlurmError(self.shell.namespace, f"its output cannot be read, as {error}") from None
 
     def _each(self, commands: Iterable[Command]) -> str:
         given = "".join(f"{word}\0" for command in commands for word in (len(command), *command)).encode()

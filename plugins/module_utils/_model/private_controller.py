@@ -14,6 +14,11 @@ _SETTINGS = {
     "MinJobAge": "0",
     # Fairshare would charge each running job for all the time since the backup.
     "PriorityType": "priority/basic",
+    # That time must end no job either, and the workers' silence must take down no node.
+    "OverTimeLimit": "UNLIMITED",
+    "ResvOverRun": "UNLIMITED",
+    "InactiveLimit": "0",
+    "SlurmdTimeout": "0",
 }
 
 
@@ -35,9 +40,11 @@ def host_name(conf: str) -> str:
 
 def private_conf(conf: str) -> str:
     """Without reconfig_on_restart, which would hand this file to the workers. Of other keys, the last value counts."""
-    kept = _settings("Slurmctld(?:Host|Addr)").sub(r"\1", conf)
+    kept = _settings("(?:SlurmctldHost|SlurmctldAddr|OverTimeLimit)").sub(r"\1", conf)  # A partition may have the last.
     kept = re.sub(r"(?i)\breconfig_on_restart\b", "enable_configless", kept)
     own = {"SlurmctldHost": f"{host_name(conf)}(127.0.0.1)", **_SETTINGS}
+    if "limits" in (enforced := setting(conf, "AccountingStorageEnforce")).lower():
+        own["AccountingStorageEnforce"] = f"{enforced},safe"  # With this, no limit ends a job that runs.
     return kept + "\n" + "".join(f"{key}={value}\n" for key, value in own.items())
 
 

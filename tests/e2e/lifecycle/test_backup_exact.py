@@ -166,6 +166,27 @@ def test_a_job_that_was_cancelled_on_a_quiet_cluster_stays_cancelled(site):
     assert [row.state for row in runs(site)[job]] == ["CANCELLED"]
 
 
+@pytest.mark.soak
+def test_fairshare_is_kept_and_not_charged_for_the_time_since_the_backup(site):
+    def usage():
+        return int(site.slurm("sshare -hP -U -u slurm -A root -o RawUsage"))
+
+    def restart():
+        site.sandbox.run("kubectl", "delete", "pod", "--namespace", site.namespace, "flow-controller-0")
+        ok(site.call("cluster"))
+
+    site.slurm("scancel --user=$UID; sacctmgr -i add user slurm Account=root")
+    site.await_state(site.submit(command="sleep 5"), "COMPLETED")
+    restart()  # slurmctld adds usage up when it starts, and saves it when it stops. Otherwise each takes minutes.
+    before = site.sandbox.wait_for("usage", usage)
+    site.await_state(site.submit(command="sleep 9000"), "RUNNING")
+    restart()
+    name = ok(site.call("backup"))["backup"]
+    ok(site.restore(name, changed={"allow": [*site.description["allow"], "ends-jobs"]}))
+    assert before > 2
+    assert usage() == pytest.approx(before, abs=1)
+
+
 def format_1(site, state, dump):
     """As the first release wrote them: the state and the dump are of different moments."""
     archives = {DATABASE: opened(site, dump)}
@@ -188,7 +209,7 @@ def test_format_1_restores_as_well_as_its_content_allows(site):
     dependent = site.submit(LATER, f"--dependency=afterok:{awaited}")
     unrecorded, once = site.submit(LATER, "-J late"), site.submit("--hold --no-requeue")
     pair = site.submit("--mem=10 : --mem=10", command="sleep 9000")
-    site.slurm("setsid srun --mem=10 -D /tmp sleep 9000 >/dev/null 2>&1 </dev/null &")
+    site.slurm("salloc --no-shell --mem=10 -D /tmp")
     site.sandbox.wait_for("the jobs", lambda: [job.state for job in queue(site).values()].count("RUNNING") == 3)
     state = ok(site.call("backup"))["backup"]
     site.slurm(f"scancel {cancelled}; scontrol update JobId={completed},{awaited} StartTime=now")

@@ -1,5 +1,7 @@
 """Which steps a restore takes, from each journal that it may find, with mocks for the cluster."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
@@ -7,7 +9,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import
 from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
 from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import restore_steps
+from ansible_collections.slipway.slurm.plugins.module_utils._model.restored_jobs import QueuedJob
+from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import restore_steps, restored_jobs
 from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
 
 from tests.support.clusters import SLINKY, checked
@@ -79,3 +82,43 @@ def test_slurmctld_stays_stopped_if_the_jobs_cannot_be_held(run):
     assert "start-slurmctld" not in taken
     assert "restore-jobs-unheld" in run((), taken := [], failing="hold-jobs", allow=["restore-jobs-unheld:hpc"])
     assert "start-slurmctld" in taken
+
+
+@pytest.mark.parametrize(
+    ("operation", "done", "kept"),
+    [
+        ("restore", "stop-daemons", True),
+        ("restore", "hold-jobs", True),
+        ("restore", "start-slurmctld", False),
+        ("upgrade", "", False),
+    ],
+)
+def test_a_restore_over_another_keeps_the_drains_that_the_first_found(monkeypatch, operation, done, kept):
+    monkeypatch.setattr(restore_steps.Steps, "_now", lambda _: (MagicMock(), None))
+    monkeypatch.setattr(restore_steps, "admin_drains", lambda _: {})
+    earlier = Entry(operation, "other", "today", done={"look": {"drains": {"cpu-0": "dimm"}}, done: None})
+    found = restore_steps.Steps(*[None] * 5)._look(True, earlier)
+    assert found["drains"] == ({"cpu-0": "dimm"} if kept else {})
+
+
+@pytest.mark.parametrize("obeys", [True, False])
+def test_a_job_that_timed_out_before_its_turn_is_requeued_or_fails_the_run(monkeypatch, obeys):
+    """The queue is a mock. Job 8 had timed out before the backup."""
+    jobs, queue = {id: QueuedJob(id, "TIMEOUT") for id in (7, 8)}, MagicMock()
+
+    def changing(**changes):
+        def change(some):
+            jobs.update({job.id: replace(job, **changes) for job in some if obeys})
+            return ""
+
+        return change
+
+    queue.jobs = lambda: list(jobs.values())
+    queue.requeue, queue.hold = changing(state="PENDING"), changing(priority=0)
+    queue.cancel = queue.free_nodes = queue.renew_records = lambda _: ""
+    monkeypatch.setattr(restored_jobs, "JobQueue", lambda _: queue)
+    monkeypatch.setattr(restored_jobs, "await_save", MagicMock())
+    restored = restored_jobs.RestoredJobs(MagicMock(), MagicMock(), None, 1)
+    with nullcontext() if obeys else pytest.raises(Failure, match=r"jobs-not-held.*the jobs 7\."):
+        restored.settle({"requeued": ["7"], "renew": {}})
+    assert [job.id for job in jobs.values() if job.held] == [7] * obeys

@@ -1,6 +1,7 @@
 """What a restore decides for each job, record and job ID."""
 
 import random
+import re
 import struct
 from dataclasses import replace
 
@@ -187,6 +188,17 @@ def test_the_private_slurmctld_answers_at_loopback_and_schedules_nothing():
     }
     assert {key: private.setting(conf, key) for key in expected} == expected
     assert (private.host_name(conf), "backup" in conf) == ("a-0", False)
+
+
+def test_no_limit_ends_a_job_in_the_private_slurmctld():
+    conf = private.private_conf(
+        f"{CONF}\nAccountingStorageEnforce=qos,limits\nPartitionName=a OverTimeLimit=5 State=UP"
+    )
+    assert re.findall(r"OverTimeLimit=(\S+)", conf) == ["UNLIMITED"]
+    assert "PartitionName=a  State=UP\n" in conf
+    assert [private.setting(conf, key) for key in ("ResvOverRun", "SlurmdTimeout", "AccountingStorageEnforce")] == [
+        *("UNLIMITED", "0", "qos,limits,safe")
+    ]
 
 
 def test_its_pod_has_the_copy_wherever_the_original_was_mounted():

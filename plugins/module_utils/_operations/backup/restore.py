@@ -29,7 +29,7 @@ from .archive import Archive, open_archive
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .names import LATEST, find
 from .rebuild import plan_rebuild
-from .restore_steps import OPERATION, Steps, has_data, may_hold, saved_by
+from .restore_steps import OPERATION, Steps, has_data, may_hold
 from .take import check_backup
 from .volumes import state_origin
 
@@ -81,7 +81,7 @@ def restore(tools: Tools, description: Description, wanted: str, refusals: Itera
     namespaces.apply()
     with journaled(tools, description, OPERATION, manifest.name, _SUPERSEDES) as journal:
         steps = Steps(tools, description, journal, archive, secrets)
-        done = steps.run(over_another=bool(entry), saved_before=saved_by(entry))
+        done = steps.run(over_another=bool(entry), earlier=entry)
     return Restored(settled(description, Plan.of([plan, done.plan])), manifest, done.saved, done.next_job_id, done.jobs)
 
 

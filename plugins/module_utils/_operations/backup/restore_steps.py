@@ -74,6 +74,13 @@ def saved_by(entry: Entry | None) -> str:
     return str(entry.done.get("save") or dig(entry.done, "look", "saved", default=""))
 
 
+def _drains_noted(entry: Entry | None) -> dict[str, str]:
+    """Those that an unfinished restore found, while it keeps slurmctld from telling."""
+    if not entry or entry.operation != OPERATION or _START_SLURMCTLD in entry.done:
+        return {}
+    return dict(dig(entry.done, "look", "drains", default={}))
+
+
 def _unheld(description: Description, reason: str, fix: str) -> Finding:
     reason = f"{reason} Jobs that have run since the backup may run again, and its running jobs keep their nodes."
     return hazard("restore-jobs-unheld", "slipway_restore_from", reason, fix, subject=description.name)
@@ -97,10 +104,10 @@ class Steps:
     archive: Archive
     secrets: keys.Secrets
 
-    def run(self, *, over_another: bool, saved_before: str = "", ran_since: bool = True) -> Done:
+    def run(self, *, over_another: bool, earlier: Entry | None = None, ran_since: bool = True) -> Done:
         """Unless `ran_since`, no job has been submitted or started since the backup, so its queue is still true."""
         step, parts = self.journal.step, self.archive.manifest.parts
-        found = step("look", partial(self._look, over_another, saved_before), harmless=True)
+        found = step("look", partial(self._look, over_another, earlier), harmless=True)
         step("stop-daemons", self._stop)
         # What is left of a cluster that is gone can be read only once it has been built again.
         saved = step("save", partial(self._save, may_undo=found["in_service"])) if found["installed"] else ""
@@ -139,10 +146,11 @@ class Steps:
         seen = survey(self.tools, self.description, Delivered(self.tools.kube, self.description))
         return seen, seen.platform.holdings(seen.description, seen.live)
 
-    def _look(self, over_another: bool, saved: str) -> dict[str, Any]:
+    def _look(self, over_another: bool, earlier: Entry | None) -> dict[str, Any]:
         seen, _ = self._now()
         found = {"installed": bool(seen.installed), "has_data": has_data(seen)}
-        return {**found, "in_service": not over_another, "saved": saved, "drains": admin_drains(seen)}
+        drains = {**_drains_noted(earlier), **admin_drains(seen)}
+        return {**found, "in_service": not over_another, "saved": saved_by(earlier), "drains": drains}
 
     def _stop(self) -> None:
         holds.hold(self.tools, self.description, *holds.DAEMONS)

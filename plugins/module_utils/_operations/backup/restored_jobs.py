@@ -64,12 +64,13 @@ class RestoredJobs:
         # scancel leaves the jobs of scrontab alone.
         said += queue.requeue(job for job in queue.jobs() if job.running)
         said += queue.free_nodes(_REASON)
+        said += queue.requeue(_cut_short(queue.jobs(), found))
         # RequeueExit puts a job back only as it leaves COMPLETING.
         said += queue.hold(job for job in queue.jobs() if job.waiting and not job.held)
         said += queue.renew_records(_as_before(job, *renew[job.id]) for job in jobs if job.id in renew)
         jobs = queue.jobs()
         queue.unmark(job for job in jobs if job.marked and not job.held)
-        self._check(jobs, said)
+        self._check(jobs, found, said)
         if self.records:
             await_records(self.seen, queue, self.records)
         await_save(self.seen, self.state, self.state.clock())
@@ -81,14 +82,21 @@ class RestoredJobs:
         records = self.records.read(job.id for job in jobs) if self.records else None
         return jobs, treat(jobs, records, self.moment)
 
-    def _check(self, jobs: Sequence[QueuedJob], said: str) -> None:
+    def _check(self, jobs: Sequence[QueuedJob], found: Found, said: str) -> None:
         free = [job for job in jobs if job.waiting and not job.held]
         recurring = self._queue.recurring(free)
-        if left := [*(job for job in free if job.id not in recurring), *(job for job in jobs if job.running)]:
+        left = [*(job for job in free if job.id not in recurring), *(job for job in jobs if job.running)]
+        if left := [*left, *_cut_short(jobs, found)]:
             words = " ".join(said.split())[-400:].rstrip(".") or "nothing"
-            reason = f"Slurm did not hold or end the jobs {listed(names_of(left))}. It said: {words}."
+            reason = f"Slurm did not hold, requeue or end the jobs {listed(names_of(left))}. It said: {words}."
             fix = "Look at job_submit.lua, which may refuse the change. Then run again."
             raise Failure(blocker("jobs-not-held", f"Slurm in {self.seen.description.namespace}", reason, fix))
+
+
+def _cut_short(jobs: Sequence[QueuedJob], found: Found) -> list[QueuedJob]:
+    """Those that were to be requeued, and that slurmctld has ended by itself meanwhile."""
+    due = set(found["requeued"])
+    return [job for job in jobs if job.state in ("TIMEOUT", "NODE_FAIL", "PREEMPTED") and job.names[0] in due]
 
 
 def _as_before(job: QueuedJob, requeue: bool, held_by_user: bool) -> QueuedJob:
