@@ -176,11 +176,14 @@ def test_fairshare_is_kept_and_not_charged_for_the_time_since_the_backup(site):
         ok(site.call("cluster"))
 
     site.slurm("scancel --user=$UID; sacctmgr -i add user slurm Account=root")
-    site.await_state(site.submit(command="sleep 5"), "COMPLETED")
-    restart()  # slurmctld adds usage up when it starts, and saves it when it stops. Otherwise each takes minutes.
-    before = site.sandbox.wait_for("usage", usage)
-    site.await_state(site.submit(command="sleep 9000"), "RUNNING")
+    charged = site.submit(command="sleep 9000")
+    site.await_state(charged, "RUNNING")
+    # slurmctld charges running jobs when it starts, and saves that when it stops. Otherwise each takes minutes.
+    site.sandbox.wait_for("usage", lambda: restart() or usage() > 2)
+    site.slurm(f"scancel {charged}")
     restart()
+    before = usage()
+    site.await_state(site.submit(command="sleep 9000"), "RUNNING")
     name = ok(site.call("backup"))["backup"]
     ok(site.restore(name, changed={"allow": [*site.description["allow"], "ends-jobs"]}))
     assert before > 2
@@ -205,11 +208,13 @@ def format_1(site, state, dump):
 def test_format_1_restores_as_well_as_its_content_allows(site):
     """Its dump may lack the last jobs, and its state a cancellation. The restore is killed at each new step."""
     site.slurm("scancel --user=$UID")
+    site.sandbox.wait_for("an empty queue", lambda: not queue(site))
+    site.slurm("salloc --no-shell --mem=10 -D /tmp")
+    (interactive,) = queue(site)
     cancelled, completed, awaited = (site.submit(LATER) for _ in range(3))
     dependent = site.submit(LATER, f"--dependency=afterok:{awaited}")
     unrecorded, once = site.submit(LATER, "-J late"), site.submit("--hold --no-requeue")
     pair = site.submit("--mem=10 : --mem=10", command="sleep 9000")
-    site.slurm("salloc --no-shell --mem=10 -D /tmp")
     site.sandbox.wait_for("the jobs", lambda: [job.state for job in queue(site).values()].count("RUNNING") == 3)
     state = ok(site.call("backup"))["backup"]
     site.slurm(f"scancel {cancelled}; scontrol update JobId={completed},{awaited} StartTime=now")
@@ -223,7 +228,7 @@ def test_format_1_restores_as_well_as_its_content_allows(site):
     assert result["jobs"] == {
         "held": [str(job) for job in (awaited, dependent, unrecorded, pair, pair + 1)],
         "requeued": [str(pair), str(pair + 1)],
-        "ended": [str(pair + 2)],
+        "ended": [interactive],
         "finished": [str(cancelled), str(completed)],
         "absent": [str(absent)],
         "unrecorded": [],
