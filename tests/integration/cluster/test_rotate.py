@@ -95,7 +95,7 @@ def test_a_resumed_run_refuses_an_unusable_password(site):
 def test_destroy_leaves_the_only_copy_of_a_new_password(site):
     with killed_at(Point("database_password: set", True)):
         site.rotate()
-    refused = destroy(site.tools, site.description, (), ())
+    refused, _ = destroy(site.tools, site.description, (), ())
     assert [each.id for each in blockers(refused.findings)] == ["operation-unfinished"]
     site.rotate()
     assert site.passwords[-1] == site.holds("used") != "old-password"
