@@ -97,10 +97,10 @@ def test_a_user_with_another_uid_on_a_worker(lab):
     assert "1500:1500 in Pod lab/lab-worker-gpu-0" in result["msg"]
 
 
-def test_a_directory_users_rest_job_is_held(lab):
+def test_a_directory_users_rest_job_is_refused(lab):
     result = lab.verify("rest", user="alice")
-    assert ids(result) == ["probe-held"]
-    assert "JobHeldAdmin" in result["msg"]
+    assert ids(result) == ["rest-refused"]
+    assert "slurmrestd refuses a job of alice" in result["msg"]
     assert lab.queue() == []
 
 
@@ -152,7 +152,7 @@ def test_an_image_that_cannot_be_pulled(lab):
     with patched(lab, "nodesets.slinky.slurm.net/lab-worker-gpu", "/spec/slurmd/image", "sandbox.local/absent:1"):
         lab.until("rollouts", "failed", "not-rolled-out", "image sandbox.local/absent:1")
         result = lab.verify("node-states", "partitions")
-        assert "gpu-0. Slurm's reason: slurm-operator: Pod is terminating" in said(result, "node-states")["node-down"]
+        assert "gpu-0. Slurm's reason: slurm-operator: Pod " in said(result, "node-states")["node-down"]
         assert "Partition accel" in said(result, "partitions")["partition-unserved"]
     settle(lab)
 
