@@ -147,6 +147,7 @@ def test_a_backup_to_the_jobs_own_disk_is_refused(awx, described, monkeypatch):
 
 def test_a_later_job_restores_the_scheduled_backup(awx, site, sandbox):
     key = secret(sandbox, "hpc-auth-jwt")
+    job = site.slurm("sbatch --parsable --begin=now+1day --chdir=/tmp --wrap=true")
     awx.on_schedule("Slurm nightly backup").ok()
     site.slurm("sacctmgr -i add qos later")
     awx.launch("Slurm rotate", slipway_rotate=["jwt_key"]).ok()
@@ -154,6 +155,10 @@ def test_a_later_job_restores_the_scheduled_backup(awx, site, sandbox):
     awx.launch("Slurm restore", slipway_confirm="hpc", slipway_restore_from="latest").ok()
     assert secret(sandbox, "hpc-auth-jwt") == key
     assert site.slurm("sacctmgr -nP show qos format=name") == "normal"
+    assert site.slurm(f"squeue -h -j {job} -o %Q") == "0"
+    awx.launch("Slurm release_jobs").ok()
+    assert site.slurm(f"squeue -h -j {job} -o %Q") != "0"
+    site.slurm(f"scancel {job}")
 
 
 def test_a_rehearsal_needs_a_kept_folder(awx, described, monkeypatch):
