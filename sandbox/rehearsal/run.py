@@ -19,13 +19,12 @@ from sandbox.state import CHECKOUT, State
 
 FORMAT = 1
 SLURM = "24.11"
-# Before any worker exists, since the jobs are the users' own programs. The real nodes will never answer here.
+# The jobs are the users' own programs, so no worker is made unless the restore has held them all. The real nodes will
+# never answer here.
 _QUIETEN = r"""
-squeue -ah -t R,S,CF -o %A | xargs -r -n 1 sh -c 'scontrol requeuehold "$0" || scancel "$0"'
 nodes=$(sinfo -ahN -o %N | sort -u)
 for node in $nodes; do scontrol update NodeName="$node" State=DOWN Reason=rehearsal; done
 for second in $(seq 120); do [ -n "$(squeue -ah -t CG)" ] || break; sleep 1; done
-squeue -ah -t PD -o %F | sort -u | xargs -r -n 200 sh -c 'IFS=,; scontrol hold "$*"' sh
 for node in $nodes; do scontrol delete NodeName="$node"; done
 if squeue -ah -o '%Q %i' | grep -v '^0 ' >&2; then echo "These jobs could not be held." >&2; exit 1; fi
 """
