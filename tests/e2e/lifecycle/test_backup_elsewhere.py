@@ -71,7 +71,7 @@ def test_sunk(site_of, version):
 def test_sunkcluster(sandbox, site_of):
     chart = ("sunk-self-service", "--repo", "http://charts.sandbox.test/sunk")
     sandbox.run("helm", "install", "provider", *chart, "-n", "cw-sunk", "--create-namespace", "--wait")
-    assert_comes_back(site_of({**SMALL, "login": LOGIN, "timeout": 400}))
+    assert_comes_back(site_of({**SMALL, "login": LOGIN, "timeout": 400, "allow": []}))
 
 
 def test_an_external_mysql(sandbox, site_of):
