@@ -72,11 +72,12 @@ def plan_stages(
     admission = attempt(partial(plan_admission, survey, shared))
     before = Plan((*earlier, *shared.changes))
     own = _in_order(survey, [stage for stage in stages if stage.part is not Part.OPERATOR], before)
-    if not restoring and any(stage.part is Part.CLUSTER for stage in stages):
+    configures_slurm = any(stage.part is Part.CLUSTER for stage in stages)
+    if configures_slurm and not restoring:
         own = with_conf_costs(survey, own)
     risks = Plan(findings=tuple(survey.platform.review_operator(shared.changes, survey.live)))
-    configures = own.changes and any(stage.part is Part.CLUSTER for stage in stages)
-    return Plan.of([access, shared, risks, admission, plan_described_states(survey) if configures else Plan(), own])
+    states = plan_described_states(survey) if configures_slurm and own.changes else Plan()
+    return Plan.of([access, shared, risks, admission, states, own])
 
 
 def _prefetch(helm: Helm, chart: Chart) -> None:
