@@ -78,7 +78,7 @@ def module(name: str, **arguments: Any) -> tuple[float, int]:
 
 
 def run_module(name: str) -> None:
-    execute = importlib.import_module(f"{PLUGINS}.module_utils._task_run").execute
+    execute = importlib.import_module(f"{PLUGINS}.module_utils._ansible.execution").execute
     result = execute(importlib.import_module(f"{PLUGINS}.modules.{name}").TASK, json.load(sys.stdin))
     if result.get("failed"):
         sys.exit(result["msg"])

@@ -22,10 +22,10 @@ from typing import Any
 
 import yaml
 from _timing import Ansible, Timed, count, median, summary, vendor_data, verdict
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube, in_parallel
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import essence
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube, in_parallel
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import essence
 
 from sandbox import apiserver, charts
 from sandbox.tools import program

@@ -69,7 +69,7 @@ def bare(client: list[str]) -> float:
 
 def run_move() -> None:
     """In a process of its own. Prints when each step began, the peak in megabytes, and the rows compared."""
-    execute = importlib.import_module(f"{PLUGINS}.module_utils._task_run").execute
+    execute = importlib.import_module(f"{PLUGINS}.module_utils._ansible.execution").execute
     task, began = importlib.import_module(f"{PLUGINS}.modules.migrate").TASK, dict[str, float]()
     result = execute(task, json.load(sys.stdin), show=lambda text: began.setdefault(text, time.monotonic()))
     if result.get("failed"):

@@ -20,11 +20,15 @@ from pathlib import Path
 import _work as work
 import yaml
 from _timing import Ansible, Timed, count, median, summary, verdict
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.release_records import read_release
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import covers, differing_paths, essence
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.release_records import read_release
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import (
+    covers,
+    differing_paths,
+    essence,
+)
 
 from sandbox import apiserver, cache
 from sandbox.tools import program

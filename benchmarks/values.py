@@ -63,7 +63,7 @@ def playbook(folder: Path, *arguments: str) -> None:
 
 
 def in_process(folder: Path, name: str) -> None:
-    from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
+    from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
     from ansible_collections.slipway.slurm.plugins.modules.migrate_values import run
 
     outcome = run({"src": [str(folder / name)], "dest": str(folder / "slipway-out")}, Context())

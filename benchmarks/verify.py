@@ -20,8 +20,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT), str(ROOT / ".collections")]
 
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection  # noqa: E402
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import PAGE, Kube, in_parallel  # noqa: E402
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import PAGE, Kube, in_parallel
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 
 from sandbox import lifecycle  # noqa: E402
 from sandbox.state import State  # noqa: E402

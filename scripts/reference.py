@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.common import SecretName
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import (
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.common import SecretName
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.containers import (
     PREFIX,
     declared,
     section_of,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.core import Setting
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.core import Setting
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
 
 from scripts.samples import samples
@@ -22,7 +22,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 _INTRODUCTION = """\
 # Reference
 
-<!-- Written by `make reference`. Change plugins/module_utils/_model/description, not this page. -->
+<!-- Written by `make reference`. Change plugins/module_utils/_config/description, not this page. -->
 
 Every setting of a cluster's description. The last column names the platforms that honour a setting, unless all do.
 Some apply only in certain versions, or beside another setting; one that cannot take effect is refused by name.
@@ -39,7 +39,11 @@ def _honoured() -> dict[str, set[str]]:
     return {
         name: {
             *registry.EVERYWHERE,
-            *(key for each in samples(name) for key in platform.honours(registry.completed(read_description(each)[0]))),
+            *(
+                key
+                for each in samples(name)
+                for key in platform.supported_settings(registry.completed(read_description(each)[0]))
+            ),
         }
         for name, platform in registry.PLATFORMS.items()
     }
@@ -49,7 +53,7 @@ def _platforms(key: str, honoured: dict[str, set[str]]) -> list[str]:
     return [
         name
         for name, keys in honoured.items()
-        if registry.is_honoured(key, keys) or any(each.startswith(f"{key}.") for each in keys)
+        if registry.is_supported(key, keys) or any(each.startswith(f"{key}.") for each in keys)
     ]
 
 

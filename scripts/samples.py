@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import merge
 
 Variables = dict[str, Any]
 

@@ -48,10 +48,10 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..module_utils._model.findings import Failure, require
-from ..module_utils._model.tree import merge
-from ..module_utils._values.convert import convert
-from ..module_utils._values.options import ARGUMENTS, Options
+from ..module_utils._core.findings import Failure, require
+from ..module_utils._core.tree import merge
+from ..module_utils._platforms.sunk.conversion.convert import convert
+from ..module_utils._platforms.sunk.conversion.options import ARGUMENTS, Options
 
 
 def migrate_values(values: Any, **arguments: Any) -> dict[str, Any]:

@@ -76,9 +76,9 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..module_utils._model.findings import Failure, Finding, blocker
-from ..module_utils._operations.adopt.fleet import Sighting, kubeconfig_paths, search
-from ..module_utils._task_run import missing_package
+from ..module_utils._core.errors import missing_package
+from ..module_utils._core.findings import Failure, Finding, Id, blocker
+from ..module_utils._features.adopt.fleet import Sighting, kubeconfig_paths, search
 
 GROUP = "slurm_clusters"
 _CACHE_FORMAT = 1
@@ -132,11 +132,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         pattern, hosts = self.get_option("hostname"), dict[str, Sighting]()
         fix = "Use {context}, {namespace}, {name} and {platform}, so that each cluster gets a name of its own."
         if not re.fullmatch(r"([^{}]|\{(context|namespace|name|platform)\})+", pattern):
-            raise Failure(blocker("invalid-value", "hostname", f"'{pattern}' has an unknown field.", fix))
+            raise Failure(blocker(Id.INVALID_VALUE, "hostname", f"'{pattern}' has an unknown field.", fix))
         for sighting in sightings:
             host = _host_name(pattern.format_map(vars(sighting)))
             if hosts.setdefault(host, sighting) != sighting:
-                raise Failure(blocker("duplicate", "hostname", f"Two clusters would be named {host}.", fix))
+                raise Failure(blocker(Id.DUPLICATE, "hostname", f"Two clusters would be named {host}.", fix))
         return hosts
 
     def _add(self, host: str, sighting: Sighting, connection: dict[str, str]) -> None:

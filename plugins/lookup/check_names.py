@@ -37,8 +37,8 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._model.description.inputs import misprefixed, unknown_variables
-from ..module_utils._model.findings import Failure
+from ..module_utils._config.description.inputs import misprefixed, unknown_variables
+from ..module_utils._core.findings import Failure
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -41,7 +41,7 @@ from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._model.findings import blocker
+from ..module_utils._core.findings import Id, blocker
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -51,7 +51,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         limit = variables.get("ansible_limit")
         if not wanted or limit == "":
             path, fix = "--limit" if wanted else "slipway_hosts", "Name the clusters, or leave it out to take them all."
-            raise AnsibleError(str(blocker("no-cluster-selected", path, "This is given, and is empty.", fix)))
+            raise AnsibleError(str(blocker(Id.NO_CLUSTER_SELECTED, path, "This is given, and is empty.", fix)))
         if options.get("fallback") and wanted == "slurm_clusters" and wanted not in variables.get("groups", {}):
             return [options["fallback"]]
         pattern = ",".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
@@ -64,5 +64,5 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if not inventory.get_hosts(pattern) and not context.CLIARGS.get("syntax"):
             reason = f"No host matches '{pattern}'" + (f" within the limit '{limit}'." if limit else ".")
             fix = "Give an inventory with -i that has its clusters in the group slurm_clusters, or set slipway_hosts."
-            raise AnsibleError(str(blocker("no-cluster-selected", "slipway_hosts", reason, fix)))
+            raise AnsibleError(str(blocker(Id.NO_CLUSTER_SELECTED, "slipway_hosts", reason, fix)))
         return [pattern]

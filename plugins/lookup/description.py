@@ -45,12 +45,12 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._model.approval import approved_fingerprint
-from ..module_utils._model.description.as_typed import description_as_typed
-from ..module_utils._model.description.inputs import INPUTS, RESULTS, misprefixed
-from ..module_utils._model.description.supplied import with_consents, with_credentials
-from ..module_utils._model.findings import Failure, blocker
-from ..module_utils._model.schema.containers import PREFIX, is_unset
+from ..module_utils._config.description.as_typed import description_as_typed
+from ..module_utils._config.description.inputs import INPUTS, RESULTS, misprefixed
+from ..module_utils._config.description.supplied import with_consents, with_credentials
+from ..module_utils._config.schema.containers import PREFIX, is_unset
+from ..module_utils._core.findings import Failure, Id, blocker
+from ..module_utils._engine.approval import approved_fingerprint
 from ..plugin_utils.spellings import Spellings
 
 
@@ -67,11 +67,11 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             if (key := name.removeprefix(PREFIX)) not in (*INPUTS, *RESULTS)
         }
         description = description_as_typed(marked)
-        handed_on, consents = description.pop("plans", None), description.pop("also_allow", None)
+        handed_on, allow_keys = description.pop("plans", None), description.pop("also_allow", None)
         plans = description.get("approved_plan") or handed_on
         if not is_unset(plans):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])
-        return [with_credentials(with_consents(description, consents), os.environ)]
+        return [with_credentials(with_consents(description, allow_keys), os.environ)]
 
 
 def _fingerprint(plans: Any, host: str) -> str:
@@ -80,4 +80,4 @@ def _fingerprint(plans: Any, host: str) -> str:
         return approved_fingerprint(plans if isinstance(plans, Mapping) else json.loads(Path(plans).read_bytes()), host)
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         reason, fix = f"The plan cannot be read: {error}.", "Give the plan.json that the plan playbook wrote."
-        raise AnsibleError(str(blocker("plan-unreadable", "slipway_approved_plan", reason, fix))) from None
+        raise AnsibleError(str(blocker(Id.PLAN_UNREADABLE, "slipway_approved_plan", reason, fix))) from None

@@ -39,7 +39,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._model.report.fleet import PLANNED
+from ..module_utils._features.report.fleet import PLANNED
 
 _REPORTED = ("failed", "unreachable", "skipped", "msg", "findings", "changes", "checks", "cluster", *PLANNED)
 _FOR_WAVES = ("place", "uses", "wave")

@@ -60,10 +60,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.accounts.converge import converge_accounts
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.accounts.operation import converge_accounts
 
 
 def run(params: Params, context: Context) -> Outcome:

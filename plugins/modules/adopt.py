@@ -94,16 +94,17 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
-from ..module_utils._model.findings import Failure, blocker
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.adopt.adoption import Adoption, Request, adopt, convert
-from ..module_utils._operations.adopt.host_vars import inventory_files
-from ..module_utils._task import Context, File, Outcome, Params, Task
-from ..module_utils._task_description import CHART_PATHS
+from ..module_utils._ansible.described_task import CHART_PATHS
+from ..module_utils._ansible.task import Context, File, Outcome, Params, Task
+from ..module_utils._core.clock import Clock
+from ..module_utils._core.findings import Failure, Id, blocker
+from ..module_utils._core.plan import Plan
+from ..module_utils._features.adopt.adoption import Adoption, Request, adopt, convert
+from ..module_utils._features.adopt.host_vars import inventory_files
 
 if TYPE_CHECKING:
-    from ..module_utils._clients.helm import Helm
-    from ..module_utils._clients.kube import Kube
+    from ..module_utils._clients.helm.cli import Helm
+    from ..module_utils._clients.kube.api import Kube
 
 
 @dataclass
@@ -112,6 +113,7 @@ class _Reader:
 
     context: Context
     check_mode: bool = True
+    clock = Clock()
 
     @property
     def kube(self) -> Kube:
@@ -159,7 +161,7 @@ def _content(name: str) -> bytes:
         return Path(name).read_bytes()
     except OSError as error:
         reason = f"The file cannot be read: {error.strerror}."
-        raise Failure(blocker("values-unreadable", name, reason, "Give the path of a values file.")) from None
+        raise Failure(blocker(Id.VALUES_UNREADABLE, name, reason, "Give the path of a values file.")) from None
 
 
 def _text(adoption: Adoption, files: list[File], check_mode: bool) -> Iterator[str]:

@@ -51,10 +51,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.backup.take import backup
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.backup.take import backup
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -54,11 +54,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.cluster.converge import connect, converge
-from ..module_utils._operations.cluster.planning import PARTS
-from ..module_utils._platforms.interface import Part
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.create.operation import converge
+from ..module_utils._features.create.planning import PARTS
+from ..module_utils._platforms.base.interface import Part
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -81,9 +81,7 @@ findings:
   elements: dict
 """
 
-from ..module_utils._clients.manifest_files import read_objects
-from ..module_utils._operations.crd import crds_of_chart, plan_crds
-from ..module_utils._task import (
+from ..module_utils._ansible.task import (
     ALLOW_OPTION,
     CHART_OPTIONS,
     CONNECTION_OPTIONS,
@@ -95,6 +93,8 @@ from ..module_utils._task import (
     chart_from,
     chart_paths,
 )
+from ..module_utils._clients.manifest_files import read_objects
+from ..module_utils._resources.crd import crds_of_chart, plan_crds
 
 
 def run(params: Params, context: Context) -> Outcome:

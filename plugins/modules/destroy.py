@@ -56,11 +56,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils._model.confirmation import CONFIRM_OPTION, unconfirmed
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.daytwo.destroy import destroy
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.destroy.operation import destroy
 
 
 def run(params: Params, context: Context) -> Outcome:

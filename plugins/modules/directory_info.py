@@ -158,10 +158,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._clients.directory import Limits
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.identity import info
-from ..module_utils._task import Context, Outcome, Params, Task
+from ..module_utils._ansible.task import Context, Outcome, Params, Task
+from ..module_utils._core.plan import Plan
+from ..module_utils._features.identity import info
+from ..module_utils._features.identity.client import Limits
 
 _LDAP = {
     "uri": {"type": "list", "elements": "str", "required": True},

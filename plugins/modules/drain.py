@@ -63,11 +63,11 @@ findings:
 
 from dataclasses import replace
 
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.daytwo.drain import Selection, plan_drain, plan_resume
-from ..module_utils._operations.daytwo.running import running
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._cluster.running import running
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.drain.operation import Selection, plan_drain, plan_resume
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -58,8 +58,8 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.fleet.progress import progress
-from ..module_utils._task import Context, Outcome, Params, Task
+from ..module_utils._ansible.task import Context, Outcome, Params, Task
+from ..module_utils._features.fleet.progress import progress
 
 
 def run(params: Params, context: Context) -> Outcome:

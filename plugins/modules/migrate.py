@@ -77,13 +77,13 @@ cluster:
   type: dict
 """
 
-from ..module_utils._model.confirmation import CONFIRM_OPTION, unconfirmed
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.migrate.back import go_back
-from ..module_utils._operations.migrate.clean_up import clean_up
-from ..module_utils._operations.migrate.run import migrate
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.migrate.clean_up import clean_up
+from ..module_utils._features.migrate.operation import migrate
+from ..module_utils._features.migrate.rollback import go_back
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -65,20 +65,20 @@ report_file:
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._ansible.task import Context, Outcome, Params, Task
 from ..module_utils._clients.job_disk import is_thrown_away, thrown_away
-from ..module_utils._model.findings import Failure, blocker, blockers
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.migrate_values import REPORT, VALUES, plan_migration
-from ..module_utils._task import Context, Outcome, Params, Task
-from ..module_utils._values.ledger import tally
-from ..module_utils._values.options import ARGUMENTS, Options, trimmed
+from ..module_utils._core.findings import Failure, Id, blocker, blockers
+from ..module_utils._core.plan import Plan
+from ..module_utils._features.migrate_values.conversion import REPORT, VALUES, plan_migration
+from ..module_utils._platforms.sunk.conversion.ledger import tally
+from ..module_utils._platforms.sunk.conversion.options import ARGUMENTS, Options, trimmed
 
 
 def run(params: Params, context: Context) -> Outcome:
     sources = [Path(name).expanduser() for name in trimmed(params["src"])]
     if not sources:
         fix = "Name the 7.x files, such as with -e slipway_values_src=base.yaml,site.yaml."
-        raise Failure(blocker("no-input", "src", "No values file is named.", fix))
+        raise Failure(blocker(Id.NO_INPUT, "src", "No values file is named.", fix))
     folder = Path(params["dest"] or "slipway-out").expanduser().absolute()
     if is_thrown_away(folder) and not context.check_mode:
         raise Failure(thrown_away("slipway_output_dir", folder, "The values may hold passwords, so are no artifact."))

@@ -38,10 +38,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.fleet.wishes import operator_wishes
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.fleet.operator_requirements import operator_wishes
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -69,11 +69,11 @@ findings:
 
 from dataclasses import replace
 
-from ..module_utils._model.findings import blocker
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.daytwo.forecast import forecast
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._core.findings import Id, blocker
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.plan.preview import forecast
 
 
 def run(params: Params, context: Context) -> Outcome:
@@ -82,7 +82,7 @@ def run(params: Params, context: Context) -> Outcome:
     ahead = forecast(context, description)
     plan, text = ahead.plan, list(ahead.lines())
     if params["fail_on_drift"] and plan.changes:
-        drift = blocker("drift", "slipway_fail_on_drift", text[0], f"Run {ahead.run}, or correct the description.")
+        drift = blocker(Id.DRIFT, "slipway_fail_on_drift", text[0], f"Run {ahead.run}, or correct the description.")
         plan = replace(plan, findings=(drift, *plan.findings))
     context.progress("\n".join(text))
     values = {"run": ahead.run, "cost": ahead.cost.as_dict(), "fingerprint": ahead.fingerprint, "text": text}

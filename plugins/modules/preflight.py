@@ -32,11 +32,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.cluster.converge import connect, settled
-from ..module_utils._operations.cluster.planning import plan_cluster
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._core.plan import Plan
+from ..module_utils._engine.gate import connect
+from ..module_utils._engine.unported import settled
+from ..module_utils._features.create.planning import plan_cluster
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -53,11 +53,11 @@ findings:
 
 from pathlib import Path
 
-from ..module_utils._operations.backup.rehearsal import FILE, pack
-from ..module_utils._operations.cluster.describe import accept, read
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, File, Outcome, Params
+from ..module_utils._cluster.description import accept, read
+from ..module_utils._features.rehearsal.prepare import FILE, pack
 from ..module_utils._platforms import registry
-from ..module_utils._task import Context, File, Outcome, Params
-from ..module_utils._task_description import described_task
 
 
 def run(params: Params, context: Context) -> Outcome:

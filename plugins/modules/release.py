@@ -116,12 +116,7 @@ release:
   sample: {revision: 3, status: deployed, chart: slurm, chart_version: 1.2.1, app_version: "26.05"}
 """
 
-from ..module_utils._clients.manifest_files import read_values
-from ..module_utils._clients.release_records import read_release
-from ..module_utils._model.release import Chart, ReleaseSpec, Volatile
-from ..module_utils._model.tree import merge
-from ..module_utils._operations.release import plan_release
-from ..module_utils._task import (
+from ..module_utils._ansible.task import (
     ALLOW_OPTION,
     CHART_OPTIONS,
     CONNECTION_OPTIONS,
@@ -133,6 +128,11 @@ from ..module_utils._task import (
     chart_from,
     chart_paths,
 )
+from ..module_utils._clients.helm.release_records import read_release
+from ..module_utils._clients.manifest_files import read_values
+from ..module_utils._core.tree import merge
+from ..module_utils._kubernetes.release import Chart, ReleaseSpec, Volatile
+from ..module_utils._resources.release import plan_release
 
 
 def run(params: Params, context: Context) -> Outcome:
@@ -147,7 +147,7 @@ def run(params: Params, context: Context) -> Outcome:
         context.kube, context.helm, spec, params["state"], create_namespace=params["create_namespace"]
     )
     plan = context.carry_out(planned.plan, params["allow"])
-    record = read_release(context.kube, spec.name, spec.namespace) if plan.steps else planned.record
+    record = read_release(context.kube, spec.name, spec.namespace) if plan.calls else planned.record
     release = record and {
         "revision": record.revision,
         "status": record.status,

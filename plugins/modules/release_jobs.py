@@ -42,11 +42,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.backup.held_jobs import release_jobs
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.daytwo.running import running
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._cluster.running import running
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.restore.held_jobs import release_jobs
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -41,12 +41,12 @@ findings:
 
 from pathlib import PurePath
 
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.cluster.describe import accept, read
-from ..module_utils._operations.cluster.render import render
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, File, Outcome, Params
+from ..module_utils._cluster.description import accept, read
+from ..module_utils._core.plan import Plan
+from ..module_utils._features.render.files import render
 from ..module_utils._platforms import registry
-from ..module_utils._task import Context, File, Outcome, Params
-from ..module_utils._task_description import described_task
 
 
 def run(params: Params, context: Context) -> Outcome:

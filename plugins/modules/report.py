@@ -60,15 +60,15 @@ import re
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from ..module_utils._model.findings import Failure, blocker
-from ..module_utils._model.report import fleet, junit, page, table
-from ..module_utils._task import Context, File, Outcome, Params, Task
+from ..module_utils._ansible.task import Context, File, Outcome, Params, Task
+from ..module_utils._core.findings import Failure, Id, blocker
+from ..module_utils._features.report import fleet, junit, page, table
 
 
 def run(params: Params, context: Context) -> Outcome:
     name = params["name"]
     if not re.fullmatch(r"\w[\w.-]*", name):
-        raise Failure(blocker("invalid-argument", "name", "This is no name for a file.", "Give one word."))
+        raise Failure(blocker(Id.INVALID_ARGUMENT, "name", "This is no name for a file.", "Give one word."))
     try:
         report = fleet.document(name, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", params["clusters"])
         lines = table.lines(report)
@@ -76,7 +76,7 @@ def run(params: Params, context: Context) -> Outcome:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         reason = f"These are not lists of this collection's results ({type(error).__name__}: {error})."
         raise Failure(
-            blocker("invalid-argument", "clusters", reason, "Use the lookup slipway.slurm.results.")
+            blocker(Id.INVALID_ARGUMENT, "clusters", reason, "Use the lookup slipway.slurm.results.")
         ) from None
     paths = {suffix: str(PurePath(params["dest"] or "slipway-out", f"{name}.{suffix}")) for suffix in texts}
     context.progress("\n".join([*lines, "", f"Report: {paths['html']}"]))

@@ -82,10 +82,10 @@ findings:
   elements: dict
 """
 
+from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
 from ..module_utils._clients.manifest_files import read_objects
-from ..module_utils._model.masking import secret_values
-from ..module_utils._operations.resources import plan_resources
-from ..module_utils._task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._core.masking import secret_values
+from ..module_utils._resources.objects import plan_resources
 
 
 def run(params: Params, context: Context) -> Outcome:

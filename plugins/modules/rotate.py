@@ -44,10 +44,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.daytwo.rotate import rotate_credentials
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.rotate.operation import rotate_credentials
 
 
 def run(params: Params, context: Context) -> Outcome:

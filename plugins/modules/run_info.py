@@ -35,17 +35,16 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.cluster.argocd import Delivered
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.cluster.survey import survey
-from ..module_utils._operations.daytwo.forecast import needed_run
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._cluster.context import observe
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.plan.preview import needed_run
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    return Outcome(values={"run": needed_run(survey(context, description, Delivered(context.kube, description)))})
+    return Outcome(values={"run": needed_run(observe(context, description))})
 
 
 TASK = described_task(run)

@@ -107,10 +107,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils._operations.resources import plan_resources
-from ..module_utils._operations.secret import plan_secret
-from ..module_utils._task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
-from ..module_utils._task_secret_options import secret_spec
+from ..module_utils._ansible.secret_options import secret_spec
+from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._resources.objects import plan_resources
+from ..module_utils._resources.secret import plan_secret
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -185,21 +185,21 @@ conditions:
 
 from typing import Any
 
-from ..module_utils._model.objects import Ref
-from ..module_utils._model.tree import dig
-from ..module_utils._operations import sunk_cluster
+from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._core.objects import Ref
+from ..module_utils._core.tree import dig
+from ..module_utils._features.sunk_cluster import operation
 from ..module_utils._platforms.coreweave.nodesets import API
 from ..module_utils._platforms.sunkcluster.shapes import KIND, NAMESPACE
-from ..module_utils._task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
 
 
 def run(params: Params, context: Context) -> Outcome:
     name, namespace = params["name"], params["namespace"]
     manner = (params["allow"], params["wait_timeout"], params["wait"])
     if params["state"] == "present":
-        plan = sunk_cluster.present(context, name, namespace, {field: params[field] for field in _FIELDS}, *manner)
+        plan = operation.present(context, name, namespace, {field: params[field] for field in _FIELDS}, *manner)
     else:
-        plan = sunk_cluster.removed(context, name, namespace, *manner)
+        plan = operation.removed(context, name, namespace, *manner)
     found = context.kube.get(Ref(API, KIND, name, namespace))
     return Outcome(plan, {"conditions": dig(found, "status", "conditions", default=[])})
 

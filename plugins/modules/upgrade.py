@@ -80,10 +80,10 @@ cluster:
   type: dict
 """
 
-from ..module_utils._operations.cluster.converge import connect
-from ..module_utils._operations.upgrade.run import upgrade
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._engine.gate import connect
+from ..module_utils._features.upgrade.operation import upgrade
 
 
 def run(params: Params, context: Context) -> Outcome:

@@ -107,14 +107,14 @@ findings:
 
 from dataclasses import replace
 
-from ..module_utils._model import readiness
-from ..module_utils._model.comparison import essence
-from ..module_utils._model.findings import Failure, Severity, blocker
-from ..module_utils._model.masking import masked
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.resources import unserved
-from ..module_utils._operations.wait import wait_for
-from ..module_utils._task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
+from ..module_utils._ansible.task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
+from ..module_utils._core.findings import Failure, Id, Severity, blocker
+from ..module_utils._core.masking import masked
+from ..module_utils._core.plan import Plan
+from ..module_utils._kubernetes import readiness
+from ..module_utils._kubernetes.comparison import essence
+from ..module_utils._resources.objects import unserved
+from ..module_utils._resources.wait import wait_for
 
 API_VERSIONS = {
     **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet"), "apps/v1"),
@@ -141,10 +141,10 @@ def run(params: Params, context: Context) -> Outcome:
 def _target(entry: Params, default_namespace: str, context: Context) -> readiness.Target:
     kind, namespace = entry["kind"], entry["namespace"] or default_namespace
     if not (api_version := entry["api_version"] or API_VERSIONS.get(kind)):
-        raise Failure(blocker("invalid-argument", kind, "The API of this kind is not known.", "Give api_version."))
+        raise Failure(blocker(Id.INVALID_ARGUMENT, kind, "The API of this kind is not known.", "Give api_version."))
     resource = context.kube.resource(api_version, kind)
     if resource and resource.namespaced and not namespace:
-        raise Failure(blocker("namespace-required", kind, "The target names no namespace.", "Give namespace."))
+        raise Failure(blocker(Id.NAMESPACE_REQUIRED, kind, "The target names no namespace.", "Give namespace."))
     name, labels = entry["name"] or "", entry["labels"] or ""
     return readiness.Target(api_version, kind, name, namespace, labels, _test(entry), entry["pods"], entry["grace"])
 

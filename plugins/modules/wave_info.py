@@ -45,15 +45,15 @@ findings:
   elements: dict
 """
 
-from ..module_utils._model.findings import blockers
-from ..module_utils._model.fleet import CANARY
-from ..module_utils._model.plan import Plan
-from ..module_utils._operations.cluster.converge import settled
-from ..module_utils._operations.cluster.describe import read
-from ..module_utils._operations.fleet.hooks import locate
+from ..module_utils._ansible.described_task import described_task
+from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._cluster.description import read
+from ..module_utils._core.findings import blockers
+from ..module_utils._core.plan import Plan
+from ..module_utils._engine.unported import settled
+from ..module_utils._features.fleet.hooks import locate
+from ..module_utils._features.fleet.waves import CANARY
 from ..module_utils._platforms import registry
-from ..module_utils._task import Context, Outcome, Params
-from ..module_utils._task_description import described_task
 
 
 def run(params: Params, context: Context) -> Outcome:

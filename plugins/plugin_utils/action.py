@@ -22,14 +22,15 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._ansible.execution import FILES_TO_WRITE, Result, execute, failed, validated
+from ..module_utils._ansible.shipped import CARGO
+from ..module_utils._ansible.task import File, Params, Task
 from ..module_utils._clients.job_disk import is_thrown_away
 from ..module_utils._clients.output_files import kept_as
 from ..module_utils._clients.processes import end_when, kill_with_descendants
-from ..module_utils._model.findings import Failure
-from ..module_utils._model.unquoted import AMBIGUOUS, text_as_typed
-from ..module_utils._task import File, Params, Task
-from ..module_utils._task_run import FILES_TO_WRITE, Result, execute, failed, missing_package, validated
-from ..module_utils._task_shipped import CARGO
+from ..module_utils._core.errors import missing_package
+from ..module_utils._core.findings import Failure
+from ..module_utils._core.unquoted import AMBIGUOUS, text_as_typed
 from . import controller_files
 from .spellings import Spellings
 
@@ -109,7 +110,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             may_be_number = not isinstance(value, str) or re.fullmatch(r"[-0-9.]+", value)
             if name == "description" and isinstance(value, Mapping) and AMBIGUOUS not in value:
                 # On use: the modules for Kubernetes and Helm load no description.
-                from ..module_utils._model.description.as_typed import description_as_typed
+                from ..module_utils._config.description.as_typed import description_as_typed
 
                 typed[name] = description_as_typed(spellings.marked(name, value))
             elif "str" in (option.get("type"), option.get("elements")) and may_be_number:

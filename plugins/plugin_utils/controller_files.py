@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._ansible.task import File, Params
 from ..module_utils._clients import output_files
-from ..module_utils._model.findings import Failure, blocker
-from ..module_utils._model.quoting import is_content
-from ..module_utils._task import File, Params
+from ..module_utils._core.findings import Failure, Id, blocker
+from ..module_utils._core.quoting import is_content
 
 Place = tuple[str | int, ...]
 
@@ -40,7 +40,7 @@ def refuse_content(arguments: Params, patterns: Sequence[str]) -> None:
             if "://" not in text.partition(" ")[0] and is_content(text) and not os.path.exists(text):  # noqa: PTH110
                 option = ".".join(map(str, place)).replace("description.", "slipway_", 1)
                 reason = "This is the content of a file, where its path is needed."
-                raise Failure(blocker("invalid-argument", option, reason, "Save it in a file, and give that path."))
+                raise Failure(blocker(Id.INVALID_ARGUMENT, option, reason, "Save it in a file, and give that path."))
 
 
 def _places(node: Any, keys: Sequence[str], place: Place) -> Iterator[tuple[Any, Place]]:
@@ -67,11 +67,11 @@ def cargo(found: dict[Place, Path]) -> dict[str, Any]:
                 size += path.stat().st_size
                 if size > MAX_SHIPPED_BYTES:
                     reason = f"The files to send to the host exceed {MAX_SHIPPED_BYTES // 2**20} MiB."
-                    raise Failure(blocker("input-too-large", str(top), reason, "Name a smaller file or folder."))
+                    raise Failure(blocker(Id.INPUT_TOO_LARGE, str(top), reason, "Name a smaller file or folder."))
                 files[str(path)] = base64.b64encode(path.read_bytes()).decode()
             except OSError as error:
                 reason = f"The file cannot be read: {error.strerror}."
-                raise Failure(blocker("file-unreadable", str(path), reason, "Make it readable.")) from None
+                raise Failure(blocker(Id.FILE_UNREADABLE, str(path), reason, "Make it readable.")) from None
     return {"places": list(found), "files": files}
 
 
@@ -123,7 +123,7 @@ def write(files: Sequence[File], *, check_mode: bool) -> list[Write]:
     if edited := [path for path, file in wanted.items() if file.keep_edits and writes[path].copy]:
         reason = "The file exists, and is not as adopt last wrote it."
         fix = "Choose another slipway_output_dir, or set slipway_adopt_overwrite to true, which keeps a copy."
-        raise Failure(*(blocker("file-edited", str(path), reason, fix) for path in edited))
+        raise Failure(*(blocker(Id.FILE_EDITED, str(path), reason, fix) for path in edited))
     for folder in {path.parent for path, file in wanted.items() if file.whole_folder}:
         writes |= {path: _planned(path, None) for path in output_files.remembered_in(folder) if path not in wanted}
     for each in writes.values():

@@ -18,7 +18,7 @@ import yaml
 from ansible import context
 from ansible.errors import AnsibleError
 
-from ..module_utils._model.unquoted import Unquoted, is_plain
+from ..module_utils._core.unquoted import Unquoted, is_plain
 
 try:
     from ansible._internal._datatag._tags import Origin

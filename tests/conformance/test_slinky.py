@@ -4,7 +4,7 @@ import json
 import os
 import ssl
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.pod_trouble import is_current
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import is_current
 
 from tests.support.clusters import PUBLIC_KEY, blocker_ids, copy_of, desired, inventory
 
@@ -98,7 +98,7 @@ def await_all_but_readiness(sandbox, targets):
 def check_daemons(sandbox, wanted):
     """The real operator builds what the waits, the guards and Slurm's commands look for."""
     await_all_but_readiness(sandbox, [each for each in wanted.stages[-1].waits if each.kind != "NodeSet"])
-    for door in wanted.doors.values():
+    for door in wanted.exec_targets.values():
         pod = sandbox.kubectl("get", "pods", "-n", "hpc", "-l", door.pods)["items"][0]
         assert door.container in [each["name"] for each in pod["spec"]["containers"]]
     claims = sandbox.kubectl("get", "-n", "hpc", "pvc")["items"]

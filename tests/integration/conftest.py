@@ -1,7 +1,7 @@
 """Fixtures for the suites that need an API server and no pods."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
 
 
 @pytest.fixture

@@ -100,7 +100,7 @@ def modules_in(sandbox):
 
 
 def _serve():
-    from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+    from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
     from ansible_collections.slipway.slurm.plugins.modules import accounts, cluster
 
     for line in sys.stdin:

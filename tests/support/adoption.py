@@ -4,12 +4,12 @@ import json
 import subprocess
 
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.adoption import read_back
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.fitting import in_short
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.describe import with_secrets
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.adoption import Found, Origin
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.description import with_secrets
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import read_back
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.fitting import in_short
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.adoption import Found, Origin
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from sandbox.tools import program
@@ -131,7 +131,7 @@ def adopted(values, version="1.2.1", platform="slinky", name="slurm", release=""
 def files_of(variables):
     """What create would apply for them."""
     description, findings = checked(variables)
-    assert blockers(settle(findings, UNCHECKED_DATABASE)) == []
+    assert blockers(apply_allow_list(findings, UNCHECKED_DATABASE)) == []
     description, _ = with_secrets(description, WithAnySecret(), lambda secret: None)
     return json.loads(json.dumps(PLATFORMS[description.platform].desired(description, Holding()).files))
 

@@ -5,9 +5,14 @@ import tarfile
 from dataclasses import replace
 
 import pyrage
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, STATE, Manifest
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import Draft, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import Draft, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
+    CONTENTS,
+    DATABASE,
+    STATE,
+    Manifest,
+)
 
 KEY = Lock("key", str(pyrage.x25519.Identity.generate()))
 FIRST = "20260101T000000Z-backup"

@@ -4,10 +4,10 @@ import base64
 import json
 import re
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 
 SLINKY = {"platform": "slinky", "version": "1.2.1", "name": "hpc", "nodes": [{"name": "cpu", "count": 2}]}
 SANDBOX_SLINKY = {
@@ -35,7 +35,7 @@ def refusals(variables):
 
 def desired(variables):
     description, findings = checked(variables)
-    assert not blockers(settle(findings, UNCHECKED_DATABASE))
+    assert not blockers(apply_allow_list(findings, UNCHECKED_DATABASE))
     return registry.PLATFORMS[description.platform].desired(description, Live())
 
 

@@ -2,8 +2,8 @@
 
 import random
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.keys import keys_of
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.syntax import LINES, Place
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.keys import keys_of
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.syntax import LINES, Place
 
 # What these may be depends on the host's files, users or peers, or they are what makes the test's daemons start.
 _OF_THE_HOST = """

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.journal import Journal
 
 
 class Killed(BaseException):

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_stream import Ended
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.stream import Ended
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.shell import Shell
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import merge
 
 from tests.support.directory import Directories
 from tests.support.sunk import SANDBOX_SUNK

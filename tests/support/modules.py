@@ -2,7 +2,7 @@
 
 import importlib
 
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
 
 MARKER = "MARKER-s3cret<&>-7731"
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
 
 from sandbox import apiserver as apiservers
 from sandbox import charts
@@ -24,13 +24,13 @@ from sandbox.state import CHECKOUT
 from sandbox.tools import program
 from tests.support.modules import obj, ok, run_module, workload
 
-_OPERATIONS = "ansible_collections.slipway.slurm.plugins.module_utils._operations"
+_SOURCE = "ansible_collections.slipway.slurm.plugins.module_utils"
 _LEFT_OUT = {
-    "cluster.stages.wait_for": lambda *arguments: [],
-    "cluster.holds.wait_for": lambda *arguments: [],
-    "cluster.converge.await_usable": lambda *arguments: Plan(),
-    "cluster.converge.prove_database": lambda *arguments: Plan(),
-    "daytwo.rotate._silence": lambda *arguments: None,
+    "_cluster.planning.stages.wait_for": lambda *arguments: [],
+    "_cluster.daemons.stopping.wait_for": lambda *arguments: [],
+    "_features.create.operation.await_usable": lambda *arguments: Plan(),
+    "_features.create.operation.prove_database": lambda *arguments: Plan(),
+    "_features.rotate.operation._silence": lambda *arguments: None,
 }
 _CRD_CHARTS = ("slinky/slurm-operator-crds-1.2.1", "sunk/sunk-8.3.0", "sunk/sunk-self-service-1.0.0", "moco/moco-*")
 STATEFUL = {
@@ -88,7 +88,7 @@ def podless(folder):
         kube = stack.enter_context(closing(Kube(Connection({"kubeconfig": str(server.kubeconfig)}, {}))))
         stack.enter_context(patch.dict(os.environ, PATH=f"{program('helm').parent}{os.pathsep}{os.environ['PATH']}"))
         for name, stand_in in _LEFT_OUT.items():
-            stack.enter_context(patch(f"{_OPERATIONS}.{name}", stand_in))
+            stack.enter_context(patch(f"{_SOURCE}.{name}", stand_in))
         ok(run_module("resources", {"kubeconfig": str(server.kubeconfig), "definitions": list(_furniture(folder))}))
         yield Podless(server, kube, folder)
 

@@ -1,8 +1,8 @@
 """Results as a playbook registers them, for the tests of the reports."""
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blocker, note, warning
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify import segments
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify.checks import (
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blocker, note, warning
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import segments
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.checks import (
     BUILT_IN,
     Result,
     Status,

@@ -1,7 +1,7 @@
 """Setting one key of a description."""
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import ListOf, declared
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.containers import ListOf, declared
 
 SETTINGS = dict(declared(DESCRIPTION))
 

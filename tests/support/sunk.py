@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 
 from tests.support.clusters import desired
 

@@ -3,8 +3,8 @@
 import json
 import sys
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 
 CONTROL = {"name": "control", "instance_type": "cd-gp-a192-genoa", "count": 1, "control_plane": True}
 CPU = {"name": "cpu", "instance_type": "epyc", "count": 1}

@@ -17,7 +17,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import pyrage
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
 
 from sandbox.image import rootfs
 from sandbox.state import CHECKOUT

@@ -1,12 +1,12 @@
 """Shorthand for the tests of values conversion."""
 
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import leaves, merge
-from ansible_collections.slipway.slurm.plugins.module_utils._values.convert import convert
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.migration import migrate
-from ansible_collections.slipway.slurm.plugins.module_utils._values.options import Options
-from ansible_collections.slipway.slurm.plugins.module_utils._values.paths import ABSENT, lookup
+from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import leaves, merge
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.convert import convert
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.migration import migrate
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.options import Options
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.paths import ABSENT, lookup
 
 PUBLISHED = {
     "base": ["base-slurm-values.yaml"],

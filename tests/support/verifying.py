@@ -77,7 +77,7 @@ class Verified:
     def slurm(self, *words):
         return self.sandbox.in_pod(self.namespace, self.controller, *words, container="slurmctld")
 
-    def wake(self, nodes):
+    def poll(self, nodes):
         """Makes the nodes of `with_records` idle. By any other way, Slurm would first wait to hear from them."""
         self.slurm("scontrol", "update", f"NodeName={nodes}", "State=DOWN", "Reason=on record only")
         self.slurm("scontrol", "update", f"NodeName={nodes}", "State=IDLE")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from .._model.findings import Finding, blocker
+from .._core.findings import Finding, Id, blocker
 
 IN_JOB = "AWX_PRIVATE_DATA_DIR"
 KEPT = "SLIPWAY_KEPT_FOLDERS"
@@ -23,4 +23,4 @@ def is_thrown_away(path: str | Path) -> bool:
 def thrown_away(setting: str, path: str | Path, otherwise: str) -> Finding:
     reason = f"{path} is on this job's own disk, which is thrown away when the job ends."
     fix = f"Use a folder on a volume that is mounted in the job and named in its variable {KEPT}. {otherwise}"
-    return blocker("throw-away-disk", setting, reason, fix)
+    return blocker(Id.THROW_AWAY_DISK, setting, reason, fix)

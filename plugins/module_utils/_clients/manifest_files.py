@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .._model import helm_values
-from .._model.findings import Failure, blocker
-from .._model.manifests import MAX_BYTES, objects_in, parse
-from .._model.objects import Object
+from .._core import helm_values
+from .._core.findings import Failure, Id, blocker
+from .._core.objects import Object
+from .._kubernetes.manifests import MAX_BYTES, objects_in, parse
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -22,7 +22,7 @@ def read_objects(definitions: Sequence[Any], paths: Sequence[str]) -> list[Objec
         files = sorted(each for each in path.iterdir() if each.suffix in _SUFFIXES) if path.is_dir() else [path]
         found = [obj for file in files for obj in objects_in(_documents(file), str(file))]
         if not found:
-            raise Failure(blocker("no-objects", str(path), "There is no object here.", "Name YAML or JSON manifests."))
+            raise Failure(blocker(Id.NO_OBJECTS, str(path), "There is no object here.", "Name YAML or JSON manifests."))
         objects += found
     return objects
 
@@ -41,4 +41,4 @@ def _content(path: Path, limit: int) -> bytes:
             return file.read(limit + 1)
     except OSError as error:
         fix = f"Name a file that you may read. A relative path may start at {Path.cwd()}."
-        raise Failure(blocker("file-unreadable", str(path), f"It cannot be read: {error.strerror}.", fix)) from None
+        raise Failure(blocker(Id.FILE_UNREADABLE, str(path), f"It cannot be read: {error.strerror}.", fix)) from None

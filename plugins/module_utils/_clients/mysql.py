@@ -7,8 +7,8 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._model.findings import Failure, blocker
-from .._model.mysql_login import LOGIN, untrusted
+from .._core.findings import Failure, Id, blocker
+from .._slurm.mysql_login import LOGIN, untrusted
 from .shell import Feed, ScriptError, Shell, Write
 
 _CLIENTS = f"""{LOGIN}
@@ -35,7 +35,7 @@ class DatabaseError(Failure):
     def __init__(self, database: Database, said: str) -> None:
         fix = "Check the database's health, its free space and slurmdbd's login, then run again."
         refused = database.ca_file and untrusted(f"{database.host}:{database.port}", said)
-        super().__init__(refused or blocker("database-failed", str(database), f"Its client says: {said}.", fix))
+        super().__init__(refused or blocker(Id.DATABASE_FAILED, str(database), f"Its client says: {said}.", fix))
         self.said = said
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from .._model.findings import Failure, Finding, blocker, warning
+from .._core.findings import Failure, Finding, Id, blocker, warning
 
 _DIGEST = ".slipway-sha256"
 
@@ -21,7 +21,9 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         reason = f"The file cannot be written: {error.strerror}."
-        raise Failure(blocker("file-unwritable", str(path), reason, "Choose a folder that you may write to.")) from None
+        raise Failure(
+            blocker(Id.FILE_UNWRITABLE, str(path), reason, "Choose a folder that you may write to.")
+        ) from None
 
 
 def content_of(path: Path) -> bytes | None:
@@ -78,7 +80,7 @@ def set_aside(path: Path, copy: Path) -> None:
 
 def kept_as(path: Path, copy: Path) -> Finding:
     reason = f"The file is not as a run last wrote it, so what it held is kept as {copy.name}."
-    return warning("file-set-aside", str(path), reason, "Carry over what you need, then delete that copy.")
+    return warning(Id.FILE_SET_ASIDE, str(path), reason, "Carry over what you need, then delete that copy.")
 
 
 def _digest_path(path: Path) -> Path:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from .._model.findings import Failure, blocker
-from .kube import Kube
-from .kube_exec import tail_lost
-from .kube_stream import Ended, Stream
+from .._core.findings import Failure, Id, blocker
+from .kube.api import Kube
+from .kube.exec import tail_lost
+from .kube.stream import Ended, Stream
 
 Write = Callable[[bytes], object]
 Feed = Callable[[Write], object]
@@ -20,7 +20,7 @@ Feed = Callable[[Write], object]
 class ScriptError(Failure):
     def __init__(self, subject: str, said: str) -> None:
         fix = "Correct what that names, then run again."
-        super().__init__(blocker("command-failed", subject, f"A command in it failed: {said}.", fix))
+        super().__init__(blocker(Id.COMMAND_FAILED, subject, f"A command in it failed: {said}.", fix))
         self.said = said
 
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from .._model.findings import Failure, blocker
-from .._model.slurm import JOB_FORMAT, Job, Node, parse_jobs, parse_nodes
-from .._model.tree import dig
-from .kube import Completed, Kube
+from .._core.findings import Failure, Id, blocker
+from .._core.tree import dig
+from .._slurm.state import JOB_FORMAT, Job, Node, parse_jobs, parse_nodes
+from .kube.api import Completed, Kube
 
 _Parsed = TypeVar("_Parsed")
 
@@ -22,7 +22,7 @@ _NODES_AT_ONCE = 100
 class SlurmError(Failure):
     def __init__(self, namespace: str, why: str) -> None:
         fix = "Look at slurmctld's pod and its log, then run again."
-        super().__init__(blocker("slurm-silent", f"Slurm in {namespace}", f"Slurm gives no answer: {why}.", fix))
+        super().__init__(blocker(Id.SLURM_SILENT, f"Slurm in {namespace}", f"Slurm gives no answer: {why}.", fix))
         self.why = why
 
 
@@ -42,7 +42,7 @@ class Slurm:
         except Failure as failure:
             self._pod = ""
             id = failure.findings[0].id
-            if id == "api-unauthorized" or (id == "api-forbidden" and not self._kube.read_only):
+            if id == Id.API_UNAUTHORIZED or (id == Id.API_FORBIDDEN and not self._kube.read_only):
                 raise
             raise SlurmError(self._namespace, failure.findings[0].reason.rstrip(".")) from None
         if done.code:
@@ -55,7 +55,7 @@ class Slurm:
         try:
             return self._kube.exec(self._namespace, pod, self._container, argv, stdin, _SECONDS)
         except Failure as failure:
-            if tries == 1 or failure.findings[0].id != "exec-interrupted":
+            if tries == 1 or failure.findings[0].id != Id.EXEC_INTERRUPTED:
                 raise
         return self._exec(argv, stdin, tries - 1)
 

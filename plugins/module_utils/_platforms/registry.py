@@ -6,17 +6,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 
-from .._model.accounts import rules as account_rules
-from .._model.accounts.conf import with_accounts
-from .._model.description import rules
-from .._model.description.cluster import RUN_SETTINGS, Description
-from .._model.description.reading import outside, settings
-from .._model.findings import Finding, blocker, blockers
-from .._model.schema.containers import section_of
-from .._model.slurm_conf.check import by_setting
-from .._model.slurm_conf.syntax import Configuration
-from . import gpu_defaults
-from .interface import Platform
+from .._config.description import account_rules, rules
+from .._config.description.account_conf import with_accounts
+from .._config.description.cluster import RUN_SETTINGS, Description
+from .._config.description.reading import outside, settings
+from .._config.schema.containers import section_of
+from .._core.findings import Finding, Id, blocker, blockers
+from .._slurm.conf.check import by_setting
+from .._slurm.conf.syntax import Configuration
+from .base import gpu_defaults
+from .base.interface import Platform
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
 from .sunkcluster.platform import SunkCluster
@@ -43,16 +42,16 @@ def check(description: Description, unreadable: Collection[Finding] = ()) -> lis
     """All that is wrong with a description, starting with the findings from reading it."""
     found = [*rules.check(description), *account_rules.check(description)]
     if platform := PLATFORMS.get(description.platform):
-        refused = list(_refused(description, (*EVERYWHERE, *platform.honours(description))))
+        refused = list(_refused(description, (*EVERYWHERE, *platform.supported_settings(description))))
         found = [*refused, *outside([*found, *platform.check(description)], refused)]
-        refused = [each for each in blockers([*unreadable, *found]) if not each.consents]
+        refused = [each for each in blockers([*unreadable, *found]) if not each.allow_keys]
         final = _checkable(description, refused)
         found += (each for name, each in _slurm_findings(final, refused) if name not in description.adopted.slurm_keys)
         found += gpu_defaults.unconfined(final)
     else:
         nearest = get_close_matches(description.platform.lower(), PLATFORMS, n=1, cutoff=0)[0]
         fix = f"Write one of: {', '.join(PLATFORMS)}. The nearest is '{nearest}'."
-        found.append(blocker("invalid-value", "slipway_platform", f"'{description.platform}' is no platform.", fix))
+        found.append(blocker(Id.INVALID_VALUE, "slipway_platform", f"'{description.platform}' is no platform.", fix))
     return [*unreadable, *outside(found, unreadable)]
 
 
@@ -64,7 +63,7 @@ def configuration(description: Description) -> Configuration:
 
 def refused_slurm_keys(description: Description) -> list[str]:
     """The blockers about Slurm's settings, as `slipway_adopted.slurm_keys` names them."""
-    refused = [each for each in blockers(PLATFORMS[description.platform].check(description)) if not each.consents]
+    refused = [each for each in blockers(PLATFORMS[description.platform].check(description)) if not each.allow_keys]
     found = _slurm_findings(_checkable(description, refused), refused)
     return sorted({name for name, finding in found if blockers([finding])})
 
@@ -83,19 +82,19 @@ def _slurm_findings(final: Configuration, refused: Collection[Finding]) -> list[
     return [(name, each) for name, each in dict.fromkeys(named) if outside([each], refused)]
 
 
-def is_honoured(key: str, honoured: Collection[str]) -> bool:
-    return any(key == each or key.startswith(f"{each}.") for each in honoured)
+def is_supported(key: str, supported: Collection[str]) -> bool:
+    return any(key == each or key.startswith(f"{each}.") for each in supported)
 
 
-def _refused(description: Description, honoured: Collection[str]) -> Iterator[Finding]:
+def _refused(description: Description, supported: Collection[str]) -> Iterator[Finding]:
     refused: list[str] = []
     for given in settings(description):
-        partly = section_of(given.setting.type) and any(each.startswith(f"{given.key}.") for each in honoured)
-        if partly or is_honoured(given.key, honoured) or given.path.startswith(tuple(refused)):
+        partly = section_of(given.setting.type) and any(each.startswith(f"{given.key}.") for each in supported)
+        if partly or is_supported(given.key, supported) or given.path.startswith(tuple(refused)):
             continue
         refused += [f"{given.path}.", f"{given.path}["]
         yield blocker(
-            "unsupported-setting",
+            Id.UNSUPPORTED_SETTING,
             given.path,
             f"The platform {description.platform} cannot honour this setting in this version and configuration.",
             "Remove it; docs/reference.md lists where each setting applies.",

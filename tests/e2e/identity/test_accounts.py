@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import columns
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts import columns
 
 from sandbox.image import rootfs
 from tests.support.accounts import modules_in, random_section

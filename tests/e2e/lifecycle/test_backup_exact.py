@@ -11,10 +11,14 @@ from types import SimpleNamespace
 
 import pyrage
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import DATABASE, MANIFEST, backup_name
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import Draft, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import Draft, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
+    DATABASE,
+    MANIFEST,
+    backup_name,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 
 from tests.support.backups import Site
 from tests.support.clusters import SANDBOX_SLINKY

@@ -4,8 +4,8 @@ import re
 import time
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.purging import KINDS
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.conf_costs import count_by_sacct
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.conf_costs import count_by_sacct
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.purging import KINDS
 
 from tests.support.clusters import SANDBOX_SLINKY, blocker_ids, inventory
 

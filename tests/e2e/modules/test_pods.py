@@ -10,10 +10,10 @@ from tests.support.modules import obj
 NAMESPACE = "modules-pods"
 PRELUDE = f"""
 import os
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.readiness import Target
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.wait import wait_for
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.readiness import Target
+from ansible_collections.slipway.slurm.plugins.module_utils._resources.wait import wait_for
 
 kube = Kube(Connection({{}}, os.environ))
 wait_for(kube, [Target("v1", "Pod", "idle", "{NAMESPACE}")], 120)

@@ -108,7 +108,7 @@ def test_cluster_info(hub):
 
 def test_segment_capacity_is_the_published_example(racks):
     """Four racks have 8 idle nodes and one has 18. The sixth has 17, and a job that takes its block for itself."""
-    racks.wake("r[1-6]-[01-18]")
+    racks.poll("r[1-6]-[01-18]")
     racks.slurm("scontrol", "update", "NodeName=r[1-4]-[09-18]", "State=DRAIN", "Reason=repair")
     racks.slurm("salloc", "--no-shell", "--nodelist=r6-01", "--exclusive=topo")
     found = ok(racks.info(segment=6))["segment_capacity"]

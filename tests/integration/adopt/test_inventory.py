@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.adoption import Request
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.fleet import search
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.resources import plan_resources
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import Request
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.fleet import search
+from ansible_collections.slipway.slurm.plugins.module_utils._resources.objects import plan_resources
 
 from sandbox import apiserver as apiservers
 from sandbox.state import CHECKOUT

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.job_disk import KEPT
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 
 from tests.support.awx import TOKEN, USER, Awx, definitions
 from tests.support.clusters import SLINKY, inventory

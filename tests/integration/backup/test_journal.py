@@ -5,10 +5,11 @@ import secrets
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.confirmation import unconfirmed
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import journaled, unfinished
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.confirmation import unconfirmed
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.unported import journaled
 
 from tests.support.killing import Point, killed_at, recording
 from tests.support.modules import obj

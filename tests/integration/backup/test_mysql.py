@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql import Database
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from sandbox.apiserver import free_ports
 from sandbox.process import run

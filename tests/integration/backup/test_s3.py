@@ -11,13 +11,13 @@ from urllib.request import ProxyHandler, build_opener
 
 import boto3
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_s3 import PART, Bucket
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import DATABASE, backup_name
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.backup import S3
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.scalars import Credential
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import listed, prune
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.names import reserved
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.backup import S3
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.scalars import Credential
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import listed, prune
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE, backup_name
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import reserved
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.s3 import PART, Bucket
 
 from sandbox.apiserver import free_ports
 from sandbox.tools import program

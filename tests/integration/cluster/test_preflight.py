@@ -4,11 +4,11 @@ import subprocess
 import uuid
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky import names
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
 from ansible_collections.slipway.slurm.plugins.modules import preflight
 
 from sandbox import apiserver as apiservers

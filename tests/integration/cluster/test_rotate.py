@@ -4,17 +4,20 @@ import base64
 import secrets
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.secret import SecretKeyRef
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import unfinished
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.live import Snapshot
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo import credentials, rotate
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.destroy import destroy
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.holdings import DatabaseAccess, Holdings
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.live import Snapshot
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._features.destroy.operation import destroy
+from ansible_collections.slipway.slurm.plugins.module_utils._features.rotate import credentials, operation
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.secret import SecretKeyRef
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.persistent_state import (
+    DatabaseAccess,
+    PersistentState,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.platform import Slinky
-from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
 
 from tests.support.clusters import SLINKY, checked
 from tests.support.killing import Point, killed_at
@@ -27,7 +30,7 @@ POINTS = [
 
 class Site:
     def __init__(self, tools):
-        self.tools, self.namespace, self.passwords = tools, f"rotate-{secrets.token_hex(4)}", ["old-password"]
+        self.clients, self.namespace, self.passwords = tools, f"rotate-{secrets.token_hex(4)}", ["old-password"]
         tools.kube.create(obj("Namespace", self.namespace))
         for name in ("used", "own"):
             tools.kube.create(obj("Secret", name, self.namespace, stringData={"password": "old-password"}))
@@ -36,22 +39,22 @@ class Site:
         return Ref("v1", "Secret", name, self.namespace)
 
     def holds(self, name):
-        return base64.b64decode(self.tools.kube.get(self.ref(name))["data"]["password"]).decode()
+        return base64.b64decode(self.clients.kube.get(self.ref(name))["data"]["password"]).decode()
 
     def rotate(self, **database):
         sections = {"namespace": self.namespace, "database": {"backend": "mariadb", **database}}
         self.description = checked({**SLINKY, **sections})[0]
-        return rotate.rotate_credentials(self.tools, self.description, ["database_password"])
+        return operation.rotate_credentials(self.clients, self.description, ["database_password"])
 
 
 @pytest.fixture
 def site(apiserver, monkeypatch):
     context = Context({"kubeconfig": str(apiserver.kubeconfig)})
     access = DatabaseAccess("127.0.0.1", 3306, "slurm_acct_db", "slurm", SecretKeyRef("used", "password"))
-    holdings = Holdings("slurm", "/var/spool/slurmctld", database=access)
+    holdings = PersistentState("slurm", "/var/spool/slurmctld", database=access)
     monkeypatch.setattr(Slinky, "holdings", lambda *_: holdings)
-    monkeypatch.setattr(rotate, "running", lambda tools, described: survey(tools, described, Snapshot(tools.kube)))
-    monkeypatch.setattr(rotate, "_silence", lambda _: None)
+    monkeypatch.setattr(operation, "running", lambda tools, described: observe(tools, described, Snapshot(tools.kube)))
+    monkeypatch.setattr(operation, "_silence", lambda _: None)
     monkeypatch.setattr(credentials, "_set_password", lambda *given: site.passwords.append(given[-1]))
     with context.cleanup:
         site = Site(context)
@@ -64,14 +67,14 @@ def test_a_value_that_has_changed_in_the_description_is_the_one_that_stays(site,
         site.rotate(password="first-password")
     site.rotate(password="second-password")
     assert site.passwords[-1] == site.holds("used") == "second-password"
-    assert unfinished(site.tools, site.description) is None
+    assert unfinished(site.clients, site.description) is None
 
 
 @pytest.mark.parametrize("point", POINTS)
 def test_so_is_one_that_has_changed_in_the_users_secret(site, point):
     with killed_at(point):
         site.rotate(password_secret="own")
-    site.tools.kube.patch(site.ref("own"), {"stringData": {"password": "second-password"}})
+    site.clients.kube.patch(site.ref("own"), {"stringData": {"password": "second-password"}})
     site.rotate(password_secret="own")
     assert site.passwords[-1] == site.holds("used") == site.holds("own") == "second-password"
 
@@ -87,7 +90,7 @@ def test_a_random_value_is_chosen_once(site, point):
 def test_a_resumed_run_refuses_an_unusable_password(site):
     with killed_at(POINTS[0]):
         site.rotate(password_secret="own")
-    site.tools.kube.patch(site.ref("own"), {"stringData": {"password": "back\\slash"}})
+    site.clients.kube.patch(site.ref("own"), {"stringData": {"password": "back\\slash"}})
     assert [each.id for each in blockers(site.rotate(password_secret="own").findings)] == ["unusable-password"]
     assert site.passwords == ["old-password"]
 
@@ -95,7 +98,7 @@ def test_a_resumed_run_refuses_an_unusable_password(site):
 def test_destroy_leaves_the_only_copy_of_a_new_password(site):
     with killed_at(Point("database_password: set", True)):
         site.rotate()
-    refused, _ = destroy(site.tools, site.description, (), ())
+    refused, _ = destroy(site.clients, site.description, (), ())
     assert [each.id for each in blockers(refused.findings)] == ["operation-unfinished"]
     site.rotate()
     assert site.passwords[-1] == site.holds("used") != "old-password"

@@ -6,8 +6,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms import database_probe, database_tls
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base import database_probe, database_tls
 
 from sandbox.directory import keys
 from sandbox.image import rootfs

@@ -5,14 +5,14 @@ from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import kube_http
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Conflict, Kube, NotFound
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http import Patience
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.lease import Lease
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._operations import release as releases
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import http
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Conflict, Kube, NotFound
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.lease import Lease
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._resources import release as releases
 
 from tests.support.faults.proxy import proxy
 from tests.support.faults.weather import ANY, OF_WRITES
@@ -82,7 +82,7 @@ def test_other_faults_do_not_use_up_the_renewals_of_a_token(through):
 
 
 def test_a_first_attempt_that_outlasts_the_patience_gets_a_second(through, monkeypatch):
-    monkeypatch.setattr(kube_http, "READ_SECONDS", 3)
+    monkeypatch.setattr(http, "READ_SECONDS", 3)
     with through(script("slow"), Patience(first_contact=2.5, first_delay=0.001), slow_seconds=30) as client:
         assert client.version()
 

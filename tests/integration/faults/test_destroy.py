@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from tests.support.modules import ids, obj, ok
 from tests.support.playbooks import play

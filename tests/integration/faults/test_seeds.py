@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from unittest.mock import patch
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import kube, lease
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http import Patience
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import api, lease
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from sandbox.tools import program
 from tests.support.faults.proxy import proxy
@@ -98,7 +98,7 @@ def hurried(weather):
         first_contact = outage = property(lambda self: 0 if weather.down else Patience.outage)
         delay = Patience(first_delay=Patience.first_delay / 100).delay
 
-    with patch.object(kube, "Patience", Hurried), patch.object(lease, "DURATION_SECONDS", 2):
+    with patch.object(api, "Patience", Hurried), patch.object(lease, "DURATION_SECONDS", 2):
         yield
 
 

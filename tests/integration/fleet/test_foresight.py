@@ -4,11 +4,11 @@ import copy
 import uuid
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import MANAGER, Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import essence
-from ansible_collections.slipway.slurm.plugins.module_utils._model.foresight import foreseen
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import MANAGER, Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import essence
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.local_apply import foreseen
 
 from tests.support.modules import obj, workload
 

@@ -5,10 +5,10 @@ import stat
 import subprocess
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_exec import Completed
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_users import PodUsers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.homes import Home
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.exec import Completed
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.home_paths import Home
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.pod_users import PodUsers
 
 ROOT = os.geteuid() == 0
 OWNER = (2001, 3001) if ROOT else (os.getuid(), os.getgid())

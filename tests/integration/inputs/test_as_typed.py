@@ -7,12 +7,10 @@ import sys
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.as_typed import (
-    description_as_typed,
-)
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.unquoted import Unquoted
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.as_typed import description_as_typed
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._core.unquoted import Unquoted
 
 from tests.support.playbooks import INVENTORY, play
 

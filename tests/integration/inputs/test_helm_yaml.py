@@ -7,15 +7,15 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import Helm
+from ansible_collections.slipway.slurm.plugins.module_utils._argocd import status
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.cli import Helm
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.manifest_files import read_values
-from ansible_collections.slipway.slurm.plugins.module_utils._model import manifests
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read_saved
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Chart, ReleaseSpec
-from ansible_collections.slipway.slurm.plugins.module_utils._model.yaml_text import dump_documents
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.argocd import status
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read_saved
+from ansible_collections.slipway.slurm.plugins.module_utils._core.yaml_text import dump_documents
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes import manifests
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import Chart, ReleaseSpec
 
 from tests.support.modules import obj, write_chart
 

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description import inputs
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description import inputs
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
 
 from sandbox.state import CHECKOUT
 from tests.support.playbooks import INVENTORY, play

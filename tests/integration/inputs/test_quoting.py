@@ -7,9 +7,9 @@ from functools import reduce
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import ListOf, declared
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.containers import ListOf, declared
 
 from sandbox.tools import program
 from tests.support.playbooks import INVENTORY, play

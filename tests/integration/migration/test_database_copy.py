@@ -5,9 +5,12 @@ import random
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql_catalog import free_space, read_sums
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.database_copy import (
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.catalog_queries import (
+    free_space,
+    read_sums,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.copy import (
     MARK,
     Copy,
     contents,

@@ -4,10 +4,11 @@ import random
 import uuid
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import journaled
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import census, keeping
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data import retention
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.unported import journaled
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import baseline
 
 from tests.support.clusters import checked
 from tests.support.modules import obj
@@ -32,9 +33,9 @@ def claim(tools, cluster):
     owners = {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "owner", "uid": "1"}]}
     spec = {**modes, "resources": {"requests": size}, "volumeName": name}
     ref = Ref.of(tools.kube.create(obj("PersistentVolumeClaim", "state", name, metadata=owners, spec=spec)))
-    assert [each.id for each in keeping.unprotected(tools, [ref])] == ["unprotected"]
+    assert [each.id for each in retention.unprotected(tools, [ref])] == ["unprotected"]
     for _ in range(2):
-        keeping.keep(tools, cluster, [ref])
+        retention.keep(tools, cluster, [ref])
     return ref
 
 
@@ -43,14 +44,14 @@ def volume_of(claim):
 
 
 def test_a_kept_claim_has_no_owner_and_its_volume_gets_its_policy_back(tools, claim):
-    assert not list(keeping.unprotected(tools, [claim]))
+    assert not list(retention.unprotected(tools, [claim]))
     assert "ownerReferences" not in tools.kube.get(claim)["metadata"]
-    keeping.reclaim_as_before(tools, tools.kube.get(claim))
+    retention.reclaim_as_before(tools, tools.kube.get(claim))
     assert tools.kube.get(volume_of(claim))["spec"][RECLAIM] == "Delete"
 
 
 def test_a_kept_claim_that_is_purged_takes_its_volume_along(tools, claim):
-    keeping.before_deletion(tools, claim)
+    retention.before_deletion(tools, claim)
     assert tools.kube.get(volume_of(claim))["spec"][RECLAIM] == "Delete"
 
 
@@ -66,16 +67,16 @@ def test_a_kept_claim_that_is_purged_takes_its_volume_along(tools, claim):
 )
 def test_the_proof_fails_once_any_part_is_undone(tools, claim, undo):
     undo(tools.kube, claim)
-    assert [(each.id, each.path) for each in keeping.unprotected(tools, [claim])] == [("unprotected", str(claim))]
+    assert [(each.id, each.path) for each in retention.unprotected(tools, [claim])] == [("unprotected", str(claim))]
 
 
 def test_a_census_larger_than_a_secret_is_read_back_whole_or_not_at_all(tools, cluster):
     chance = random.Random(0)
     taken = {"jobs": {str(job): chance.randbytes(6).hex() for job in range(150_000)}}
     with journaled(tools, cluster, "migrate") as journal:
-        pieces = journal.step("census", lambda: census.store(tools, cluster, taken))
+        pieces = journal.step("census", lambda: baseline.store(tools, cluster, taken))
         assert pieces > 1
-        assert census.stored(tools, cluster, pieces) == taken
+        assert baseline.stored(tools, cluster, pieces) == taken
         tools.kube.delete(Ref("v1", "Secret", "hpc-slipway-census-1", cluster.namespace))
         with pytest.raises(Failure, match="journal-unreadable"):
-            census.stored(tools, cluster, pieces)
+            baseline.stored(tools, cluster, pieces)

@@ -3,8 +3,8 @@ import secrets
 from contextlib import closing, contextmanager
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 
 from tests.support.modules import obj, run_module
 

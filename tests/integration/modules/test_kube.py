@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import kube as kube_module
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import lease
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Forbidden, Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http import Patience
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.lease import Lease
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import api as kube_module
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import lease
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Forbidden, Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.lease import Lease
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from sandbox.apiserver import free_ports
 from tests.support.modules import MARKER, obj

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from tests.support.modules import MARKER, changed, crd, ids, obj, ok, workload, write_chart
 

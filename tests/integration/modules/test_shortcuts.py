@@ -10,9 +10,9 @@ from base64 import b64decode, b64encode
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.release_records import read_release
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.release_records import read_release
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from tests.support.modules import changed, obj, ok, write_chart
 

@@ -5,12 +5,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube_http import Request
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.readiness import Target
-from ansible_collections.slipway.slurm.plugins.module_utils._operations import waking
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.wait import wait_for
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Request
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.readiness import Target
+from ansible_collections.slipway.slurm.plugins.module_utils._resources import reconcile
+from ansible_collections.slipway.slurm.plugins.module_utils._resources.wait import wait_for
 
 from tests.support.modules import MARKER, ids, obj, ok, workload
 from tests.support.scripted_proxy import scripted_proxy
@@ -50,10 +50,10 @@ def test_a_satisfied_target_costs_one_read(kube, ns, database, apiserver):
 
 @pytest.mark.parametrize("dozes", [True, False])
 def test_only_an_object_whose_operator_dozes_is_touched_and_it_stays_as_it_was(kube, ns, database, monkeypatch, dozes):
-    monkeypatch.setattr(waking, "FIRST_SECONDS", 0.1)
+    monkeypatch.setattr(reconcile, "FIRST_SECONDS", 0.1)
     before = kube.get(Ref.of(database))
     with pytest.raises(Failure, match="wait-timeout"):
-        wait_for(kube, [Target("apps/v1", "StatefulSet", "db", ns, dozes=dozes)], 3)
+        wait_for(kube, [Target("apps/v1", "StatefulSet", "db", ns, needs_reconcile_trigger=dozes)], 3)
     after = kube.get(Ref.of(database))
     assert (after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"]) == dozes
     assert (after["spec"], after["metadata"].get("annotations")) == (before["spec"], None)

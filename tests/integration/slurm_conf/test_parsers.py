@@ -4,10 +4,10 @@ import os
 import re
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.check import check
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.keys import REMOVED, keys_of
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.syntax import (
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.check import check
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.keys import REMOVED, keys_of
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.syntax import (
     Configuration,
     Place,
     Setting,

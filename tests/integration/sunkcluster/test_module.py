@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import Kube
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from sandbox import apiserver as apiservers
 from sandbox import charts

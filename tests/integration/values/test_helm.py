@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.layout import layout_of
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.writer import write
+from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.layout import layout_of
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.writer import write
 
 from sandbox import apiserver as apiservers
 from sandbox import charts

@@ -14,7 +14,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
 
 from sandbox import lifecycle
 from sandbox.state import State

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import doubts
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.books import NEW_BOOKS, Job, Key, Site
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.changes import changes
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.pruning import pruning
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.reload import reloading
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.wanted import wanted_books
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.writes import writes
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.compute import Partition
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.compute import Partition
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import validation
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.changes import changes
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.pruning import pruning
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.reload import reloading
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.state import NEW_BOOKS, Job, Key, Site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.wanted import wanted_books
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.writes import writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -102,10 +102,10 @@ def test_only_an_old_slurm_needs_the_accounts_below_a_move_taken_out(fixed, move
 
 def test_taking_an_unlisted_account_out_needs_consent_unless_it_is_pruned():
     wanted = books({"accounts": ["new", {"name": "mid", "parent": "new"}]})
-    (finding,) = doubts.doubts(site(chain("old")), wanted, ())
+    (finding,) = validation.doubts(site(chain("old")), wanted, ())
     assert (finding.id, finding.reason.endswith(": low.")) == ("move-of-unlisted", True)
-    assert not [*doubts.doubts(site(chain("old")), wanted, {Key("low")})]
-    assert not [*doubts.doubts(site(chain("old"), moves_subtrees=True), wanted, ())]
+    assert not [*validation.doubts(site(chain("old")), wanted, {Key("low")})]
+    assert not [*validation.doubts(site(chain("old"), moves_subtrees=True), wanted, ())]
 
 
 @pytest.mark.parametrize(
@@ -174,14 +174,16 @@ def test_jobs_with_no_association_for_their_account_and_partition_are_named():
         Job("c", "x", ("p",), ""),
         Job("root", "", ("p",), ""),
     }
-    (finding,) = doubts.stranded_jobs(site(team("a", {"name": "b", "partitions": ["p"]}, "c"), jobs=frozenset(jobs)))
+    (finding,) = validation.stranded_jobs(
+        site(team("a", {"name": "b", "partitions": ["p"]}, "c"), jobs=frozenset(jobs))
+    )
     assert finding.reason.endswith(": b, c.")
 
 
 def test_a_job_that_loses_its_qos_and_a_name_that_loses_its_capitals_are_named():
     live = site(team("a"), jobs=frozenset({Job("a", "team", ("p",), "normal")}))
     wanted = books({**team("a", "Bob", qos=["fast"]), "qos": ["fast"]})
-    assert [each.id for each in doubts.doubts(live, wanted, ())] == ["job-loses-qos", "user-name-case"]
+    assert [each.id for each in validation.doubts(live, wanted, ())] == ["job-loses-qos", "user-name-case"]
     assert "add user name=Bob cluster=hpc account=team" in lines(writes(live, wanted))
 
 

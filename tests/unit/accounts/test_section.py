@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.doubts import provisioning
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.wanted import wanted_books
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.accounts.review import review_accounts
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import record
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
-from ansible_collections.slipway.slurm.plugins.module_utils._task import Context
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.review import review_accounts
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.validation import provisioning
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.wanted import wanted_books
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.modules import accounts
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,7 +50,7 @@ def reviewed(variables):
     """The findings before the first write to an empty Kubernetes."""
     tools = Context()
     tools.kube = None
-    return {each.id: each for each in review_accounts(survey(tools, checked(variables)[0], Live()), None)}
+    return {each.id: each for each in review_accounts(observe(tools, checked(variables)[0], Live()), None)}
 
 
 HOSTILE = ["a'b", 'a"b', "a%b", "a#b", "a,b", "a\nexit", "a b", "é", "a*", "(a)", "a\\", "a|b", "a=b", "-a", "a[1-9]"]
@@ -170,7 +170,7 @@ def test_the_users_own_keys_win(own):
 
 
 def test_the_record_keeps_the_keys_and_not_the_accounts():
-    (text,) = record.spec(checked(described(TEAM))[0]).data.values()
+    (text,) = last_applied.spec(checked(described(TEAM))[0]).data.values()
     assert (b"AccountingStorageEnforce" in text, b"alice" in text) == (True, False)
 
 
@@ -187,13 +187,13 @@ def test_a_partition_cannot_name_a_qos_before_it_exists():
 def test_sunks_provisioning_is_not_fought(platform):
     finding = reviewed(described(TEAM, platform, identity=SCIM))["sunk-provisions-users"]
     assert "slipway_identity.provision_users: false" in finding.fix
-    assert not finding.consents
+    assert not finding.allow_keys
     assert reviewed(described(TEAM, platform, identity={**SCIM, "provision_users": False})) == {}
 
 
 def test_where_provisioning_has_no_switch_the_user_can_say_that_it_is_off():
     variables = described(TEAM, "sunkcluster", identity={"scim": {"token": "a-token"}})
-    assert reviewed(variables)["sunk-provisions-users"].consents == ("sunk-provisions-users",)
+    assert reviewed(variables)["sunk-provisions-users"].allow_keys == ("sunk-provisions-users",)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.concealment import Concealer
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.host_vars import inventory_files
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.host_vars import inventory_files
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.redaction import Concealer
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.plugin_fields import FIELDS
 
 from tests.support.adoption import files_of

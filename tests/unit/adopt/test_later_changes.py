@@ -1,9 +1,9 @@
 """An adopted description is one to live with: a changed setting takes effect, and restarts what it must."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Action, Change, Impact
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import leaves, merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import leaves, merge
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.adoption import BY_HAND, PLUGIN, SECOND_KEY, adopted, files_of

@@ -1,10 +1,10 @@
 """Finding clusters, and the values that they were installed with."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Record
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.discovery import choose, discover
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.adopt.origin import origin_of
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.discovery import choose, discover
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.origin import origin_of
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 
 from tests.support.modules import obj
 from tests.support.sunkcluster import Holding
@@ -70,7 +70,7 @@ def test_only_the_plugins_parent_is_marked_for_removal(path, adopted):
 
 
 def test_a_wrapper_charts_values_are_unwrapped():
-    record = Record(
+    record = ReleaseRecord(
         "prod", "hpc", 1, "deployed", "site", "0.3.0", values={"slurm": {"a": 1}}, defaults={"slurm": {"b": 2}}
     )
     found = origin(controller(BY_HELM), record=record)
@@ -78,7 +78,7 @@ def test_a_wrapper_charts_values_are_unwrapped():
 
 
 def test_values_that_may_not_be_the_running_ones_are_refused():
-    failed = Record("prod", "hpc", 2, "failed", "slurm", "1.2.1")
+    failed = ReleaseRecord("prod", "hpc", 2, "failed", "slurm", "1.2.1")
     assert refusal(origin, controller(BY_HELM), record=failed) == "release-unsettled"
     assert refusal(origin, controller({})) == "origin-unknown"
     assert refusal(origin, controller(BY_HELM, namespace="other")) == "release-elsewhere"

@@ -1,9 +1,9 @@
 """Adopting what a description renders gives a description that renders the same."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import without_nulls
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import without_nulls
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.chart_defaults import chart_defaults
 from hypothesis import Phase, given, settings
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import fields
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import Description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.supplied import SUPPLIES
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.credentials import BREAKS
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import Description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.supplied import SUPPLIES
+from ansible_collections.slipway.slurm.plugins.module_utils._features.rotate.credentials import BREAKS
 from jinja2 import Environment, meta
 
 from sandbox.state import CHECKOUT

@@ -1,15 +1,15 @@
 """What a job adds to a description, and where its disk is no place for a file."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.job_disk import IN_JOB, KEPT, is_thrown_away
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.supplied import (
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.supplied import (
     SUPPLIES,
     with_consents,
     with_credentials,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import pyrage
 import pytest
 import zstandard
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, STATE
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import listed
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.names import find
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import listed
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS, DATABASE, STATE
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import find
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

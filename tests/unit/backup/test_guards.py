@@ -4,16 +4,18 @@ from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import SlurmError
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.restoring import partition_suitability
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import gaps, restore, take, volumes
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.restore_steps import saved_by
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.holdings import moco
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Daemon
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data import volumes
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup import gaps, take
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import operation as restore
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.steps import saved_by
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.suitability import partition_suitability
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.persistent_state import moco
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job
 
 from tests.support.clusters import SLINKY, checked
 from tests.support.modules import obj
@@ -36,14 +38,14 @@ def test_a_resumed_restore_spares_jobs_that_started_since(done, answer, expected
     seen = MagicMock()
     seen.installed.workers = ["cpu"]
     seen.slurm.jobs.side_effect = [answer]
-    entry = Entry("restore", "name", "today", done=dict.fromkeys(done))
+    entry = JournalEntry("restore", "name", "today", done=dict.fromkeys(done))
     assert [each.id for each in restore._jobs_since(seen, entry)] == expected
 
 
 def test_a_backup_names_the_keys_that_it_cannot_reach():
     seen, hidden = MagicMock(), Ref("v1", "Secret", "mysql-hpc", "moco-system")
-    seen.desired.doors = {Daemon.LOGIN: MagicMock()}
-    seen.tools.kube.list.return_value = []
+    seen.desired.exec_targets = {Daemon.LOGIN: MagicMock()}
+    seen.clients.kube.list.return_value = []
     seen.platform.holdings.return_value.passwords = [Ref("v1", "Secret", "own", "hpc"), hidden]
     seen.live.peek_one = lambda ref: None if ref == hidden else [{}]
     assert [each.path for each in gaps.gaps(seen)] == ["slipway_login", str(hidden)]
@@ -74,10 +76,10 @@ def test_mocos_secret_is_named_to_an_account_that_may_not_look_for_its_operator(
 )
 def test_no_backup_is_taken_of_a_database_that_an_upgrade_is_converting(monkeypatch, operation, ready, found):
     seen = MagicMock()
-    seen.desired.doors = {Daemon.ACCOUNTING: MagicMock(container="slurmdbd")}
+    seen.desired.exec_targets = {Daemon.ACCOUNTING: MagicMock(container="slurmdbd")}
     status = {"name": "slurmdbd", "ready": ready, "state": {"running": {"startedAt": "then"}}}
-    seen.tools.kube.list.return_value = [obj("Pod", "dbd", "hpc", status={"containerStatuses": [status]})]
-    monkeypatch.setattr(take, "unfinished", lambda *_: operation and Entry(operation, "", "today"))
+    seen.clients.kube.list.return_value = [obj("Pod", "dbd", "hpc", status={"containerStatuses": [status]})]
+    monkeypatch.setattr(take, "unfinished", lambda *_: operation and JournalEntry(operation, "", "today"))
     assert [each.id for each in take._readiness(seen)] == ["database-converting"] * found
 
 
@@ -101,7 +103,7 @@ def test_a_backup_is_of_the_newest_slurm_that_wrote_in_it(monkeypatch, state, re
     ],
 )
 def test_a_restore_over_another_keeps_what_that_one_saved(operation, done, saved):
-    assert saved_by(Entry(operation, "name", "today", done=done)) == saved
+    assert saved_by(JournalEntry(operation, "name", "today", done=done)) == saved
 
 
 @pytest.mark.parametrize(("then", "lacking"), [(["all", "debug"], ["debug"]), (["all"], []), (None, [])])
@@ -110,4 +112,4 @@ def test_a_restore_needs_the_partitions_of_the_backup(then, lacking):
     stored = DESCRIPTION.dump(checked({**SLINKY, "partitions": then})[0]) if then else {}
     made = restore._partitions_then(seen, MagicMock(description=lambda: stored))
     found = partition_suitability(made, ["all"])
-    assert [each.consents[0] for each in found] == [f"restore-lacks-partition:{name}" for name in lacking]
+    assert [each.allow_keys[0] for each in found] == [f"restore-lacks-partition:{name}" for name in lacking]

@@ -1,9 +1,9 @@
 """Clusters of one name that keep their backups in one folder."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.names import find, reserved
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import find, reserved
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 
 from tests.support.archives import write
 

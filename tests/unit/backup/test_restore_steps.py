@@ -5,13 +5,13 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import DATABASE
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._model.restored_jobs import QueuedJob
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup import restore_steps, restored_jobs
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.journal import Journal
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.journal import Journal
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import restored_jobs, steps
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.job_rules import QueuedJob
 
 from tests.support.clusters import SLINKY, checked
 
@@ -30,10 +30,10 @@ RESULTS = {
 
 @pytest.fixture
 def run(monkeypatch):
-    monkeypatch.setattr(restore_steps.Steps, "_now", lambda _: (MagicMock(), None))
-    monkeypatch.setattr(restore_steps.Steps, "_make_homes", lambda *_: Plan())
-    monkeypatch.setattr(restore_steps, "await_usable", lambda _: Plan())
-    monkeypatch.setattr(restore_steps, "held_jobs", lambda _: [])
+    monkeypatch.setattr(steps.Steps, "_now", lambda _: (MagicMock(), None))
+    monkeypatch.setattr(steps.Steps, "_make_homes", lambda *_: Plan())
+    monkeypatch.setattr(steps, "await_usable", lambda _: Plan())
+    monkeypatch.setattr(steps, "held_jobs", lambda _: [])
 
     def run(done, taken, failing=None, allow=(), **options):
         class Listing(Journal):
@@ -48,11 +48,9 @@ def run(monkeypatch):
 
         description, archive = checked({**SLINKY, "allow": list(allow)})[0], MagicMock()
         archive.manifest.parts = [DATABASE]
-        entry = Entry("restore", "name", "today", done={name: RESULTS.get(name) for name in done})
+        entry = JournalEntry("restore", "name", "today", done={name: RESULTS.get(name) for name in done})
         journal = Listing(MagicMock(), description, MagicMock(), entry)
-        result = restore_steps.Steps(MagicMock(), description, journal, archive, None).run(
-            over_another=False, **options
-        )
+        result = steps.Steps(MagicMock(), description, journal, archive, None).run(over_another=False, **options)
         return [each.id for each in result.plan.findings]
 
     return run
@@ -94,10 +92,10 @@ def test_slurmctld_stays_stopped_if_the_jobs_cannot_be_held(run):
     ],
 )
 def test_a_restore_over_another_keeps_the_drains_that_the_first_found(monkeypatch, operation, done, kept):
-    monkeypatch.setattr(restore_steps.Steps, "_now", lambda _: (MagicMock(), None))
-    monkeypatch.setattr(restore_steps, "admin_drains", lambda _: {})
-    earlier = Entry(operation, "other", "today", done={"look": {"drains": {"cpu-0": "dimm"}}, done: None})
-    found = restore_steps.Steps(*[None] * 5)._look(True, earlier)
+    monkeypatch.setattr(steps.Steps, "_now", lambda _: (MagicMock(), None))
+    monkeypatch.setattr(steps, "admin_drains", lambda _: {})
+    earlier = JournalEntry(operation, "other", "today", done={"look": {"drains": {"cpu-0": "dimm"}}, done: None})
+    found = steps.Steps(*[None] * 5)._look(True, earlier)
     assert found["drains"] == ({"cpu-0": "dimm"} if kept else {})
 
 

@@ -6,17 +6,8 @@ import struct
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model import private_controller as private
-from ansible_collections.slipway.slurm.plugins.module_utils._model.job_ids import (
-    MAX_JOB_ID,
-    Header,
-    IdRange,
-    NextId,
-    Sighting,
-    next_id,
-    unseen_gap,
-)
-from ansible_collections.slipway.slurm.plugins.module_utils._model.restored_jobs import (
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import private_config as private
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.job_rules import (
     HOLD_MARK,
     QueuedJob,
     Record,
@@ -24,6 +15,15 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.restored_jobs
     Treatment,
     parse_queue,
     treat,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.job_state import (
+    MAX_JOB_ID,
+    Header,
+    IdRange,
+    NextId,
+    Sighting,
+    next_id,
+    unseen_gap,
 )
 
 MOMENT = 1000

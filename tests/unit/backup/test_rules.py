@@ -4,9 +4,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import DATABASE, abandoned, expired
-from ansible_collections.slipway.slurm.plugins.module_utils._model.restoring import slurm_suitability, suitability
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.destination import check_destination
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.destination import check_destination
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE, abandoned, expired
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.suitability import (
+    slurm_suitability,
+    suitability,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,7 +47,7 @@ def test_a_partial_backup_is_left_for_a_day():
 
 
 def verdicts(findings):
-    return [(each.id, "hazard" if each.consents else each.severity.value) for each in findings]
+    return [(each.id, "hazard" if each.allow_keys else each.severity.value) for each in findings]
 
 
 @pytest.mark.parametrize(

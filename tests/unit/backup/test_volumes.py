@@ -5,8 +5,8 @@ import os
 import tarfile
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.volumes import State, Volume
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.volumes import State, Volume
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from tests.support.local_shell import LocalShell
 

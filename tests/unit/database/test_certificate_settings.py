@@ -1,9 +1,9 @@
 """An external database's CA on each platform, and the consents for going without."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 
 from tests.support.clusters import CERTIFICATE, SLINKY, checked, refusals
 from tests.support.sunk import EIGHT, SEVEN, SIX, sunk
@@ -25,7 +25,7 @@ def built(base, **database):
 def test_going_without_a_ca_needs_consent_and_changes_no_value(base):
     _, findings = checked({**base, "database": PLAIN})
     assert [each.id for each in blockers(findings)] == ["database-unverified"]
-    assert not blockers(settle(findings, ["database-unverified"]))
+    assert not blockers(apply_allow_list(findings, ["database-unverified"]))
     assert "ssl" not in str(built(base)[0]).lower()
 
 

@@ -1,7 +1,7 @@
 """The verdict on what the test pod saw of an external database."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms import database_probe
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base import database_probe
 
 from tests.support.clusters import CERTIFICATE, SLINKY, checked, desired
 from tests.support.modules import MARKER

@@ -3,10 +3,10 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.secret import SecretKeyRef
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.credentials import DATABASE, rotations
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._features.rotate.credentials import DATABASE, rotations
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.secret import SecretKeyRef
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 
 from tests.support.clusters import SLINKY, checked
 from tests.support.sunk import EIGHT, SEVEN, sunk
@@ -20,7 +20,7 @@ BUNDLED, COPY = SecretKeyRef("hpc-mariadb", "password"), SecretKeyRef("hpc-datab
 @pytest.mark.parametrize("own", [[], [SecretKeyRef("own", "password")]])
 def test_the_new_password_reaches_each_secret_that_create_would_take_it_from(cluster, homes, own):
     database = {"backend": "mariadb", **({"password_secret": "own"} if own else {})}
-    seen, holdings = survey(MagicMock(), checked({**cluster, "database": database})[0], Live()), MagicMock()
+    seen, holdings = observe(MagicMock(), checked({**cluster, "database": database})[0], Live()), MagicMock()
     holdings.database.password = homes[0]
     due, _ = rotations(seen, holdings, [DATABASE], resumed=False)
     assert [each.homes for each in due] == [[*homes, *own]]

@@ -1,7 +1,7 @@
 """Whatever owns what, a destroy takes nothing that it says it keeps."""
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo.dismantling import dismantle
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._features.destroy.deletion_plan import dismantle
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,11 +3,12 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Node
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import reasons, retire
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.daytwo import destroy, drain
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.holdings import Holdings
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import reasons, scale_in
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._features.destroy import operation as destroy
+from ansible_collections.slipway.slurm.plugins.module_utils._features.drain import operation as drain
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.persistent_state import PersistentState
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node
 
 from tests.support.clusters import checked
 from tests.support.modules import obj
@@ -16,7 +17,7 @@ from tests.support.sunk import sunk
 
 def cluster(reason, **sections):
     seen = MagicMock(description=checked(sunk(**sections))[0])
-    seen.platform.own_reasons = "k8s:"
+    seen.platform.operator_drain_prefix = "k8s:"
     seen.slurm.nodes.return_value = {"a": Node("a", frozenset(["DRAIN"] if reason else []), reason)}
     seen.slurm.jobs.return_value = []
     return seen
@@ -44,8 +45,8 @@ def test_drain_takes_over_what_would_end_by_itself(monkeypatch, reason, taken):
 @pytest.mark.parametrize(("policy", "drained"), [({"scale_in": "wait"}, ["a"]), ({}, [])])
 def test_a_wait_drains_nodes_also_where_the_operator_picks_them(policy, drained):
     seen = cluster("", **policy)
-    leaving = retire.Leaving(MagicMock(leave_first=None), {"a": {}}, chosen=False)
-    with retire.retiring(seen, retire.Retirement([leaving])):
+    leaving = scale_in.Leaving(MagicMock(leave_first=None), {"a": {}}, chosen=False)
+    with scale_in.retiring(seen, scale_in.Retirement([leaving])):
         seen.slurm.drain.assert_called_once_with(drained, reasons.SCALE_IN)
 
 
@@ -56,5 +57,5 @@ def test_a_wait_drains_nodes_also_where_the_operator_picks_them(policy, drained)
 def test_a_purge_of_keys_asks_before_it_takes_a_kept_databases_password(name, key, refused):
     purged, claim = obj("Secret", name, "hpc", data={key: "eA=="}), obj("PersistentVolumeClaim", "data", "hpc")
     parts = MagicMock(kept=[(destroy.CLAIMS, claim)], purged=[purged], removals=[])
-    holdings = Holdings("hpc", "/state", passwords=[Ref("v1", "Secret", "used", "hpc")])
+    holdings = PersistentState("hpc", "/state", passwords=[Ref("v1", "Secret", "used", "hpc")])
     assert [each.id for each in destroy._kept(None, parts, holdings)] == ["kept", *["deletes-stateful"] * refused]

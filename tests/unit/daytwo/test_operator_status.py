@@ -3,8 +3,8 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.operator_status import await_operator
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons.operator_status import await_operator
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 READY = {
     "apiVersion": "v1",
@@ -14,21 +14,21 @@ READY = {
 }
 
 
-def survey(wakes):
+def observe(wakes):
     seen = MagicMock()
     seen.description.timeout = 0
-    seen.installed.workers = [MagicMock(dozes=True)]
+    seen.installed.workers = [MagicMock(needs_reconcile_trigger=True)]
     seen.worker_pods.return_value = {"a": READY}
-    kube = seen.tools.kube
+    kube = seen.clients.kube
     kube.get.side_effect = lambda _: {"status": {"readyReplicas": 1} if wakes and kube.patch.called else {}}
     return seen
 
 
 def test_a_touch_makes_the_operator_count_again():
-    await_operator(seen := survey(wakes=True))
-    assert seen.tools.kube.get.call_count == 1
+    await_operator(seen := observe(wakes=True))
+    assert seen.clients.kube.get.call_count == 1
 
 
 def test_an_operator_that_stays_behind_is_named():
     with pytest.raises(Failure, match="the operator counts 0 ready pods"):
-        await_operator(survey(wakes=False))
+        await_operator(observe(wakes=False))

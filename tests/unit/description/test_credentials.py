@@ -3,17 +3,17 @@
 import json
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import change_between
-from ansible_collections.slipway.slurm.plugins.module_utils._model.credential_text import (
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import File, Outcome, Task
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
+from ansible_collections.slipway.slurm.plugins.module_utils._core.credential_text import (
     masked_text,
     without_credentials,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle, warning
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import record
-from ansible_collections.slipway.slurm.plugins.module_utils._task import File, Outcome, Task
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers, warning
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import change_between
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -172,7 +172,10 @@ def test_an_adopted_cluster_may_keep_by_name_what_only_looks_like_one():
     env = {"controller": {"slurmctld": {"env": [{"name": "API_TOKEN", "value": SECRET}]}}}
     consent = ["secret-in-values:slipway_overrides.controller.slurmctld.env[0].value"]
     for adopted, count in (({"version": "1.2.1"}, 0), ({}, 1)):
-        assert len(blockers(settle(checked({**SLINKY, "adopted": adopted, "overrides": env})[1], consent))) == count
+        assert (
+            len(blockers(apply_allow_list(checked({**SLINKY, "adopted": adopted, "overrides": env})[1], consent)))
+            == count
+        )
 
 
 def test_a_running_credential_is_masked_though_no_setting_holds_it():
@@ -211,7 +214,7 @@ def test_the_job_completion_password_goes_into_a_secret_alone(cluster):
     holding = [spec.name for stage in wanted.stages for spec in stage.secrets if SECRET.encode() in spec.data.values()]
     assert holding == ["hpc-job-comp"]
     assert SECRET not in str([wanted.files, [stage.objects for stage in wanted.stages]])
-    assert SECRET.encode() not in record.spec(checked(variables)[0]).data["record.json"]
+    assert SECRET.encode() not in last_applied.spec(checked(variables)[0]).data["record.json"]
     assert "JobCompPassScript" in str(ok(rendered(variables)))
     theirs = desired({**cluster, "control_plane": {"job_comp_password_secret": {"name": "mine", "key": "pw"}}})
     assert "{'name': 'mine', 'items': [{'key': 'pw', 'path': 'password'}]}" in str(theirs.files)

@@ -8,13 +8,12 @@ from functools import cache, reduce
 import jsonschema
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import validated
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import validated
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Id, apply_allow_list, blockers
 
 from sandbox.state import CHECKOUT
 from scripts import reference
-from tests.support import finding_ids
 from tests.support.clusters import checked
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")]
@@ -54,7 +53,7 @@ def test_an_example_is_a_valid_description(variables):
     description, findings = checked(given)
     if "platform" not in given:  # A section alone must be readable; what it needs beside it is another matter.
         findings = [each for each in findings if each.id in ("unknown-key", "invalid-value", "ambiguous-value")]
-    assert blockers(settle(findings, description.allow)) == []
+    assert blockers(apply_allow_list(findings, description.allow)) == []
 
 
 def test_the_schema_refuses_a_misspelt_key():
@@ -81,7 +80,7 @@ def test_the_readme_leads_to_every_page():
 
 def test_the_findings_and_the_troubleshooting_page_have_the_same_ids() -> None:
     cells = re.findall(r"^\| (`[^|]*)\|", (CHECKOUT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
-    assert set(re.findall(r"`([^`]+)`", " ".join(cells))) == finding_ids.given()
+    assert set(re.findall(r"`([^`]+)`", " ".join(cells))) == set(Id)
 
 
 def test_the_list_of_playbooks_and_roles_is_whole():

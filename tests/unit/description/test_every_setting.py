@@ -4,13 +4,13 @@ import re
 from functools import cache
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import RUN_SETTINGS
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import ListOf, section_of
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.scalars import Choice
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.describe import with_secrets
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.render import render
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.description import with_secrets
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import RUN_SETTINGS
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.containers import ListOf, section_of
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.scalars import Choice
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._features.render.files import render
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from scripts.samples import samples
@@ -120,14 +120,14 @@ def outcomes(platform):
     found = {key: [] for key in KEYS}
     for sample in samples(platform):
         base, findings = checked(sample)
-        assert blockers(settle(findings, base.allow)) == []
+        assert blockers(apply_allow_list(findings, base.allow)) == []
         before = {applications: output(base, applications) for applications in (False, True)}
         for key in KEYS:
             applications = key.startswith(("argocd", "delivery"))
             tried = set()
             for value in values_for(key):
                 description, findings = checked(changed(sample, key, value))
-                if stopped := blockers(settle(findings, ["cleartext-ldap", "database-unverified"])):
+                if stopped := blockers(apply_allow_list(findings, ["cleartext-ldap", "database-unverified"])):
                     tried.add("refused" if any(names(each, key) for each in stopped) else "unnamed")
                 elif description != base:
                     tried.add("effect" if output(description, applications) != before[applications] else "same")

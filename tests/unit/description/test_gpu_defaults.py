@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.gpus import may_have_gpus
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Record
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig, merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig, merge
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.gpus import may_have_gpus
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.adoption import PLUGIN, adopted, files_of
@@ -84,7 +84,7 @@ def test_going_without_is_warned_of_unless_it_is_said_outright():
 
 def reviewed(variables, running):
     description, _ = checked(variables)
-    record = Record("hpc", description.namespace, 1, "deployed", "slurm", variables["version"], values=running)
+    record = ReleaseRecord("hpc", description.namespace, 1, "deployed", "slurm", variables["version"], values=running)
     controller = obj("Controller", "hpc", "slurm", "slinky.slurm.net/v1beta1", spec={"clusterName": "hpc"})
     live, platform = Listed([controller], [replace(record, baseline=(controller,))]), PLATFORMS[description.platform]
     return [each.id for each in platform.review(description, desired(variables), live) if each.id.startswith("gpu")]

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import SlurmError
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Record
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import parse_jobs, parse_nodes
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import nested
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.mounts import with_jobs
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.mounts import with_jobs
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import nested
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import parse_jobs, parse_nodes
 
 from tests.support.clusters import SLINKY, checked, desired
 from tests.support.modules import obj
@@ -34,7 +34,7 @@ def running(variables):
         return Listed(
             [],
             [
-                Record(
+                ReleaseRecord(
                     "hpc",
                     "tenant-slurm",
                     1,
@@ -80,8 +80,8 @@ def test_a_renamed_or_removed_volume_needs_consent_by_its_path(cluster):
         (found,) = hazards(cluster, storage=storage)
         assert (found.path, found.groups) == ("slipway_storage.shared", ("cpu",))
         assert "On the workers of cpu and login pods, /data is " in found.reason
-        assert blockers(settle([found], ["volume-unmounted"]))
-        assert not blockers(settle([found], ["volume-unmounted:/data"]))
+        assert blockers(apply_allow_list([found], ["volume-unmounted"]))
+        assert not blockers(apply_allow_list([found], ["volume-unmounted:/data"]))
     assert len(hazards(cluster, storage={"home": {**HOME, "path": "/users"}, "shared": [DATA]})) == 1
     assert hazards(cluster, storage=shared({"path": "/more", "size": "1Gi"}, {"path": "/data/", "size": "2Gi"})) == []
 
@@ -105,7 +105,7 @@ def test_an_override_is_held_to_the_same(cluster, mounts, volumes):
         (volumes, {"name": "data", "persistentVolumeClaim": {"claimName": "other"}}),
     ):
         (found,) = hazards(cluster, overrides=nested(path.split("."), [item]))
-        assert (found.path, found.consents) == ("slipway_overrides", ("volume-unmounted:/data",))
+        assert (found.path, found.allow_keys) == ("slipway_overrides", ("volume-unmounted:/data",))
 
 
 @pytest.mark.parametrize(

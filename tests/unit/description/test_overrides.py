@@ -3,8 +3,8 @@
 import copy
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.named_lists import Merge, layer_for
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig, merge, nested
+from ansible_collections.slipway.slurm.plugins.module_utils._core.named_lists import Merge, layer_for
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig, merge, nested
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,10 +3,10 @@
 from fractions import Fraction
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, slurm
-from ansible_collections.slipway.slurm.plugins.module_utils._model.placement import Placement
-from ansible_collections.slipway.slurm.plugins.module_utils._model.quantity import amount, size_text
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import image_values, slurm_release
+from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount, size_text
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import image_values, slurm_release
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.placement import Placement
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm import hostlist, state
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,7 +51,7 @@ def test_a_host_list_that_is_malformed_or_too_long_is_refused(text):
 
 
 def test_a_reason_is_text_whatever_it_holds():
-    (node, other) = slurm.parse_nodes(
+    (node, other) = state.parse_nodes(
         "NodeName=g-0 CPUEfctv=6 Gres=gpu:h100:2(S:0),gpu:1,shard:8 RealMemory=9000 MemSpecLimit=1000"
         " State=MIXED+DRAIN+DYNAMIC_NORM Reason=fan State=IDLE [x] [root@2026-01-02T03:04:05] Comment=c\n"
         "NodeName=c-0 Gres=(null) State=DOWN+NOT_RESPONDING\n"
@@ -61,7 +61,7 @@ def test_a_reason_is_text_whatever_it_holds():
 
 
 def test_jobs():
-    running, done = slurm.parse_jobs("7|RUNNING|a,b|c-[0-1]|c-1|1-00:00:00|ada\n8|COMPLETED|a|c-0||0:00|bob\n")
+    running, done = state.parse_jobs("7|RUNNING|a,b|c-[0-1]|c-1|1-00:00:00|ada\n8|COMPLETED|a|c-0||0:00|bob\n")
     assert (running.nodes, running.required_nodes, running.partitions) == ({"c-0", "c-1"}, {"c-1"}, ("a", "b"))
     assert (running.holds_nodes, done.holds_nodes) == (True, False)
 

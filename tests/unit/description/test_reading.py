@@ -4,10 +4,10 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.schema.containers import declared
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
+from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.containers import declared
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ansible_collections.slipway.slurm.plugins.module_utils._model.approval import fingerprint, unapproved
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Action, Change, Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import fingerprint, unapproved
 
 from tests.support.clusters import SLINKY, checked
 

@@ -1,10 +1,15 @@
 """The order of a fleet, its conflicts, and where a failure stops it."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.hooks import Hooks
-from ansible_collections.slipway.slurm.plugins.module_utils._model.fleet import CANARY, Member, conflicts, waves
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.fleet.hooks import locate
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.fleet.progress import progress
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.hooks import Hooks
+from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.hooks import locate
+from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.progress import progress
+from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.waves import (
+    CANARY,
+    Member,
+    conflicts,
+    waves,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -6,18 +6,18 @@ from contextlib import suppress
 from fractions import Fraction
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import chart_package
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, slurm
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts import columns
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.quantity import amount, cpu_text
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify import probes, slurm_state
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version, image_values, slurm_release
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import chart_package
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts import columns
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount, cpu_text
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version, image_values, slurm_release
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import probes, slurm_state
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm import hostlist, state
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,8 +50,8 @@ SITE = "".join(
 )
 SAMPLES = {
     hostlist.hosts: "a-[0-2,05],r[1-2]n[3],b",
-    slurm.parse_nodes: "NodeName=a CPUEfctv=6 Gres=gpu:a:2(S:0) RealMemory=9 State=IDLE Reason=x [u@2026-01-02]\n",
-    slurm.parse_jobs: "7|RUNNING|a,b|c-[0-1]|c-1|1-00:00:00|ada\n",
+    state.parse_nodes: "NodeName=a CPUEfctv=6 Gres=gpu:a:2(S:0) RealMemory=9 State=IDLE Reason=x [u@2026-01-02]\n",
+    state.parse_jobs: "7|RUNNING|a,b|c-[0-1]|c-1|1-00:00:00|ada\n",
     slurm_state.parse_queue: "7|RUNNING|ada|a|c-[0-1]|TOPO|2026-01-02T03:04:05|None\n",
     slurm_state.parse_partitions: "PartitionName=a State=UP Default=YES MinNodes=0 MaxNodes=4\n",
     slurm_state.parse_blocks: "BlockName=b Nodes=c-[0-17]\n",
@@ -112,7 +112,7 @@ def test_a_range_that_names_nothing_is_no_empty_list(text):
 
 @given(st.text().filter(lambda text: "NodeName=" not in text))
 def test_no_reason_changes_a_nodes_state(reason):
-    (node,) = slurm.parse_nodes(f"NodeName=a CPUEfctv=2 State=MIXED+DRAIN Reason={reason} State=IDLE CPUEfctv=9\n")
+    (node,) = state.parse_nodes(f"NodeName=a CPUEfctv=2 State=MIXED+DRAIN Reason={reason} State=IDLE CPUEfctv=9\n")
     assert (node.states, node.cpus) == ({"MIXED", "DRAIN"}, 2)
 
 

@@ -16,21 +16,22 @@ from types import SimpleNamespace
 
 import pytest
 import zstandard
-from ansible_collections.slipway.slurm.plugins.module_utils._clients import chart_repository
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.chart_package import inspect
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.release_records import read_release
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model import hostlist, manifests, slurm
-from ansible_collections.slipway.slurm.plugins.module_utils._model.accounts.listing import read_site
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, Manifest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
-from ansible_collections.slipway.slurm.plugins.module_utils._model.quantity import amount
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Chart
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify import measurements
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.backup.archive import open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import chart_repository
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.chart_package import inspect
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.release_records import read_release
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS, Manifest
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import measurements
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes import manifests
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import Chart
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm import hostlist, state
 
 from tests.support import archives
 from tests.support.values import converted, ids, migrated
@@ -88,14 +89,14 @@ TEXTS = {
     "one range again and again": (lambda: hostlist.hosts("a[0-99999]," * 100_000), "more than 200000 nodes"),
     "long names": (lambda: hostlist.hosts("a" * MILLION + "[0-199999]"), "more than 253 characters"),
     "wide jobs": (
-        lambda: slurm.parse_jobs("".join(f"1|RUNNING|a|n{n}-[1-200000]||1:00|u\n" for n in range(1000))),
+        lambda: state.parse_jobs("".join(f"1|RUNNING|a|n{n}-[1-200000]||1:00|u\n" for n in range(1000))),
         "more than 256 MiB",
     ),
     "jobs that want the same nodes": (
-        lambda: len(slurm.parse_jobs("1|PENDING|a||n[1-10000]|1:00|u\n" * 50_000)),
+        lambda: len(state.parse_jobs("1|PENDING|a||n[1-10000]|1:00|u\n" * 50_000)),
         "50000",
     ),
-    "a long reason": (lambda: len(slurm.parse_nodes("NodeName=a State=IDLE Reason=" + " [a@1" * MILLION)), "1"),
+    "a long reason": (lambda: len(state.parse_nodes("NodeName=a State=IDLE Reason=" + " [a@1" * MILLION)), "1"),
     "a long setting": (lambda: read_site("\fslurm.conf\nA = a" + " " * MILLION + "b"), "names no cluster"),
     "a long label": (lambda: measurements.metrics("slurm{" + "a" * MILLION + "} 1", []), "metrics-unlabelled"),
     "an exponent": (lambda: amount("1e999999999"), "not a Kubernetes quantity"),
@@ -109,7 +110,7 @@ TEXTS = {
     "aliases in manifests": (lambda: manifests.parse(ALIASES, "file"), "input-too-large"),
     "deep values": (lambda: migrated(f"a: {DEEP}"), "too-deep"),
     "aliases in values": (lambda: migrated(ALIASES), "alias"),
-    "a deep journal": (lambda: Entry.decode(DEEP.encode()), "not a journal"),
+    "a deep journal": (lambda: JournalEntry.decode(DEEP.encode()), "not a journal"),
     "a deep backup manifest": (lambda: Manifest.decode(DEEP.encode()), "damaged"),
 }
 CHARTS = {

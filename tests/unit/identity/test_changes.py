@@ -4,9 +4,9 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, planning
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity import guard, planning
 
 from tests.support.clusters import SLINKY, checked, secret
 from tests.support.sunk import EIGHT, LDAP, SEVEN, SIX, Listed, sunk
@@ -30,7 +30,7 @@ DIRECTORY = Directory.of([User("ann", 1001, 7), *ENDED], [Group("lab", 5000, ("a
 def test_a_change_inside_an_own_sssd_conf_needs_consent(text, expected):
     before, after = (checked({**SLINKY, "identity": {"sssd": each}})[0] for each in (OWN, text))
     live = Listed([secret("hpc-sssd", "slurm", **{"sssd.conf": OWN})])
-    assert [each.id for each in guard.check(survey(MagicMock(), after, live), before, None)] == expected
+    assert [each.id for each in guard.check(observe(MagicMock(), after, live), before, None)] == expected
 
 
 def sshd(seen):
@@ -42,7 +42,7 @@ def surveyed(version, identity, running=""):
     description, _ = checked(sunk(version, identity=identity, login=login))
     live = Listed()
     live.release = lambda *_: MagicMock(values={"login": {"sshdConfig": {"DenyUSERS": running}}}) if running else None
-    seen = survey(MagicMock(), description, Listed())
+    seen = observe(MagicMock(), description, Listed())
     return replace(seen, live=live, desired=seen.platform.desired(description, live))
 
 

@@ -3,12 +3,12 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_users import PodUsers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import Access
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.accounts import people
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.identity import guard, lookup, planning
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import people
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity import guard, lookup, planning
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.pod_users import PodUsers
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.access import Access
 
 PASSWD = {
     name: f"{name}:x:{uid}:{gid}::/home/{name}:/bin/sh\n" for name, uid, gid in (("ann", 1001, 7), ("bob", 1002, 5000))
@@ -47,7 +47,7 @@ def test_so_is_a_user_who_could_lose_access(seen):
 def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, id, acceptable):
     monkeypatch.setattr(planning, "listing", MagicMock(side_effect=Failure(blocker(id, "ca", "No.", "Mend it."))))
     _, (finding,) = planning._examine(seen)
-    assert bool(finding.consents) == acceptable
+    assert bool(finding.allow_keys) == acceptable
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, 
 )
 def test_pruning_does_not_trust_an_empty_group_or_half_a_cache(members, from_pod, doubted):
     directory = Directory((User("ann", 1001, 7),), (Group("lab", 5000, members),), from_pod=from_pod)
-    assert [each.consents[0] for each in people._doubts(directory, ["lab"])] == ["prune-unverified:lab"] * doubted
+    assert [each.allow_keys[0] for each in people._doubts(directory, ["lab"])] == ["prune-unverified:lab"] * doubted
 
 
 def test_a_pod_that_has_forgotten_the_users_cannot_vouch_for_a_move(seen, monkeypatch):

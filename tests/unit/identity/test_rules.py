@@ -1,15 +1,20 @@
 """The pure rules about users: keys, homes, and what a change costs."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory import faults, getent, homes, ssh_keys
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.access import (
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity import (
+    faults,
+    getent,
+    home_paths,
+    ssh_keys,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.access import (
     Access,
     costs,
     deletions,
     expired,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from hypothesis import given
@@ -79,7 +84,7 @@ def test_homes_that_are_not_a_users_own_plain_folder_are_named_and_not_made():
         "in": "/home/plain/in",
     }
     users = [user(name, 2000 + number, home=path) for number, (name, path) in enumerate(paths.items())]
-    made, findings = homes.wanted([*users, user("toor", 0)], OWN_HOMES, "/home")
+    made, findings = home_paths.wanted([*users, user("toor", 0)], OWN_HOMES, "/home")
     assert [(home.path, home.uid) for home in made] == [("plain", 2000), ("lab/deep", 2001)]
     named = {each.id: [name for name in paths if f" {name} (" in each.reason] for each in findings}
     assert named == {
@@ -91,7 +96,7 @@ def test_homes_that_are_not_a_users_own_plain_folder_are_named_and_not_made():
 @given(st.lists(st.tuples(st.text("a./\n-", max_size=4), st.text("a./\n", max_size=6)), max_size=5))
 def test_no_name_or_home_leads_out_of_the_volume_or_into_another_home(entries):
     users = (user(name, 2000 + n, home=home and f"/home/{home}") for n, (name, home) in enumerate(entries) if name)
-    paths = [home.path for home in homes.wanted(Directory.of(users, []).users, OWN_HOMES, "/home")[0]]
+    paths = [home.path for home in home_paths.wanted(Directory.of(users, []).users, OWN_HOMES, "/home")[0]]
     for path in paths:
         assert "\n" not in path
         assert not {"", ".", ".."} & set(path.split("/"))
@@ -105,21 +110,21 @@ def test_each_cost_is_accepted_by_name():
         [Group("g", 5000, ("same", "moved", "off"))],
     )
     found = list(costs(before, after, after.admitted(["g"])))
-    assert [each.consents[:1] for each in found] == [
+    assert [each.allow_keys[:1] for each in found] == [
         ("loses-access:gone",),
         ("loses-access:left",),
         ("id-changes:moved",),
         (),
     ]
-    assert len(blockers(settle(found, ["loses-access:gone", "id-changes"]))) == 1
+    assert len(blockers(apply_allow_list(found, ["loses-access:gone", "id-changes"]))) == 1
 
 
 def test_deleting_slurm_users_needs_their_names_and_spares_root():
     after = Directory.of([user("kept", 2001), user("off", 2002, active=False)], [Group("g", 5000, ("kept", "off"))])
     found = list(deletions(["root", "kept", "off", "handmade"], after, ["g"]))
-    assert [each.consents for each in found] == [("deletes-slurm-user:handmade",), ("deletes-slurm-user:off",)]
+    assert [each.allow_keys for each in found] == [("deletes-slurm-user:handmade",), ("deletes-slurm-user:off",)]
     (crowd,) = deletions([f"user{n}" for n in range(40)], after, ["g"])
-    assert crowd.consents == ("deletes-slurm-user:all",)
+    assert crowd.allow_keys == ("deletes-slurm-user:all",)
     assert all(f"user{n} " in crowd.reason for n in range(40))
 
 

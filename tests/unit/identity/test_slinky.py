@@ -4,9 +4,9 @@ import hashlib
 from configparser import RawConfigParser
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig, merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig, merge
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.identity import CONF_HASH
 
 from tests.support.clusters import CERTIFICATE, SLINKY, checked, refusals, secret

@@ -1,15 +1,15 @@
 """A table's definition on its way to another kind of server, and which changes of database are a move."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.catalog import (
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.catalog import (
     Catalog,
     Table,
     counterpart,
     review_target,
     translated,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.database import DatabaseLeg
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.leg import Passage
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.phase import DatabaseLeg
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import Passage
 
 from tests.support.clusters import checked
 from tests.support.sunk import EXTERNAL, SEVEN, sunk

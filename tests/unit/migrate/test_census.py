@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.migrate import census
-from ansible_collections.slipway.slurm.plugins.module_utils._model.migrate.leftovers import unused
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import baseline_rules
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.unused_objects import unused
 
 BEFORE = {
     "jobs": {"7": "a", "8": "b"},
@@ -19,7 +19,7 @@ BEFORE = {
 
 def test_what_is_new_is_no_loss():
     after = {subject: {**each, "new": "e"} for subject, each in BEFORE.items()} | {"next-job-id": {"next-job-id": "10"}}
-    assert not list(census.differences(BEFORE, after))
+    assert not list(baseline_rules.differences(BEFORE, after))
 
 
 @pytest.mark.parametrize(
@@ -34,15 +34,15 @@ def test_what_is_new_is_no_loss():
     ],
 )
 def test_each_loss_is_named_and_needs_its_own_consent(subject, now, reason):
-    (finding,) = census.differences(BEFORE, {**BEFORE, subject: now})
-    assert (finding.reason, finding.consents) == (reason, (f"migration-differs:{subject}",))
+    (finding,) = baseline_rules.differences(BEFORE, {**BEFORE, subject: now})
+    assert (finding.reason, finding.allow_keys) == (reason, (f"migration-differs:{subject}",))
 
 
 def test_a_census_is_read_back_whole_or_not_at_all():
-    data = census.encode(BEFORE)
-    assert census.decode(data) == BEFORE
+    data = baseline_rules.encode(BEFORE)
+    assert baseline_rules.decode(data) == BEFORE
     with pytest.raises(ValueError, match="format 1"):
-        census.decode(data[:-4])
+        baseline_rules.decode(data[:-4])
 
 
 def thing(kind, name, owner=None, labels=None, **body):

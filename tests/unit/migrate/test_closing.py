@@ -3,10 +3,10 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job, Node
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import reasons
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import closing
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import reasons
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import closing
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 
 from tests.support.clusters import checked
 from tests.support.sunk import sunk
@@ -17,7 +17,7 @@ def cluster(partitions, drains, **upgrade):
         drains.update(dict.fromkeys(names, reason))
 
     seen = MagicMock(description=checked(sunk(upgrade=upgrade))[0])
-    seen.platform.own_reasons = "k8s:"
+    seen.platform.operator_drain_prefix = "k8s:"
     seen.slurm.partition_states = partitions.copy
     seen.slurm.set_partition_state = partitions.__setitem__
     seen.slurm.nodes = lambda: {

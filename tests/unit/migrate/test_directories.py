@@ -4,10 +4,10 @@ import random
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory import moving
-from ansible_collections.slipway.slurm.plugins.module_utils._model.directory.people import Directory, Group, User
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.identity import IdentityLeg
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity import comparison
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity.phase import IdentityLeg
 
 from tests.support.clusters import checked
 from tests.support.sunk import LDAP, SCIM, SEVEN, sunk
@@ -28,7 +28,7 @@ def compared(users=(), groups=(), old=USERS, scim=True):
         *(filter(None, each.values()) for each in ({**USERS, **dict(users)}, {**GROUPS, **dict(groups)}))
     )
     admitted = (before.admitted(["hpc"]), after.admitted(["hpc"]))
-    return list(moving.compare(before, after, admitted, {"robot", "root"}, scim))
+    return list(comparison.compare(before, after, admitted, {"robot", "root"}, scim))
 
 
 def but(name, **changes):
@@ -55,8 +55,8 @@ def but(name, **changes):
 )
 def test_what_blocks(users, groups, consents):
     found = compared(users, groups)
-    assert [each.consents[0] for each in blockers(found)] == consents
-    assert not blockers(settle(found, consents))
+    assert [each.allow_keys[0] for each in blockers(found)] == consents
+    assert not blockers(apply_allow_list(found, consents))
 
 
 def test_a_lost_group_or_membership_warns():
@@ -86,15 +86,15 @@ def test_every_id_of_a_large_directory_is_listed():
     chance, users = random.Random(8), [user(f"u{number}", 3000 + number) for number in range(2400)]
     wrong = set(chance.sample(users, 1300))
     then = [replace(each, uid=each.uid + 50000) if each in wrong else each for each in users]
-    found = list(moving.compare(Directory.of(users, ()), Directory.of(then, ()), (users, then), (), scim=False))
+    found = list(comparison.compare(Directory.of(users, ()), Directory.of(then, ()), (users, then), (), scim=False))
     lines = [line for each in found if each.id == "ids-to-set" for line in each.fix[11:-1].split("; ")]
     assert set(lines) == {f"{each.name} uidNumber={each.uid} gidNumber={each.gid}" for each in wrong}
-    assert [each.consents[0] for each in blockers(found)] == ["id-changes:all"]
+    assert [each.allow_keys[0] for each in blockers(found)] == ["id-changes:all"]
 
 
 def test_a_pods_answers_are_held_against_the_directory():
     found = [replace(USERS["alice"], home="/home/alice/", keys=()), replace(USERS["bob"], uid=1)]
-    assert moving.mismatches(list(USERS.values())[:3], found) == [
+    assert comparison.mismatches(list(USERS.values())[:3], found) == [
         "bob is 1:2002 in '/home/bob', not 2002:2002 in '/home/bob'",
         "robot is unknown, not 2003:2003 in '/home/robot'",
     ]

@@ -4,15 +4,16 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.migrate import legs_to_run
-from ansible_collections.slipway.slurm.plugins.module_utils._model.journal import Entry
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import back, rebuild_release
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.leg import Passage
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.legs import LEGS
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import staging
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.migrate import legs_to_run
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import rollback
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import Passage
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phases import LEGS
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import release
+from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import staging
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.clusters import checked
@@ -35,7 +36,7 @@ def test_an_upgrade_refuses_the_way_back_before_that_has_begun(done, found):
 
 @pytest.mark.parametrize(("last", "found"), [("compare", []), ("opening", ["back-loses-work"])])
 def test_the_way_back_needs_a_consent_once_users_may_have_submitted(last, found):
-    assert ids(back._losses(Entry("migrate", "rebuild", "then", done={last: None}), read(EIGHT))) == found
+    assert ids(rollback._losses(JournalEntry("migrate", "rebuild", "then", done={last: None}), read(EIGHT))) == found
 
 
 @pytest.mark.parametrize(
@@ -78,4 +79,4 @@ def test_a_rebuild_does_not_take_the_users_own_secret_for_the_clusters():
         platform=SimpleNamespace(holdings=lambda *_: holdings),
         desired=PLATFORMS["sunk"].desired(description, live),
     )
-    assert [ref.name for ref in rebuild_release.precious(seen, Plan())] == ["made"]
+    assert [ref.name for ref in release.precious(seen, Plan())] == ["made"]

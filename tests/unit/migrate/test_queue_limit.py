@@ -3,9 +3,9 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.survey import survey
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import database_queue
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database import queue
 
 from tests.support.clusters import SLINKY, checked
 from tests.support.sunk import EIGHT, SEVEN, SIX, Listed, sunk
@@ -14,7 +14,7 @@ ON_SLINKY, ON_SUNK = ("controller", "extraConfMap"), ("slurmConfig",)
 
 
 def lifted(variables):
-    return survey(MagicMock(), database_queue.unlimited(checked(variables)[0]), Listed())
+    return observe(MagicMock(), queue.unlimited(checked(variables)[0]), Listed())
 
 
 @pytest.mark.parametrize(
@@ -25,12 +25,12 @@ def test_the_limit_is_lifted_unless_an_override_fixes_it(base, keys):
     conf = dig(seen.desired.files["values.yaml"], *keys)
     # As text, since Helm would write so large a number with an exponent.
     assert [value for key, value in conf.items() if key.lower() == "maxdbdmsgs"] == ["1000000000"]
-    assert list(database_queue.review_lifting(seen)) == []
+    assert list(queue.review_lifting(seen)) == []
 
     overrides = {"MaxDBDMsgs": "20000"}
     for key in reversed(keys):
         overrides = {key: overrides}
-    found = database_queue.review_lifting(lifted({**base, "overrides": overrides}))
+    found = queue.review_lifting(lifted({**base, "overrides": overrides}))
     assert [each.id for each in found] == ["accounting-limit-fixed"]
 
 
@@ -40,4 +40,4 @@ def test_the_limit_is_lifted_unless_an_override_fixes_it(base, keys):
 def test_a_copy_gives_up_before_the_queue_fills_slurmctlds_memory(memory, unsent, full):
     seen = MagicMock(description=checked({**SLINKY, "control_plane": {"controller": {"memory": memory}}})[0])
     seen.slurm.unsent_records.return_value = unsent
-    assert [each.id for each in database_queue.review_queue(seen)] == ["accounting-queue-full"] * full
+    assert [each.id for each in queue.review_queue(seen)] == ["accounting-queue-full"] * full

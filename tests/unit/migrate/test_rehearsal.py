@@ -5,12 +5,17 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.backup_store import Folder
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.sealing import Lock
-from ansible_collections.slipway.slurm.plugins.module_utils._model.backup import CONTENTS, DATABASE, HOST_KEYS, STATE
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure, blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import FILES_TO_WRITE
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import FILES_TO_WRITE
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
+    CONTENTS,
+    DATABASE,
+    HOST_KEYS,
+    STATE,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 
 from sandbox.errors import SandboxError
 from sandbox.rehearsal.fitting import Fitter, departures, nearest, with_workers
@@ -45,7 +50,7 @@ def dumped(variables):
 @pytest.mark.parametrize("real", CLUSTERS, ids=lambda each: f"{each['platform']}-{each['version']}")
 def test_a_fitted_description_is_valid_and_names_nothing_outside(real):
     fitted = Fitter("other").fit(dumped(real))
-    assert blockers(settle(checked(fitted)[1], fitted["allow"])) == []
+    assert blockers(apply_allow_list(checked(fitted)[1], fitted["allow"])) == []
     assert "example.org" not in json.dumps(fitted)
     assert fitted["slurm_conf"] == {"MaxJobCount": "9000", "ClusterName": "other"}
     assert fitted["overrides"] == {"controller": {"metadata": {"labels": {"a": "b"}}}}

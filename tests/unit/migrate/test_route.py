@@ -5,13 +5,13 @@ import json
 import random
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.migrate import legs_to_run
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.reading import credentials
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import record
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate import origin
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.migrate.rebuild_values import check_values
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Live
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.migrate import legs_to_run
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import credentials
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import origin
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8.values import check_values
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.clusters import SLINKY, checked
@@ -164,7 +164,7 @@ def as_created(variables):
                 "metadata": {"name": spec.name, "namespace": spec.namespace},
                 "data": {key: base64.b64encode(value).decode() for key, value in spec.data.items()},
             }
-            for spec in (record.spec(description), *(spec for stage in stages for spec in stage.secrets))
+            for spec in (last_applied.spec(description), *(spec for stage in stages for spec in stage.secrets))
         ]
     )
 
@@ -181,7 +181,7 @@ def test_credentials_come_back_from_the_cluster(base, seed):
         "database": {**EXTERNAL, "password": password()},
     }
     description, live, hidden = read({**base, **sections}), as_created({**base, **sections}), []
-    found, findings = origin.recovered(record.last_applied(description, live), read(base), live, hidden.append)
+    found, findings = origin.recovered(last_applied.last_applied(description, live), read(base), live, hidden.append)
     assert (found, findings) == (description, [])
     assert sorted(hidden) == sorted(credentials(description))
     assert origin.load(json.loads(json.dumps(origin.dump(found))), description, hidden.append) == description
@@ -190,7 +190,7 @@ def test_credentials_come_back_from_the_cluster(base, seed):
 def test_a_lost_credential_is_the_descriptions_or_a_blocker():
     variables = sunk(SEVEN, database=EXTERNAL)
     live = Listed(as_created(variables).objects[:1])
-    recorded = record.last_applied(read(variables), live)
+    recorded = last_applied.last_applied(read(variables), live)
     assert origin.recovered(recorded, read(variables), live, len) == (read(variables), [])
     (finding,) = origin.recovered(recorded, read(sunk(SEVEN)), live, len)[1]
     assert (finding.id, finding.path) == ("credential-lost", "slipway_database.password")

@@ -1,7 +1,7 @@
 """How a chart is named in findings."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Chart
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import Chart
 
 
 @pytest.mark.parametrize(

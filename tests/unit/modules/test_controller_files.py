@@ -1,4 +1,4 @@
-from ansible_collections.slipway.slurm.plugins.module_utils._task import File
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import File
 from ansible_collections.slipway.slurm.plugins.plugin_utils import controller_files
 
 

@@ -2,11 +2,11 @@ import base64
 import json
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model import comparison, manifests, readiness
-from ansible_collections.slipway.slurm.plugins.module_utils._model.deletion_guard import guard_deletions
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.masking import Scrubber
-from ansible_collections.slipway.slurm.plugins.module_utils._model.pod_trouble import dead_end
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.masking import Scrubber
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes import comparison, manifests, readiness
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.deletion_guard import guard_deletions
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import dead_end
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,7 +55,7 @@ def test_every_faulty_object_is_reported():
     ],
 )
 def test_the_deletion_guard(old, guarded):
-    consents = [finding.consents for finding in guard_deletions([old], [])]
+    consents = [finding.allow_keys for finding in guard_deletions([old], [])]
     assert consents == [(f"deletes-stateful:{old['kind']}/a",)] * guarded
     assert guard_deletions([old], [{**old, "apiVersion": old["apiVersion"].replace("v1", "v9")}]) == []
 

@@ -1,9 +1,9 @@
 """What a change to a NodeSet costs."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.comparison import change_between
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import change_between
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.changes import impact
 
 from tests.support.clusters import SLINKY, checked

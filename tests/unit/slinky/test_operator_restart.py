@@ -4,8 +4,8 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Action, Change
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.sunk import Listed
@@ -19,7 +19,7 @@ def consents(change, status, strategy="RollingUpdate"):
     metadata = {"name": "cpu", "namespace": "lab", "generation": 2}
     body = {"metadata": metadata, "spec": {"updateStrategy": {"type": strategy}}, "status": status}
     live = Listed([{"apiVersion": "slinky.slurm.net/v1beta1", "kind": "NodeSet", **body}])
-    return [each.consents[0] for each in PLATFORMS["slinky"].review_operator([change], live)]
+    return [each.allow_keys[0] for each in PLATFORMS["slinky"].review_operator([change], live)]
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_other_changes_need_none(change):
 
 def test_node_sets_that_cannot_be_listed_count_as_rolling():
     found = PLATFORMS["slinky"].review_operator([RESTART], MagicMock(peek=lambda *_: None))
-    assert [each.consents for each in found] == [("operator-mid-roll",)]
+    assert [each.allow_keys for each in found] == [("operator-mid-roll",)]

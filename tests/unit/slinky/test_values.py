@@ -2,8 +2,8 @@
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import dig, leaves
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig, leaves
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.chart_keys import ANY, chart_keys
 
 from tests.support.clusters import CERTIFICATE, PUBLIC_KEY, SLINKY, desired, refusals

@@ -1,7 +1,7 @@
 """Slurm's settings are checked as the daemons will read them, with no cluster."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 
 from tests.support.adoption import BY_HAND, adopted, files_of
 from tests.support.clusters import SLINKY, checked, refusals
@@ -18,7 +18,7 @@ everywhere = pytest.mark.parametrize("base", ALL, ids=lambda each: f"{each['plat
 
 def only(base, **sections):
     description, findings = checked({**base, **sections})
-    [finding] = blockers(settle(findings, description.allow))
+    [finding] = blockers(apply_allow_list(findings, description.allow))
     return finding
 
 

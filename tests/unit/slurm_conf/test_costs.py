@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf import costs, purging
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm_conf.syntax import Place
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.conf_costs import review_restored
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.conf_costs import review_restored
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf import costs, purging
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.syntax import Place
 
 from tests.support.clusters import SLINKY, checked
 
@@ -58,7 +58,7 @@ def lost(conf, queue, applied=(), closed=False, shown=SHOWN):
 )
 def test_a_change_that_loses_jobs_cannot_be_accepted(conf, queue, said):
     [finding] = lost(conf, queue)
-    assert (finding.id, finding.consents) == ("slurm-key-loses-jobs", ())
+    assert (finding.id, finding.allow_keys) == ("slurm-key-loses-jobs", ())
     assert said in finding.reason
     assert lost(conf, "") == []
 
@@ -70,7 +70,7 @@ def test_the_same_value_in_another_spelling_costs_nothing():
 
 def test_a_nearly_full_queue_needs_consent():
     assert lost({"MaxJobCount": 20}, PENDING * 18) == []
-    assert lost({"MaxJobCount": 20}, PENDING * 20)[0].consents == ("slurm-key-loses-jobs:MaxJobCount",)
+    assert lost({"MaxJobCount": 20}, PENDING * 20)[0].allow_keys == ("slurm-key-loses-jobs:MaxJobCount",)
 
 
 def test_a_drained_cluster_may_change_its_switch_with_jobs_queued():
@@ -135,7 +135,7 @@ def test_the_cutoff_is_slurmdbds(age, first_kept):
 def test_a_restore_compares_with_the_settings_of_the_backup():
     then = checked({**SLINKY, "slurm_conf": {"MaxJobCount": 100000}, "database": {"backend": "mariadb"}})[0]
     now = checked({**SLINKY, "database": {"backend": "mariadb", "conf": {"PurgeJobAfter": 1}}})[0]
-    assert [each.consents for each in blockers(review_restored(then, now))] == [
+    assert [each.allow_keys for each in blockers(review_restored(then, now))] == [
         ("slurm-key-loses-jobs:MaxJobCount",),
         ("purges-records:PurgeJobAfter=1months",),
     ]

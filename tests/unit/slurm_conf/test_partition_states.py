@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster.partition_states import (
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.partition_states import (
     plan_described_states,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry

@@ -166,7 +166,7 @@ def test_shared_and_individual_pods_before_8():
 
 
 def test_only_credentials_are_reread():
-    assert not desired(sunk()).rereads
-    assert [(each.secret.name, each.key) for each in desired(sunk(identity=SCIM)).rereads] == [
+    assert not desired(sunk()).restarts_on_change
+    assert [(each.secret.name, each.key) for each in desired(sunk(identity=SCIM)).restarts_on_change] == [
         ("hpc-nsscache-scim-secret", "nsscache-scim-auth-token")
     ]

@@ -1,11 +1,11 @@
 """What is refused on a running cluster, and what a change costs."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers, settle
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._model.plan import Action, Change, Impact
-from ansible_collections.slipway.slurm.plugins.module_utils._model.release import Record
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms import policy
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base import policy
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
 
 from tests.support.clusters import UNCHECKED_DATABASE, checked, secret
@@ -39,7 +39,7 @@ def slurm_conf(gres):
 
 
 def running(version=EIGHT, *objects, **sections):
-    record = Record(
+    record = ReleaseRecord(
         "hpc",
         NAMESPACE,
         1,
@@ -54,7 +54,7 @@ def running(version=EIGHT, *objects, **sections):
 
 def findings(live, version=EIGHT, **sections):
     description, unsound = checked(sunk(version, **sections))
-    assert not blockers(settle(unsound, UNCHECKED_DATABASE))
+    assert not blockers(apply_allow_list(unsound, UNCHECKED_DATABASE))
     platform = Sunk()
     built = platform.desired(description, live)
     common = policy.review(description, built, platform.installed(description, live), live)
@@ -82,12 +82,12 @@ def test_versions():
 
 def test_the_step_to_8_is_refused_with_no_helm_record():
     (finding,) = findings(Listed([controller("v25.05.9")], kinds=("Certificate",)))
-    assert (finding.id, finding.consents) == ("major-version-change", ())
+    assert (finding.id, finding.allow_keys) == ("major-version-change", ())
 
 
 def test_the_operators_version():
     live = running()
-    live.releases.append(Record("sunk", "sunk", 1, "deployed", "sunk", "8.2.0"))
+    live.releases.append(ReleaseRecord("sunk", "sunk", 1, "deployed", "sunk", "8.2.0"))
     assert [(each.id, each.reason[:23]) for each in findings(live)] == [("version-change", "The operator runs 8.2.0")]
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import leaves
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import leaves
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
 from hypothesis import given, settings
 from hypothesis import strategies as st

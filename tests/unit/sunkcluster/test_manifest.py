@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import merge
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunkcluster import reading
 from hypothesis import given
 from hypothesis import strategies as st

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.tree import merge
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import merge
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.versions import SLURM_BUILDS
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunkcluster import shapes
 from hypothesis import given

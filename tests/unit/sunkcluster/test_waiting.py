@@ -1,10 +1,10 @@
 """When a SUNK cluster counts as ready, and what is said while it is not."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave import conditions, nodesets
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.reaction import Stopwatch
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.interface import Daemon
 
 from tests.support.clusters import checked
 from tests.support.modules import obj, workload
@@ -135,7 +135,9 @@ def test_doors_are_found_in_what_runs():
     name = {"app.kubernetes.io/name": "slurmctld"}
     pods = pod("hpc-controller-a-1", revision="a", **name), pod("other-controller-b-1", revision="b", **name)
     database = obj("MySQLCluster", "hpc-db", NAMESPACE, nodesets.MOCO)
-    doors = nodesets.doors(DESCRIPTION, Holding(*pods, workload("hpc-accounting", NAMESPACE), database), login=False)
+    doors = nodesets.exec_targets(
+        DESCRIPTION, Holding(*pods, workload("hpc-accounting", NAMESPACE), database), login=False
+    )
     assert doors.keys() == {Daemon.CONTROLLER, Daemon.ACCOUNTING, Daemon.DATABASE}
     assert doors[Daemon.CONTROLLER].pods == "app.kubernetes.io/name=slurmctld,pod-template-hash notin (b)"
     assert (doors[Daemon.ACCOUNTING].pods, doors[Daemon.ACCOUNTING].container) == ("app=hpc-accounting", "main")

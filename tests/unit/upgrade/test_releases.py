@@ -5,18 +5,25 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job, Node
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.releases import of_another_release
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll import (
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import watch
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.slurm_releases import of_another_release
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import (
     Group,
     Member,
     Moves,
     next_moves,
     reserved_moves,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Image, Leg, Origin, Reach, Tier
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.cluster import rolls
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.upgrade import releases, roll, run, watch
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning import rolls
+from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import operation, releases, roll
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import (
+    Image,
+    Leg,
+    Origin,
+    Reach,
+    Tier,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 
 from tests.support.clusters import SLINKY, checked
 
@@ -81,7 +88,7 @@ def halfway(monkeypatch, *members):
     look = watch.Look(groups, pods, {each.name: each.node for each in members}, ())
     monkeypatch.setattr(roll, "glance", lambda _: look)
     seen = MagicMock(description=checked(SLINKY)[0])
-    seen.tools.kube.get.return_value, seen.platform.own_reasons = None, "operator: "
+    seen.clients.kube.get.return_value, seen.platform.operator_drain_prefix = None, "operator: "
     seen.slurm.read.side_effect = lambda parse, *_: parse("ReservationName=slipway_roll Users=root Nodes=old,stuck\n")
     return roll.Roller(seen, MagicMock(origin=MOVING), MagicMock(), deadline=float("inf")), look
 
@@ -89,9 +96,9 @@ def halfway(monkeypatch, *members):
 @pytest.mark.parametrize(("works", "found"), [(True, "upgrade-halted"), (False, "rolled-back")])
 def test_the_workers_are_not_taken_back_from_a_release_on_which_nodes_work(monkeypatch, works, found):
     roller, _ = halfway(monkeypatch, member("old", "24.11"), member("new", "26.05", outdated=False, ready=works))
-    monkeypatch.setattr(run._Run, "_apply_own", lambda *_: None)
+    monkeypatch.setattr(operation._Run, "_apply_own", lambda *_: None)
     monkeypatch.setattr(roller, "run", lambda _: None)
-    upgrade = run._Run(MagicMock(), MagicMock(), roller, MagicMock(), 0, run.Upgraded())
+    upgrade = operation._Run(MagicMock(), MagicMock(), roller, MagicMock(), 0, operation.Upgraded())
     assert upgrade._retreat(Leg("workers", MOVING.images, {}, {"pin": 1}, Reach.ALL)).id == found
 
 
@@ -123,7 +130,7 @@ def described(platform="slinky", image="slurmd:24.11", **more):
 
 def mixed(description, before=None, installed=None):
     found = rolls.mixed_partitions(MagicMock(description=description, installed=installed), before)
-    return [(each.severity, *each.consents[:1]) for each in found if each.id == "mixed-releases"]
+    return [(each.severity, *each.allow_keys[:1]) for each in found if each.id == "mixed-releases"]
 
 
 @pytest.mark.parametrize(("platform", "default"), [("slinky", "26.05"), ("sunk", "v25.11.8")])
@@ -149,7 +156,7 @@ def test_create_leaves_a_roll_to_another_release_to_upgrade(monkeypatch, wanted,
     seen, group = MagicMock(), MagicMock()
     group.name = "cpu"
     image = Image(Tier.WORKERS, "group cpu", "slurmd:v25.05.3", f"slurmd:v{wanted}", {})
-    seen.platform.course.return_value.origin = Origin(images=(image,))
+    seen.platform.strategy.return_value.origin = Origin(images=(image,))
     seen.worker_pods.return_value = {}
     monkeypatch.setattr(rolls, "rolling_groups", lambda *_: [group])
     assert [each.id for each in rolls.review_roll(seen, [])] == found

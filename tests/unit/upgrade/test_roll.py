@@ -4,16 +4,16 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.upgrade import Requeue
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Job, Node
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade import roll
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.drains import Drain, kept
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.roll import Group, Member
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import workers
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain, kept
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import Group, Member
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.upgrade import Requeue
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 from hypothesis import given
 from hypothesis import strategies as st
 
 NOW = datetime(2026, 1, 31, 12, tzinfo=UTC)
-OURS = f"{roll.REASON}2026-01-31T12:00:00Z"
+OURS = f"{workers.REASON}2026-01-31T12:00:00Z"
 EVERYTHING = {"new_images": True, "proven_images": True, "only_broken": False}
 
 
@@ -23,11 +23,11 @@ def job(id="1", partition="all", left="10:00"):
 
 def member(name, *jobs, outdated=True, ready=True, reason="", uid="old", going=False):
     node = Node(name, frozenset({"MIXED" if jobs else "IDLE", *(["DRAIN"] if reason else [])}), reason)
-    return Member(name, uid, outdated, ready, going, node, jobs, roll.drained_at(node))
+    return Member(name, uid, outdated, ready, going, node, jobs, workers.drained_at(node))
 
 
 def moves(*members, budget=2, **flags):
-    found = roll.next_moves([Group("cpu", "new", len(members), budget, members)], **{**EVERYTHING, **flags})
+    found = workers.next_moves([Group("cpu", "new", len(members), budget, members)], **{**EVERYTHING, **flags})
     return found.drain, found.replace
 
 
@@ -43,7 +43,7 @@ def test_no_job_is_ended_the_budget_holds_and_a_bad_image_costs_one_node(shapes,
     world = [{f"{g}-{n}": first(f"{g}-{n}") for n in range(count)} for g, (count, _) in enumerate(shapes)]
     for turn in range(70):
         groups = [Group(str(g), "new", *shapes[g], list(each.values())) for g, each in enumerate(world)]
-        decided = roll.next_moves(groups, **EVERYTHING)
+        decided = workers.next_moves(groups, **EVERYTHING)
         for nodes, (_, budget) in zip(world, shapes, strict=True):
             for name, each in nodes.items():
                 happens = turn > 10 or chance.random() < 0.4
@@ -70,7 +70,7 @@ def test_the_canary_is_the_node_that_is_free_soonest_and_that_nobody_suspects():
 
 def test_a_missing_pod_counts_against_the_budget():
     group = Group("cpu", "new", 3, 1, [member("a", outdated=False), member("b")])
-    assert roll.next_moves([group], **EVERYTHING).drain == []
+    assert workers.next_moves([group], **EVERYTHING).drain == []
 
 
 def test_mending_touches_only_what_is_broken():
@@ -83,7 +83,7 @@ def test_past_the_deadline_no_other_node_is_taken_out():
 
 @pytest.mark.parametrize(("limit", "count", "nodes"), [("25%", 10, 3), ("10%", 0, 1), ("4", 2, 4), ("100%", 7, 7)])
 def test_the_budget(limit, count, nodes):
-    assert roll.budget(limit, count) == nodes
+    assert workers.budget(limit, count) == nodes
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_only_jobs_that_can_be_requeued_and_hold_a_draining_node_are_due(policy,
     draining = member("a", job("1", "low"), job("2"), job("3", "low"), reason=OURS)
     group = Group("cpu", "new", 2, 1, [draining, member("b", job("4", "low"))])
     qos = {"1": "normal", "2": "spot", "4": "spot"}
-    assert [each.id for each in roll.due(policy, [group], qos, NOW + timedelta(seconds=waited))] == expected
+    assert [each.id for each in workers.due(policy, [group], qos, NOW + timedelta(seconds=waited))] == expected
 
 
 NOTED = {"a": Drain("old", "fan")}

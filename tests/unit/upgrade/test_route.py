@@ -3,10 +3,15 @@
 import json
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade import path
-from ansible_collections.slipway.slurm.plugins.module_utils._model.upgrade.route import Image, Origin, Tier, legs
-from ansible_collections.slipway.slurm.plugins.module_utils._model.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
+from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
+from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import path
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import (
+    Image,
+    Origin,
+    Tier,
+    legs,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from tests.support.clusters import SLINKY, checked, refusals
@@ -87,11 +92,11 @@ def test_the_journal_keeps_the_route():
     ]
 
 
-def course(variables, *objects):
+def upgrade_strategy(variables, *objects):
     description, findings = checked(variables)
     assert not blockers(findings)
     platform, live = PLATFORMS[description.platform], Holding(*objects)
-    return platform.course(description, platform.desired(description, live), live)
+    return platform.upgrade_strategy(description, platform.desired(description, live), live)
 
 
 def chart(name):
@@ -105,12 +110,12 @@ def test_every_other_cluster_of_the_operator_is_listed(running, severity):
         for name, namespace in (("hpc", "slurm"), ("bio", "bio"), ("geo", "slurm"))
     ]
     operator = obj("Deployment", "slurm-operator", "slinky", "apps/v1", metadata=chart(f"slurm-operator-{running}"))
-    found = course(SLINKY, operator, *controllers).findings
+    found = upgrade_strategy(SLINKY, operator, *controllers).findings
     assert [(each.severity, "bio/bio" in each.reason, "slurm/geo" in each.reason) for each in found] == [
         (severity, True, False),
         (severity, False, True),
     ]
-    assert not course({**SLINKY, "operator": {"manage": False}}, operator, *controllers).origin.operator
+    assert not upgrade_strategy({**SLINKY, "operator": {"manage": False}}, operator, *controllers).origin.operator
 
 
 SUNK = {"platform": "sunk", "version": "8.1.0", "nodes": [{"name": "cpu", "count": 1}], "database": {"backend": "moco"}}
@@ -125,13 +130,13 @@ SUNK = {"platform": "sunk", "version": "8.1.0", "nodes": [{"name": "cpu", "count
     ],
 )
 def test_sunk_requeues_by_its_own_setting(requeue, setting):
-    found = course({**SUNK, "upgrade": {"requeue": requeue}})
+    found = upgrade_strategy({**SUNK, "upgrade": {"requeue": requeue}})
     assert found.rolling["syncer"]["config"]["syncer"]["nodesetUpdateJobPreemption"] == {"enabled": True, **setting}
-    assert found.careful["compute"] == {"maxUnavailable": 1}
+    assert found.canary_overrides["compute"] == {"maxUnavailable": 1}
 
 
 def test_sunk_before_its_setting_is_requeued_from_outside():
-    found = course({**SUNK, "version": "6.6.0", "database": {}, "upgrade": {"requeue": {"after": 1}}})
+    found = upgrade_strategy({**SUNK, "version": "6.6.0", "database": {}, "upgrade": {"requeue": {"after": 1}}})
     assert (found.rolling, found.requeues) == ({}, False)
 
 
@@ -154,5 +159,5 @@ def test_a_sunkcluster_goes_back_only_in_cuda_and_ubuntu(change, moves, reversib
     running = obj(
         "SunkCluster", "hpc", "tenant-slurm", "sunk.coreweave.com/v1alpha1", spec={**spec, "ubuntuVersion": "24.04"}
     )
-    origin = course({**SMALL, **change}, running).origin
+    origin = upgrade_strategy({**SMALL, **change}, running).origin
     assert (origin.moves, legs(origin, {}, {})[0].undo is not None) == (moves, reversible)

@@ -2,8 +2,8 @@
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read
 
 from tests.support.values import assert_holds, found, migrated
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible.errors import AnsibleFilterError
 from ansible_collections.slipway.slurm.plugins.filter.migrate_values import migrate_values
-from ansible_collections.slipway.slurm.plugins.module_utils._task_run import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
 from ansible_collections.slipway.slurm.plugins.modules.migrate_values import TASK
 
 VALUES = """\

@@ -1,13 +1,19 @@
 """What holds for any values."""
 
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._model.helm_values import read
-from ansible_collections.slipway.slurm.plugins.module_utils._values.convert import convert
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.layout import Layout
-from ansible_collections.slipway.slurm.plugins.module_utils._values.files.writer import write
-from ansible_collections.slipway.slurm.plugins.module_utils._values.options import Options
-from ansible_collections.slipway.slurm.plugins.module_utils._values.rules.known import ONLY_IN_8, SECTIONS
-from ansible_collections.slipway.slurm.plugins.module_utils._values.rules.tables import NOW_LISTS, SLURM_CHART
+from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.convert import convert
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.layout import Layout
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.writer import write
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.options import Options
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.rules.known import (
+    ONLY_IN_8,
+    SECTIONS,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.rules.tables import (
+    NOW_LISTS,
+    SLURM_CHART,
+)
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from ansible_collections.slipway.slurm.plugins.module_utils._values.paths import ABSENT, lookup
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.paths import ABSENT, lookup
 
 from tests.support.values import assert_accounted, assert_holds, converted, found, nested
 

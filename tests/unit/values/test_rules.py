@@ -1,9 +1,9 @@
 """The release note's prose, what it leaves out, and the cases with no faithful result."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._values.convert import convert
-from ansible_collections.slipway.slurm.plugins.module_utils._values.options import Options
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.convert import convert
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.options import Options
 
 from tests.support.values import assert_accounted, assert_holds, converted, found, ids, nested
 

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.report import fleet, table
+from ansible_collections.slipway.slurm.plugins.module_utils._features.report import fleet, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

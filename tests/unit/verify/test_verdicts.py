@@ -1,9 +1,8 @@
 from datetime import UTC, datetime
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._model.description.compute import Partition as Described
-from ansible_collections.slipway.slurm.plugins.module_utils._model.slurm import Node, parse_nodes
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify import (
+from ansible_collections.slipway.slurm.plugins.module_utils._config.description.compute import Partition as Described
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import (
     certificates,
     checks,
     measurements,
@@ -13,9 +12,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._model.verify import
     segments,
     slurm_state,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify.pods import Container, Pod, selects
-from ansible_collections.slipway.slurm.plugins.module_utils._model.verify.slurm_state import Partition, Queued
-from ansible_collections.slipway.slurm.plugins.module_utils._operations.verify.run import CHECKS
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.pods import Container, Pod, selects
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.run import CHECKS
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.slurm_state import Partition, Queued
+from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node, parse_nodes
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker
-from ..._model.objects import Object, Ref
-from ..._model.pod_trouble import CRASHING, UNPULLABLE, troubles
-from ..._model.readiness import Target, find_condition
-from ..._model.tree import dig
-from ..interface import Live
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
+from ..._kubernetes.readiness import Target, find_condition
+from ..base.interface import Live
 from .nodesets import API, COMPUTE, mysql_clusters
 from .reaction import Stopwatch, has_reacted
 
@@ -108,7 +108,7 @@ class _Cause:
 
     subject: str
     text: str
-    id: str = ""
+    id: Id | None = None
     fix: str = ""
     patience: float = _SETTLED
 
@@ -124,7 +124,9 @@ class Follower:
         causes = list(self._causes(live, obj))
         watch = self.watches.setdefault(Ref.of(obj), Stopwatch())
         watch.keep_only({(each.subject, each.id) for each in causes})
-        for cause in [each for each in causes if each.id and watch.seconds((each.subject, each.id)) >= each.patience]:
+        for cause in causes:
+            if not cause.id or watch.seconds((cause.subject, cause.id)) < cause.patience:
+                continue
             reason = f"Waiting will not help ({_phase(obj)}): {cause.text.rstrip('.')}."
             return blocker(cause.id, str(Ref.of(obj)), reason, cause.fix)
         return "; ".join(list(dict.fromkeys(each.text for each in causes))[:_CAUSES_SHOWN]) or None
@@ -138,7 +140,7 @@ class Follower:
             if condition.get("reason") == "Error":
                 fix = f"Correct what the condition names. See: kubectl describe -n {ref.namespace} {ref.subject}"
                 said = f"{ref.subject}: {_said(condition)}"
-                yield _Cause(f"{ref}/{condition['type']}", said, "cluster-error", fix, _ERROR)
+                yield _Cause(f"{ref}/{condition['type']}", said, Id.CLUSTER_ERROR, fix, _ERROR)
 
     def _below(self, live: Live, obj: Object, condition: str) -> Iterator[_Cause]:
         name, namespace = self.description.name, self.description.namespace
@@ -175,7 +177,7 @@ def _pool(pool: Object) -> Iterator[_Cause]:
     refusals = (each for each in unmet if each.get("status") == "False" and each.get("reason") != "NotSet")
     refusal = next((each for each in refusals if each.get("type") in _POOL_FIXES), None)
     if refusal:
-        yield _Cause(str(Ref.of(pool)), f"{text}: {_said(refusal)}", "nodepool-stuck", _POOL_FIXES[refusal["type"]])
+        yield _Cause(str(Ref.of(pool)), f"{text}: {_said(refusal)}", Id.NODEPOOL_STUCK, _POOL_FIXES[refusal["type"]])
     else:
         yield _Cause("", ": ".join(filter(None, (text, ", ".join(map(_said, unmet))))))
 
@@ -202,9 +204,9 @@ def _pod(pod: Object) -> Iterator[_Cause]:
         subject = f"{dig(pod, 'metadata', 'uid')}/{trouble.container}"
         if trouble.reason in UNPULLABLE:
             fix = "Correct the versions that make up the image's tag, or its pull Secret."
-            yield _Cause(subject, str(trouble), "image-unavailable", fix)
+            yield _Cause(subject, str(trouble), Id.IMAGE_UNAVAILABLE, fix)
         elif trouble.reason in CRASHING:
             logs = f"kubectl logs -n {Ref.of(pod).namespace} {trouble.pod} -c {trouble.container} --previous"
-            yield _Cause(subject, str(trouble), "pod-failing", f"See: {logs}", _CRASHING)
+            yield _Cause(subject, str(trouble), Id.POD_FAILING, f"See: {logs}", _CRASHING)
         else:
             yield _Cause(subject, str(trouble))

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.slurm_conf.syntax import Configuration, Place, Setting
-from ..._model.tree import dig
-from ..._model.version import slurm_release
-from ..conf_sources import Sources, supplied
-from ..read_back import entries
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.tree import dig
+from ..._core.version import slurm_release
+from ..._slurm.conf.syntax import Configuration, Place, Setting
+from ..base.conf_sources import Sources, supplied
+from ..base.read_back import entries
 from . import versions
 
 _OWN_KEYS = frozenset(("sunknodedashboardurl", "sunkjobdashboardurl", "slurmjobskipids"))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.placement import Placement
-from ..._model.pod_trouble import pod_selector
-from ..._model.readiness import Target
-from ..._model.tree import dig
-from ..interface import Daemon, Door, Live, Workers
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.placement import Placement
+from ..._kubernetes.pod_trouble import pod_selector
+from ..._kubernetes.readiness import Target
+from ..base.interface import Daemon, ExecTarget, Live, Workers
 from .reaction import Stopwatch, has_reacted
 
 OWN_REASONS = "k8s:"
@@ -68,23 +68,23 @@ def _hindrance(status: Object, wanted: int) -> str:
     return ""
 
 
-def doors(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, Door]:
+def exec_targets(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, ExecTarget]:
     """Only the labels of slurmctld and login pods are documented, so the others appear once their workloads exist."""
     name, namespace = description.name, description.namespace
     deployments = {Ref.of(each).name: each for each in live.peek("apps/v1", "Deployment", namespace) or []}
     rest = deployments.get(f"{name}-restd") or deployments.get(f"{name}-rest")
-    logins = Door(f"app.kubernetes.io/component=login,app.kubernetes.io/instance={name}-login", "sshd")
+    logins = ExecTarget(f"app.kubernetes.io/component=login,app.kubernetes.io/instance={name}-login", "sshd")
     found = {
         Daemon.CONTROLLER: _controller(description, live),
-        Daemon.ACCOUNTING: _door(deployments.get(f"{name}-accounting"), "slurmdbd"),
-        Daemon.REST: _door(rest, "slurmrestd"),
+        Daemon.ACCOUNTING: _exec_target(deployments.get(f"{name}-accounting"), "slurmdbd"),
+        Daemon.REST: _exec_target(rest, "slurmrestd"),
         Daemon.LOGIN: logins if login else None,
         Daemon.DATABASE: _database(description, live),
     }
-    return {daemon: door for daemon, door in found.items() if door}
+    return {daemon: exec_target for daemon, exec_target in found.items() if exec_target}
 
 
-def _controller(description: Description, live: Live) -> Door:
+def _controller(description: Description, live: Live) -> ExecTarget:
     """The documented label is also on the slurmctld of a neighbour in the namespace."""
     others = {
         dig(pod, "metadata", "labels", "pod-template-hash")
@@ -92,14 +92,14 @@ def _controller(description: Description, live: Live) -> Door:
         if Ref.of(pod).name.rpartition("-controller-")[0] not in ("", description.name)
     }
     hashes = ",".join(sorted(filter(None, others)))
-    return Door(f"{_SLURMCTLD},pod-template-hash notin ({hashes})" if hashes else _SLURMCTLD, "slurmctld")
+    return ExecTarget(f"{_SLURMCTLD},pod-template-hash notin ({hashes})" if hashes else _SLURMCTLD, "slurmctld")
 
 
-def _door(workload: Object | None, daemon: str) -> Door | None:
+def _exec_target(workload: Object | None, daemon: str) -> ExecTarget | None:
     if not workload:
         return None
     containers = [each["name"] for each in workload["spec"]["template"]["spec"]["containers"]]
-    return Door(pod_selector(workload), daemon if daemon in containers else containers[0])
+    return ExecTarget(pod_selector(workload), daemon if daemon in containers else containers[0])
 
 
 def mysql_clusters(description: Description, live: Live) -> list[Object]:
@@ -109,11 +109,11 @@ def mysql_clusters(description: Description, live: Live) -> list[Object]:
     return sorted(ours, key=lambda each: len(Ref.of(each).name))
 
 
-def _database(description: Description, live: Live) -> Door | None:
+def _database(description: Description, live: Live) -> ExecTarget | None:
     if description.database.backend == "bitnami":
         found = live.peek_one(Ref("apps/v1", "StatefulSet", f"{description.name}-mysql", description.namespace))
-        return _door(found[0], "mysql") if found else None
+        return _exec_target(found[0], "mysql") if found else None
     if description.database.backend in (None, "moco", "cwdb") and (clusters := mysql_clusters(description, live)):
         instance = f"app.kubernetes.io/name=mysql,app.kubernetes.io/instance={Ref.of(clusters[0]).name}"
-        return Door(f"{instance},moco.cybozu.com/role=primary", "mysqld")
+        return ExecTarget(f"{instance},moco.cybozu.com/role=primary", "mysqld")
     return None

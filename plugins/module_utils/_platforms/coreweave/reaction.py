@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from ..._model.objects import Object
-from ..._model.readiness import find_condition
-from ..._model.tree import dig
+from ..._core.objects import Object
+from ..._core.tree import dig
+from ..._kubernetes.readiness import find_condition
 
 # How long an operator gets to answer a change. One that leaves the status as it is shows no sign of having been seen.
 _REACTION_SECONDS = 10

@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from functools import partial
 
-from ..._model.objects import Object
-from ..._model.readiness import find_condition
-from ..._model.tree import dig
-from ..course import Rollout
+from ..._core.objects import Object
+from ..._core.tree import dig
+from ..._kubernetes.readiness import find_condition
+from ..base.upgrade import Rollout
 from . import nodesets
 from .reaction import Stopwatch
 

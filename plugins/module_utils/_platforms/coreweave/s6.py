@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from ..._model.description.rules import conflict, missing
-from ..._model.description.services import S6
-from ..._model.findings import Finding, blocker
-from ..._model.objects import Object
-from ..._model.tree import pruned
+from ..._config.description.rules import conflict, missing
+from ..._config.description.services import S6
+from ..._core.findings import Finding, Id, blocker
+from ..._core.objects import Object
+from ..._core.tree import pruned
 
 # The names end up on a package manager's command line, perhaps with a version or an architecture.
 _PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/_-]*")
@@ -48,7 +48,7 @@ def check(services: Sequence[S6], timeouts: bool = True) -> Iterator[Finding]:
         TopologicalSorter({each.name: each.depends for each in services}).prepare()
     except CycleError as error:
         reason = f"The services wait for each other: {' needs '.join(reversed(error.args[1]))}."
-        yield blocker("s6-cycle", "slipway_s6", reason, "Remove one of these dependencies.")
+        yield blocker(Id.S6_CYCLE, "slipway_s6", reason, "Remove one of these dependencies.")
 
 
 def _content(service: S6, path: str) -> Iterator[Finding]:
@@ -62,7 +62,7 @@ def _content(service: S6, path: str) -> Iterator[Finding]:
         yield missing(f"{path}.script", "The service has nothing to do.", "Give it a script, or packages.")
     if not all(_PACKAGE.fullmatch(name) for entry in service.packages for name in entry.split()):
         fix = "Write names such as jq or jq=1.7.1-3, and use a script for anything else."
-        yield blocker("invalid-value", f"{path}.packages", "One of these is not a package's name.", fix)
+        yield blocker(Id.INVALID_VALUE, f"{path}.packages", "One of these is not a package's name.", fix)
 
 
 def _timeouts(service: S6, path: str, required: bool) -> Iterator[Finding]:
@@ -81,7 +81,7 @@ def _dependencies(service: S6, path: str, by_name: dict[str, S6]) -> Iterator[Fi
     for name in service.depends:
         if name not in by_name:
             fix = "Add that service, or correct the name."
-            yield blocker("s6-unknown-dependency", f"{path}.depends", f"No service is named '{name}'.", fix)
+            yield blocker(Id.S6_UNKNOWN_DEPENDENCY, f"{path}.depends", f"No service is named '{name}'.", fix)
         elif lacking := [target for target in service.targets if target not in by_name[name].targets]:
             reason = f"'{name}' does not run on {' or '.join(lacking)} pods, where this service needs it."
-            yield blocker("s6-unknown-dependency", f"{path}.depends", reason, f"Add that target to '{name}'.")
+            yield blocker(Id.S6_UNKNOWN_DEPENDENCY, f"{path}.depends", reason, f"Add that target to '{name}'.")

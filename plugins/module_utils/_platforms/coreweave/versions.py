@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from ..._model.findings import Finding, blocker, hazard, warning
-from ..._model.version import Version
+from ..._core.findings import Finding, Id, blocker, hazard, warning
+from ..._core.version import Version
 
 _RELEASES = {
     "24.11.3": "6.0.0 6.1.0",
@@ -46,16 +46,16 @@ def check(version: Version, named: str | None, oldest: Version) -> Iterator[Find
     paired, build = SLURM_BUILDS.get(version), slurm_build(version, named)
     if version < oldest:
         reason = f"This platform starts with SUNK {oldest}, and {version} is older."
-        yield blocker("unsupported-version", "slipway_version", reason, f"Use {oldest} or later.")
+        yield blocker(Id.UNSUPPORTED_VERSION, "slipway_version", reason, f"Use {oldest} or later.")
     elif not paired and not re.fullmatch(r"v[0-9.]{7,}-coreweave\.[0-9]+", build):
         reason = f"The Slurm build of SUNK {version} is not known here; the table ends with {max(SLURM_BUILDS)}."
         fix = f"Set {_PATH} to the whole build in CoreWeave's version table, such as {max(SLURM_BUILDS.values())}."
-        yield blocker("unknown-version", "slipway_version", reason, fix)
+        yield blocker(Id.UNKNOWN_VERSION, "slipway_version", reason, fix)
     elif not paired:
         reason = f"SUNK {version} is not in the table here, so nothing confirms that it runs Slurm {build}."
-        yield warning("untested-version", "slipway_version", reason, "Compare the pair with CoreWeave's table.")
+        yield warning(Id.UNTESTED_VERSION, "slipway_version", reason, "Compare the pair with CoreWeave's table.")
     elif build != paired:
         reason, fix = f"SUNK {version} goes with Slurm {paired}, not {build}.", "Remove the setting to get that build."
         # Builds of one Slurm release speak one protocol, so another may work. Those of another release do not.
         refuse = hazard if build[:6] == paired[:6] and build.count(".") > 1 else blocker
-        yield refuse("slurm-version-mismatch", _PATH, reason, fix)
+        yield refuse(Id.SLURM_VERSION_MISMATCH, _PATH, reason, fix)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object
-from ..._model.tree import pruned
-from .. import database_tls, mariadb
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object
+from ..._core.tree import pruned
+from ..base import database_tls, mariadb
 from . import credentials, names, scheduling
 
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard
-from ..._model.objects import Object, Ref
-from ..._model.plan import Action, Change, Impact
-from ..._model.quantity import amount
-from ..._model.tree import dig
-from ..._model.version import slurm_release
-from .. import gpu_defaults, mariadb, mounts, owned, policy
-from ..database_tls import host_of
-from ..interface import Installed, Live
-from ..read_back import bundled_database
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, hazard
+from ..._core.objects import Object, Ref
+from ..._core.plan import Action, Change, Impact
+from ..._core.quantity import amount
+from ..._core.tree import dig
+from ..._core.version import slurm_release
+from ..base import gpu_defaults, mariadb, mounts, owned, policy
+from ..base.database_tls import host_of
+from ..base.interface import Installed, Live
+from ..base.read_back import bundled_database
 from . import credentials, names, operator, workloads
 from .configuration import configuration
 from .mounts import pod_mounts
@@ -83,7 +83,7 @@ def _namesakes(description: Description, live: Live) -> Iterator[Finding]:
     for other in map(Ref.of, live.namesakes(names.API, "Controller", description.name)):
         if other.namespace != description.namespace:
             reason = f"A cluster of this name runs in {other.namespace}, and the operator would break both."
-            yield blocker("name-taken", "slipway_name", reason, "Choose another name, or that namespace.")
+            yield blocker(Id.NAME_TAKEN, "slipway_name", reason, "Choose another name, or that namespace.")
 
 
 def _identity(description: Description, values: Object, spec: Object, live: Live) -> Iterator[Finding]:
@@ -96,7 +96,7 @@ def _identity(description: Description, values: Object, spec: Object, live: Live
             yield policy.immutable(f"slipway_keys.{which}_secret", f"The Secret of the {which} key", name)
         elif source.spec and source.spec.generate and not live.get(owned.secret_ref(description, name)):
             reason = f"The Secret {name} is gone. A new key would lock out every daemon or token that has the old one."
-            yield hazard("key-lost", f"slipway_keys.{which}", reason, "Restore it.", subject=name, destroys_data=True)
+            yield hazard(Id.KEY_LOST, f"slipway_keys.{which}", reason, "Restore it.", subject=name, destroys_data=True)
 
 
 def _state(wanted: Object, running: Object) -> Iterator[Finding]:
@@ -150,7 +150,7 @@ def _database(description: Description, values: Object, live: Live) -> Iterator[
         if before != after:
             reason = f"The accounting records are in {before}, and slurmdbd would start on {after} without them."
             fix = "Set it back, unless the records have been copied."
-            yield hazard("database-moved", "slipway_database.host", reason, fix, subject=before, destroys_data=True)
+            yield hazard(Id.DATABASE_MOVED, "slipway_database.host", reason, fix, subject=before, destroys_data=True)
 
 
 def _login_sets(description: Description, values: Object, live: Live) -> Iterator[Finding]:
@@ -159,7 +159,7 @@ def _login_sets(description: Description, values: Object, live: Live) -> Iterato
         if ref.name not in kept:
             reason = f"{ref} would be deleted, and with it the SSH host keys that its users trust."
             fix = "Keep it; 'replicas: 0' stops its pods."
-            yield hazard("deletes-stateful", "slipway_login", reason, fix, subject=ref.subject, destroys_data=True)
+            yield hazard(Id.DELETES_STATEFUL, "slipway_login", reason, fix, subject=ref.subject, destroys_data=True)
 
 
 def impact(description: Description, change: Change) -> tuple[Impact, str] | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..._model.objects import Object
-from ..._model.version import Version
+from ..._core.objects import Object
+from ..._core.version import Version
 from . import names
 
 _POD: Object = {

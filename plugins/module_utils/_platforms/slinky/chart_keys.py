@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from ..._model.version import Version
+from ..._core.version import Version
 
 Shape: TypeAlias = "type | Mapping[str, Shape]"
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.slurm_conf.syntax import INCLUDE, Configuration, Place, Setting
-from ..._model.tree import dig, merge
-from ..._model.version import slurm_release
-from ..conf_sources import Sources, supplied
-from ..read_back import entries
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.tree import dig, merge
+from ..._core.version import slurm_release
+from ..._slurm.conf.syntax import INCLUDE, Configuration, Place, Setting
+from ..base.conf_sources import Sources, supplied
+from ..base.read_back import entries
 from . import gpus, names
 from .normal_form import as_rendered
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import SecretKey
-from ..._model.objects import Object
-from ..._model.schema.scalars import Credential
-from ..._model.secret import Generate, SecretSpec
-from .. import mariadb, owned, sssd
+from ..._config.description.cluster import Description
+from ..._config.description.common import SecretKey
+from ..._config.schema.scalars import Credential
+from ..._core.objects import Object
+from ..._kubernetes.secret import Generate, SecretSpec
+from ..base import mariadb, owned, sssd
 from . import names
 
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 
-from ..._model.description.cluster import Description
-from ..._model.description.compute import NodeGroup
-from ..._model.gpus import may_have_gpus
-from ..._model.tree import dig, merge
-from ..read_back import entries
+from ..._config.description.cluster import Description
+from ..._config.description.compute import NodeGroup
+from ..._core.tree import dig, merge
+from ..._kubernetes.gpus import may_have_gpus
+from ..base.read_back import entries
 
 DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}
 # Slurm's longest range. One that followed the count would restart slurmctld whenever a group is scaled.

@@ -8,13 +8,13 @@ from __future__ import annotations
 import base64
 import hashlib
 
-from ..._model.description.cluster import Description
-from ..._model.directory.access import Access
-from ..._model.objects import Object
-from ..._model.schema.scalars import HIDDEN
-from ..._model.tree import dig, pruned
-from .. import owned, volumes
-from ..interface import Live
+from ..._config.description.cluster import Description
+from ..._config.schema.scalars import HIDDEN
+from ..._core.objects import Object
+from ..._core.tree import dig, pruned
+from ..base import owned, volumes
+from ..base.access import Access
+from ..base.interface import Live
 from . import credentials, names
 
 CONF_HASH = "slinky.slurm.net/sssd-conf-hash"

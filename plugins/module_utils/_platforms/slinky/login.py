@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import tolerations
-from ..._model.description.login import LoginPods
-from ..._model.objects import Object
-from ..._model.tree import merge, pruned
-from .. import login_cost, owned, volumes
-from ..volumes import Shared
+from ..._config.description.cluster import Description
+from ..._config.description.common import tolerations
+from ..._config.description.login import LoginPods
+from ..._core.objects import Object
+from ..._core.tree import merge, pruned
+from ..base import login_cost, owned, volumes
+from ..base.volumes import Shared
 from . import credentials, names
 
 SHARED = "slinky"

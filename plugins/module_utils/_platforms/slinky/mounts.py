@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge
-from ..mounts import Mounts, PodMounts, of_pod
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge
+from ..base.mounts import Mounts, PodMounts, of_pod
 from . import names
 from .values import enabled
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig
-from ..._model.version import Version, image_values
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._core.version import Version, image_values
 
 API = "slinky.slurm.net/v1beta1"
 CHARTS = "oci://ghcr.io/slinkyproject/charts"

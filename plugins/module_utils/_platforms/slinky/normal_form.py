@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..._model.comparison import without_nulls
-from ..._model.objects import Object
-from ..._model.tree import dig, merge, pruned
-from ..._model.version import image_values
-from ..read_back import entries, pairs
+from ..._core.objects import Object
+from ..._core.tree import dig, merge, pruned
+from ..._core.version import image_values
+from ..._kubernetes.comparison import without_nulls
+from ..base.read_back import entries, pairs
 from .identity import REVISION
 
 _SETS = {"nodesets": "nodesetDefaults", "loginsets": "loginsetDefaults", "partitions": ""}

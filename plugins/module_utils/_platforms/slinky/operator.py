@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import tolerations
-from ..._model.findings import Finding, blocker, hazard, warning
-from ..._model.manifests import CRD, CRD_API
-from ..._model.objects import Object, Ref
-from ..._model.plan import Action, Change
-from ..._model.readiness import Target, is_observed
-from ..._model.release import ReleaseSpec, Volatile
-from ..._model.tree import dig, pruned
-from ..._model.version import Version, image_values
-from .. import charts, policy
-from ..interface import Live, Part, Stage, Webhook
-from ..overrides import Overridden
+from ..._config.description.cluster import Description
+from ..._config.description.common import tolerations
+from ..._core.findings import Finding, Id, blocker, hazard, warning
+from ..._core.objects import Object, Ref
+from ..._core.plan import Action, Change
+from ..._core.tree import dig, pruned
+from ..._core.version import Version, image_values
+from ..._kubernetes.manifests import CRD, CRD_API
+from ..._kubernetes.readiness import Target, is_observed
+from ..._kubernetes.release import ReleaseSpec, Volatile
+from ..base import charts, policy
+from ..base.interface import Live, Part, Stage, Webhook
+from ..base.overrides import Overridden
 from . import names
 
 CRDS = "slurm-operator-crds"
@@ -123,10 +123,10 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
         yield from _skew(description, "operator", deployments or [])
     if description.operator.cert_manager and not live.serves("cert-manager.io/v1", "Certificate"):
         fix = "Install cert-manager, or set this to false."
-        yield blocker("prerequisite-missing", "slipway_operator.cert_manager", "cert-manager is not installed.", fix)
+        yield blocker(Id.PREREQUISITE_MISSING, "slipway_operator.cert_manager", "cert-manager is not installed.", fix)
     if description.monitoring.scrape and not live.serves("monitoring.coreos.com/v1", "ServiceMonitor"):
         reason = "The Prometheus operator is not installed."
-        yield blocker("prerequisite-missing", "slipway_monitoring.scrape", reason, "Install it, or remove this.")
+        yield blocker(Id.PREREQUISITE_MISSING, "slipway_monitoring.scrape", reason, "Install it, or remove this.")
     yield from _binding_hook(live)
 
 
@@ -141,10 +141,10 @@ def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
     fix = "Let the roll or the scale-in end first, or drain that cluster."
     if (node_sets := live.peek(names.API, "NodeSet")) is None:
         reason = f"This account may not list the NodeSets, so one may be replacing or removing pods. {risk}"
-        yield hazard("operator-mid-roll", "slipway_operator", reason, fix)
+        yield hazard(Id.OPERATOR_MID_ROLL, "slipway_operator", reason, fix)
     for ref in map(Ref.of, filter(_sheds_pods, node_sets or ())):
         reason = f"{ref} is replacing or removing pods. {risk}"
-        yield hazard("operator-mid-roll", "slipway_operator", reason, fix, subject=f"{ref.namespace}/{ref.name}")
+        yield hazard(Id.OPERATOR_MID_ROLL, "slipway_operator", reason, fix, subject=f"{ref.namespace}/{ref.name}")
 
 
 def _sheds_pods(node_set: Object) -> bool:
@@ -157,7 +157,7 @@ def _sheds_pods(node_set: Object) -> bool:
 
 
 def _absent(switch: str, reason: str) -> Finding:
-    return blocker("operator-missing", f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
+    return blocker(Id.OPERATOR_MISSING, f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
 
 
 def _managed(description: Description, what: str, release: str, switch: str, found: list[Object]) -> Iterator[Finding]:
@@ -168,7 +168,7 @@ def _managed(description: Description, what: str, release: str, switch: str, fou
         if description.delivery == "helm" and owner != (release, namespace(description)):
             by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
             reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
-            yield blocker("operator-foreign", f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+            yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
         elif version and version != description.operator_version:
             path = "slipway_operator.version" if description.operator.version else "slipway_version"
             yield policy.version_change(path, what, version, description.operator_version)
@@ -182,7 +182,7 @@ def _skew(description: Description, what: str, found: list[Object]) -> Iterator[
 
 def skew(path: str, what: str, theirs: Version, chart: Version) -> Finding:
     reason = f"Chart {chart} has fields that the {what} of {theirs} would refuse or ignore."
-    return blocker("version-skew", path, reason, "Use one minor release for the CRDs, the operator and the cluster.")
+    return blocker(Id.VERSION_SKEW, path, reason, "Use one minor release for the CRDs, the operator and the cluster.")
 
 
 def _binding_hook(live: Live) -> Iterator[Finding]:
@@ -190,4 +190,4 @@ def _binding_hook(live: Live) -> Iterator[Finding]:
     for configuration in live.peek_one(ref) or []:
         if any(hook.get("failurePolicy") == "Fail" for hook in configuration.get("webhooks", ())):
             reason = "While the webhook is down, no pod of any namespace can be scheduled."
-            yield warning("webhook-blocks-pods", str(ref), reason, "Set webhook.mutating.failurePolicy to Ignore.")
+            yield warning(Id.WEBHOOK_BLOCKS_PODS, str(ref), reason, "Set webhook.mutating.failurePolicy to Ignore.")

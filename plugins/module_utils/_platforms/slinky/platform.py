@@ -4,32 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object, Ref
-from ..._model.plan import Change, Impact
-from ..._model.release import ReleaseSpec
-from ..._model.slurm_conf.syntax import Configuration
-from ..._model.tree import dig, merge
-from .. import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
-from ..adoption import Found, Origin, Reading
-from ..course import Course
-from ..holdings import DatabaseSite, Holdings
-from ..interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object, Ref
+from ..._core.plan import Change, Impact
+from ..._core.tree import dig, merge
+from ..._kubernetes.release import ReleaseSpec
+from ..._slurm.conf.syntax import Configuration
+from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
+from ..base.adoption import Found, Origin, Reading
+from ..base.interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
+from ..base.persistent_state import DatabaseSite, PersistentState
+from ..base.upgrade import UpgradeStrategy
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .configuration import configuration
-from .holdings import database_site, holdings
+from .persistent_state import database_site, persistent_state
 from .values import enabled, unstamped, values
 
 
 class Slinky(Platform):
     namespace = "slurm"
     timeout = 900
-    own_reasons = names.OWN_REASONS
+    operator_drain_prefix = names.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
 
-    def honours(self, description: Description) -> list[str]:
-        return rules.honours(description)
+    def supported_settings(self, description: Description) -> list[str]:
+        return rules.supported_settings(description)
 
     def check(self, description: Description) -> Iterable[Finding]:
         return rules.check(description)
@@ -45,7 +45,7 @@ class Slinky(Platform):
         return Desired(
             stages=[*operator.stages(description), *_stages(description, chosen, sssd_hash)],
             needs=_needs(description, chosen),
-            doors=dict(workloads.doors(description, chosen)),
+            exec_targets=dict(workloads.exec_targets(description, chosen)),
             files={"values.yaml": chosen, **operator_values},
             workers=workers,
             partitions=[*enabled(chosen, "partitions"), *own_partitions],
@@ -65,14 +65,14 @@ class Slinky(Platform):
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
 
-    def holdings(self, description: Description, live: Live) -> Holdings:
-        return holdings(description, live)
+    def persistent_state(self, description: Description, live: Live) -> PersistentState:
+        return persistent_state(description, live)
 
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
         return database_site(description)
 
-    def course(self, description: Description, desired: Desired, live: Live) -> Course:
-        return upgrade.course(description, desired, live)
+    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
+        return upgrade.upgrade_strategy(description, desired, live)
 
     def discover(self, live: Live, namespace: str) -> Iterator[Found]:
         return read_back.discover(live, namespace)

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..._model.description.login import PUBLIC_KEY
-from ..._model.description.rules import missing
-from ..._model.findings import Finding, note
-from ..._model.schema.containers import ListOf, Section
-from ..._model.schema.core import setting
-from ..._model.schema.scalars import CPU, FLAG, LABEL, OBJECT_NAME, RELEASE, SIZE, Choice, Count
-from ..._model.version import Version
-from ..adoption import Reading
-from ..read_back import unless
+from ..._config.description.login import PUBLIC_KEY
+from ..._config.description.rules import missing
+from ..._config.schema.containers import ListOf, Section
+from ..._config.schema.core import setting
+from ..._config.schema.scalars import CPU, FLAG, LABEL, OBJECT_NAME, RELEASE, SIZE, Choice, Count
+from ..._core.findings import Finding, Id, note
+from ..._core.version import Version
+from ..base.adoption import Reading
+from ..base.read_back import unless
 
 ROOT = "plugin_fields"
 _PINNED_NAME = "slurm"
@@ -53,7 +53,7 @@ def read(given: Mapping[str, Any], name: str) -> Reading:
         fix = "Name the Secret that holds it, under the key 'password'."
         findings.append(missing(f"{ROOT}.accounting_db_secret", "Accounting needs the database's password.", fix))
     reason = "This describes a cluster like the plugin's, to be made anew."
-    findings.append(note("plugin-fields", ROOT, reason, "To take over one that runs, adopt it with a connection."))
+    findings.append(note(Id.PLUGIN_FIELDS, ROOT, reason, "To take over one that runs, adopt it with a connection."))
     worker = {"count": fields.worker_replicas, "cpu": fields.worker_cpu, "memory": fields.worker_memory}
     database = {"backend": "mariadb", "password_secret": fields.accounting_db_secret}
     variables = {

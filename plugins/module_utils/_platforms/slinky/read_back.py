@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge, pruned
-from .. import database_tls, mariadb, read_back, sssd
-from ..adoption import Found, Goal, Origin, Reading
-from ..interface import Live
-from ..read_back import entries, maps, taken, unless
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge, pruned
+from ..base import database_tls, mariadb, read_back, sssd
+from ..base.adoption import Found, Goal, Origin, Reading
+from ..base.interface import Live
+from ..base.read_back import entries, maps, taken, unless
 from . import identity, names, operator, slurm_conf
 from .chart_defaults import chart_defaults
 from .normal_form import NormalForm, normal_form

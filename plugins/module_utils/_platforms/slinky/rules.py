@@ -5,21 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.description.rules import conflict, missing, unsupported
-from ..._model.findings import Finding, blocker, hazard, note, warning
-from ..._model.quantity import amount
-from ..._model.tree import dig
-from .. import job_completion, mariadb, volumes
-from ..interface import keys_of
-from . import accounting, gpus, login, names, operator, slurm_conf, traps
+from ..._config.description.cluster import Description
+from ..._config.description.rules import conflict, missing, unsupported
+from ..._core.findings import Finding, Id, blocker, hazard, note, warning
+from ..._core.quantity import amount
+from ..._core.tree import dig
+from ..base import job_completion, mariadb, volumes
+from ..base.interface import keys_of
+from . import accounting, gpus, login, names, operator, override_checks, slurm_conf
 
 # A workload's name, a hyphen and a 10-character revision hash make one label value.
 _LONGEST_NAME = 52
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
-def honours(description: Description) -> list[str]:
+def supported_settings(description: Description) -> list[str]:
     identity, backend = description.identity, description.database.backend
     keys = [
         *(
@@ -72,24 +72,24 @@ def honours(description: Description) -> list[str]:
 
 
 def check(description: Description) -> Iterator[Finding]:
-    for rule in (_versions, _values, _names, _conf, _nodes, _gpus, _login, accounting.check, traps.check):
+    for rule in (_versions, _values, _names, _conf, _nodes, _gpus, _login, accounting.check, override_checks.check):
         yield from rule(description)
 
 
 def _versions(description: Description) -> Iterator[Finding]:
     version, path, tested = description.version, "slipway_version", ", ".join(map(str, names.TESTED))
     if version.series not in names.SLURM_AND_UBUNTU or version < names.TESTED[0]:
-        yield blocker("unsupported-version", path, f"Slinky {version} is not supported.", f"Use one of: {tested}.")
+        yield blocker(Id.UNSUPPORTED_VERSION, path, f"Slinky {version} is not supported.", f"Use one of: {tested}.")
     elif version not in names.TESTED:
-        yield warning("untested-version", path, f"Slinky {version} has not been tested.", f"Tested: {tested}.")
+        yield warning(Id.UNTESTED_VERSION, path, f"Slinky {version} has not been tested.", f"Tested: {tested}.")
     if description.operator_version == (1, 2, 0):
         reason = "Operator 1.2.0 can take out a whole node group when an image is bad."
-        yield warning("known-fault", path, reason, "Use 1.2.1.")
+        yield warning(Id.KNOWN_FAULT, path, reason, "Use 1.2.1.")
     if description.operator.version and description.operator.version.series != version.series:
         yield operator.skew("slipway_operator.version", "CRDs", description.operator.version, version)
     if description.images.slurm_version and description.images.slurm_version.removeprefix("v") < "25.11":
         reason = "The operator needs Slurm 25.11 or later."
-        yield blocker("unsupported-version", "slipway_images.slurm_version", reason, "Use 25.11 or later.")
+        yield blocker(Id.UNSUPPORTED_VERSION, "slipway_images.slurm_version", reason, "Use 25.11 or later.")
 
 
 def _values(description: Description) -> Iterator[Finding]:
@@ -105,7 +105,7 @@ def _values(description: Description) -> Iterator[Finding]:
         yield missing("slipway_storage.home.size", "The home volume has no claim and no size.", "Give one of them.")
     if dig(description.operator.overrides, "crds", "enabled"):
         reason = "CRDs in the operator's release would be deleted with it, and every cluster with them."
-        yield blocker("values-trap", "slipway_operator.overrides.crds", reason, "Use slipway_operator.crds.")
+        yield blocker(Id.VALUES_TRAP, "slipway_operator.overrides.crds", reason, "Use slipway_operator.crds.")
 
 
 def _names(description: Description) -> Iterator[Finding]:
@@ -114,7 +114,7 @@ def _names(description: Description) -> Iterator[Finding]:
     if cluster_name.lower() in _YAML_WORDS or not (own or re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", cluster_name)):
         path = "slipway_name" if own else "slipway_slurm_conf.ClusterName"
         reason = f"'{cluster_name}' cannot be a ClusterName in this chart."
-        yield blocker("invalid-value", path, reason, "Use a lower-case word of up to 40 characters; not yes or no.")
+        yield blocker(Id.INVALID_VALUE, path, reason, "Use a lower-case word of up to 40 characters; not yes or no.")
     objects = [
         *((f"slipway_nodes[{i}].name", names.node_set(description, g.name)) for i, g in enumerate(description.nodes)),
         *((each.setting, names.login_set(description, each.key)) for each in login.login_sets(description)),
@@ -122,9 +122,9 @@ def _names(description: Description) -> Iterator[Finding]:
     for index, (path, name) in enumerate(objects):
         if len(name) > _LONGEST_NAME:
             reason = f"The object name {name} is longer than {_LONGEST_NAME} characters."
-            yield blocker("name-too-long", path, reason, "Shorten this name, or slipway_name.")
+            yield blocker(Id.NAME_TOO_LONG, path, reason, "Shorten this name, or slipway_name.")
         elif path.startswith("slipway_login") and (name.endswith("-") or name in dict(objects[:index]).values()):
-            yield blocker("duplicate", path, f"This gives no login set a name of its own ({name}).", "Rename it.")
+            yield blocker(Id.DUPLICATE, path, f"This gives no login set a name of its own ({name}).", "Rename it.")
 
 
 def _conf(description: Description) -> Iterator[Finding]:
@@ -136,7 +136,7 @@ def _conf(description: Description) -> Iterator[Finding]:
     ]
     for path, conf in confs:
         for key in (key for key, value in conf.items() if ";" in value):
-            yield blocker("values-trap", f"{path}.{key}", "The chart splits a value at a semicolon.", "Remove it.")
+            yield blocker(Id.VALUES_TRAP, f"{path}.{key}", "The chart splits a value at a semicolon.", "Remove it.")
     for path, conf in confs[:2]:
         for key in (key for key in conf if key.lower() in slurm_conf.OPERATORS_OWN):
             yield unsupported(f"{path}.{key}", slurm_conf.CUT_OFF, "Remove it.")
@@ -148,9 +148,9 @@ def _nodes(description: Description) -> Iterator[Finding]:
         path, cpus = f"slipway_nodes[{index}].cpu", amount(group.cpu or 2)
         reason = f"Slurm gets whole cores, so {group.cpu} leaves it none on a host with two threads a core."
         if cpus < 1:
-            yield hazard("cpu-below-core", path, reason, "Give each node 2 CPUs or more.", subject=group.name)
+            yield hazard(Id.CPU_BELOW_CORE, path, reason, "Give each node 2 CPUs or more.", subject=group.name)
         elif cpus == 1:
-            yield warning("cpu-below-core", path, reason, "Give each node 2 CPUs or more on such hosts.")
+            yield warning(Id.CPU_BELOW_CORE, path, reason, "Give each node 2 CPUs or more on such hosts.")
 
 
 def _gpus(description: Description) -> Iterator[Finding]:
@@ -175,4 +175,4 @@ def _login(description: Description) -> Iterator[Finding]:
     if description.identity.sudo_groups and not (description.login.image or description.images.login):
         reason = "SchedMD's login image has no sudo, so the rules for these groups have no effect in it."
         fix = "Set slipway_images.login to an image with sudo."
-        yield note("sudo-not-in-image", "slipway_identity.sudo_groups", reason, fix)
+        yield note(Id.SUDO_NOT_IN_IMAGE, "slipway_identity.sudo_groups", reason, fix)

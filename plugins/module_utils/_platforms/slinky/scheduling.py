@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import tolerations
-from ..._model.objects import Object
+from ..._config.description.cluster import Description
+from ..._config.description.common import tolerations
+from ..._core.objects import Object
 
 
 def control_plane(description: Description) -> Object:

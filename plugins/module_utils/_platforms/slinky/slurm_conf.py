@@ -6,11 +6,11 @@ before and after its operator moves.
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.slurm import conf_value, over_defaults
-from .. import job_completion
-from ..new_defaults import new_defaults
-from ..partitions import KEEP_STATES
+from ..._config.description.cluster import Description
+from ..._slurm.state import conf_value, over_defaults
+from ..base import job_completion
+from ..base.new_defaults import new_defaults
+from ..base.partitions import KEEP_STATES
 from . import gpus
 
 OPERATORS_OWN = frozenset(

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object, Ref
-from ..._model.pod_spec import container_of
-from ..._model.pod_trouble import is_current
-from ..._model.tree import dig, merge, nested
-from ..._model.upgrade.route import Image, Origin, Tier
-from ..._model.version import Version, image_values
-from ..course import Course, Hold, Rollout, shared_operator
-from ..interface import Desired, Live, Part
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge, nested
+from ..._core.version import Version, image_values
+from ..._kubernetes.pod_spec import container_of
+from ..._kubernetes.pod_trouble import is_current
+from ..base.interface import Desired, Live, Part
+from ..base.upgrade import ManualRoll, Rollout, UpgradeStrategy, shared_operator
+from ..base.upgrade_stages import Image, Origin, Tier
 from . import names, operator, workloads
 from .values import enabled
 
@@ -25,21 +25,21 @@ _ROLLOUT = Rollout(
 )
 
 
-def course(description: Description, desired: Desired, live: Live) -> Course:
+def upgrade_strategy(description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
     values = desired.files["values.yaml"]
     running = names.chart_version(live.get(names.ref(description, "Controller")))
     operator = _operator(description, desired, live)
     held = {"nodesets": dict.fromkeys(enabled(values, "nodesets"), _ON_DELETE)}
-    return Course(
+    return UpgradeStrategy(
         Origin(
             version=str(running) if running and running != description.version else "",
             operator=str(operator or ""),
             images=tuple(_images(description, values, live)),
         ),
         _ROLLOUT,
-        careful=held,
+        canary_overrides=held,
         rolling=held,
-        hold=Hold({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
+        hold=ManualRoll({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
         findings=list(_neighbours(description, operator, live)) if operator else [],
     )
 

@@ -8,17 +8,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..._model.description.adopted import Departures
-from ..._model.description.cluster import Description
-from ..._model.description.common import tolerations
-from ..._model.description.compute import NodeGroup, Partition
-from ..._model.named_lists import Merge
-from ..._model.objects import Object
-from ..._model.tree import dig, leaves, merge, nested, pruned
-from .. import job_completion, volumes
-from ..overrides import Overridden
-from ..partitions import partitions
-from ..read_back import maps
+from ..._config.description.adopted import Departures
+from ..._config.description.cluster import Description
+from ..._config.description.common import tolerations
+from ..._config.description.compute import NodeGroup, Partition
+from ..._core.named_lists import Merge
+from ..._core.objects import Object
+from ..._core.tree import dig, leaves, merge, nested, pruned
+from ..base import job_completion, volumes
+from ..base.overrides import Overridden
+from ..base.partitions import partitions
+from ..base.read_back import maps
 from . import accounting, credentials, gpus, login, names, scheduling, slurm_conf
 
 SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSlurmctldScripts")

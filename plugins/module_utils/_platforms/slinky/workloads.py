@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.placement import Placement
-from ..._model.readiness import Target, is_observed, rolled_out
-from ..._model.tree import dig
-from .. import mariadb
-from ..interface import Daemon, Door, Workers
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.placement import Placement
+from ..._kubernetes.readiness import Target, is_observed, rolled_out
+from ..base import mariadb
+from ..base.interface import Daemon, ExecTarget, Workers
 from . import names
 from .identity import CONF_HASH
 from .values import enabled
@@ -58,17 +58,17 @@ def _workers(ref: Ref, name: str, count: int) -> Workers:
         pods=names.pods("slurmd", ref.name),
         node_label=f"{names.WORKER_PREFIX}pod-hostname",
         leave_first={f"{names.WORKER_PREFIX}pod-deletion-cost": "-1000"},
-        dozes=True,
+        needs_reconcile_trigger=True,
     )
 
 
-def doors(description: Description, values: Object) -> Iterator[tuple[Daemon, Door]]:
+def exec_targets(description: Description, values: Object) -> Iterator[tuple[Daemon, ExecTarget]]:
     for daemon in (Daemon.CONTROLLER, Daemon.REST, *([Daemon.ACCOUNTING] if values["accounting"]["enabled"] else [])):
-        yield daemon, Door(names.pods(daemon.value, description.name), daemon.value)
+        yield daemon, ExecTarget(names.pods(daemon.value, description.name), daemon.value)
     if sets := ",".join(names.login_set(description, key) for key in enabled(values, "loginsets")):
-        yield Daemon.LOGIN, Door(f"app.kubernetes.io/name=login,app.kubernetes.io/instance in ({sets})", "login")
+        yield Daemon.LOGIN, ExecTarget(f"app.kubernetes.io/name=login,app.kubernetes.io/instance in ({sets})", "login")
     if description.database.backend == "mariadb":
-        yield Daemon.DATABASE, Door(names.pods("mariadb", mariadb.host(description)), "mariadb")
+        yield Daemon.DATABASE, ExecTarget(names.pods("mariadb", mariadb.host(description)), "mariadb")
 
 
 def waits(description: Description, values: Object, sssd_hash: str | None = None) -> Iterator[Target]:
@@ -88,7 +88,7 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
         yield Target("apps/v1", kind, workload, namespace, test=test, grace=_GRACE, caught_up=stamped)
     for group in described_workers(description, values):
         node_set = Target(names.API, "NodeSet", group.ref.name, namespace, test=node_set_rolled_out, pods=group.pods)
-        yield replace(node_set, grace=_GRACE, dozes=group.dozes)
+        yield replace(node_set, grace=_GRACE, needs_reconcile_trigger=group.needs_reconcile_trigger)
 
 
 def accounting_passed_on(description: Description, values: Object) -> Target:

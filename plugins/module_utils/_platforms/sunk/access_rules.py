@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.description.identity import Ldap
-from ..._model.description.rules import conflict, missing, unsupported
-from ..._model.findings import Finding, note, warning
-from .. import volumes
+from ..._config.description.cluster import Description
+from ..._config.description.identity import Ldap
+from ..._config.description.rules import conflict, missing, unsupported
+from ..._core.findings import Finding, Id, note, warning
+from ..base import volumes
 from . import identity, login, names
 
 _IDENTITY, _LOGIN = "slipway_identity", "slipway_login"
@@ -57,17 +57,17 @@ def _nsscache_ldap(ldap: Ldap, path: str) -> Iterator[Finding]:
         yield unsupported(f"{path}.user_name_attribute", reason, "Remove the setting.")
     if ldap.schema == "ad":
         reason = "For Active Directory, nsscache takes each UID and GID from the SID, and ignores uidNumber."
-        yield warning("ldap-ad-ids", f"{path}.schema", reason, "Check that existing files have those IDs.")
+        yield warning(Id.LDAP_AD_IDS, f"{path}.schema", reason, "Check that existing files have those IDs.")
 
 
 def _groups(description: Description) -> Iterator[Finding]:
     groups = description.login.groups
     if names.is_8(description) and not groups:
         reason = "SUNK 8.x makes login pods only for groups, and none is listed."
-        yield note("no-login-pods", f"{_LOGIN}.groups", reason, "List a group, or set enabled to false.")
+        yield note(Id.NO_LOGIN_PODS, f"{_LOGIN}.groups", reason, "List a group, or set enabled to false.")
     if groups and not identity.provider(description):
         reason = "There is no directory, so these groups have no members."
-        yield warning("login-without-directory", f"{_LOGIN}.groups", reason, f"Set scim or ldap in {_IDENTITY}.")
+        yield warning(Id.LOGIN_WITHOUT_DIRECTORY, f"{_LOGIN}.groups", reason, f"Set scim or ldap in {_IDENTITY}.")
     shared = description.login.replicas or any(group.group_pods is not False for group in groups)
     for index, group in enumerate(groups):
         if group.group_pods is False and shared and not names.is_8(description):
@@ -86,7 +86,7 @@ def _services(description: Description) -> Iterator[Finding]:
         elif ranged:
             reason = f"The ranges go into the annotation {login.SOURCE_RANGES}, which only a load balancer enforces."
             fix = "Check from an address outside them that yours does."
-            yield warning("source-ranges-by-annotation", f"{_LOGIN}.service.source_ranges", reason, fix)
+            yield warning(Id.SOURCE_RANGES_BY_ANNOTATION, f"{_LOGIN}.service.source_ranges", reason, fix)
     for field in () if names.is_8(description) else ("annotations", "labels"):
         for key, value in getattr(description.login.service, field).items():
             if "%s" in value or "%h" in value:

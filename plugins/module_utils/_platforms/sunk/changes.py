@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard, warning
-from ..._model.objects import Object, Ref
-from ..._model.placement import Placement
-from ..._model.quantity import amount
-from ..._model.release import Record
-from ..._model.tree import dig
-from ..._model.version import Version, slurm_release
-from .. import gpu_defaults, mariadb, mounts, owned, policy
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, hazard, warning
+from ..._core.objects import Object, Ref
+from ..._core.quantity import amount
+from ..._core.tree import dig
+from ..._core.version import Version, slurm_release
+from ..._kubernetes.placement import Placement
+from ..._kubernetes.release import ReleaseRecord
+from ..base import gpu_defaults, mariadb, mounts, owned, policy
+from ..base.interface import Desired, Installed, Live
 from ..coreweave import nodesets, versions
 from ..coreweave.configuration import configuration
-from ..interface import Desired, Installed, Live
 from . import compute, database, names, operator, scheduling, workloads
 from .mounts import pod_mounts
 from .values import scheduler_name
@@ -30,7 +30,7 @@ class _Running:
 
     major: int
     version: Version | None
-    record: Record | None
+    record: ReleaseRecord | None
 
 
 def with_backend(description: Description) -> Description:
@@ -93,7 +93,7 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
         yield from mounts.review(description, names.HOME, list(pods))
     if (running.major >= 8) != names.is_8(description):
         yield blocker(
-            "major-version-change",
+            Id.MAJOR_VERSION_CHANGE,
             "slipway_version",
             f"The cluster runs SUNK {running.version or f'{running.major}.x'}. Between 7.x and 8.x, Helm deletes the"
             " controller's state and the accounting database.",
@@ -132,7 +132,7 @@ def _volumes(description: Description, chosen: Object, live: Live) -> Iterator[F
     for cluster in nodesets.mysql_clusters(description, live)[:1] if wanted else ():
         if dig(wanted, "replicas", default=1) < (replicas := dig(cluster, "spec", "replicas", default=1)):
             reason = f"The database has {replicas} instances, and MOCO cannot lower that."
-            yield blocker("immutable-setting", "slipway_database.replicas", reason, f"Set it to {replicas} or more.")
+            yield blocker(Id.IMMUTABLE_SETTING, "slipway_database.replicas", reason, f"Set it to {replicas} or more.")
         for template in dig(cluster, "spec", "volumeClaimTemplates", default=[])[:1]:
             # The template has no class where the claim took Kubernetes' default.
             claim = live.get(owned.claim_ref(description, f"mysql-data-moco-{Ref.of(cluster).name}-0")) or template
@@ -147,7 +147,7 @@ def _volume(path: str, claim: Object | None, size: str | None, storage_class: st
     has = dig(claim, "spec", "resources", "requests", "storage")
     if has and size and amount(size) < amount(has):
         reason = f"The volume has {has}, and cannot shrink to {size}."
-        yield blocker("volume-shrink", f"{path}.size", reason, f"Set it to {has} or more.")
+        yield blocker(Id.VOLUME_SHRINK, f"{path}.size", reason, f"Set it to {has} or more.")
     running = dig(claim, "spec", "storageClassName")
     if claim and storage_class and storage_class != running:
         yield policy.immutable(f"{path}.storage_class", "The volume's class", running or "unset")
@@ -164,7 +164,7 @@ def _identity(description: Description, before: Object, chosen: Object) -> Itera
     old_name, name = (scheduler_name(description, each, description.version.major) for each in (before, chosen))
     if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
         reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."
-        yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {old_name}.")
+        yield hazard(Id.SCHEDULER_RENAMED, "slipway_scheduler.name", reason, f"Set it to {old_name}.")
 
 
 def _confinement(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
@@ -198,10 +198,10 @@ def _records(description: Description, before: Object, chosen: Object) -> Iterat
     if old != new:
         reason = f"The accounting records are in {old}, and Slurm would go on in {new} without them."
         fix = "Set it back, unless the records have been copied."
-        yield hazard("database-moved", "slipway_database", reason, fix, subject=old, destroys_data=True)
+        yield hazard(Id.DATABASE_MOVED, "slipway_database", reason, fix, subject=old, destroys_data=True)
 
 
-def _leftovers(description: Description, record: Record, chosen: Object, live: Live) -> Iterator[Finding]:
+def _leftovers(description: Description, record: ReleaseRecord, chosen: Object, live: Live) -> Iterator[Finding]:
     """What the chart before 8.0 trips over in the next revision."""
     name, namespace = description.name, description.namespace
     for written in (each for each in record.baseline if Ref.of(each).subject == f"ConfigMap/{name}-slurm-conf"):
@@ -210,13 +210,13 @@ def _leftovers(description: Description, record: Record, chosen: Object, live: L
         if dig(live.get(ref), "data", "gres.conf", default=rendered) != rendered:
             reason = "Its gres.conf was edited by hand. The chart would write it anew, and GPU nodes turn INVALID_REG."
             fix = "Describe the GPUs in slipway_nodes, or put the edit back after the run, before any node is resumed."
-            yield hazard("gres-edited", str(ref), reason, fix)
+            yield hazard(Id.GRES_EDITED, str(ref), reason, fix)
     job = Ref("batch/v1", "Job", f"{name}-secret-job", namespace)
     template = (("secretJob",), ("global",), ("imagePullSecrets",), ("controller", "image"))
     if any(dig(record.values, *keys) != dig(chosen, *keys) for keys in template) and live.peek_one(job):
         reason = "The Job is left from an earlier revision, and Kubernetes refuses the release if its template changes."
         fix = f"If so, delete it; the keys that it made stay: kubectl delete job -n {namespace} {job.name}"
-        yield warning("secret-job-left", str(job), reason, fix)
+        yield warning(Id.SECRET_JOB_LEFT, str(job), reason, fix)
 
 
 def _lock_victims(placements: list[Placement], live: Live) -> Iterator[Finding]:
@@ -233,4 +233,4 @@ def _lock_victims(placements: list[Placement], live: Live) -> Iterator[Finding]:
     if victims:
         reason = f"These pods run on nodes that workers may lock, and would be evicted: {', '.join(victims[:5])}."
         fix = f"Let them tolerate {scheduling.LOCK['key']}, or keep the workers off their nodes."
-        yield warning("lock-evicts-pods", "slipway_nodes", reason, fix)
+        yield warning(Id.LOCK_EVICTS_PODS, "slipway_nodes", reason, fix)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import tolerations
-from ..._model.description.compute import NodeGroup, Partition
-from ..._model.objects import Object
-from ..._model.quantity import GI, amount
-from ..._model.tree import dig
-from .. import owned, volumes
+from ..._config.description.cluster import Description
+from ..._config.description.common import tolerations
+from ..._config.description.compute import NodeGroup, Partition
+from ..._core.objects import Object
+from ..._core.quantity import GI, amount
+from ..._core.tree import dig
+from ..base import owned, volumes
+from ..base.partitions import partitions
 from ..coreweave import s6
-from ..partitions import partitions
 from . import identity, names, scheduling
 
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"

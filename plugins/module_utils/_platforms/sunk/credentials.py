@@ -6,11 +6,11 @@ import base64
 import json
 from dataclasses import dataclass, replace
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import SecretKey
-from ..._model.schema.scalars import Credential
-from ..._model.secret import SecretSpec
-from .. import owned
+from ..._config.description.cluster import Description
+from ..._config.description.common import SecretKey
+from ..._config.schema.scalars import Credential
+from ..._kubernetes.secret import SecretSpec
+from ..base import owned
 from . import names
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object
-from ..._model.secret import SecretKeyRef
-from ..._model.tree import dig, merge, pruned
-from ..._model.version import image_values
-from .. import database_tls, mariadb, owned
-from ..interface import Part, Stage
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object
+from ..._core.tree import dig, merge, pruned
+from ..._core.version import image_values
+from ..._kubernetes.secret import SecretKeyRef
+from ..base import database_tls, mariadb, owned
+from ..base.interface import Part, Stage
 from . import names, scheduling
 from .credentials import Source, source
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._model.description.cluster import Description
-from ..._model.directory.access import DENY_KEYWORD, denying
-from ..._model.tree import dig
-from ..interface import Live
+from ..._config.description.cluster import Description
+from ..._core.tree import dig
+from ..base.access import DENY_KEYWORD, denying
+from ..base.interface import Live
 from . import identity, login
 
 

@@ -6,16 +6,16 @@ import base64
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._model.description.cluster import Description
-from ..._model.description.identity import Ldap
-from ..._model.directory.access import Access
-from ..._model.directory.people import Resolver
-from ..._model.objects import Object
-from ..._model.schema.scalars import HIDDEN
-from ..._model.secret import SecretSpec
-from ..._model.tree import dig, merge
-from .. import owned, sssd, volumes
-from ..interface import Live
+from ..._config.description.cluster import Description
+from ..._config.description.identity import Ldap
+from ..._config.schema.scalars import HIDDEN
+from ..._core.objects import Object
+from ..._core.tree import dig, merge
+from ..._core.users import Resolver
+from ..._kubernetes.secret import SecretSpec
+from ..base import owned, sssd, volumes
+from ..base.access import Access
+from ..base.interface import Live
 from . import names, scheduling
 from .credentials import Source, source
 

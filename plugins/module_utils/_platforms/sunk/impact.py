@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.plan import Action, Change, Impact
-from ..._model.tree import dig
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.plan import Action, Change, Impact
+from ..._core.tree import dig
 from . import operator
 
 _WORKLOADS = {

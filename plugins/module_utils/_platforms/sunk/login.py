@@ -6,14 +6,14 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 
-from ..._model.description.cluster import Description
-from ..._model.description.login import LoginGroup, LoginPods
-from ..._model.findings import Finding
-from ..._model.objects import Object
-from ..._model.tree import dig, merge, pruned
-from .. import login_cost, owned, volumes
-from ..interface import Live
-from ..login_cost import LoginLoad
+from ..._config.description.cluster import Description
+from ..._config.description.login import LoginGroup, LoginPods
+from ..._core.findings import Finding
+from ..._core.objects import Object
+from ..._core.tree import dig, merge, pruned
+from ..base import login_cost, owned, volumes
+from ..base.interface import Live
+from ..base.login_cost import LoginLoad
 from . import compute, identity, names, scheduling
 
 SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"

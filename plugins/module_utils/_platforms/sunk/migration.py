@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
-from ..._model.description.storage import Database
-from ..._model.findings import Finding, blocker, hazard, note, warning
-from ..._model.objects import Object, Ref
-from ..._model.readiness import Target
-from ..._model.tree import dig, merge
-from ..._model.version import Version
+from ..._config.description.cluster import Description
+from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
+from ..._config.description.storage import Database
+from ..._core.findings import Finding, Id, blocker, hazard, note, warning
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge
+from ..._core.version import Version
+from ..._kubernetes.readiness import Target
+from ..base.interface import Live
+from ..base.migration import Migration, Move, Rebuilding, under_newer_operator, with_database, with_identity
 from ..coreweave import nodesets, versions
-from ..interface import Live
-from ..migration import Migration, Move, Rebuilding, under_newer_operator, with_database, with_identity
 from . import compute, database, identity, names, operator
 from .expired import still_denied
 from .values import cluster_name, described, scheduler_name, values
@@ -63,15 +63,15 @@ class SunkMigration(Migration):
             return
         if (via := target.migrate.via) and (via.major != 7 or via not in versions.SLURM_BUILDS):
             reason = f"{via} is no known release of SUNK 7.x."
-            yield blocker("invalid-value", "slipway_migrate.via", reason, f"Use one such as {_newest_7()}.")
+            yield blocker(Id.INVALID_VALUE, "slipway_migrate.via", reason, f"Use one such as {_newest_7()}.")
         if not target.migrate.charts and (target.charts.cluster or not target.charts.repository):
             reason = "The route needs charts from before 8.0, which are not where those of 8.x are."
             fix = "Set it to what slipway_charts was before, or to a repository that has both."
-            yield blocker("missing-setting", "slipway_migrate.charts", reason, fix)
+            yield blocker(Id.MISSING_SETTING, "slipway_migrate.charts", reason, fix)
         if before.version.major < 7 and (own := [key for key in _SLURM_IMAGES if getattr(before.images, key)]):
             reason = f"The cluster has images of its own ({', '.join(own)}), and keeps them while it is on 7.x."
             fix = "To change them there, first migrate to a description of 7.x."
-            yield warning("images-stay", "slipway_images", reason, fix)
+            yield warning(Id.IMAGES_STAY, "slipway_images", reason, fix)
 
     def rebuilding(self, before: Description, after: Description, live: Live) -> Rebuilding:
         record = live.release(before.name, before.namespace)
@@ -158,31 +158,33 @@ def _review(before: Description, after: Description, old: Object, new: Object) -
     was = dig(old, "slurmConfig", "ClusterName") or old.get("clusterName") or before.name
     if was != (dig(new, "slurmConfig", "ClusterName") or cluster_name(after)):
         reason = f"The state and the records belong to the ClusterName {was}."
-        yield blocker("immutable-setting", "slipway_slurm_conf.ClusterName", reason, f"Set it to {was}.")
+        yield blocker(Id.IMMUTABLE_SETTING, "slipway_slurm_conf.ClusterName", reason, f"Set it to {was}.")
     if (jwt := dig(old, "jwt", "existingSecret")) != dig(new, "jwt", "existingSecret"):
         reason = "The Secret of the jwt key cannot change on a running cluster."
-        yield blocker("immutable-setting", "slipway_keys.jwt_secret", reason, f"Keep it {jwt or 'unset'}.")
+        yield blocker(Id.IMMUTABLE_SETTING, "slipway_keys.jwt_secret", reason, f"Keep it {jwt or 'unset'}.")
     scheduler = scheduler_name(before, old, 7)
     if scheduler != scheduler_name(after, new, 8) and all(dig(each, "scheduler", "enabled") for each in (old, new)):
         reason = f"Pods that name the scheduler '{scheduler}' would stay Pending, with no error."
-        yield hazard("scheduler-renamed", "slipway_scheduler.name", reason, f"Set it to {scheduler}.")
+        yield hazard(Id.SCHEDULER_RENAMED, "slipway_scheduler.name", reason, f"Set it to {scheduler}.")
     if identity.provider(before) and dig(old, "login", "enabled") and not dig(new, "login", "groups"):
         reason = "8.x makes login pods only for groups, and there are none, so nobody could log in."
-        yield hazard("login-lost", "slipway_login.groups", reason, "List the groups who log in.")
+        yield hazard(Id.LOGIN_LOST, "slipway_login.groups", reason, "List the groups who log in.")
 
 
 def _notices(after: Description, old: Object, new: Object) -> Iterator[Finding]:
     name = after.name
     if dig(old, "rest", "enabled") and dig(new, "rest", "enabled"):
         reason = f"slurmrestd's Service {name}-rest becomes {name}-restd."
-        yield warning("rest-renamed", "slipway_rest", reason, "Repoint every client, dashboard and script.")
+        yield warning(Id.REST_RENAMED, "slipway_rest", reason, "Repoint every client, dashboard and script.")
     if dig(old, "login", "enabled") and (groups := dig(new, "login", "groups")):
         shared = [f"{name}-login-{group['name']}" for group in groups if group.get("groupPods")]
         coming = [*shared, *(["one for each user"] if any(group.get("userPods") for group in groups) else [])]
         reason = f"The login Services {name}-login and {name}-login-N go. The new ones are: {', '.join(coming)}."
-        yield warning("login-renamed", "slipway_login", reason, "They get new addresses, so update DNS and tell users.")
+        yield warning(
+            Id.LOGIN_RENAMED, "slipway_login", reason, "They get new addresses, so update DNS and tell users."
+        )
     given = {key.lower(): value for key, value in dig(new, "slurmConfig", default={}).items()}
     if "rl_enable" in str(given.get("slurmctldparameters", "rl_enable")):
         reason = "slurmctld limits each user's RPCs from 8.0 on: by default to bursts of 50, and then 10 a second."
         fix = "Check tools that poll Slurm, or set SlurmctldParameters in slipway_slurm_conf."
-        yield note("rpc-rate-limit", "slipway_slurm_conf.SlurmctldParameters", reason, fix)
+        yield note(Id.RPC_RATE_LIMIT, "slipway_slurm_conf.SlurmctldParameters", reason, fix)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..._model.objects import Object
-from ..._model.tree import dig
-from ..mounts import Mounts, PodMounts, claim, of_pod
-from ..read_back import entries, maps
+from ..._core.objects import Object
+from ..._core.tree import dig
+from ..base.mounts import Mounts, PodMounts, claim, of_pod
+from ..base.read_back import entries, maps
 from . import compute
 
 _LOGIN_PODS = ("userPods", "groupPods")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.version import Version, image_values
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.version import Version, image_values
 from ..coreweave import versions
 
 REGISTRY = "sunk.cwcr.io"

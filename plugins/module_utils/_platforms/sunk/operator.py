@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard, warning
-from ..._model.manifests import CRD, CRD_API
-from ..._model.objects import Object, Ref
-from ..._model.readiness import Target
-from ..._model.release import ReleaseSpec
-from ..._model.secret import SecretSpec
-from ..._model.tree import dig, merge, pruned
-from ..._model.version import Version
-from .. import charts, policy
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, hazard, warning
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge, pruned
+from ..._core.version import Version
+from ..._kubernetes.manifests import CRD, CRD_API
+from ..._kubernetes.readiness import Target
+from ..._kubernetes.release import ReleaseSpec
+from ..._kubernetes.secret import SecretSpec
+from ..base import charts, policy
+from ..base.interface import Live, Part, Stage
+from ..base.overrides import Overridden
 from ..coreweave.nodesets import API, MOCO
-from ..interface import Live, Part, Stage
-from ..overrides import Overridden
 from . import credentials, database, names, scheduling
 
 RELEASE = "sunk"
@@ -95,7 +95,7 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
         not managers and live.peek("apps/v1", "Deployment")
     ):
         reason = f"No operator for SUNK {description.version.major}.x is installed."
-        yield blocker("operator-missing", "slipway_operator.manage", reason, "Set this to true, or install it first.")
+        yield blocker(Id.OPERATOR_MISSING, "slipway_operator.manage", reason, "Set this to true, or install it first.")
     else:
         for version in filter(None, map(chart_version, managers)):
             yield from skew("slipway_version", version, description.version)
@@ -105,7 +105,7 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
         if not live.serves(api, kind):
             reason = f"The cluster does not serve {kind} objects."
             fix = "Install that monitoring operator, or remove this."
-            yield blocker("prerequisite-missing", "slipway_monitoring.scrape", reason, fix)
+            yield blocker(Id.PREREQUISITE_MISSING, "slipway_monitoring.scrape", reason, fix)
 
 
 def chart_version(obj: Object | None) -> Version | None:
@@ -118,9 +118,9 @@ def chart_version(obj: Object | None) -> Version | None:
 def skew(path: str, operator: Version, chart: Version) -> Iterator[Finding]:
     reason = f"The operator is {operator}, and the cluster's chart {chart}."
     if operator.series < chart.series:
-        yield blocker("version-skew", path, f"{reason} Pods can crash under an older operator.", "Upgrade it first.")
+        yield blocker(Id.VERSION_SKEW, path, f"{reason} Pods can crash under an older operator.", "Upgrade it first.")
     elif operator.major != chart.major:
-        yield hazard("version-skew", path, reason, "Use one major release for both, except during a migration.")
+        yield hazard(Id.VERSION_SKEW, path, reason, "Use one major release for both, except during a migration.")
 
 
 def _foreign(obj: Object, description: Description) -> str:
@@ -138,7 +138,7 @@ def _managed(description: Description, live: Live, managers: list[Object]) -> It
         for obj in found:
             if by := _foreign(obj, description):
                 reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
-                yield blocker("operator-foreign", f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+                yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
     record = live.release(RELEASE, namespace(description))
     recorded = Version.find(record.chart_version) if record and record.status != "uninstalled" else None
     running = recorded or next(filter(None, map(chart_version, managers)), None)
@@ -148,18 +148,20 @@ def _managed(description: Description, live: Live, managers: list[Object]) -> It
     has_webhooks = description.operator_version < (8, 0) or _brings_moco(description)
     if not running and has_webhooks and not live.serves("cert-manager.io/v1", "Certificate"):
         reason = "cert-manager is not installed. MOCO, and SUNK before 8.0, get their webhooks' certificates from it."
-        yield warning("cert-manager-missing", "slipway_operator", reason, "Install it first, and wait for its webhook.")
+        yield warning(
+            Id.CERT_MANAGER_MISSING, "slipway_operator", reason, "Install it first, and wait for its webhook."
+        )
 
 
 def _backend_operator(description: Description, live: Live) -> Iterator[Finding]:
     backend, path = database.backend(description), "slipway_database.backend"
     if backend == "cwdb" and not live.serves(CWDB, "CWDBCluster"):
         reason = "The CWDB operator is not installed, so nothing would make the database."
-        yield blocker("database-operator-missing", path, reason, "Have CoreWeave install it, or use the backend moco.")
+        yield blocker(Id.DATABASE_OPERATOR_MISSING, path, reason, "Have CoreWeave install it, or use the backend moco.")
     elif backend == "moco" and not _brings_moco(description) and not _has_moco(live):
         reason = "MOCO is not installed, so nothing would make the database."
         fix = "Install it first, or with SUNK's operator through slipway_operator.moco."
-        yield blocker("database-operator-missing", path, reason, fix)
+        yield blocker(Id.DATABASE_OPERATOR_MISSING, path, reason, fix)
 
 
 def _has_moco(live: Live) -> bool:

@@ -4,27 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object, Ref
-from ..._model.plan import Change, Impact
-from ..._model.release import ReleaseSpec
-from ..._model.secret import SecretSpec
-from ..._model.slurm_conf.syntax import Configuration
-from ..._model.tree import dig
-from .. import charts, database_probe, job_completion, mariadb, owned, volumes
-from ..adoption import Found, Origin, Reading
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object, Ref
+from ..._core.plan import Change, Impact
+from ..._core.tree import dig
+from ..._kubernetes.release import ReleaseSpec
+from ..._kubernetes.secret import SecretSpec
+from ..._slurm.conf.syntax import Configuration
+from ..base import charts, database_probe, job_completion, mariadb, owned, volumes
+from ..base.adoption import Found, Origin, Reading
+from ..base.interface import (
+    ClaimNeed,
+    Daemon,
+    Desired,
+    ExecTarget,
+    Installed,
+    Live,
+    Needs,
+    Part,
+    Platform,
+    RestartOnChange,
+    Stage,
+)
+from ..base.persistent_state import DatabaseSite, PersistentState
+from ..base.upgrade import UpgradeStrategy
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
-from ..course import Course
-from ..holdings import DatabaseSite, Holdings
-from ..interface import ClaimNeed, Daemon, Desired, Door, Installed, Live, Needs, Part, Platform, Reread, Stage
 from . import (
     changes,
     compute,
     credentials,
     database,
-    honoured,
     identity,
     impact,
     login,
@@ -32,12 +43,13 @@ from . import (
     operator,
     read_back,
     rules,
+    supported,
     upgrade,
     workloads,
 )
 from .expired import still_denied
-from .holdings import database_site, holdings
 from .migration import SunkMigration
+from .persistent_state import database_site, persistent_state
 from .values import values
 
 _NOT_WORKERS = "app.kubernetes.io/component!=compute"
@@ -46,12 +58,12 @@ _NOT_WORKERS = "app.kubernetes.io/component!=compute"
 class Sunk(Platform):
     namespace = "tenant-slurm"
     timeout = 3600
-    own_reasons = nodesets.OWN_REASONS
+    operator_drain_prefix = nodesets.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
     migration = SunkMigration()
 
-    def honours(self, description: Description) -> list[str]:
-        return honoured.keys(description)
+    def supported_settings(self, description: Description) -> list[str]:
+        return supported.keys(description)
 
     def check(self, description: Description) -> Iterable[Finding]:
         return rules.check(description)
@@ -63,7 +75,7 @@ class Sunk(Platform):
         return Desired(
             stages=[*operator.stages(description), *_stages(description, chosen, directory_secrets)],
             needs=_needs(description, chosen, live),
-            doors=_doors(description, chosen, live),
+            exec_targets=_exec_targets(description, chosen, live),
             files={"values.yaml": chosen, **operator_values},
             workers=list(workloads.described_workers(description, chosen)),
             partitions=compute.partition_names(chosen, description.version.major),
@@ -71,8 +83,8 @@ class Sunk(Platform):
             database_probe=database_probe.pod(description),
             findings=[login.cost(description, chosen, live)],
             access=identity.access(description),
-            rereads=[
-                Reread(owned.secret_ref(description, each.name), each.key, _NOT_WORKERS)
+            restarts_on_change=[
+                RestartOnChange(owned.secret_ref(description, each.name), each.key, _NOT_WORKERS)
                 for each in (*identity.credentials(description), database.password(description))
                 if each
             ],
@@ -87,14 +99,14 @@ class Sunk(Platform):
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
 
-    def holdings(self, description: Description, live: Live) -> Holdings:
-        return holdings(description, live)
+    def persistent_state(self, description: Description, live: Live) -> PersistentState:
+        return persistent_state(description, live)
 
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
         return database_site(description, live)
 
-    def course(self, description: Description, desired: Desired, live: Live) -> Course:
-        return upgrade.course(description, desired, live)
+    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
+        return upgrade.upgrade_strategy(description, desired, live)
 
     def discover(self, live: Live, namespace: str) -> Iterator[Found]:
         return read_back.discover(live, namespace)
@@ -134,8 +146,8 @@ def _stages(description: Description, chosen: Object, directory_secrets: list[Se
     yield Stage(Part.CLUSTER, waits=list(workloads.waits(description, chosen)), explain=follower)
 
 
-def _doors(description: Description, chosen: Object, live: Live) -> dict[Daemon, Door]:
-    return dict(nodesets.doors(changes.with_backend(description), live, login.has_pods(description, chosen)))
+def _exec_targets(description: Description, chosen: Object, live: Live) -> dict[Daemon, ExecTarget]:
+    return dict(nodesets.exec_targets(changes.with_backend(description), live, login.has_pods(description, chosen)))
 
 
 def _needs(description: Description, chosen: Object, live: Live) -> Needs:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import parse_qs
 
-from ..._model.description.cluster import Description
-from ..._model.directory.access import DENY_KEYWORD
-from ..._model.objects import Object
-from ..._model.tree import dig, merge, pruned
-from .. import read_back
-from ..read_back import entries, maps, unless
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.tree import dig, merge, pruned
+from ..base import read_back
+from ..base.access import DENY_KEYWORD
+from ..base.read_back import entries, maps, unless
 from . import login, names
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..._model.comparison import without_nulls
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge, pruned
-from ..._model.version import Version
-from .. import database_tls, mariadb, owned, read_back
-from ..adoption import Found, Goal, Origin, Reading
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge, pruned
+from ..._core.version import Version
+from ..._kubernetes.comparison import without_nulls
+from ..base import database_tls, mariadb, owned, read_back
+from ..base.adoption import Found, Goal, Origin, Reading
+from ..base.interface import Live
+from ..base.read_back import entries, maps, unless
 from ..coreweave import nodesets
-from ..interface import Live
-from ..read_back import entries, maps, unless
 from . import compute, database, names, operator, read_access, scheduling, workloads
 from .values import DASHBOARDS, values
 

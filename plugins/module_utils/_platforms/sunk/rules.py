@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.description.compute import NodeGroup
-from ..._model.description.rules import conflict, missing, unsupported
-from ..._model.findings import Finding, blocker, warning
-from ..._model.quantity import GI, amount
+from ..._config.description.cluster import Description
+from ..._config.description.compute import NodeGroup
+from ..._config.description.rules import conflict, missing, unsupported
+from ..._core.findings import Finding, Id, blocker, warning
+from ..._core.quantity import GI, amount
 from ..coreweave import s6, versions
-from . import access_rules, compute, database, names, operator, scheduling, traps
+from . import access_rules, compute, database, names, operator, override_checks, scheduling
 from .values import DASHBOARDS, cluster_name
 
 # A worker's pod adds eight characters to its NodeSet's name, and that must fit a host name.
@@ -31,7 +31,7 @@ def check(description: Description) -> Iterator[Finding]:
         _database,
         database.check,
         access_rules.check,
-        traps.check,
+        override_checks.check,
     ):
         yield from rule(description)
 
@@ -40,7 +40,9 @@ def _versions(description: Description) -> Iterator[Finding]:
     version, charts = description.version, description.charts
     if version.major > names.NEWEST_MAJOR:
         reason = f"The values of SUNK {version} are not known here."
-        yield blocker("unsupported-version", "slipway_version", reason, f"Use {max(versions.SLURM_BUILDS)} or earlier.")
+        yield blocker(
+            Id.UNSUPPORTED_VERSION, "slipway_version", reason, f"Use {max(versions.SLURM_BUILDS)} or earlier."
+        )
         return
     yield from versions.check(version, description.images.slurm_version, names.OLDEST)
     if description.operator.version:
@@ -48,11 +50,11 @@ def _versions(description: Description) -> Iterator[Finding]:
     located = charts.cluster and (charts.operator or not description.operator.manage)
     if names.OLDEST <= version < (8, 0) and not charts.repository and not located:
         reason = "Charts before 8.0 are in a repository whose address CoreWeave gives to each licensee."
-        yield warning("chart-location", "slipway_charts.repository", reason, "Set it to that address.")
+        yield warning(Id.CHART_LOCATION, "slipway_charts.repository", reason, "Set it to that address.")
     protocol, spoken = description.control_plane.protocol_version, _PROTOCOLS.get(version.major)
     if protocol and spoken and protocol not in spoken:
         reason, fix = f"SUNK {version} does not speak the protocol of Slurm {protocol}.", f"Use {' or '.join(spoken)}."
-        yield blocker("invalid-value", "slipway_control_plane.protocol_version", reason, fix)
+        yield blocker(Id.INVALID_VALUE, "slipway_control_plane.protocol_version", reason, fix)
 
 
 def _nodes(description: Description) -> Iterator[Finding]:
@@ -61,7 +63,7 @@ def _nodes(description: Description) -> Iterator[Finding]:
         path = f"slipway_nodes[{index}]"
         if len(node_set := f"{description.name}-{group.name}") > _LONGEST_NODE_SET:
             reason = f"The name {node_set} is longer than {_LONGEST_NODE_SET} characters."
-            yield blocker("name-too-long", f"{path}.name", reason, "Shorten this name, or slipway_name.")
+            yield blocker(Id.NAME_TOO_LONG, f"{path}.name", reason, "Shorten this name, or slipway_name.")
         for name in group.definitions:
             if name in taken:
                 reason = f"'{name}' is also a node group, and the chart then silently skips it as a definition."
@@ -84,7 +86,7 @@ def _placement(description: Description, group: NodeGroup, path: str) -> Iterato
     small = sized and (amount(group.cpu or 2) < 10 or amount(group.memory or "4Gi") < 10 * GI)
     if small and description.scheduler.enabled and names.is_8(description):
         reason = "With the scheduler on, each worker requests 10 CPUs and 10Gi, which is above this group's limits."
-        yield warning("requests-above-limits", path, reason, "Make its nodes that large, or turn the scheduler off.")
+        yield warning(Id.REQUESTS_ABOVE_LIMITS, path, reason, "Make its nodes that large, or turn the scheduler off.")
 
 
 def _cluster_wide(description: Description) -> Iterator[Finding]:
@@ -96,7 +98,7 @@ def _cluster_wide(description: Description) -> Iterator[Finding]:
     for index, partition in enumerate(description.partitions):
         if partition.name == "auto":
             reason = "SUNK reads 'auto' as a partition for each node group."
-            yield blocker("reserved-name", f"slipway_partitions[{index}].name", reason, "Rename the partition.")
+            yield blocker(Id.RESERVED_NAME, f"slipway_partitions[{index}].name", reason, "Rename the partition.")
     home = description.storage.home
     if not home.claim and not home.size and (home.path or home.storage_class):
         yield missing("slipway_storage.home.size", "The home volume has no claim and no size.", "Give one of them.")
@@ -113,11 +115,11 @@ def _conf(description: Description) -> Iterator[Finding]:
             yield conflict(path, "The chart reads this key as a section.", fix)
     if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name := cluster_name(description)) and name != description.name:
         fix = "Use a lower-case word of up to 40 characters."
-        yield blocker("invalid-value", "slipway_slurm_conf.ClusterName", f"'{name}' cannot be a ClusterName.", fix)
+        yield blocker(Id.INVALID_VALUE, "slipway_slurm_conf.ClusterName", f"'{name}' cannot be a ClusterName.", fix)
     for setting in DASHBOARDS:
         if "#" in (getattr(description.monitoring, setting) or ""):
             reason = "The link goes into slurm.conf, where '#' starts a comment."
-            yield blocker("invalid-value", f"slipway_monitoring.{setting}", reason, "Remove the fragment.")
+            yield blocker(Id.INVALID_VALUE, f"slipway_monitoring.{setting}", reason, "Remove the fragment.")
     for key in description.database.conf:
         if re.fullmatch("storage(host|port|user|loc)", key.lower()):
             fix = "Use host, port, user or name in slipway_database."
@@ -130,7 +132,7 @@ def _scripts(description: Description) -> Iterator[Finding]:
         for name in getattr(description.scripts, hook):
             if names.is_8(description) and not name.endswith(".sh"):
                 reason = "SUNK runs only the scripts whose names end in .sh."
-                yield blocker("invalid-value", f"slipway_scripts.{hook}.{name}", reason, f"Name it {name}.sh.")
+                yield blocker(Id.INVALID_VALUE, f"slipway_scripts.{hook}.{name}", reason, f"Name it {name}.sh.")
     for index, service in enumerate(description.s6):
         if "login" in service.targets and not description.login.enabled:
             reason = "The service is for login pods, and there are none."
@@ -144,8 +146,8 @@ def _database(description: Description) -> Iterator[Finding]:
         yield unsupported("slipway_database.backend", reason, f"Use one of: {', '.join(offered)}.")
     if (replicas := description.database.replicas) and not replicas % 2:
         reason = "MOCO runs an odd number of instances, and can never lower it."
-        yield blocker("invalid-value", "slipway_database.replicas", reason, "Use 1, 3 or 5.")
+        yield blocker(Id.INVALID_VALUE, "slipway_database.replicas", reason, "Use 1, 3 or 5.")
     if backend == "bitnami" and description.delivery != "helm":
         reason = "Bitnami's chart finds its passwords by a lookup that only Helm makes, and makes new ones without it."
         fix = "Name a Secret that holds them in slipway_overrides.mysql.auth.existingSecret."
-        yield warning("bitnami-passwords", "slipway_database.backend", reason, fix)
+        yield warning(Id.BITNAMI_PASSWORDS, "slipway_database.backend", reason, fix)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._model.description.cluster import Description
-from ..._model.description.common import Toleration, tolerations
-from ..._model.objects import Object
-from ..._model.tree import dig
+from ..._config.description.cluster import Description
+from ..._config.description.common import Toleration, tolerations
+from ..._core.objects import Object
+from ..._core.tree import dig
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 LOCK = {"key": "sunk.coreweave.com/lock", "operator": "Exists", "effect": "NoExecute"}

@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, warning
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge, nested
-from ..._model.upgrade.route import Image, Origin, Tier
-from ..._model.version import Version, image_values
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, warning
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge, nested
+from ..._core.version import Version, image_values
+from ..base.interface import Daemon, Desired, Live
+from ..base.upgrade import UpgradeStrategy, shared_operator
+from ..base.upgrade_stages import Image, Origin, Tier
 from ..coreweave import nodesets, rolling, versions
-from ..course import Course, shared_operator
-from ..interface import Daemon, Desired, Live
 from . import changes, compute, names, operator
 
 _REQUEUES_FROM = (6, 9)
 _POLICY = ("syncer", "config", "syncer", "nodesetUpdateJobPreemption")
 
 
-def course(description: Description, desired: Desired, live: Live) -> Course:
+def upgrade_strategy(description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
     installed = changes.installed(description, live)
     running = installed.version if installed and installed.version != description.version else None
     # The chart of one major writes a slurm.conf that the slurmctld of another may refuse.
@@ -28,10 +28,10 @@ def course(description: Description, desired: Desired, live: Live) -> Course:
     manager = _operator(description, live)
     images = tuple(_images(description, desired, live, new_release=running is not None))
     requeue = _requeue(description)
-    return Course(
+    return UpgradeStrategy(
         Origin(str(running or ""), str(manager or ""), images, together),
         rolling.rollout(),
-        careful=merge(requeue, {"compute": {"maxUnavailable": 1}}),
+        canary_overrides=merge(requeue, {"compute": {"maxUnavailable": 1}}),
         rolling=requeue,
         chosen=rolling.chosen,
         # The setting's place is documented only from 8.0, so before that the upgrade does not count on it.
@@ -86,9 +86,9 @@ def _images(description: Description, desired: Desired, live: Live, new_release:
     for key in compute.enabled(values):
         node_set = live.get(nodesets.workers(description, key, 0).ref)
         yield from image(Tier.WORKERS, f"group {key}", rolling.worker_image(node_set), ("compute", "nodes", key))
-    if door := desired.doors.get(Daemon.LOGIN):
-        pods = live.find("v1", "Pod", namespace, door.pods)
-        running = min((rolling.image_in(pod, door.container) for pod in pods), default="")
+    if exec_target := desired.exec_targets.get(Daemon.LOGIN):
+        pods = live.find("v1", "Pod", namespace, exec_target.pods)
+        running = min((rolling.image_in(pod, exec_target.container) for pod in pods), default="")
         kinds = [("login", kind, "pod") for kind in ("groupPods", "userPods")]
         # Two kinds of pod with images of their own cannot be told apart here, so those go with the chart.
         if not names.is_8(description):
@@ -114,7 +114,7 @@ def _probe(images: tuple[Image, ...]) -> Iterator[Finding]:
             "Kubernetes restarts a slurmdbd that outlasts its start-up probe, even in a conversion. 8.x allows 1 h."
         )
         fix = "For a large database, purge old records first, or lengthen the probe in slipway_overrides.accounting."
-        yield warning("conversion-probe", "slipway_database", reason, fix)
+        yield warning(Id.CONVERSION_PROBE, "slipway_database", reason, fix)
 
 
 def _neighbours(description: Description, running: Version, live: Live) -> Iterator[Finding]:

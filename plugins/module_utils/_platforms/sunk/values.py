@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.slurm import over_defaults
-from ..._model.tree import dig, merge, pruned
-from .. import job_completion
-from ..new_defaults import new_defaults
-from ..overrides import Overridden
-from ..partitions import KEEP_STATES, partitions
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.tree import dig, merge, pruned
+from ..._slurm.state import over_defaults
+from ..base import job_completion
+from ..base.new_defaults import new_defaults
+from ..base.overrides import Overridden
+from ..base.partitions import KEEP_STATES, partitions
 from . import compute, credentials, database, identity, login, names, scheduling
 
 DASHBOARDS = {"node_dashboard": "SUNKNodeDashboardURL", "job_dashboard": "SUNKJobDashboardURL"}

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.placement import Placement
-from ..._model.readiness import Target, Test, condition, rolled_out
-from ..._model.tree import dig
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.placement import Placement
+from ..._kubernetes.readiness import Target, Test, condition, rolled_out
+from ..base.interface import Live, Workers
+from ..base.persistent_state import STATE_ROOT
 from ..coreweave import nodesets
-from ..holdings import STATE_ROOT
-from ..interface import Live, Workers
 from . import compute, database, names, scheduling
 
 _DAEMONS = ("controller", "accounting", "rest", "syncer", "scheduler", "nsscache")

@@ -5,17 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from ..._model.deletion_guard import argocd_mark
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding, blocker, hazard
-from ..._model.objects import Object, Ref
-from ..._model.plan import Action, Change, Impact
-from ..._model.quantity import amount
-from ..._model.tree import dig
-from ..._model.version import Version
-from .. import mounts, policy
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, hazard
+from ..._core.objects import Object, Ref
+from ..._core.plan import Action, Change, Impact
+from ..._core.quantity import amount
+from ..._core.tree import dig
+from ..._core.version import Version
+from ..._kubernetes.deletion_guard import argocd_mark
+from ..base import mounts, policy
+from ..base.interface import Live
 from ..coreweave.nodesets import API
-from ..interface import Live
 from . import shapes
 from .manifest import HOME
 
@@ -29,7 +29,7 @@ def review(description: Description, spec: Object, live: Live) -> Iterator[Findi
     if not live.serves(API, shapes.KIND):
         reason = "This Kubernetes cluster does not serve SunkCluster."
         fix = "Have CoreWeave enable self-service SUNK on it, or use the platform sunk."
-        yield blocker("operator-missing", "slipway_platform", reason, fix)
+        yield blocker(Id.OPERATOR_MISSING, "slipway_platform", reason, fix)
     elif running := live.get(shapes.ref(description)):
         yield from owned_by_argocd(running)
         yield from _versions(running["spec"], spec)
@@ -42,16 +42,16 @@ def review(description: Description, spec: Object, live: Live) -> Iterator[Findi
 def owned_by_argocd(running: Object) -> Iterator[Finding]:
     if mark := argocd_mark(running):
         reason = f"Argo CD owns this object, as {mark} shows, and would undo the change."
-        yield blocker("owned-by-argocd", str(Ref.of(running)), reason, "Commit the manifest.yaml that render writes.")
+        yield blocker(Id.OWNED_BY_ARGOCD, str(Ref.of(running)), reason, "Commit the manifest.yaml that render writes.")
 
 
 def _first(live: Live) -> Iterator[Finding]:
     for other in live.peek(API, shapes.KIND) or []:
         reason = f"{Ref.of(other)} exists, and only one is active in a Kubernetes cluster."
-        yield blocker("sunkcluster-exists", "slipway_name", reason, "Use its name and namespace, or delete it first.")
+        yield blocker(Id.SUNKCLUSTER_EXISTS, "slipway_name", reason, "Use its name and namespace, or delete it first.")
     if not live.serves("data.coreweave.com/v1", "CWDBCluster"):
         reason = "The CWDB operator is not installed, so the accounting database would never come up."
-        yield hazard("database-operator-missing", "slipway_database.backend", reason, "Have CoreWeave install it.")
+        yield hazard(Id.DATABASE_OPERATOR_MISSING, "slipway_database.backend", reason, "Have CoreWeave install it.")
 
 
 def _versions(before: Object, after: Object) -> Iterator[Finding]:
@@ -64,7 +64,7 @@ def _versions(before: Object, after: Object) -> Iterator[Finding]:
     ):
         if old and new and new < old:
             reason = f"The cluster runs {before[field]}. The operator would take {after[field]}, but cannot go back."
-            yield blocker("downgrade", path, reason, f"Set it to {before[field]} or later.")
+            yield blocker(Id.DOWNGRADE, path, reason, f"Set it to {before[field]} or later.")
             return
     old, new = slurm
     if sunk[0] == sunk[1] and old and new and old.series != new.series:
@@ -85,14 +85,14 @@ def _groups(running: Object, spec: Object) -> Iterator[Finding]:
         if new and new["instanceType"] != old["instanceType"]:
             reason = f"Group {name} is of type {old['instanceType']}, which cannot change to {new['instanceType']}."
             fix = "Set it back. To move, add a group of another name, and remove this one when it is idle."
-            yield blocker("immutable-setting", f"{path}.instance_type", reason, fix)
+            yield blocker(Id.IMMUTABLE_SETTING, f"{path}.instance_type", reason, fix)
         elif not new and (holders := _other_holders(running, name)):
             reason = f"Group {name} was set by {', '.join(holders)}, so leaving it out here would not remove it."
-            yield blocker("group-not-described", path, reason, "Describe it, or remove it with kubectl edit.")
+            yield blocker(Id.GROUP_NOT_DESCRIBED, path, reason, "Describe it, or remove it with kubectl edit.")
         elif not new or (new.get("controlPlane") and not old.get("controlPlane")):
             reason = f"Group {name} would {'stop running jobs' if new else 'give up its NodePool'}, with no drain."
             fix = "Keep it as it was; 'count: 0' frees its nodes."
-            yield hazard("deletes-stateful", path, reason, fix, subject=f"NodePool/{name}", destroys_data=True)
+            yield hazard(Id.DELETES_STATEFUL, path, reason, fix, subject=f"NodePool/{name}", destroys_data=True)
 
 
 def _other_holders(running: Object, group: str) -> list[str]:
@@ -117,7 +117,7 @@ def _volumes(before: Object, after: Object) -> Iterator[Finding]:
     yield from _shrinking("slipway_storage.home.size", old["path"], old["size"], new["size"])
     if old["path"].rstrip("/") != new["path"].rstrip("/"):
         reason = f"Every user's home would move from {old['path']} to {new['path']}."
-        moved = hazard("home-moved", "slipway_storage.home.path", reason, f"Set it back to {old['path']}.")
+        moved = hazard(Id.HOME_MOVED, "slipway_storage.home.path", reason, f"Set it back to {old['path']}.")
         yield mounts.Unmounting(**vars(moved), groups=staying)
     kept = _mounts(after)
     for path, size in _mounts(before).items():
@@ -132,7 +132,7 @@ def _volumes(before: Object, after: Object) -> Iterator[Finding]:
 def _shrinking(setting: str, path: str, size: object, asked: object) -> Iterator[Finding]:
     if amount(asked) < amount(size):
         reason = f"The volume at {path} has {size}, and cannot shrink to {asked}."
-        yield blocker("volume-shrink", setting, reason, f"Set its size to {size} or more.")
+        yield blocker(Id.VOLUME_SHRINK, setting, reason, f"Set its size to {size} or more.")
 
 
 def impact(change: Change) -> tuple[Impact, str] | None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._model.description.cluster import Description
-from ..._model.directory.access import Access
-from ..._model.directory.people import Resolver
-from ..._model.findings import Finding, warning
-from ..._model.secret import SecretKeyRef, SecretSpec
-from ..._model.tree import dig
-from .. import login_cost, owned
-from ..interface import Live, Reread
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, warning
+from ..._core.tree import dig
+from ..._core.users import Resolver
+from ..._kubernetes.secret import SecretKeyRef, SecretSpec
+from ..base import login_cost, owned
+from ..base.access import Access
+from ..base.interface import Live, RestartOnChange
 from .manifest import HOME
 
 _KEY = "nsscache-scim-auth-token"
@@ -41,8 +41,10 @@ def secrets(description: Description) -> list[SecretSpec]:
     return [owned.secret(description, name, {_KEY: scim.token.value})] if scim and scim.token else []
 
 
-def reread(description: Description) -> Reread:
-    return Reread(owned.secret_ref(description, secret_name(description)), _KEY, "app.kubernetes.io/component!=compute")
+def reread(description: Description) -> RestartOnChange:
+    return RestartOnChange(
+        owned.secret_ref(description, secret_name(description)), _KEY, "app.kubernetes.io/component!=compute"
+    )
 
 
 def review(description: Description, live: Live) -> Iterator[Finding]:
@@ -52,7 +54,7 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
     found = live.peek_one(ref)
     if found is not None and not any(dig(each, "data", _KEY) for each in found):
         reason = "It holds no SCIM token, so the cluster will know no user."
-        yield warning("scim-token-missing", str(ref), reason, f"Put a token under {_KEY}, or describe one for create.")
+        yield warning(Id.SCIM_TOKEN_MISSING, str(ref), reason, f"Put a token under {_KEY}, or describe one for create.")
 
 
 def cost(description: Description, effective: Description) -> Finding:

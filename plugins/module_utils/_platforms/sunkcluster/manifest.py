@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ..._model.description.cluster import Description
-from ..._model.description.login import LoginPods
-from ..._model.objects import Object
-from ..._model.slurm import over_defaults
-from ..._model.tree import pruned
+from ..._config.description.cluster import Description
+from ..._config.description.login import LoginPods
+from ..._core.objects import Object
+from ..._core.tree import pruned
+from ..._slurm.state import over_defaults
+from ..base.new_defaults import new_defaults
+from ..base.overrides import Overridden
+from ..base.partitions import KEEP_STATES
 from ..coreweave import s6, versions
 from ..coreweave.nodesets import API
-from ..new_defaults import new_defaults
-from ..overrides import Overridden
-from ..partitions import KEEP_STATES
 from . import shapes
 
 HOME = {"path": "/mnt/home", "size": "2Ti"}

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.findings import Finding
-from ..._model.objects import Object
-from ..._model.plan import Change, Impact
-from ..._model.slurm_conf.syntax import Configuration
-from ..._model.tree import dig
-from ..._model.version import Version
-from ..adoption import Found, Origin, Reading
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object
+from ..._core.plan import Change, Impact
+from ..._core.tree import dig
+from ..._core.version import Version
+from ..._slurm.conf.syntax import Configuration
+from ..base.adoption import Found, Origin, Reading
+from ..base.interface import Desired, Installed, Live, Needs, Part, Platform, Stage
+from ..base.persistent_state import PersistentState
+from ..base.upgrade import UpgradeStrategy
 from ..coreweave import nodesets
 from ..coreweave.configuration import configuration
-from ..course import Course
-from ..holdings import Holdings
-from ..interface import Desired, Installed, Live, Needs, Part, Platform, Stage
 from . import changes, login, manifest, read_back, rules, shapes, upgrade, workloads
-from .holdings import holdings
+from .persistent_state import persistent_state
 
 MANIFEST = "manifest.yaml"
 
@@ -26,11 +26,11 @@ MANIFEST = "manifest.yaml"
 class SunkCluster(Platform):
     namespace = shapes.NAMESPACE
     timeout = 3600
-    own_reasons = nodesets.OWN_REASONS
+    operator_drain_prefix = nodesets.OWN_REASONS
     max_unavailable = "1"
 
-    def honours(self, description: Description) -> list[str]:
-        return rules.honours(description)
+    def supported_settings(self, description: Description) -> list[str]:
+        return rules.supported_settings(description)
 
     def check(self, description: Description) -> Iterable[Finding]:
         return rules.check(description)
@@ -48,12 +48,12 @@ class SunkCluster(Platform):
             stages=[Stage(Part.IDENTITY, login.secrets(description)), *workloads.stages(description, wanted, workers)],
             # Whatever Kubernetes serves a SunkCluster is new enough for it.
             needs=Needs(kubernetes=Version(1, 0)),
-            doors=nodesets.doors(description, live, has_logins),
+            exec_targets=nodesets.exec_targets(description, live, has_logins),
             files={MANIFEST: wanted},
             workers=workers,
             backend="cwdb",
             access=login.access(effective),
-            rereads=[login.reread(description)],
+            restarts_on_change=[login.reread(description)],
             findings=[
                 *shapes.refusals(description, shape),
                 *shapes.doubts(description, shape),
@@ -76,11 +76,11 @@ class SunkCluster(Platform):
         version = Version.find(running["spec"].get("sunkVersion", ""))
         return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
 
-    def holdings(self, description: Description, live: Live) -> Holdings:
-        return holdings(description, live)
+    def persistent_state(self, description: Description, live: Live) -> PersistentState:
+        return persistent_state(description, live)
 
-    def course(self, description: Description, desired: Desired, live: Live) -> Course:
-        return upgrade.course(description, desired.files[MANIFEST]["spec"], live)
+    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
+        return upgrade.upgrade_strategy(description, desired.files[MANIFEST]["spec"], live)
 
     def discover(self, live: Live, namespace: str) -> Iterator[Found]:
         return read_back.discover(live, namespace)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig, merge
-from ..._model.version import Version
-from .. import owned
-from ..adoption import Found, Goal, Reading
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge
+from ..._core.version import Version
+from ..base import owned
+from ..base.adoption import Found, Goal, Reading
+from ..base.interface import Live
 from ..coreweave.nodesets import API
-from ..interface import Live
 from . import login, manifest, reading, shapes
 
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..._model.description.cluster import Description
-from ..._model.description.reading import read_description
-from ..._model.findings import Finding
-from ..._model.tree import dig, merge, nested
+from ..._config.description.cluster import Description
+from ..._config.description.reading import read_description
+from ..._core.findings import Finding
+from ..._core.tree import dig, merge, nested
 
 # Each field of the spec in snake case, and the setting that it is.
 SETTINGS = {

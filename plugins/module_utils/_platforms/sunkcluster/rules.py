@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from ..._model.description import rules as common
-from ..._model.description.cluster import Description
-from ..._model.description.reading import outside
-from ..._model.description.rules import conflict, missing, unsupported
-from ..._model.findings import Finding, blocker, blockers, hazard
-from ..._model.tree import dig
-from ..._model.version import Version
+from ..._config.description import rules as common
+from ..._config.description.cluster import Description
+from ..._config.description.reading import outside
+from ..._config.description.rules import conflict, missing, unsupported
+from ..._core.findings import Finding, Id, blocker, blockers, hazard
+from ..._core.tree import dig
+from ..._core.version import Version
 from ..coreweave import s6, versions
 from . import manifest, reading, shapes
 
@@ -20,7 +20,7 @@ OLDEST = Version(8, 0, 0)
 _CUDA, _UBUNTU = ("13.0", "13.1"), ("22.04", "24.04")
 
 
-def honours(description: Description) -> list[str]:
+def supported_settings(description: Description) -> list[str]:
     keys = [
         *("s6", "slurm_conf", "scheduler.enabled", "database.backend", "login.enabled", "login.groups"),
         *("images.slurm_version", "images.cuda_version", "images.ubuntu_version"),
@@ -56,7 +56,7 @@ def _check_merged(description: Description) -> Iterator[Finding]:
             yield conflict(f"slipway_overrides.{field}", reason, f"Use {setting}.")
     for field in ("storage", "login"):
         if not isinstance(dig(given, field, default={}), dict):
-            yield blocker("invalid-value", f"slipway_overrides.{field}", "This is not a map.", "Write it as one.")
+            yield blocker(Id.INVALID_VALUE, f"slipway_overrides.{field}", "This is not a map.", "Write it as one.")
     if overridden:
         merged, unreadable = effective(description)
         for finding in (*unreadable, *outside([*common.check(merged), *_check(merged)], unreadable)):
@@ -75,7 +75,7 @@ def effective(description: Description) -> tuple[Description, list[Finding]]:
     """What the SunkCluster says once the overrides are in. Fields that are not known here are the server's to judge."""
     spec = manifest.spec(description, shapes.CURRENT)
     merged, unreadable = reading.described(description.name, description.namespace, spec)
-    return merged, [each for each in unreadable if each.id != "unknown-key"]
+    return merged, [each for each in unreadable if each.id != Id.UNKNOWN_KEY]
 
 
 def _check(description: Description) -> Iterator[Finding]:
@@ -98,7 +98,7 @@ def _listed(path: str, value: str | None, known: Sequence[str]) -> Iterator[Find
     """CoreWeave adds to these lists, so a user may leave the verdict to the server."""
     if value and value not in known:
         fix = f"Write one of: {', '.join(get_close_matches(value, known, n=4, cutoff=0))}."
-        yield hazard("unlisted-value", path, f"SunkCluster's reference does not list '{value}'.", fix, subject=value)
+        yield hazard(Id.UNLISTED_VALUE, path, f"SunkCluster's reference does not list '{value}'.", fix, subject=value)
 
 
 def _nodes(description: Description) -> Iterator[Finding]:
@@ -110,7 +110,7 @@ def _nodes(description: Description) -> Iterator[Finding]:
     if not any(group.control_plane and group.count for group in description.nodes):
         reason = "No node would host Slurm's control plane, so the cluster would never be ready."
         fix = "Give one group control_plane: true and a count of 1 or more."
-        yield blocker("no-control-plane", "slipway_nodes", reason, fix)
+        yield blocker(Id.NO_CONTROL_PLANE, "slipway_nodes", reason, fix)
 
 
 def _mounts(description: Description) -> Iterator[Finding]:
@@ -118,5 +118,5 @@ def _mounts(description: Description) -> Iterator[Finding]:
     for index, mount in enumerate(description.storage.shared):
         if (path := mount.path.rstrip("/")) in taken:
             reason = f"Another volume is mounted at {path}."
-            yield blocker("duplicate", f"slipway_storage.shared[{index}].path", reason, "Give each its own path.")
+            yield blocker(Id.DUPLICATE, f"slipway_storage.shared[{index}].path", reason, "Give each its own path.")
         taken.add(path)

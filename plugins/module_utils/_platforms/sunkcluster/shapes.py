@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ..._model.description.cluster import Description
-from ..._model.description.rules import unsupported
-from ..._model.findings import Finding, warning
-from ..._model.manifests import CRD, CRD_API
-from ..._model.objects import Object, Ref
-from ..._model.tree import dig
+from ..._config.description.cluster import Description
+from ..._config.description.rules import unsupported
+from ..._core.findings import Finding, Id, warning
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.manifests import CRD, CRD_API
+from ..base.interface import Live
 from ..coreweave.nodesets import API
-from ..interface import Live
 
 KIND = "SunkCluster"
 NAMESPACE = "tenant-slurm"
@@ -105,4 +105,4 @@ def refusals(description: Description, shape: Shape) -> Iterator[Finding]:
 def doubts(description: Description, shape: Shape) -> Iterator[Finding]:
     if not shape.access_by_kind and description.namespace != NAMESPACE:
         reason = f"This edition of SunkCluster is documented only for the namespace {NAMESPACE}."
-        yield warning("unusual-namespace", "slipway_namespace", reason, "Use that one if the operator does not react.")
+        yield warning(Id.UNUSUAL_NAMESPACE, "slipway_namespace", reason, "Use that one if the operator does not react.")

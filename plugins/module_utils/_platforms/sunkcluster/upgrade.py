@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object
-from ..._model.tree import dig
-from ..._model.upgrade.route import Image, Origin, Tier
-from ..._model.version import Version
+from ..._config.description.cluster import Description
+from ..._core.objects import Object
+from ..._core.tree import dig
+from ..._core.version import Version
+from ..base.interface import Live
+from ..base.upgrade import UpgradeStrategy
+from ..base.upgrade_stages import Image, Origin, Tier
 from ..coreweave import rolling
 from ..coreweave.reaction import Stopwatch, has_reacted
-from ..course import Course
-from ..interface import Live
 from . import shapes
 
 _FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")
 
 
-def course(description: Description, wanted: Object, live: Live) -> Course:
+def upgrade_strategy(description: Description, wanted: Object, live: Live) -> UpgradeStrategy:
     spec = dig(live.get(shapes.ref(description)), "spec", default={})
     running = Version.find(spec.get("sunkVersion", ""))
     before = {field: spec[field] for field in _FIELDS if field in spec}
@@ -29,7 +29,7 @@ def course(description: Description, wanted: Object, live: Live) -> Course:
         Image(tier, tier.value, _image(tier, before), _image(tier, after), pin)
         for tier in (Tier.ACCOUNTING, Tier.CONTROLLER, Tier.WORKERS)
     )
-    return Course(
+    return UpgradeStrategy(
         Origin(str(running) if running and running != description.version else "", "", images, tuple(Tier)),
         rolling.rollout(),
         chosen=rolling.chosen,

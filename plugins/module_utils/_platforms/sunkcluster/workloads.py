@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..._model.description.cluster import Description
-from ..._model.objects import Object, Ref
-from ..._model.readiness import Target
+from ..._config.description.cluster import Description
+from ..._core.objects import Object, Ref
+from ..._kubernetes.readiness import Target
+from ..base.interface import Live, Part, Stage, Workers
 from ..coreweave import conditions, nodesets
 from ..coreweave.reaction import Stopwatch
-from ..interface import Live, Part, Stage, Workers
 from . import changes, shapes
 
 

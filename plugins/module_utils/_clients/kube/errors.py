@@ -1,0 +1,79 @@
+"""The API server's refusals, and failures to reach it, as findings."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+from ..._core.findings import Failure, Finding, Id, blocker
+from ..._core.masking import Scrubber
+
+# Server-side apply reports an object that does not fit its schema as an internal error.
+_UNDECODABLE = re.compile(r"typed (patch|live) object|failed to convert|unable to convert|failed to (merge|prune)")
+
+
+class ApiError(Failure):
+    """The API server answered with an error. `repeated` says that an earlier attempt may have landed."""
+
+    def __init__(self, finding: Finding, status: int, message: str, repeated: bool) -> None:
+        super().__init__(finding)
+        self.status = status
+        self.message = message
+        self.repeated = repeated
+
+
+class Forbidden(ApiError):
+    pass
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    """The object exists already, has changed meanwhile, or has a field that another manager owns."""
+
+
+def refusal(status: int, body: bytes, verb: str, subject: str, scrubber: Scrubber, repeated: bool = False) -> ApiError:
+    try:
+        message = str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):  # A proxy or a load balancer answered.
+        message = body.decode(errors="replace")
+    message = " ".join(scrubber.text(message).split())[:1500].rstrip(".")
+    kind, id, fix = _classify(status, message)
+    reason = f"The API server refused to {verb} it ({status}): {message}."
+    return kind(blocker(id, subject, reason, fix), status, message, repeated)
+
+
+def _classify(status: int, message: str) -> tuple[type[ApiError], Id, str]:
+    if status == 401:
+        return ApiError, Id.API_UNAUTHORIZED, "Renew the token or client certificate."
+    if status == 403 and re.search(r"cannot \w+ (resource|path)|attempting to grant", message):
+        return Forbidden, Id.API_FORBIDDEN, "Grant this verb on this resource, or use an account that has it."
+    if status == 404:
+        return NotFound, Id.API_NOT_FOUND, "Create what is missing first, or correct the name."
+    if status == 409 and message.startswith("Apply failed"):
+        return Conflict, Id.FIELD_CONFLICT, "Leave the field to the manager named, or take it over with force."
+    if status == 409:
+        return Conflict, Id.API_CONFLICT, "Something else is changing this object. Run again."
+    if "failed calling webhook" in message:
+        return ApiError, Id.WEBHOOK_UNAVAILABLE, "Check the pods behind the webhook named, then run again."
+    if status == 429 or (status >= 500 and not _UNDECODABLE.search(message)):
+        return ApiError, Id.API_UNAVAILABLE, "Check the API server's health and load, then run again."
+    return ApiError, Id.API_REJECTED, "Correct the object."
+
+
+def unreachable(host: str, error: BaseException) -> Failure:
+    *_, cause = causes(error)
+    if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+        reason = f"The API server's certificate is not trusted: {getattr(cause, 'verify_message', cause)}."
+        return Failure(blocker(Id.API_UNTRUSTED, host, reason, "Give the CA that signed it as ca_cert."))
+    reason = f"The API server cannot be reached: {cause}."
+    return Failure(blocker(Id.API_UNREACHABLE, host, reason, "Check the address, the network and any proxy."))
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,0 +1,45 @@
+"""OpenShift's SecurityContextConstraints."""
+
+from __future__ import annotations
+
+import tempfile
+
+from ..._core.objects import Object
+from .api import Kube
+
+GROUP = "security.openshift.io"
+KIND = "SecurityContextConstraints"
+
+
+def privileged_constraints(kube: Kube) -> list[Object] | None:
+    """Those that admit a privileged container; None where this is not OpenShift or the user may not see them."""
+    if not kube.serves(f"{GROUP}/v1", KIND):
+        return None
+    # On use: only OpenShift needs these, and they are slow to import.
+    from kubernetes.dynamic.exceptions import ForbiddenError
+    from openshift.dynamic import DynamicClient
+
+    with tempfile.TemporaryDirectory(prefix="slipway-") as folder:
+        client = DynamicClient(kube.api_client(), cache_file=f"{folder}/discovery.json")
+        try:
+            constraints = client.resources.get(api_version=f"{GROUP}/v1", kind=KIND).get().to_dict()["items"]
+        except ForbiddenError:
+            return None
+    return [each for each in constraints if each.get("allowPrivilegedContainer")]
+
+
+def may_use(kube: Kube, constraint: Object, namespace: str, account: str) -> bool:
+    """Whether a service account is named in the constraint, or has the verb `use` on it."""
+    user = f"system:serviceaccount:{namespace}:{account}"
+    groups = ["system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{namespace}"]
+    if user in (constraint.get("users") or ()) or set(groups).intersection(constraint.get("groups") or ()):
+        return True
+    name = constraint["metadata"]["name"]
+    asked = {"verb": "use", "group": GROUP, "resource": KIND.lower(), "name": name, "namespace": namespace}
+    review = {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "LocalSubjectAccessReview",
+        "metadata": {"name": "", "namespace": namespace},
+        "spec": {"user": user, "groups": groups, "resourceAttributes": asked},
+    }
+    return bool(kube.create(review)["status"]["allowed"])

@@ -1,0 +1,1 @@
+"""What operations share about one running cluster."""

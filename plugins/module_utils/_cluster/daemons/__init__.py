@@ -1,0 +1,1 @@
+"""Stops, starts and watches slurmctld and slurmdbd."""

@@ -1,0 +1,79 @@
+"""The health gate after each stage, and the wait that no conversion may lose."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from ..._clients.slurm import SlurmError
+from ..._core.findings import Failure, Id, blocker
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._platforms.base.interface import Daemon
+from ..._platforms.base.upgrade_stages import Image
+from ..context import Cluster
+from ..waiting import Poll, until
+
+LET_IT_FINISH = (
+    "Let it finish: a conversion that is cut short can leave the database half changed. Read slurmdbd's log, and run"
+    " the upgrade playbook again."
+)
+
+
+def health_error(cluster: Cluster) -> str | None:
+    """Why the control plane does not work, if it does not."""
+    try:
+        cluster.slurm.nodes()
+        if cluster.installed and cluster.installed.backend != "none" and not cluster.slurm.accounting_clusters():
+            return "slurmctld has not registered with slurmdbd"
+    except SlurmError as error:
+        return f"Slurm gives no answer: {error.why}"
+    return None
+
+
+def await_control_plane(cluster: Cluster) -> None:
+    until(cluster.clients, cluster.description, "Slurm's control plane", lambda: health_error(cluster))
+
+
+def _statuses(cluster: Cluster, daemon: Daemon) -> list[tuple[Object, Object]]:
+    exec_target = cluster.desired.exec_targets.get(daemon)
+    pods = (
+        cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, exec_target.pods) if exec_target else []
+    )
+    return [
+        (pod, status)
+        for pod in pods
+        for status in dig(pod, "status", "containerStatuses", default=[])
+        if exec_target and status["name"] == exec_target.container
+    ]
+
+
+def starting_slurmdbd(cluster: Cluster) -> Object | None:
+    """slurmdbd opens its port only when the conversion is over, so one that runs and is not ready may be in one."""
+    for pod, status in _statuses(cluster, Daemon.ACCOUNTING):
+        if dig(status, "state", "running") and not status.get("ready") and "deletionTimestamp" not in pod["metadata"]:
+            return pod
+    return None
+
+
+def converting(pod: Object) -> str:
+    return f"slurmdbd runs in {Ref.of(pod).name} and does not answer yet, so it may be converting the database."
+
+
+def await_conversion(cluster: Cluster, deadline: float) -> None:
+    """No timeout applies but the run's deadline, and that leaves slurmdbd alone."""
+    poll = Poll(cluster.clients, 2.0, 2.0, long=True)
+    while pod := starting_slurmdbd(cluster):
+        if time.monotonic() > deadline:
+            raise Failure(blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), converting(pod), LET_IT_FINISH))
+        poll.sleep(converting(pod))
+
+
+def never_started(cluster: Cluster, images: Sequence[Image]) -> bool:
+    """Whether each of these daemons has a pod that still waits for its first start, and none that could have run."""
+
+    def unborn(status: Object) -> bool:
+        return bool(dig(status, "state", "waiting")) and not status.get("restartCount") and not status.get("lastState")
+
+    found = [_statuses(cluster, Daemon(image.name)) for image in images]
+    return all(each and all(unborn(status) for _, status in each) for each in found)

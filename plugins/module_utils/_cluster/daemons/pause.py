@@ -1,0 +1,47 @@
+"""Starts no job around a restart of slurmctld.
+
+A batch script's srun asks slurmctld for its allocation, and gives up if that is away. So a job that starts in the last
+moment before a restart fails at its first srun.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from contextlib import suppress
+
+from ..._clients.slurm import Slurm, SlurmError
+from ..._core.findings import Failure
+from ..nodes import reservation
+
+NAME = "slipway_restart"
+SETTLE_SECONDS = 10
+# It ends by itself, so that neither a killed run nor a long conversion leaves the cluster closed.
+_MINUTES = 5
+
+
+class Pause:
+    def __init__(self, slurm: Slurm) -> None:
+        self._slurm = slurm
+        self._may_exist = True  # A killed run may have left it.
+
+    def begin(self) -> None:
+        """Reserve every node, and give the jobs that have just started the time to get going."""
+        self._may_exist = True
+        with suppress(SlurmError):  # Then no job starts either, and this stage may be what mends it.
+            self._delete()  # Slurm cannot prolong one that has run out.
+            settings = (f"ReservationName={NAME}", "Nodes=ALL", f"Duration={_MINUTES}", *reservation.SETTINGS)
+            self._slurm.run("scontrol", "create", "reservation", *settings)
+            ages = self._slurm.read(str, "squeue", "--all", "--noheader", "--states=RUNNING", "--format=%M")
+            young = map(int, re.findall(r"^ *0:([0-9]+) *$", ages, re.MULTILINE))
+            time.sleep(max(SETTLE_SECONDS - min(young, default=SETTLE_SECONDS), 0))
+
+    def end(self) -> None:
+        with suppress(Failure):  # It then runs out, and the run's own error matters more.
+            if self._may_exist:
+                self._delete()
+            self._may_exist = False
+
+    def _delete(self) -> None:
+        if reservation.reserved(self._slurm, NAME) is not None:
+            self._slurm.run("scontrol", "delete", f"ReservationName={NAME}")

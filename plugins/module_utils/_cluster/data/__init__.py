@@ -1,0 +1,1 @@
+"""A cluster's state, database, keys and volumes."""

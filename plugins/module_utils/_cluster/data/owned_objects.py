@@ -1,0 +1,75 @@
+"""Finding all that belongs to a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from ..._argocd.status import tracked
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._kubernetes.release import ReleaseSpec
+from ..._platforms.base import owned
+from ..._platforms.base.interface import Part, Stage
+from ..._resources.objects import placed
+from ..context import Cluster
+from ..live import installers
+
+# What an operator may make for a cluster. Whatever a deleted owner leaves behind must be among these.
+_DEPENDENTS = (
+    *(("v1", kind) for kind in ("Secret", "ConfigMap", "Service", "ServiceAccount", "PersistentVolumeClaim", "Pod")),
+    *(("apps/v1", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet", "ControllerRevision")),
+    *(("batch/v1", kind) for kind in ("Job", "CronJob")),
+    *(("rbac.authorization.k8s.io/v1", kind) for kind in ("Role", "RoleBinding")),
+    *(("sunk.coreweave.com/v1alpha1", kind) for kind in ("SlurmCluster", "NodeSet")),
+    ("policy/v1", "PodDisruptionBudget"),
+    ("compute.coreweave.com/v1alpha1", "NodePool"),
+    ("moco.cybozu.com/v1beta2", "MySQLCluster"),
+    ("data.coreweave.com/v1", "CWDBCluster"),
+)
+
+
+def around(cluster: Cluster) -> list[Object]:
+    found = (cluster.live.find(api_version, kind, cluster.description.namespace) for api_version, kind in _DEPENDENTS)
+    return list(chain.from_iterable(found))
+
+
+def roots(cluster: Cluster, nearby: list[Object]) -> list[Object]:
+    """What was applied, last first; then the claims, and what an earlier run labelled and kept."""
+    description = cluster.description
+    stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is not Part.OPERATOR]
+    refs = [ref for stage in stages for ref in _applied(cluster, stage)]
+    refs += [owned.claim_ref(description, need.name) for need in cluster.desired.needs.claims if need.new and need.name]
+    found = [obj for obj in cluster.clients.kube.get_all(refs).values() if obj]
+    named = {owned.claim_ref(description, need.name) for need in cluster.desired.needs.claims if not need.new}
+    labelled = (
+        obj
+        for obj in nearby
+        if dig(obj, "metadata", "labels", owned.CLUSTER_LABEL) == description.name
+        and not obj["metadata"]["name"].endswith("-slipway-journal")
+        and Ref.of(obj) not in named
+    )
+    # Helm's records go last: until then they say what the release held.
+    history = (each for stage in stages if stage.release for each in _history(cluster, stage.release))
+    return [*found, *labelled, *history]
+
+
+def _applied(cluster: Cluster, stage: Stage) -> Iterator[Ref]:
+    if stage.release:
+        yield from released(cluster, stage.release)
+    yield from map(Ref.of, reversed(stage.objects))
+    namespace = cluster.description.namespace
+    yield from (Ref("v1", "Secret", each.name, namespace) for each in stage.secrets if each.namespace == namespace)
+
+
+def released(cluster: Cluster, release: ReleaseSpec) -> list[Ref]:
+    """An Application comes first, or Argo CD would put back what is deleted."""
+    if cluster.description.delivery == "argocd":
+        for app in installers(cluster.description, cluster.live, release.name, release.namespace):
+            return [Ref.of(app), *tracked(app)]
+    record = cluster.live.release(release.name, release.namespace)
+    return [Ref.of(obj) for obj in placed(cluster.clients.kube, record.baseline if record else (), release.namespace)]
+
+
+def _history(cluster: Cluster, release: ReleaseSpec) -> list[Object]:
+    return cluster.live.find("v1", "Secret", release.namespace, f"owner=helm,name={release.name}")

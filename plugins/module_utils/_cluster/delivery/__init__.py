@@ -1,0 +1,1 @@
+"""Installs a release, by Helm or by Argo CD."""

@@ -1,0 +1,80 @@
+"""One look at Kubernetes, which reads nothing twice."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from .._argocd import status
+from .._argocd.applications import API, KIND
+from .._clients.helm.release_records import read_release
+from .._clients.kube.api import Forbidden, Kube
+from .._config.description.argocd import IN_CLUSTER
+from .._config.description.cluster import Description
+from .._core.objects import Object, Ref
+from .._core.tree import dig
+from .._kubernetes.release import ReleaseRecord
+from .._platforms.base.interface import Live
+
+
+class Snapshot(Live):
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._get = cache(kube.get)
+        self._list = cache(kube.list)
+        self._serves = cache(kube.serves)
+        self._release = cache(read_release)
+
+    def get(self, ref: Ref) -> Object | None:
+        return self._get(ref) if self.serves(ref.api_version, ref.kind) else None
+
+    def find(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object]:
+        return self._list(api_version, kind, namespace, labels) if self.serves(api_version, kind) else []
+
+    def peek(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object] | None:
+        try:
+            return self.find(api_version, kind, namespace, labels)
+        except Forbidden:
+            return None
+
+    def namesakes(self, api_version: str, kind: str, name: str) -> list[Object]:
+        try:  # The server picks them, or each cluster of a fleet would read the objects of all.
+            return self._list(api_version, kind, fields=f"metadata.name={name}")
+        except Forbidden:
+            return []
+
+    def peek_one(self, ref: Ref) -> list[Object] | None:
+        try:
+            return [obj] if (obj := self.get(ref)) else []
+        except Forbidden:
+            return None
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        return self._serves(api_version, kind)
+
+    def release(self, name: str, namespace: str) -> ReleaseRecord | None:
+        return self._release(self._kube, name, namespace)
+
+
+class Delivered(Snapshot):
+    """Shows an Application as the record that Helm would have kept, so that every guard that reads one holds."""
+
+    def __init__(self, kube: Kube, description: Description) -> None:
+        super().__init__(kube)
+        self._description = description
+
+    def release(self, name: str, namespace: str) -> ReleaseRecord | None:
+        if self._description.delivery == "argocd":
+            for app in installers(self._description, self, name, namespace):
+                return status.record(app, name, namespace)
+        return super().release(name, namespace)
+
+
+def installers(description: Description, live: Live, name: str, namespace: str) -> list[Object]:
+    """The Applications that install a release in this Kubernetes cluster. An Argo CD may serve others too."""
+    here = {IN_CLUSTER, "in-cluster", description.argocd.destination}
+    return [
+        app
+        for app in live.peek(API, KIND) or live.peek(API, KIND, description.argocd.namespace) or []
+        if status.chart_source(app, name, namespace)
+        if here.intersection(dig(app, "spec", "destination", key) for key in ("server", "name"))
+    ]

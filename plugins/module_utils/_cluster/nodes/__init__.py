@@ -1,0 +1,1 @@
+"""Slurm nodes and their jobs: drains, rolls and scale-in."""

@@ -1,0 +1,64 @@
+"""Keeps jobs off the nodes that a roll must not open: by the reservation, and by putting lost drains back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+
+from ..._core.findings import Finding, Id, warning
+from ..._slurm.state import listed
+from ..context import Cluster
+from . import reasons, reservation
+from .drain_rules import unsettled
+from .saved_drains import Drains
+from .watch import Look
+
+
+class Guard:
+    """`reserved` has the reservation's nodes, as last read or written. Use it under the cluster's Lease."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.drains = Drains(cluster)
+        self._reserved: Set[str] | None = None
+
+    @property
+    def reserved(self) -> Set[str]:
+        return self._reserved or frozenset()
+
+    def read(self) -> Set[str]:
+        self._reserved = reservation.reserved(self._cluster.slurm)
+        return self.reserved
+
+    def forget_stale_drains(self) -> None:
+        """For the start of a roll. A noted drain whose node is not reserved is from a run that has been undone."""
+        if self.drains.noted:
+            self.drains.forget(but=self.read())
+
+    def reserve(self, look: Look, nodes: Set[str]) -> None:
+        """Reserve these nodes and those whose drain may yet be lost, and open the others. Call `read` first.
+
+        A node opens only once it has a ready pod: a slurmd that was ending may have left it idle in Slurm's eyes.
+        """
+        noted = self.drains.noted
+        unready = look.absent | {each.name for each in look.members if each.going or not each.ready}
+        wanted = {*nodes, *unsettled(noted, look.members), *(unready & {*self.reserved, *noted})} & look.nodes.keys()
+        gone = [node for name in self.reserved - wanted - look.pods.keys() if (node := look.nodes.get(name))]
+        self._cluster.slurm.drain((node.name for node in gone if not node.drained), reasons.SCALE_IN)
+        self._write(wanted)
+
+    def add(self, nodes: Set[str]) -> None:
+        """In a single command, without a look."""
+        self._write(self.reserved | nodes)
+
+    def _write(self, nodes: Set[str]) -> None:
+        reservation.reserve(self._cluster.slurm, nodes, self._reserved)
+        self._reserved = nodes or None
+
+    def findings(self, playbook: str) -> Iterator[Finding]:
+        """For a run that ends with nodes still reserved."""
+        if self.reserved:
+            reason = (
+                f"The reservation {reservation.NAME} keeps new jobs off {listed(sorted(self.reserved), 'node')} still."
+            )
+            fix = f"Run the {playbook} playbook again, which opens each node once its pod has been replaced."
+            yield warning(Id.NODES_RESERVED, "slipway_nodes", reason, fix)

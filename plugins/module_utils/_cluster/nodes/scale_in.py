@@ -1,0 +1,146 @@
+"""Taking nodes and partitions away without ending a job.
+
+Operators count a node as drained when they cannot ask Slurm, and drain nothing when a whole group is deleted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from ..._clients.slurm import SlurmError
+from ..._core.findings import Failure, Finding, Id, hazard, warning
+from ..._core.objects import Object, Ref
+from ..._kubernetes.readiness import rolled_out
+from ..._platforms.base.interface import Workers
+from ..._slurm.state import Job, Node, listed, needed_nodes
+from ..context import Cluster
+from ..description import accept
+from ..waiting import until
+from . import reasons
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """The pods that a group loses, by Slurm node name. Unless `chosen`, the operator may pick other idle ones."""
+
+    group: Workers
+    pods: Mapping[str, Object]
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Retirement:
+    groups: Sequence[Leaving] = ()
+    partitions: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+
+
+def plan_retirement(cluster: Cluster) -> Retirement:
+    if not cluster.installed:
+        return Retirement()
+    counts = {group.name: group.count for group in cluster.desired.workers}
+    shrinking = [
+        (group, pods)
+        for group in cluster.installed.workers
+        if counts.get(group.name, 0) < group.count or group.name not in counts
+        if len(pods := cluster.worker_pods(group)) > counts.get(group.name, 0)
+    ]
+    partitions = [name for name in cluster.installed.partitions if name not in cluster.desired.partitions]
+    if not shrinking and not partitions:
+        return Retirement()
+    try:
+        jobs, nodes = cluster.slurm.jobs(), cluster.slurm.nodes()
+    except SlurmError as error:
+        reason = f"Nodes or partitions would go, and Slurm cannot say whether jobs need them: {error.why}."
+        fix = "Bring slurmctld back first, with the nodes and partitions as they were."
+        return Retirement(findings=[hazard(Id.SLURM_SILENT, "slipway_nodes", reason, fix)])
+    groups = [_leaving(group, pods, counts.get(group.name, 0), jobs, nodes) for group, pods in shrinking]
+    hazards = _hazards(groups, partitions, jobs)
+    if cluster.description.scale_in == "wait":
+        fix = "None: this run drains them and waits, up to slipway_timeout."
+        hazards = (warning(Id.WAITS_FOR_JOBS, each.path, each.reason, fix) for each in hazards)
+    return Retirement(groups, partitions, list(hazards))
+
+
+def _leaving(
+    group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job], nodes: Mapping[str, Node]
+) -> Leaving:
+    busy = {node for job in jobs for node in job.needs}
+    # As operators order them: pods that are not ready go first, whatever runs there.
+    highest_first = sorted(pods, key=lambda name: (len(name), name), reverse=True)
+    in_service = {name for name, node in nodes.items() if not node.drained}
+    names = sorted(highest_first, key=lambda name: (rolled_out(pods[name]) is None, name in busy, name in in_service))
+    return Leaving(group, {name: pods[name] for name in names[: len(pods) - keep]}, bool(group.leave_first) or not keep)
+
+
+def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
+    for leaving in groups:
+        if ended := [job for job in jobs if not job.needs.isdisjoint(leaving.pods)]:
+            name = leaving.group.name
+            reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {listed(ended, 'job')}."
+            fix = "Take away fewer nodes, or set slipway_scale_in to wait."
+            yield hazard(Id.ENDS_JOBS, "slipway_nodes", reason, fix, subject=name)
+    for name in partitions:
+        if held := [job for job in jobs if name in job.partitions]:
+            reason = (
+                f"Partition {name} would go while slurmctld remembers {listed(held, 'job')} in it, which can crash"
+                " slurmctld at every start."
+            )
+            fix = "Set slipway_scale_in to wait, which closes it and lets MinJobAge pass after its last job."
+            yield hazard(Id.PARTITION_IN_USE, "slipway_partitions", reason, fix, subject=name)
+
+
+@contextmanager
+def retiring(cluster: Cluster, retirement: Retirement) -> Iterator[None]:
+    """Close the doors, count the jobs again, and only then let the change through."""
+    if not retirement.groups and not retirement.partitions:
+        yield
+        return
+    slurm = cluster.slurm
+    # An operator that picks for itself takes idle nodes first, so a wait needs only enough of those.
+    waits = cluster.description.scale_in == "wait"
+    chosen = {name for leaving in retirement.groups if leaving.chosen or waits for name in leaving.pods}
+    with ExitStack() as undo:
+        for name, state in slurm.partition_states().items():
+            if name in retirement.partitions:
+                undo.callback(_reopen, cluster, name, state)
+                slurm.set_partition_state(name, "drain")
+        ours = [name for name, node in slurm.nodes().items() if name in chosen and not node.drained]
+        slurm.drain(ours, reasons.SCALE_IN)
+        if waits:
+            # At the deadline the nodes stay drained, and the next run picks them again.
+            until(cluster.clients, cluster.description, "the jobs", lambda: _holding(cluster, retirement))
+        try:
+            accept(cluster.description, _hazards(retirement.groups, retirement.partitions, slurm.jobs()))
+        except Failure:
+            slurm.undrain(ours)
+            raise
+        for leaving in retirement.groups:
+            for pod in leaving.pods.values() if leaving.group.leave_first else ():
+                cluster.clients.kube.patch(Ref.of(pod), {"metadata": {"annotations": dict(leaving.group.leave_first)}})
+        yield
+        undo.pop_all()
+    _forget(cluster, retirement, chosen)
+
+
+def _holding(cluster: Cluster, retirement: Retirement) -> str | None:
+    hazards = _hazards(retirement.groups, retirement.partitions, cluster.slurm.jobs())
+    return next((each.reason[0].lower() + each.reason[1:].rstrip(".") for each in hazards), None)
+
+
+def _reopen(cluster: Cluster, partition: str, state: str) -> None:
+    with suppress(Failure):  # It may be gone already, and the run's own error matters more.
+        cluster.slurm.set_partition_state(partition, state)
+
+
+def _forget(cluster: Cluster, retirement: Retirement, chosen: set[str]) -> None:
+    """Drop the records of nodes that have gone, unless a job names one."""
+    kept = {group.name for group in cluster.desired.workers}
+    running = {
+        name for each in retirement.groups if each.group.name in kept for name in cluster.worker_pods(each.group)
+    }
+    with suppress(SlurmError):  # A record that stays does no harm, and the wait for Slurm follows.
+        named = needed_nodes(cluster.slurm.jobs())
+        cluster.slurm.forget(chosen.intersection(cluster.slurm.nodes()) - running - named)

@@ -1,0 +1,1 @@
+"""Plans a platform's stages against a running cluster."""

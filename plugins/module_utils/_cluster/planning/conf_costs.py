@@ -1,0 +1,223 @@
+"""What new Slurm settings would cost the cluster that runs: jobs, records, or daemons that cannot read them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ..._clients.slurm import Slurm, SlurmError
+from ..._config.description.cluster import Description
+from ..._config.description.storage import WITHOUT_DATABASE
+from ..._core.findings import Failure, Finding, Id, blocker, blockers
+from ..._core.plan import Change, Impact, Plan
+from ..._core.version import slurm_release
+from ..._platforms import registry
+from ..._platforms.base.owned import claim_ref
+from ..._slurm.conf import costs, purging
+from ..._slurm.conf.check import by_setting
+from ..._slurm.conf.combinations import QOS_CHECKED_FROM
+from ..._slurm.conf.syntax import Configuration, Place
+from ..._slurm.conf.values import words
+from .. import last_applied
+from ..context import Cluster
+from ..data.database import open_database
+from ..journal import unfinished
+
+_QOS_KEYS = ("qos", "allowqos", "denyqos")
+_SACCT = {"PurgeJobAfter": False, "PurgeStepAfter": True}
+"""The records that sacct can count where the database has no pod, and whether they are steps."""
+
+
+def with_conf_costs(cluster: Cluster, plan: Plan) -> Plan:
+    """For the plan of the stage that holds Slurm's settings. Slurm is asked only if that plan has changes."""
+    if not plan.changes:
+        return plan
+    findings, purged = review(cluster)
+    changes = plan.changes
+    if purged:
+        target = next((each for each in changes if "accounting" in str(each.ref).lower()), changes[0])
+        changes = tuple(_purging(each, purged) if each is target else each for each in changes)
+    return replace(plan, changes=changes, findings=(*plan.findings, *findings))
+
+
+def _purging(change: Change, purged: Sequence[str]) -> Change:
+    return replace(change, impact=Impact.DESTROYS_DATA, detail="; ".join(filter(None, (change.detail, *purged))))
+
+
+def review(cluster: Cluster) -> tuple[list[Finding], list[str]]:
+    """The findings for the described settings, and what each new purge deletes."""
+    wanted = registry.configuration(cluster.description)
+    if not (applied := _applied(cluster)):
+        return [], []
+    running, silence = _shown(cluster, "scontrol")
+    findings = [*_unreadable(applied, wanted, running), *_lost_jobs(cluster, applied, wanted, running, silence)]
+    findings += _unknown_qos(cluster, applied, wanted) if running else ()
+    purged = list(_purges(cluster, applied, wanted))
+    findings += [finding for finding, _ in purged]
+    return findings, [detail for _, detail in purged]
+
+
+def review_restored(then: Description, now: Description) -> Iterator[Finding]:
+    """For the state and records of a backup that was taken under `then`, which cannot be counted before a restore."""
+    before, wanted = registry.configuration(then), registry.configuration(now)
+    values, kept = before.values(Place.SLURM), before.values(Place.SLURMDBD)
+    for risk in costs.risks(values, values, wanted):
+        fix = "Restore with the settings that the backup was taken under, and change them afterwards."
+        yield replace(risk.unknown("the backup's jobs are not counted"), fix=fix)
+    for purge in purging.purges(kept, kept, wanted):
+        yield purge.finding(None, "they are in the backup")
+
+
+def installed_configuration(cluster: Cluster) -> Configuration | None:
+    """From the values that are applied, read as the installed version lays them out."""
+    description, platform = cluster.description, cluster.platform
+    if not cluster.installed or not (values := platform.applied_values(description, cluster.live)):
+        return None
+    return platform.configuration(
+        replace(description, version=cluster.installed.version or description.version), values
+    )
+
+
+def _applied(cluster: Cluster) -> Configuration | None:
+    """What the cluster was last given, also where only its claims are left. None for a new cluster."""
+    description = cluster.description
+    if installed := installed_configuration(cluster):
+        return installed
+    before = last_applied.last_applied(description, cluster.live)
+    if not before or before.platform != description.platform:
+        return registry.configuration(description) if cluster.installed else None
+    claims = (
+        claim_ref(description, need.name) for need in cluster.desired.needs.claims if need.name and not need.shared
+    )
+    return registry.configuration(before) if cluster.installed or any(map(cluster.live.get, claims)) else None
+
+
+def _shown(cluster: Cluster, command: str) -> tuple[dict[str, str], str]:
+    """A daemon's settings, or else why it gives none."""
+    if not cluster.installed:
+        return {}, "Slurm does not run"
+    try:
+        shown = cluster.slurm.read(costs.parse_shown, command, "show", "config")
+    except Failure as failure:
+        return {}, _why(failure)
+    return shown, ""
+
+
+def _why(failure: Failure) -> str:
+    if isinstance(failure, SlurmError):
+        return f"Slurm gives no answer: {failure.why}"
+    if failure.findings[0].id in (Id.API_UNREACHABLE, Id.API_UNAUTHORIZED):
+        raise failure
+    return failure.findings[0].reason.rstrip(".")
+
+
+def _is_migrating(cluster: Cluster) -> bool:
+    """A migration stops the daemons itself, and asked them before it did."""
+    return bool((entry := unfinished(cluster.clients, cluster.description)) and entry.operation == "migrate")
+
+
+def _unreadable(applied: Configuration, wanted: Configuration, running: Mapping[str, str]) -> Iterator[Finding]:
+    """A new setting must also suit the releases that run now, since an upgrade replaces them one after another."""
+    had = {(each.place, each.key.lower(), each.value) for each in applied.settings}
+    reported = filter(None, [slurm_release(f":{running.get('slurm_version')}")])
+    current = replace(
+        wanted,
+        releases=wanted.releases | applied.releases | set(reported),
+        slurmdbd_releases=wanted.slurmdbd_releases | applied.slurmdbd_releases,
+    )
+    judged = {
+        setting for setting, _ in by_setting(replace(wanted, releases=frozenset([max(wanted.releases, default="")])))
+    }
+    for setting, finding in by_setting(current):
+        if (setting.place, setting.key.lower(), setting.value) not in had and setting not in judged:
+            yield from blockers([finding])
+
+
+def _unknown_qos(cluster: Cluster, applied: Configuration, wanted: Configuration) -> Iterator[Finding]:
+    def named(configuration: Configuration) -> set[str]:
+        """Those that slurmctld would not start without."""
+        if max(configuration.releases, default="") < QOS_CHECKED_FROM:
+            return set()
+        lines = (each for each in configuration.settings if each.place is Place.PARTITION)
+        return {name for each in lines if each.key.lower() in _QOS_KEYS for name in words(each.value)} - {"all"}
+
+    if new := named(wanted) - named(applied):
+        try:
+            known = cluster.slurm.read(str.split, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "format=Name")
+        except SlurmError as error:
+            yield from () if _is_migrating(cluster) else error.findings
+        else:
+            yield from missing_qos(new - set(map(str.lower, known)))
+
+
+def _lost_jobs(
+    cluster: Cluster, applied: Configuration, wanted: Configuration, running: Mapping[str, str], silence: str
+) -> list[Finding]:
+    given = applied.values(Place.SLURM)
+    if not (risks := list(costs.risks(running or given, given, wanted))):
+        return []
+    if not silence:
+        try:
+            queue = _queue(cluster)
+            return [finding for risk in risks if (finding := risk.judge(queue))]
+        except Failure as failure:
+            silence = _why(failure)
+    return [] if _is_migrating(cluster) else [risk.unknown(silence) for risk in risks]
+
+
+def _queue(cluster: Cluster) -> costs.Queue:
+    every = ("--all", "--array", "--states=all", "--noheader")
+    jobs = cluster.slurm.read(costs.parse_queue, "squeue", *every, f"--Format={costs.QUEUE_FORMAT}")
+    nodes = cluster.slurm.nodes().values()
+    return costs.Queue(jobs, len(nodes), all(each.drained for each in nodes))
+
+
+def _purges(cluster: Cluster, applied: Configuration, wanted: Configuration) -> Iterator[tuple[Finding, str]]:
+    given = applied.values(Place.SLURMDBD)
+    backends = {cluster.desired.backend, cluster.installed.backend if cluster.installed else ""}
+    if backends.intersection(WITHOUT_DATABASE) or not any(purging.purges({}, given, wanted)):
+        return
+    running, silence = _shown(cluster, "sacctmgr")
+    answered = "purgejobafter" in running
+    for purge in purging.purges(running if answered else given, given, wanted):
+        if not answered and _is_migrating(cluster):
+            continue
+        try:
+            count = _count(cluster, purge) if cluster.installed else None
+        except Failure as failure:
+            count, silence = None, _why(failure)
+        yield purge.finding(count, silence or "the database is external"), purge.detail(count)
+
+
+def _count(cluster: Cluster, purge: purging.Purge) -> int | None:
+    """An external database could be reached only from a helper pod, which a plan may not make."""
+    cutoff, records = purge.cutoff(datetime.now(UTC)), purge.records
+    access = cluster.persistent_state.database
+    if access and access.exec_target:
+        with open_database(cluster.clients, cluster.description, access) as database:
+            tables = [database.table(each) for each in database.tables() if re.fullmatch(records.tables, each)]
+            queries = (f"SELECT COUNT(*) FROM {each} WHERE {records.time} BETWEEN 1 AND {cutoff};" for each in tables)
+            return sum(int(row[0]) for row in database.query("\n".join(queries))) if tables else 0
+    return count_by_sacct(cluster.slurm, cutoff, steps=_SACCT[records.key]) if records.key in _SACCT else None
+
+
+def count_by_sacct(slurm: Slurm, cutoff: int, *, steps: bool) -> int:
+    """How many jobs, or steps, had ended by then."""
+    end = f"{datetime.fromtimestamp(max(cutoff, 86401), UTC):%Y-%m-%dT%H:%M:%S}"
+    span = ("--starttime=1970-01-02", f"--endtime={end}", *(() if steps else ("--allocations",)))
+    sacct = ("sacct", "--allusers", "--allclusters", "--duplicates", "-nP", "--format=JobIDRaw,End", *span)
+    rows = re.findall(
+        r"^[0-9]+(\.\S+)?\|([0-9]+)$",
+        slurm.read(str, "env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", *sacct),
+        re.MULTILINE,
+    )
+    return sum(bool(step) == steps and int(ended) <= cutoff for step, ended in rows)
+
+
+def missing_qos(names: set[str]) -> Iterator[Finding]:
+    for name in sorted(names):
+        reason = f"A partition names the QoS '{name}', which Slurm does not have yet, so slurmctld would not start."
+        fix = "List it in slipway_accounts.qos and run once without the partition's QOS key; then add the key."
+        yield blocker(Id.PARTITION_QOS_MISSING, "slipway_partitions", reason, fix)

@@ -1,0 +1,70 @@
+"""Tests an external database from inside the cluster, before anything that slurmdbd depends on is written."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from ..._config.schema.scalars import HIDDEN
+from ..._core.findings import Failure, Finding, Id
+from ..._core.objects import Object, Ref
+from ..._core.plan import Change, Plan
+from ..._core.tree import dig
+from ..._kubernetes.readiness import Target, absent, exists
+from ..._platforms.base import database_probe, owned
+from ..._resources.wait import wait_for
+from ..context import Cluster
+from ..description import accept
+
+_PATIENCE_SECONDS = 300
+
+
+def prove_database(cluster: Cluster, changes: Sequence[Change]) -> Plan:
+    """Returns its warnings, and raises what must stop the run. It writes, so it is not for check mode."""
+    description, pod = cluster.description, cluster.desired.database_probe
+    password = description.database.password
+    # Another role alone knows no password, and leaves the database's settings as they are.
+    if not pod or not password or password.value == HIDDEN:
+        return Plan()
+    if not any(change.ref.namespace == description.namespace for change in changes):
+        return Plan()
+    findings: list[Finding]
+    try:
+        findings = list(database_probe.verdict(description, _output(cluster, pod)))
+    except Failure as failure:
+        if failure.findings[0].id in (Id.API_UNREACHABLE, Id.API_UNAUTHORIZED):
+            raise
+        findings = [database_probe.untested(failure.findings[0].reason)]
+    accept(description, findings)
+    return Plan(findings=tuple(findings))
+
+
+def _output(cluster: Cluster, pod: Object) -> str:
+    description, kube, ref = cluster.description, cluster.clients.kube, Ref.of(pod)
+    seconds = min(description.timeout, _PATIENCE_SECONDS)
+    if kube.get(ref):  # Left by a run that was killed.
+        kube.delete(ref)
+        wait_for(kube, [Target("v1", "Pod", ref.name, ref.namespace, test=absent)], seconds)
+    with ExitStack() as cleanup:
+        cleanup.callback(kube.delete, owned.secret_ref(description, ref.name))
+        if texts := database_probe.secret_data(description):
+            data = {
+                key: base64.b64encode(each.encode(errors="surrogateescape")).decode() for key, each in texts.items()
+            }
+            kube.apply(owned.manifest(description, "v1", "Secret", ref.name, data=data), force=True)
+        # Kubernetes refuses pods in a new namespace until it has made this account.
+        wait_for(kube, [Target("v1", "ServiceAccount", "default", ref.namespace, test=exists)], seconds)
+        kube.create(pod)
+        cleanup.callback(kube.delete, ref)
+        target = Target(
+            "v1", "Pod", ref.name, ref.namespace, test=lambda obj: None if _end(obj) else "it has not ended"
+        )
+        (ended,) = wait_for(kube, [target], seconds, cluster.clients.progress)
+    return str(_end(ended).get("message", ""))
+
+
+def _end(pod: Object) -> Object:
+    """Of our container, not of the pod, which an injected sidecar keeps running."""
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    return next((dig(each, "state", "terminated", default={}) for each in statuses if each["name"] == "probe"), {})

@@ -1,0 +1,50 @@
+"""The jobs that a volume's removal would reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ..._clients.slurm import SlurmError
+from ..._core.findings import Finding
+from ..._core.wording import counted, some
+from ..._platforms.base.mounts import Unmounting
+from ..._slurm.state import Job, Node, running_on
+from ..context import Cluster
+
+
+def with_jobs(cluster: Cluster, findings: Iterable[Finding]) -> list[Finding]:
+    """The same findings, each one about workers' volumes with their jobs. Slurm is asked only if there is one."""
+    found = list(findings)
+    groups = {index: each.groups for index, each in enumerate(found) if isinstance(each, Unmounting) and each.groups}
+    if not groups or not cluster.installed:
+        return found
+    try:
+        jobs, nodes = cluster.slurm.jobs(), cluster.slurm.nodes()
+    except SlurmError as error:
+        said = dict.fromkeys(groups, f"Slurm cannot say which jobs need it: {error.why}.")
+    else:
+        wanted = {name for names in groups.values() for name in names}
+        pods = {group.name: cluster.worker_pods(group) for group in cluster.installed.workers if group.name in wanted}
+        said = {
+            index: _jobs_on({node for name in names for node in pods.get(name, ())}, jobs, nodes)
+            for index, names in groups.items()
+        }
+    return [replace(each, reason=f"{each.reason} {said[at]}") if at in said else each for at, each in enumerate(found)]
+
+
+def _jobs_on(names: set[str], jobs: Sequence[Job], nodes: Mapping[str, Node]) -> str:
+    """A group with no node has no partition that Slurm could name, so any queued job may be waiting for it."""
+    partitions = {partition for name in names & nodes.keys() for partition in nodes[name].partitions}
+    queued = [
+        job
+        for job in jobs
+        if job.state in ("PENDING", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT")
+        if not partitions or partitions.intersection(job.partitions)
+    ]
+    running = running_on(jobs, names)
+    sentences = [
+        f"Running there: {counted(len(running), 'job')} ({some(running)})." if running else "",
+        f"Queued, and would start without it: {counted(len(queued), 'job')} ({some(queued)})." if queued else "",
+    ]
+    return " ".join(filter(None, sentences)) or "No job runs there, and none is queued."

@@ -1,0 +1,69 @@
+"""Shells in a cluster's pods, and in helper pods made for the purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from .._clients.kube.api import in_parallel
+from .._clients.shell import Shell
+from .._config.description.cluster import Description
+from .._core.findings import Failure
+from .._core.objects import Object, Ref
+from .._core.tree import merge, pruned
+from .._kubernetes.pod_spec import runs
+from .._kubernetes.readiness import Target
+from .._platforms.base import owned
+from .._platforms.base.interface import ExecTarget
+from .._resources.wait import wait_for
+from .clients import Clients
+from .waiting import until
+
+_HELPER = "helper"
+# A helper that a killed run left behind ends by itself, and lets go of its volume.
+_IDLE = ["bash", "-c", "trap exit TERM; sleep 86400 & wait"]
+CONFINED: Object = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+
+def running_pod(clients: Clients, description: Description, exec_target: ExecTarget) -> Object | None:
+    pods = clients.kube.list("v1", "Pod", description.namespace, exec_target.pods)
+    return next((pod for pod in pods if runs(pod, exec_target.container)), None)
+
+
+def shell_in(clients: Clients, description: Description, pod: Object, container: str) -> Shell:
+    return Shell(clients.kube, description.namespace, pod["metadata"]["name"], container, description.timeout)
+
+
+def end_pods(clients: Clients, description: Description, pods: Iterable[Object]) -> None:
+    """Delete them, and wait until they are gone. Their owners may have made others of the same names by then."""
+    ending = {pod["metadata"]["uid"]: pod for pod in pods}
+    in_parallel(clients.kube.delete_this, ending.values())
+
+    def lacks() -> str | None:
+        uids = {pod["metadata"]["uid"] for pod in clients.kube.list("v1", "Pod", description.namespace)}
+        left = sorted(Ref.of(pod).name for uid, pod in ending.items() if uid in uids)
+        return f"{len(left)} pods have not stopped, such as {left[0]}" if left else None
+
+    if ending:
+        until(clients, description, f"pods in {description.namespace}", lacks)
+
+
+@contextmanager
+def helper(
+    clients: Clients, description: Description, purpose: str, spec: Object, container: Object
+) -> Iterator[Shell]:
+    """An idle pod for the length of the block. Hold the cluster's Lease: a pod of the same purpose is replaced."""
+    idle = {"restartPolicy": "Never", "automountServiceAccountToken": False, "enableServiceLinks": False}
+    containers = [{**pruned(container), "name": _HELPER, "command": _IDLE}]
+    name = f"{description.name}-slipway-{purpose}"
+    pod = owned.manifest(description, "v1", "Pod", name, spec=merge(pruned(spec), idle, {"containers": containers}))
+    end_pods(clients, description, filter(None, [clients.kube.get(Ref.of(pod))]))
+    clients.kube.create(pod)
+    try:
+        wait_for(
+            clients.kube, [Target("v1", "Pod", name, description.namespace)], description.timeout, clients.progress
+        )
+        yield shell_in(clients, description, pod, _HELPER)
+    finally:
+        with suppress(Failure):  # An error here would hide the run's own.
+            clients.kube.delete(Ref.of(pod))

@@ -1,0 +1,1 @@
+"""Checks that Kubernetes can take a change."""

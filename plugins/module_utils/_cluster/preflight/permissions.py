@@ -1,0 +1,100 @@
+"""Whether the account may make the planned changes, watch them arrive, and do what an operation does besides."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from ..._clients.kube.api import Kube, in_parallel
+from ..._core.findings import Finding, Id, blocker
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change
+from ..._platforms.base.interface import Part, Stage
+from ..context import Cluster
+
+Access = tuple[str, str, str, str]
+"""A verb, an API group, a resource and a namespace."""
+Needs = Sequence[tuple[str, str, Sequence[str]]]
+"""Groups and resources in the cluster's namespace, each with its verbs."""
+
+LEASES: Needs = (("coordination.k8s.io", "leases", ("get", "create", "patch", "delete")),)
+SLURM: Needs = (("", "pods", ("list", "watch")), ("", "pods/exec", ("get", "create")))
+# Helm's records, the journal and the last description are Secrets.
+RECORDS: Needs = (("", "secrets", ("get", "list", "create", "update", "patch", "delete")),)
+RESTARTS: Needs = (("", "pods", ("get", "delete")),)
+HELPER_PODS: Needs = (("", "pods", ("get", "create", "delete")),)
+SCALE_IN: Needs = (("", "pods", ("patch",)),)
+DATABASE_PROBE: Needs = (*HELPER_PODS, ("", "serviceaccounts", ("list", "watch")))
+
+_VERBS = {Action.CREATE: ("create", "patch"), Action.UPDATE: ("patch",), Action.DELETE: ("delete",)}
+# Changes to what is no Kubernetes object: a revision that is only a record, a backup, Slurm's own data.
+_NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
+
+
+def check(cluster: Cluster, changes: Sequence[Change], *needs: Needs) -> list[Finding]:
+    """For a run that holds the cluster's Lease, keeps records and asks Slurm."""
+    return lacking(
+        cluster.clients.kube, chain(within(cluster, LEASES, RECORDS, SLURM, *needs), _changing(cluster, changes))
+    )
+
+
+def check_stages(cluster: Cluster, stages: Sequence[Stage], changes: Sequence[Change], *needs: Needs) -> list[Finding]:
+    """For a run that applies these stages. The operator's alone need nothing in the cluster's namespace."""
+    own = any(stage.part is not Part.OPERATOR for stage in stages)
+    needed = [*within(cluster, LEASES, RECORDS, SLURM, *needs)] if own else []
+    needed += _changing(cluster, changes)
+    for target in (target for stage in stages for target in stage.waits):
+        needed += _on(cluster, Ref(target.api_version, target.kind, "", target.namespace), "list", "watch")
+    # A release of the operator has its Lease and its records in its own namespace, whatever objects it changes.
+    shared = {each.ref.namespace for each in changes} - {cluster.description.namespace}
+    for release in (stage.release for stage in stages if stage.release and cluster.description.delivery == "helm"):
+        if release.namespace in shared or "" in shared:
+            needed += _spread((*LEASES, *RECORDS), release.namespace)
+    return lacking(cluster.clients.kube, needed)
+
+
+def within(cluster: Cluster, *needs: Needs) -> Iterator[Access]:
+    return _spread(list(chain(*needs)), cluster.description.namespace)
+
+
+def _spread(needs: Needs, namespace: str) -> Iterator[Access]:
+    return ((verb, group, resource, namespace) for group, resource, verbs in needs for verb in verbs)
+
+
+def _changing(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Access]:
+    for change in changes:
+        restart = change.ref.kind == "Pod" and change.action is Action.UPDATE and not change.after
+        yield from _on(cluster, change.ref, *(("delete",) if restart else _VERBS[change.action]))
+
+
+def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Access]:
+    if ref.api_version in _NO_OBJECTS:
+        return
+    served = cluster.live.serves(ref.api_version, ref.kind) and cluster.clients.kube.resource(ref.api_version, ref.kind)
+    plural = served.plural if served else f"{ref.kind.lower()}s"
+    yield from ((verb, ref.api_version.rpartition("/")[0], plural, ref.namespace) for verb in verbs)
+
+
+def lacking(kube: Kube, needed: Iterable[Access]) -> list[Finding]:
+    """One finding for each resource and namespace. A planner's plan is for another account to carry out."""
+    if kube.read_only or kube.can("*", "*", "*"):
+        return []
+    asked = sorted(set(needed))
+    refused: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (verb, group, resource, where), allowed in zip(
+        asked, in_parallel(lambda it: kube.can(*it), asked), strict=True
+    ):
+        if not allowed:
+            refused[f"{resource}.{group}".rstrip("."), where].append(verb)
+    fix = "Grant that, or use another account. docs/permissions.md has the roles."
+    return [
+        blocker(
+            Id.PERMISSION_MISSING,
+            "slipway_kubernetes",
+            f"The account may not {', '.join(verbs)} {resource} "
+            + (f"in the namespace {where}." if where else "across the cluster."),
+            fix,
+        )
+        for (resource, where), verbs in refused.items()
+    ]

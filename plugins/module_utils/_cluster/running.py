@@ -1,0 +1,23 @@
+"""The cluster that day-two work acts on."""
+
+from __future__ import annotations
+
+from .._config.description.cluster import Description
+from .._core.findings import Failure
+from .clients import Clients
+from .context import Cluster, cluster_missing, observe
+
+
+def running(clients: Clients, description: Description) -> Cluster:
+    cluster = observe(clients, description)
+    if not cluster.installed:
+        raise Failure(cluster_missing(description))
+    return cluster
+
+
+def nodes_by_group(cluster: Cluster) -> dict[str, list[str]]:
+    """Of the groups that run, whatever the description says."""
+    return {
+        group.name: list(cluster.worker_pods(group))
+        for group in (cluster.installed.workers if cluster.installed else ())
+    }

@@ -1,0 +1,1 @@
+"""The description of a cluster, and its schema. Pure."""

@@ -1,0 +1,1 @@
+"""Types that read a setting as people write it."""

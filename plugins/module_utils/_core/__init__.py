@@ -1,0 +1,1 @@
+"""Findings, plans, and the data types and helpers that every layer uses."""

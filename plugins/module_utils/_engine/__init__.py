@@ -1,0 +1,1 @@
+"""Operations as lists of steps, and the one runner that carries them out."""

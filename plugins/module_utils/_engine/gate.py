@@ -1,0 +1,80 @@
+"""Plans an operation, and decides whether it may go ahead: the allow list, approval, and unfinished operations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._cluster.clients import Clients
+from .._cluster.description import read
+from .._cluster.journal import JOURNAL, JournalEntry, unfinished
+from .._config.description.cluster import Description
+from .._core.findings import Failure, Finding, Id, apply_allow_list, blockers, hazard
+from .._core.plan import Change
+from .._platforms import registry
+from .approval import unapproved
+from .operation import Operation, Result, Start, Step
+
+
+def allowed(description: Description, findings: Iterable[Finding], option: str = "slipway_allow") -> list[Finding]:
+    """The findings, with the hazards that the description accepts turned into warnings."""
+    return apply_allow_list(findings, description.allow, option)
+
+
+def require_allowed(
+    description: Description, findings: Iterable[Finding], option: str = "slipway_allow"
+) -> list[Finding]:
+    """As `allowed`, but raises if a blocker remains."""
+    if blockers(found := allowed(description, findings, option)):
+        raise Failure(*found)
+    return found
+
+
+def connect(clients: Clients, variables: Mapping[str, Any], host: str, whole: bool = True) -> Description:
+    """Reads and checks a host's description before any request. Unless `whole`, it need only be readable."""
+    description, unreadable = read(variables, host, clients.hide)
+    if whole or unreadable or description.platform not in registry.PLATFORMS:
+        require_allowed(description, registry.check(description, unreadable))
+    clients.connect(description.kubernetes.options())
+    return description
+
+
+@dataclass(frozen=True)
+class Planned:
+    """An operation's steps, and all findings about them. `abandons` says that another one's journal is in the way."""
+
+    start: Start
+    steps: Sequence[Step] = ()
+    findings: Sequence[Finding] = ()
+    abandons: bool = False
+
+    def result(self) -> Result:
+        changes: dict[str, list[Change]] = {}
+        for step in (each for each in self.steps if each.name):
+            changes.setdefault(step.name, []).extend(step.plan.changes)
+        return Result(changes, list(self.findings))
+
+
+def plan_operation(operation: Operation, *, preview: bool) -> Planned:
+    description, entry = operation.description, unfinished(operation.clients, operation.description)
+    resumed = bool(entry and (entry.operation, entry.goal) == (operation.name, operation.goal))
+    start = Start(entry, resumed, preview)
+    if not (steps := list(operation.steps(start))):
+        return Planned(start)
+    findings = [] if preview else list(operation.unconfirmed)
+    abandons = bool(entry and not resumed and entry.operation not in operation.supersedes)
+    if entry and abandons:
+        findings.append(in_the_way(description, entry))
+    changes = operation.needs_approval([change for step in steps for change in step.plan.changes])
+    # What is left of a step that was cut short differs from the step that was approved.
+    if changes is not None and not resumed:
+        findings += unapproved(description, changes)
+    findings += (finding for step in steps for finding in step.plan.findings)
+    return Planned(start, steps, allowed(description, findings, operation.allow_option), abandons)
+
+
+def in_the_way(description: Description, entry: JournalEntry) -> Finding:
+    """The hazard of starting anything else while this operation is unfinished."""
+    goal, path = f" ({entry.goal})" if entry.goal else "", str(JOURNAL.ref(description))
+    reason = f"The {entry.operation}{goal} that began at {entry.started} has not finished: it is at '{entry.step}'."
+    fix = f"Run the {entry.operation} playbook as it was run then, and it goes on from there. Or abandon it."
+    return hazard(Id.OPERATION_UNFINISHED, path, reason, fix, subject=entry.operation, destroys_data=True)

@@ -1,0 +1,1 @@
+"""Brings Slurm's accounts and QoS to their description."""

@@ -1,0 +1,72 @@
+"""Lines for sacctmgr. One line serves every name that needs the same thing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..._config.accounts.columns import Settings
+from .state import Key
+
+# Built without readline, sacctmgr reads 4,095 bytes at a time, and would run the rest as another command.
+_NAME_BYTES = 2000
+
+
+class Command(NamedTuple):
+    """`size` is how many objects the line writes."""
+
+    line: str
+    size: int
+
+
+class Step(NamedTuple):
+    """The words before and after one name."""
+
+    verb: str
+    name: str
+    rest: str = ""
+
+
+def batched(steps: Iterable[Step]) -> Iterator[Command]:
+    """For steps whose order does not matter."""
+    names: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for step in steps:
+        names[step.verb, step.rest].append(step.name)
+    for (verb, rest), each in names.items():
+        count = _NAME_BYTES // (max(map(len, each)) + 1)
+        for start in range(0, len(each), count):
+            some = each[start : start + count]
+            yield Command(f"{verb}={','.join(some)} {rest}".strip(), len(some))
+
+
+def in_order(steps: Iterable[tuple[int, Step]]) -> Iterator[Command]:
+    """The lowest rank first."""
+    ranks: dict[int, list[Step]] = defaultdict(list)
+    for rank, step in steps:
+        ranks[rank].append(step)
+    for rank in sorted(ranks):
+        yield from batched(ranks[rank])
+
+
+def on_association(verb: str, cluster: str, key: Key, rest: str = "") -> Step:
+    if not key.user:
+        return Step(f"{verb} account where name", key.account, f"cluster={cluster} {rest}")
+    # With no partition named, the command would reach the user's associations for every partition.
+    partition = key.partition or '""'
+    return Step(
+        f"{verb} user where name", key.user, f"cluster={cluster} account={key.account} partition={partition} {rest}"
+    )
+
+
+def add_user(cluster: str, key: Key, name: str, settings: str = "") -> Step:
+    partition = f" partition={key.partition}" if key.partition else ""
+    return Step("add user name", name, f"cluster={cluster} account={key.account}{partition} {settings}")
+
+
+def set_default_account(cluster: str, user: str, account: str) -> Step:
+    return Step("modify user where name", user, f"cluster={cluster} set DefaultAccount={account}")
+
+
+def quoted(remarks: Settings) -> str:
+    return " ".join(f'{key}="{text}"' for key, text in remarks.items())

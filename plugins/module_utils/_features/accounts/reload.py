@@ -1,0 +1,49 @@
+"""When slurmctld must read the accounts anew.
+
+It holds a copy of each user's inherited limits. A move leaves that copy as it was, and before 25.05.1 so does a
+change two levels above the user, so the new limit is stored and not enforced.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..._config.accounts.columns import ASSOCIATION, Settings
+from ..._config.description.account_conf import value_of
+from ..._config.description.compute import Partition
+from ..._core.findings import Id, warning
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.wording import listed
+from .state import Books, Key, Site
+from .wanted import PATH
+
+_INHERITED = [name for name in ASSOCIATION if not name.startswith(("Grp", "Fairshare"))]
+
+
+def outdates_controller(live: Books, wanted: Books) -> bool:
+    final = live.overlaid(wanted)
+    peopled = {key.account for key in live.associations if key.user}
+    return any(_from_above(live, account) != _from_above(final, account) for account in peopled)
+
+
+def _from_above(books: Books, account: str) -> list[Settings]:
+    owns = (books.associations.get(Key(above), {}) for above in [*books.lineage(account)][1:])
+    return [passed for own in owns if (passed := {name: own[name] for name in _INHERITED if name in own})]
+
+
+def reloading(site: Site, wanted: Books, partitions: Iterable[Partition], namespace: str) -> Plan:
+    """A reload also gives each partition its state in slurm.conf, so it waits while one has another."""
+    if not site.awaits_reload and not outdates_controller(site.books, wanted):
+        return Plan()
+    described = {each.name: (value_of(each.conf, "State") or "up").lower() for each in partitions}
+    if names := [name for name, state in site.passing_states.items() if state != described.get(name, "up")]:
+        reason = (
+            "slurmctld holds users to their old inherited limits until it reloads, and that would undo the state "
+            f"that was set by hand on these partitions: {listed(names)}."
+        )
+        fix = "Run again when they are back in their usual state, or run 'scontrol reconfigure'."
+        return Plan(findings=(warning(Id.LIMITS_AWAIT_RELOAD, PATH, reason, fix),))
+    detail = "reconfigures slurmctld, so that it enforces what users now inherit"
+    ref = Ref("slurm", "SlurmController", site.cluster, namespace)
+    return Plan((Change(Action.UPDATE, ref, impact=Impact.RESTARTS, detail=detail),))

@@ -1,0 +1,64 @@
+"""The commands that give each account its place in the tree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from ..._core.findings import Finding, Id, blocker, hazard
+from ..._core.users import shown
+from ..._core.wording import listed
+from .commands import Command, Step, batched, on_association
+from .state import Books, Key, Site
+from .wanted import PATH, is_usable
+
+
+def tree(site: Site, wanted: Books) -> Iterator[Command]:
+    """From the top, so that each parent is in its place before anything is put below it."""
+    final, aside = site.books.overlaid(wanted), _detours(site, wanted)
+    yield from _moves(site, aside)
+    held = {**site.books.parents, **aside}
+    depths = {name: final.depth(Key(name)) for name, parent in final.parents.items() if held.get(name) != parent}
+    for depth in sorted(set(depths.values())):
+        parents = {name: final.parents[name] for name in depths if depths[name] == depth}
+        yield from batched(
+            Step("add account name", name, f"cluster={site.cluster} parent={parent}")
+            for name, parent in parents.items()
+            if name not in held
+        )
+        yield from _moves(site, {name: parent for name, parent in parents.items() if name in held})
+
+
+def _moves(site: Site, parents: dict[str, str]) -> Iterator[Command]:
+    # One to a line. When a line moves an account and one below it, the daemons' caches keep an old parent,
+    # and a later move that closes a circle there hangs slurmctld and slurmdbd.
+    for name, parent in parents.items():
+        yield from batched([on_association("modify", site.cluster, Key(name), f"set parent={parent}")])
+
+
+def _detours(site: Site, wanted: Books) -> dict[str, str]:
+    """The accounts that first leave one that moves, from the bottom, each with the nearest above it that stays.
+
+    Before 25.05.1 a move corrects the stored path of an account's children, and not of theirs. Slurm deletes by that
+    path, so they would later go with the account that they had left.
+    """
+    if site.moves_subtrees:
+        return {}
+    live, final = site.books, site.books.overlaid(wanted)
+    moving = {name for name in live.parents if [*live.lineage(name)] != [*final.lineage(name)]}
+    below = [name for name, parent in live.parents.items() if parent in moving]
+    return {
+        name: next(above for above in live.lineage(name) if above not in moving)
+        for name in sorted(below, key=lambda name: -live.depth(Key(name)))
+    }
+
+
+def unlisted_detours(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
+    """Only the description remembers where an account belongs while it stands aside."""
+    names = [name for name in _detours(site, wanted) if name not in wanted.parents and Key(name) not in pruned]
+    how = "This Slurm moves an account safely only if those below it are taken out and put back."
+    if odd := [shown(name) for name in names if not is_usable(name)]:
+        reason = f"{how} These names cannot be passed to sacctmgr: {listed(odd)}."
+        yield blocker(Id.MOVE_OF_UNLISTED, f"{PATH}.accounts", reason, "Move them elsewhere by hand first.")
+    elif names:
+        reason = f"{how} These are not listed, so a run that is killed meanwhile leaves them out: {listed(names)}."
+        yield hazard(Id.MOVE_OF_UNLISTED, f"{PATH}.accounts", reason, "List them too.")

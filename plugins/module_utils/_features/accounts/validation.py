@@ -1,0 +1,102 @@
+"""What stands between the wanted books and a running cluster, and whom they would leave out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from ..._config.accounts.columns import tres_in
+from ..._config.description.account_conf import ENFORCE, TRACKED
+from ..._config.description.account_rules import qos_access
+from ..._config.description.accounts import Accounts
+from ..._core.findings import Finding, Id, blocker, hazard, warning
+from ..._core.users import shown
+from ..._core.wording import listed
+from .state import Books, Key, Site
+from .tree import unlisted_detours
+from .wanted import PATH
+
+_ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
+
+
+def doubts(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
+    books = site.books.overlaid(wanted)
+    yield from qos_access(books, [key for key in books.associations if key not in pruned])
+    yield from unlisted_detours(site, wanted, pruned)
+    barred = {
+        f"{shown(job.user)} ({shown(job.qos)})"
+        for job in site.jobs
+        if job.qos and (key := books.association_of(job)) and job.qos not in books.allowed_qos(key)
+    }
+    if barred:
+        reason = f"These users have jobs in a QoS that they may no longer use: {listed(sorted(barred))}."
+        fix = "Running jobs go on. Move each waiting one with 'scontrol update JobId=ID QOS=NAME'."
+        yield warning(Id.JOB_LOSES_QOS, f"{PATH}.accounts", reason, fix)
+    if wanted.spelling and not site.keeps_case:
+        reason = f"Slurm stores these in lower case, and may not find them: {listed(sorted(wanted.spelling.values()))}."
+        fix = "Set Parameters: PreserveCaseUser in slipway_database.conf before adding them, or use lower-case logins."
+        yield warning(Id.USER_NAME_CASE, f"{PATH}.accounts", reason, fix)
+
+
+def untracked(site: Site, wanted: Books) -> set[str]:
+    """TRES that have limits, and that slurmdbd does not know."""
+    return tres_in([*wanted.qos.values(), *wanted.associations.values()]) - site.tres
+
+
+def unknown_tres(names: Collection[str]) -> Finding:
+    reason = f"Slurm does not track {listed(sorted(names))}, so it takes no limit on that."
+    fix = f"Run the create playbook, which sets {TRACKED}. If you set that key yourself, add the TRES to it."
+    return blocker(Id.UNKNOWN_TRES, PATH, reason, fix)
+
+
+def not_enforced() -> Finding:
+    reason = f"Slurm stores the limits, but its {ENFORCE} does not hold jobs to them."
+    fix = "Run the create playbook, which sets that key. If you set it yourself, add 'limits' and 'qos' to it."
+    return warning(Id.LIMITS_NOT_ENFORCED, f"{PATH}.enforce", reason, fix)
+
+
+def stranded_jobs(site: Site) -> Iterator[Finding]:
+    """Enforcement goes out with slurm.conf, before any association is written."""
+    if users := sorted({shown(job.user) for job in site.jobs if not site.books.association_of(job)}):
+        reason = f"These users have jobs and no association, so Slurm would hold those that wait: {listed(users)}."
+        yield hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
+
+
+def unasked(why: str) -> Finding:
+    reason = f"Slurm cannot say whose jobs have no association: {why}."
+    return hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
+
+
+def left_out(books: Books, admitted: Collection[str], *, newly: bool) -> Iterator[Finding]:
+    """Those who can log in and not submit. It needs consent where they can submit today."""
+    if names := sorted(shown(name) for name in admitted if name.lower() not in books.default_accounts):
+        reason = f"These users can log in but are in no account, so Slurm refuses their jobs: {listed(names)}."
+        fix = "Add them, or a group of theirs, to an account."
+        yield (hazard if newly else warning)(Id.USERS_WITHOUT_ACCOUNT, f"{PATH}.accounts", reason, fix)
+
+
+def provisioning(section: Accounts, groups: Collection[str] | None, switch: bool) -> Iterator[Finding]:
+    """SUNK keeps the members of `groups` as Slurm users. Further accounts for those same users do not disturb it."""
+    if groups is None:
+        return
+    others = [each.name for account in section.accounts for each in account.users if each.name.lower() != "root"]
+    others += [f"the members of {shown(name)}" for name in section.groups if name not in groups]
+    fix = (
+        "Set slipway_identity.provision_users: false, which turns SUNK's provisioning off, and run the create playbook."
+        if switch
+        else "This platform has no switch for it: ask CoreWeave to turn off slurmUserProvisioning, or give accounts "
+        "only to login groups, without prune."
+    )
+    if section.prune:
+        reason = "SUNK's user provisioning would put back, every minute, the associations that prune deletes."
+        yield _fight(f"{PATH}.prune", reason, fix, switch)
+    elif others:
+        reason = (
+            f"Every minute SUNK deletes the Slurm users who are not in {listed(map(shown, groups))}, "
+            f"which may include {listed(dict.fromkeys(others))}."
+        )
+        yield _fight(f"{PATH}.accounts", reason, fix, switch)
+
+
+def _fight(path: str, reason: str, fix: str, switch: bool) -> Finding:
+    """With no switch in the description, only the user can know that the provider has turned it off."""
+    return (blocker if switch else hazard)(Id.SUNK_PROVISIONS_USERS, path, reason, fix)

@@ -1,0 +1,158 @@
+"""The commands that make and change what is listed, in an order that slurmdbd accepts at every step."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from ..._config.accounts import columns
+from ..._config.accounts.columns import Settings, assignments, joined
+from .commands import Command, Step, add_user, batched, in_order, on_association, quoted, set_default_account
+from .state import ROOT, Books, Key, Site
+from .tree import tree
+
+_QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key != "Preempt"}
+_TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if key not in ("QOS", "DefaultQOS")}
+
+
+def writes(site: Site, wanted: Books, doomed: Collection[Key] = ()) -> list[Command]:
+    """`doomed` are the associations that pruning deletes afterwards."""
+    before_moves, after_moves = _qos_access(site, _with_doomed(site, wanted, doomed))
+    return [
+        *_qos(site, wanted),
+        *before_moves,
+        *tree(site, wanted),
+        *after_moves,
+        *_remarks(site, wanted),
+        *_associations(site, wanted),
+        *_users(site, wanted),
+    ]
+
+
+def _with_doomed(site: Site, wanted: Books, doomed: Collection[Key]) -> Books:
+    """Where their own QoS settings would stop a change above them, they go back to inheriting."""
+    final = site.books.overlaid(wanted)
+    if not any(final.lacks_default_qos(key) for key in doomed):
+        return wanted
+    return replace(wanted, associations={**wanted.associations, **{key: {} for key in doomed}})
+
+
+def new_remarks(live: Mapping[str, Settings], wanted: Mapping[str, Settings], name: str) -> Settings:
+    return {key: text for key, text in wanted.get(name, {}).items() if live.get(name, {}).get(key) != text}
+
+
+def _qos(site: Site, wanted: Books) -> Iterator[Command]:
+    live, modify = site.books, "modify qos where name"
+    settings = {
+        name: f"{assignments(_QOS_BUT_PREEMPT, live.qos.get(name, {}), new)} "
+        f"{quoted(new_remarks(live.qos_remarks, wanted.qos_remarks, name))}".strip()
+        for name, new in wanted.qos.items()
+    }
+    yield from batched(Step("add qos name", name, text) for name, text in settings.items() if name not in live.qos)
+    yield from batched(
+        Step(modify, name, f"set {text}") for name, text in settings.items() if text and name in live.qos
+    )
+    # The old lists go first, or two QoS that swap places would preempt each other for a moment.
+    lists = [(name, live.qos.get(name, {}).get("Preempt"), new.get("Preempt")) for name, new in wanted.qos.items()]
+    yield from batched(Step(modify, name, "set Preempt=") for name, old, new in lists if old and old != new)
+    yield from batched(Step(modify, name, f"set Preempt={new}") for name, old, new in lists if new and old != new)
+
+
+def _remarks(site: Site, wanted: Books) -> Iterator[Command]:
+    live = site.books
+    remarks = {name: new_remarks(live.account_remarks, wanted.account_remarks, name) for name in wanted.account_remarks}
+    yield from batched(
+        Step("modify account where name", name, f"set {quoted(new)}") for name, new in remarks.items() if new
+    )
+
+
+def _existing(site: Site, wanted: Books) -> Iterator[tuple[Key, Settings, Settings]]:
+    """The associations that exist once the tree is built."""
+    for key, new in wanted.associations.items():
+        old = site.books.associations.get(key, None if key.user else {})
+        if old is not None:
+            yield key, old, new
+
+
+def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]]:
+    """slurmdbd refuses any step after which some association may not use its default QoS, own or inherited.
+
+    So the lists first grow to hold old and new, then the defaults change, then the lists shrink. Setting goes from
+    the bottom and clearing from the top, so that nothing inherits a value that is neither its old nor its new one.
+    A move is not checked, and can leave a state from which no step is taken, so the lists grow before the moves.
+    """
+    live, final = site.books, site.books.overlaid(wanted)
+    moved = Books(parents=final.parents, associations=live.associations)
+    has_defaults = any("DefaultQOS" in each for books in (live, wanted) for each in books.associations.values())
+    grow: list[tuple[int, Step]] = []
+    grow_new: list[tuple[int, Step]] = []
+    defaults, shrink = [], []
+
+    def setting(key: Key, name: str, value: str) -> tuple[int, Step]:
+        step = on_association("modify", site.cluster, key, f"set {name}={value or columns.ASSOCIATION[name].clear}")
+        return -final.depth(key) if value else final.depth(key), step
+
+    for key, old, new in _existing(site, wanted):
+        if old.get("DefaultQOS") != new.get("DefaultQOS"):
+            defaults.append(setting(key, "DefaultQOS", new.get("DefaultQOS", "")))
+        held, goal = old.get("QOS", ""), new.get("QOS", "")
+        if has_defaults and (held != goal or moved.lacks_default_qos(key)):
+            each = ({*books.allowed_qos(key), books.default_qos(key)} for books in (live, moved, final))
+            held = joined(filter(None, set().union(*each)))
+            (grow if key in live.associations else grow_new).append(setting(key, "QOS", held))
+        if held != goal:
+            shrink.append(setting(key, "QOS", goal))
+    return [*in_order(grow)], [*in_order(grow_new), *in_order(defaults), *in_order(shrink)]
+
+
+def _associations(site: Site, wanted: Books) -> Iterator[Command]:
+    yield from batched(
+        on_association("modify", site.cluster, key, f"set {text}")
+        for key, old, new in _existing(site, wanted)
+        if (text := assignments(_TERMS_BUT_QOS, old, new))
+    )
+    # A new user's first account becomes the default.
+    yield from in_order(
+        (
+            key.account != wanted.default_accounts[key.user],
+            add_user(
+                site.cluster, key, wanted.spelling.get(key.user, key.user), assignments(columns.ASSOCIATION, {}, new)
+            ),
+        )
+        for key, new in wanted.associations.items()
+        if key.user and key not in site.books.associations
+    )
+
+
+def admin_level(site: Site, wanted: Books, user: str) -> str:
+    """A level that is not given is none, unless another cluster's description may have given it."""
+    held = site.books.admin_levels.get(user, "none")
+    return wanted.admin_levels.get(user, held if site.shared or user == ROOT else "none")
+
+
+def coordinators(site: Site, wanted: Books, account: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The account's own coordinators, now and as they are to be. Those of an account above need no entry here."""
+    live, nobody = site.books, frozenset[str]()
+    old = live.coordinators.get(account, nobody) - live.coordinators.get(live.parents.get(account, ""), nobody)
+    above = nobody.union(
+        *(wanted.coordinators.get(name, live.coordinators.get(name, nobody)) for name in [*wanted.lineage(account)][1:])
+    )
+    return old, (wanted.coordinators[account] - above) | (old if site.shared else old & above)
+
+
+def _users(site: Site, wanted: Books) -> Iterator[Command]:
+    live = site.books
+    yield from batched(
+        set_default_account(site.cluster, user, account)
+        for user, account in wanted.default_accounts.items()
+        if live.default_accounts.get(user, account) != account
+    )
+    yield from batched(
+        Step("modify user where name", user, f"set AdminLevel={level}")
+        for user in wanted.default_accounts
+        if (level := admin_level(site, wanted, user)) != live.admin_levels.get(user, "none")
+    )
+    for account in wanted.coordinators:
+        old, new = coordinators(site, wanted, account)
+        yield from batched(Step("add coordinator names", user, f"account={account}") for user in sorted(new - old))
+        yield from batched(Step("delete coordinator names", user, f"account={account}") for user in sorted(old - new))

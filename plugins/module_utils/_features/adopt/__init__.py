@@ -1,0 +1,1 @@
+"""Writes the description of a cluster that already runs."""

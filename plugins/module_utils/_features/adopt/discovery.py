@@ -1,0 +1,44 @@
+"""The Slurm clusters that run in a Kubernetes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._clients.kube.api import Forbidden
+from ..._core.findings import Failure, Id, blocker
+from ..._platforms.base.adoption import Found
+from ..._platforms.base.interface import Live
+from ..._platforms.registry import PLATFORMS
+
+
+def discover(live: Live, namespaces: Sequence[str] = ()) -> list[Found]:
+    """In these namespaces, or with none in all."""
+    try:
+        found = [
+            cluster
+            for namespace in dict.fromkeys(namespaces or [""])
+            for platform in PLATFORMS.values()
+            for cluster in platform.discover(live, namespace)
+        ]
+    except Forbidden as error:
+        if namespaces:
+            raise
+        fix = "Name the namespace to look in, or use an account that may list in all."
+        raise Failure(blocker(Id.API_FORBIDDEN, "namespace", error.findings[0].reason, fix)) from None
+    return sorted(found, key=lambda cluster: (cluster.namespace, cluster.name))
+
+
+def choose(found: Sequence[Found], name: str, platform: str, host: str) -> Found:
+    """The only one that fits. Among several, the inventory host's name decides."""
+    fitting = [each for each in found if name in ("", each.name) and platform in ("", each.platform)]
+    fitting = [each for each in fitting if each.name == host] or fitting
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        reason = f"Several clusters run here: {', '.join(map(str, fitting))}."
+        raise Failure(blocker(Id.CLUSTER_AMBIGUOUS, "slipway_name", reason, "Set slipway_namespace or slipway_name."))
+    reason = (
+        f"No such cluster runs here, only {', '.join(map(str, found))}." if found else "No Slurm cluster runs here."
+    )
+    fix = "Check the connection, slipway_namespace and slipway_name."
+    raise Failure(blocker(Id.CLUSTER_NOT_FOUND, "slipway_name", reason, fix))

@@ -1,0 +1,121 @@
+"""A platform's reading as a description that gives exactly the values that run."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..._cluster.description import with_secrets
+from ..._config.description.cluster import DESCRIPTION, Description
+from ..._config.description.reading import read_description
+from ..._config.schema.containers import PREFIX
+from ..._core.findings import Finding, Id, blockers, note
+from ..._core.objects import Object
+from ..._core.tree import merge
+from ..._core.wording import listed
+from ..._platforms import registry
+from ..._platforms.base.adoption import Goal, Reading
+from ..._platforms.base.interface import Live
+from .values_diff import Kind, differences
+
+# Without these the description would be of another cluster, so a fault in one is reported and not mended.
+_ESSENTIAL = re.compile(
+    r"(platform|version|name|namespace|release|delivery|argocd|charts|keys|adopted|overrides)\b|operator\.version"
+    r"|slurm_conf\.ClusterName|database\.(backend|host|port|name|user|password)"
+)
+_SHOWN = 8
+
+
+def described(variables: Mapping[str, Any]) -> tuple[Description, list[Finding]]:
+    description, unreadable = read_description(variables)
+    description = registry.completed(description)
+    return description, registry.check(description, unreadable)
+
+
+def in_short(variables: Mapping[str, Any]) -> Object:
+    """In the reference's order and spelling, and without what is the default."""
+    short: Object = json.loads(json.dumps(DESCRIPTION.dump(read_description(variables)[0])))
+    return short
+
+
+def fit(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
+    """`known` are the settings that do not come from the values, such as the name."""
+    variables: Object = json.loads(json.dumps(merge(reading.variables, known)))
+    overrides = variables.pop("overrides", {})
+    while _drop_refused(variables):
+        pass
+    variables["overrides"] = overrides
+    shadows: list[str] = []
+    findings = list(reading.findings)
+    for goal in reading.goals:
+        shadows += _reach(variables, goal, live)
+        findings += _drop_ignored(variables)  # At once, since a later goal may depend on the overrides.
+    if keys := registry.refused_slurm_keys(described(variables)[0]):
+        _section(variables, ["adopted"])["slurm_keys"] = keys
+        reason = f"The cluster has Slurm settings that would be refused in a new one: {listed(keys, _SHOWN)}."
+        findings.append(note(Id.SLURM_KEYS_KEPT, f"{PREFIX}adopted.slurm_keys", reason, "None, if its daemons run."))
+    return variables, [*findings, *_shadowed(shadows)]
+
+
+def _keys(path: str) -> list[str | int]:
+    steps = re.findall(r"\[([0-9]+)\]|([^.\[]+)", path.removeprefix(PREFIX))
+    return [int(index) if index else key for index, key in steps]
+
+
+def _remove(tree: Any, keys: Sequence[Any]) -> bool:
+    """Remove what the keys lead to, or else the deepest thing on the way to it."""
+    key, *rest = keys
+    if (isinstance(tree, dict) and tree.get(key) is not None) or (isinstance(tree, list) and key in range(len(tree))):
+        if not rest or not _remove(tree[key], rest):
+            del tree[key]
+        return True
+    return False
+
+
+def _drop_refused(variables: Object) -> bool:
+    """Drop one setting that cannot be read or honoured. What it said then goes to the overrides."""
+    for finding in blockers(described(variables)[1]):
+        essential = _ESSENTIAL.match(finding.path.removeprefix(PREFIX))
+        if not finding.allow_keys and not essential and _remove(variables, _keys(finding.path)):
+            return True
+    return False
+
+
+def _drop_ignored(variables: Object) -> Iterator[Finding]:
+    """A key that the chart is known not to read has no effect on what runs, and would be refused."""
+    for finding in blockers(described(variables)[1]):
+        if finding.id == Id.UNKNOWN_KEY and not finding.allow_keys and finding.path.startswith(f"{PREFIX}overrides."):
+            *parents, last = _keys(finding.path)
+            if last in _section(variables, parents):
+                del _section(variables, parents)[last]
+                reason = "The chart does not read this key, so it was dropped."
+                yield note(Id.VALUE_IGNORED, finding.path, reason, "If it was meant to take effect, set it properly.")
+
+
+def _section(tree: Any, keys: Sequence[str | int]) -> Any:
+    for key in keys:
+        tree = tree.setdefault(key, {})
+    return tree
+
+
+def _reach(variables: Object, goal: Goal, live: Live) -> list[str]:
+    """Add what separates the description from the goal. Returns the overrides that hide a setting."""
+    departures = ("adopted", "operator_values" if goal.operator else "values")
+    overrides: tuple[str, ...] = ("operator", "overrides") if goal.operator else ("overrides",)
+    places = {Kind.LEFT_OUT: (*departures, "left_out"), Kind.INSTEAD: (*departures, "instead")}
+    # As create will have it: a stamp may depend on what a Secret holds.
+    description, _ = with_secrets(described(variables)[0], live, lambda secret: None)
+    found = list(differences(goal.written(description), goal))
+    for each in found:
+        *parents, last = (*places.get(each.kind, overrides), *each.path)
+        _section(variables, parents)[last] = each.value
+    return [PREFIX + ".".join((*overrides, *each.path)) for each in found if each.kind is Kind.SHADOW]
+
+
+def _shadowed(paths: list[str]) -> Iterator[Finding]:
+    if paths:
+        which = listed(paths, _SHOWN)
+        reason = f"These overrides replace what settings give, since no setting can say all that they do: {which}."
+        yield note(Id.OVERRIDES_HIDE_SETTINGS, f"{PREFIX}overrides", reason, "Make later changes to them there.")

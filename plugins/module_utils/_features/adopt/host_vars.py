@@ -1,0 +1,49 @@
+"""A description as the files of an inventory."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from ..._config.schema.containers import PREFIX
+from .redaction import Variable
+
+_TEMPLATE = re.compile(r"\{[{%#]|^#jinja2")
+_LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": Variable("{{ ansible_playbook_python }}")}
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def text(self, text: str) -> yaml.ScalarNode:
+        """A script's `{{` or `${#name}` must stay text, where Ansible would run it as a template."""
+        unsafe = not isinstance(text, Variable) and _TEMPLATE.search(text)
+        style = "|" if "\n" in text else '"' if _TEMPLATE.search(text) else None
+        return self.represent_scalar("!unsafe" if unsafe else "tag:yaml.org,2002:str", str(text), style)
+
+
+_Dumper.add_representer(str, _Dumper.text)
+_Dumper.add_representer(Variable, _Dumper.text)
+
+
+def _dump(tree: Mapping[str, Any]) -> str:
+    return yaml.dump(tree, Dumper=_Dumper, allow_unicode=True, width=1000, sort_keys=False, explicit_start=True)
+
+
+def inventory_files(host: str, variables: Mapping[str, Any]) -> dict[str, str]:
+    """By path within the output folder: the host's variables, and an inventory that finds them beside it."""
+    adopted = {key: value for key, value in variables.items() if key == "adopted"}
+    settings = {f"{PREFIX}{key}": value for key, value in variables.items() if key not in adopted}
+    text = _dump(settings)
+    if adopted:
+        text += "\n# What keeps the first run from restarting anything. docs/adopt.md says when each part can go.\n"
+        text += _dump({f"{PREFIX}adopted": adopted["adopted"]}).removeprefix("---\n")
+    stem = host.replace("/", "_")
+    return {
+        f"host_vars/{stem}.yml": text,
+        f"inventory-{stem}.yml": _dump({"slurm_clusters": {"hosts": {stem: _LOCAL}}}),
+    }

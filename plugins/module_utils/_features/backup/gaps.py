@@ -1,0 +1,47 @@
+"""What a cluster has and a backup of it would lack. The rest is still worth saving."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._cluster.context import Cluster
+from ..._cluster.data.volumes import host_key_volume
+from ..._core.findings import Finding, Id, warning
+from ..._core.objects import Ref
+from ..._kubernetes.pod_spec import secrets_of
+from ..._platforms.base.interface import Daemon
+
+_ID = Id.BACKUP_INCOMPLETE
+
+
+def gaps(cluster: Cluster) -> Iterator[Finding]:
+    if not cluster.installed:
+        return
+    persistent = cluster.persistent_state
+    if lacks_host_keys(cluster):
+        reason = "No login pod with the volume of SSH host keys runs, so those are not in this backup."
+        yield warning(_ID, "slipway_login", reason, "Take another when one does.")
+    for ref in (each for each in persistent.passwords if cluster.live.peek_one(each) is None):
+        reason = "This account may not read the Secret, so it is not in this backup."
+        yield warning(_ID, str(ref), reason, "Let it read that Secret, or copy it by hand.")
+    for ref in lost_keys(cluster):
+        reason = "Pods use this Secret and it is gone, so it is not in this backup. No older backup is removed."
+        yield warning(_ID, str(ref), reason, "Put it back from an older backup before a pod restarts.")
+
+
+def lacks_host_keys(cluster: Cluster) -> bool:
+    persistent = cluster.persistent_state
+    return bool(
+        persistent.host_key_volume
+        and Daemon.LOGIN in cluster.desired.exec_targets
+        and not host_key_volume(cluster, persistent)
+    )
+
+
+def lost_keys(cluster: Cluster) -> list[Ref]:
+    """Pods go on running without their Secret, so nothing else shows the loss."""
+    persistent, namespace = cluster.persistent_state, cluster.description.namespace
+    absent = [ref for ref in (*persistent.keys, *persistent.passwords) if cluster.live.peek_one(ref) == []]
+    pods = cluster.live.find("v1", "Pod", namespace) if absent else []
+    used = {name for pod in pods for name in secrets_of(pod["spec"])}
+    return [ref for ref in absent if ref.namespace == namespace and ref.name in used]

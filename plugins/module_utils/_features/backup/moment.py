@@ -1,0 +1,77 @@
+"""Waits until what a running slurmctld knows is in its state files, and in the database."""
+
+from __future__ import annotations
+
+from ..._clients.slurm import SlurmError
+from ..._cluster.context import Cluster
+from ..._cluster.data.volumes import State
+from ..._cluster.waiting import until
+from ..._core.findings import Failure, Id, blocker
+from ..._core.wording import counted
+from ..restore.job_queue import JobQueue
+from ..restore.job_records import JobRecords
+
+# slurmctld puts a save off only within five seconds of the last one, and looks once a second.
+_PUT_OFF_SECONDS = 6
+
+
+def await_all_saved(cluster: Cluster, state: State, began: int) -> None:
+    """Until the files have each change to a job, a node or a reservation that was made by the second `began`."""
+    may_wait = state.last_write() >= began - _PUT_OFF_SECONDS
+    saved_at = await_save(cluster, state, began)
+    if may_wait:  # The rest is written after the jobs, so only the next save shows that it is there.
+        await_save(cluster, state, saved_at)
+
+
+def await_save(cluster: Cluster, state: State, after: int) -> int:
+    """The time of a save that began later than the second `after`, by the clock of slurmctld's pod."""
+    queue, saved_at = JobQueue(state.shell), after
+
+    def lacks() -> str | None:
+        nonlocal saved_at
+        header = state.header()
+        if header and header.saved_at > after:
+            saved_at = header.saved_at
+            return None
+        try:
+            # A save within that second would not count, and would put the next one off by five.
+            if state.clock() > after:
+                queue.ask_to_save()
+        except SlurmError as error:
+            return f"slurmctld gives no answer: {error.why}"
+        return f"slurmctld has not saved its jobs in {state.folder}"
+
+    until(cluster.clients, cluster.description, "slurmctld's state", lacks)
+    return saved_at
+
+
+def await_records(cluster: Cluster, queue: JobQueue, records: JobRecords) -> None:
+    """On return, a dump has each record that slurmctld had made before the call."""
+    delay: int | None = None
+
+    def unsent() -> str | None:
+        nonlocal delay
+        count, delay = queue.unsent(), queue.commit_delay()
+        if count and delay is None:
+            reason = f"slurmctld holds {counted(count, 'message')} for slurmdbd, which does not answer."
+            fix = "Bring slurmdbd back, and run again. Until then those records are only in slurmctld's memory."
+            raise Failure(blocker(Id.RECORDS_UNSENT, f"Slurm in {cluster.description.namespace}", reason, fix))
+        return f"slurmctld still holds {counted(count, 'message')} for slurmdbd" if count else None
+
+    until(cluster.clients, cluster.description, "the accounting records", unsent)
+    if delay != 0:
+        _await_commit(cluster, records)
+
+
+def _await_commit(cluster: Cluster, records: JobRecords) -> None:
+    """With CommitDelay, slurmdbd acknowledges a message before it commits it."""
+    written = records.counts(uncommitted=True)
+
+    def lacks() -> str | None:
+        nonlocal written
+        if all(done >= due for done, due in zip(records.counts(uncommitted=False), written, strict=True)):
+            return None
+        written = list(map(min, written, records.counts(uncommitted=True)))
+        return "slurmdbd has not committed its last records"
+
+    until(cluster.clients, cluster.description, "the accounting records", lacks)

@@ -1,0 +1,199 @@
+"""Takes a backup of a cluster, which may go on running."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from ..._cluster import last_applied
+from ..._cluster.clients import Clients
+from ..._cluster.context import Cluster, cluster_missing, observe
+from ..._cluster.daemons import control_plane
+from ..._cluster.data.database import open_database
+from ..._cluster.data.volumes import State, host_key_volume, newest_slurm, open_state
+from ..._cluster.description import accept
+from ..._cluster.journal import unfinished
+from ..._cluster.live import Delivered
+from ..._cluster.pods import running_pod
+from ..._cluster.preflight import permissions
+from ..._config.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
+from ..._config.description.storage import WITHOUT_DATABASE
+from ..._core.findings import Failure, Finding, Id, blocker, blockers, note
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact, Plan
+from ..._engine.run import cluster_lease
+from ..._engine.unported import settled
+from ..._platforms.base.interface import Daemon
+from ..._platforms.base.persistent_state import PersistentState
+from ..restore.job_queue import JobQueue
+from ..restore.job_records import JobRecords
+from . import archive, keys
+from . import format as form
+from .destination import check_destination, lock_of, store_of, unencrypted
+from .format import Manifest
+from .gaps import gaps, lost_keys
+from .moment import await_all_saved, await_records
+from .names import reserved
+
+
+@dataclass(frozen=True)
+class Taken:
+    plan: Plan
+    manifest: Manifest | None = None
+    location: str = ""
+
+
+def check_backup(cluster: Cluster) -> list[Finding]:
+    """What stands in the way of `back_up`, not settled. It writes nothing."""
+    findings = check_destination(cluster.description)
+    if lock_of(cluster.description.backup).kind == "none":
+        reason = "A backup holds the cluster's keys and passwords, and this one would not be encrypted."
+        findings.append(unencrypted(reason, "Set slipway_backup.key or slipway_backup.passphrase."))
+    return findings
+
+
+def foresee_backup(cluster: Cluster) -> list[Finding]:
+    """For a plan: what stands in the way of a backup, and what it would lack."""
+    return [*check_backup(cluster), *gaps(cluster)]
+
+
+def backup_needs(cluster: Cluster) -> permissions.Needs:
+    """A helper pod reads a database that has no pod here, and the state while slurmctld is down."""
+    database = cluster.persistent_state.database
+    controller = running_pod(cluster.clients, cluster.description, cluster.desired.exec_targets[Daemon.CONTROLLER])
+    helpers = permissions.HELPER_PODS if (database and not database.exec_target) or not controller else ()
+    return (*permissions.LEASES, *permissions.SLURM, ("", "persistentvolumeclaims", ("get",)), *helpers)
+
+
+def back_up(cluster: Cluster, reason: str) -> str:
+    """The name of a new backup that has been read back. Hold the cluster's Lease. `reason` ends the name."""
+    accept(cluster.description, check_backup(cluster))
+    return write_backup(cluster, reason).name
+
+
+def backup(clients: Clients, description: Description) -> Taken:
+    """What the playbook does: one backup, then retention."""
+    cluster = observe(clients, description)
+    refused = permissions.lacking(clients.kube, permissions.within(cluster, backup_needs(cluster)))
+    checked = settled(description, Plan(findings=(*foresee_backup(cluster), *_readiness(cluster), *refused)))
+    if blockers(checked.findings):
+        return Taken(checked)
+    if clients.check_mode:
+        name = form.backup_name(datetime.now(UTC), "backup")
+        return Taken(replace(checked, changes=(_change(cluster, Action.CREATE, name),)))
+    with cluster_lease(clients, description):
+        accept(description, _readiness(cluster))
+        manifest, store = write_backup(cluster, "backup"), store_of(cluster.description)
+        # An older backup may have the only copy of a lost key, or be an unfinished operation's way back.
+        spared = lost_keys(cluster) or unfinished(clients, description)
+        removed = archive.prune(store, manifest, None if spared else description.backup.keep)
+    changes = (
+        _change(cluster, Action.CREATE, manifest.name),
+        *(_change(cluster, Action.DELETE, name) for name in removed),
+    )
+    return Taken(replace(checked, changes=changes), manifest, f"{store}/{manifest.name}")
+
+
+def _readiness(cluster: Cluster) -> Iterator[Finding]:
+    description = cluster.description
+    entry = unfinished(cluster.clients, description)
+    if entry and entry.operation == "restore":
+        reason = "A restore has not finished, so the cluster's data may be half replaced."
+        yield blocker(Id.OPERATION_UNFINISHED, "slipway_name", reason, "Run the restore playbook again first.")
+    elif entry and (pod := control_plane.starting_slurmdbd(cluster)):
+        reason = f"{control_plane.converting(pod)} A dump of that could not be restored."
+        yield blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, "Run again once slurmdbd answers.")
+    elif not cluster.installed:
+        yield cluster_missing(description)
+    elif cluster.installed.backend == "slurmdbd":
+        reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
+        yield note(Id.ACCOUNTING_ELSEWHERE, "slipway_database.backend", reason, "Back them up where that runs.")
+
+
+def _change(cluster: Cluster, action: Action, name: str) -> Change:
+    return Change(action, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)
+
+
+def write_backup(cluster: Cluster, reason: str) -> Manifest:
+    clients, store = cluster.clients, store_of(cluster.description)
+    cluster = observe(clients, cluster.description, Delivered(clients.kube, cluster.description))
+    with reserved(store, reason) as name:
+        clients.progress(f"Backing up {cluster.description.name} to {store}/{name}")
+        draft = archive.Draft(store, name, lock_of(cluster.description.backup), clients.progress)
+        try:
+            persistent = cluster.persistent_state
+            return draft.finish(_fill(draft, cluster, persistent, may_be_empty=reason == form.BEFORE_RESTORE))
+        except BaseException:
+            draft.discard()
+            raise
+
+
+def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, may_be_empty: bool) -> Manifest:
+    """The backup's moment is a save that slurmctld makes for it. The dump has every record up to that moment."""
+    clients, description = cluster.clients, cluster.description
+    backend = cluster.installed.backend if cluster.installed else cluster.desired.backend
+    if not persistent.database and backend not in WITHOUT_DATABASE:
+        raise _no_records("slipway_database", f"The server of the backend '{backend}' cannot be found.")
+    opened = open_database(clients, description, persistent.database) if persistent.database else nullcontext()
+    with open_state(cluster, persistent) as state, opened as database:
+        began, cluster_name = state.clock(), state.cluster_name()
+        if not cluster_name and not may_be_empty:
+            fix = "Run again once slurmctld has started."
+            raise Failure(blocker(Id.STATE_NOT_FOUND, str(state.shell), f"{state.folder} holds no state.", fix))
+        tables = database.tables() if database else []
+        if database and not tables and not may_be_empty:
+            raise _no_records(str(database), "It has no tables that slurmdbd's login can see.")
+        draft.add(form.CONTENTS, [_contents(cluster, persistent)])
+        if volume := host_key_volume(cluster, persistent):
+            draft.add(form.HOST_KEYS, volume.pack())
+        _add_state(draft, cluster, state, began, JobRecords.of(database, cluster_name))
+        header = state.header()
+        manifest = Manifest(
+            name="",
+            cluster=description.name,
+            namespace=description.namespace,
+            origin=state.origin,
+            platform=description.platform,
+            version=str((cluster.installed and cluster.installed.version) or description.version),
+            cluster_name=cluster_name or persistent.cluster_name,
+            slurm=state.slurm(),
+            slurm_tag=newest_slurm(cluster, state),
+            backend=backend,
+            database_server=database.server() if database else "",
+            encryption="",
+            parts={},
+            next_job_id=header.next_job_id if header else 0,
+        )
+        if database:
+            draft.add(form.DATABASE, database.dump() if tables else ())
+        return manifest
+
+
+def _add_state(draft: archive.Draft, cluster: Cluster, state: State, began: int, records: JobRecords | None) -> None:
+    """A slurmctld that has stopped has left its unsent records in dbd.messages. One that runs has them in memory."""
+    if state.in_use:
+        await_all_saved(cluster, state, began)
+    if not state.in_use or not records:
+        draft.add(form.STATE, state.pack())
+        return
+    # The file is from its last stop. Sent again, those messages would overwrite newer records.
+    draft.add(form.STATE, state.pack(without="dbd.messages"))
+    await_records(cluster, JobQueue(state.shell), records)
+
+
+def _no_records(path: str, reason: str) -> Failure:
+    return Failure(blocker(Id.DATABASE_NOT_FOUND, path, reason, "Check that slurmdbd and its database run."))
+
+
+def _contents(cluster: Cluster, persistent: PersistentState) -> bytes:
+    applied = last_applied.last_applied(cluster.description, cluster.live)
+    described = DESCRIPTION.dump(applied) if applied else {}
+    contents = {
+        **vars(keys.read_secrets(cluster, persistent)),
+        "values": persistent.values,
+        "description": {key: value for key, value in described.items() if key not in RUN_SETTINGS},
+    }
+    return json.dumps(contents, indent=2).encode()

@@ -1,0 +1,170 @@
+"""The whole plan for one cluster, or for one role's part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..._cluster import last_applied
+from ..._cluster.clients import Clients
+from ..._cluster.context import Cluster, observe
+from ..._cluster.description import accept
+from ..._cluster.live import Delivered
+from ..._cluster.nodes.scale_in import Retirement, plan_retirement
+from ..._cluster.planning.credential_restarts import plan_credential_restarts
+from ..._cluster.planning.mounts import with_jobs
+from ..._cluster.planning.partition_states import review_reopening
+from ..._cluster.planning.rolls import mixed_partitions, review_roll
+from ..._cluster.planning.stages import await_stage, plan_namespaces, plan_record, plan_stages
+from ..._cluster.preflight.checks import preflight
+from ..._cluster.preflight.permissions import SCALE_IN
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, blockers
+from ..._core.plan import Impact, Plan
+from ..._platforms import registry
+from ..._platforms.base import policy
+from ..._platforms.base.interface import Live, Part, Stage
+from ..accounts.review import review_accounts
+from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
+from .retained_data import review_dormant
+
+PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
+_WITH_USERS = (None, Part.IDENTITY, Part.LOGIN)
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    """`namespaces` comes first, as the Lease lives in one. `serves` says that Slurm must work when `work` is done."""
+
+    cluster: Cluster
+    namespaces: Plan
+    work: Plan
+    retirement: Retirement
+    serves: bool
+    people: PeoplePlan
+
+    @property
+    def whole(self) -> Plan:
+        return Plan.of([self.namespaces, self.work, self.people.homes])
+
+
+def plan_cluster(
+    clients: Clients,
+    described: Description,
+    part: Part | None = None,
+    thorough: bool = False,
+    upgrading: bool = False,
+    live: Live | None = None,
+) -> ClusterPlan:
+    """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes.
+
+    `upgrading` is for an upgrade's last stage, which moves the login pods to a new release. `live` is for a caller
+    that has just looked, and has written nothing since.
+    """
+    live = live or Delivered(clients.kube, described)
+    before = last_applied.last_applied(described, live)
+    if before and before.platform != described.platform:
+        accept(described, [policy.platform_change(before.platform)])
+    description, findings = _scoped(described, before, part)
+    cluster = observe(clients, description, live)
+    cluster, examined = with_expired_denied(cluster) if part in _WITH_USERS else (cluster, None)
+    serves = part is None or bool(before and cluster.installed and part is not Part.OPERATOR)
+    stages = [
+        each for each in cluster.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
+    ]
+    reviewed = _about(part, [each for each in _review(cluster) if not (upgrading and each.id == Id.VERSION_CHANGE)])
+    findings += [*_about(part, [*cluster.findings, *cluster.desired.findings]), *reviewed]
+    if part and not serves:
+        findings += _unrecorded(cluster, part)
+    findings += review_accounts(cluster, before) if part is None else ()
+    if before and not cluster.installed:
+        findings += _about(part, list(review_dormant(cluster, before)))
+    namespaces = plan_namespaces(cluster, stages)
+    if any(not finding.allow_keys for finding in blockers(reviewed)):
+        # A plan for a change that is refused would only add the echoes of that refusal.
+        work, retirement = Plan(), Retirement()
+    else:
+        retirement = plan_retirement(cluster) if serves else Retirement()
+        work = _with_ended_jobs(
+            _recorded(cluster, stages, description) if serves else plan_stages(cluster, stages), retirement
+        )
+        work = Plan.of([work, plan_credential_restarts(cluster, work.changes)]) if serves else work
+        if part and serves and before and work.changes:
+            findings += _outside_part(clients, before, live, work)
+    needs = SCALE_IN if any(each.group.leave_first for each in retirement.groups) else ()
+    checked = preflight(cluster, Plan.of([namespaces, work]).changes, thorough, needs, stages=stages)
+    findings += [*_about(part, checked), *retirement.findings]
+    findings += review_roll(cluster, work.changes)
+    findings += mixed_partitions(cluster, before) if part is None else ()
+    findings += review_reopening(cluster, work.changes) if serves else ()
+    people = (
+        plan_people(cluster, description, before, work, thorough, examined) if part in _WITH_USERS else PeoplePlan()
+    )
+    work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
+    return ClusterPlan(cluster, namespaces, work, retirement, serves, people if serves else PeoplePlan())
+
+
+def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:
+    """A role alone takes its own section from the inventory, and every other from the last description applied."""
+    if part is None:
+        return described, registry.check(described)
+    if before is None or part is Part.OPERATOR:
+        description, findings = described, _about(part, registry.check(described))
+    else:
+        description = replace(before, version=described.version, **{part.value: getattr(described, part.value)})
+        # Hazards in other sections were accepted when those were applied.
+        findings = [each for each in registry.check(description) if not each.allow_keys or _about(part, [each])]
+    accept(description, findings)
+    return description, findings
+
+
+def _review(cluster: Cluster) -> list[Finding]:
+    return [
+        *policy.review(cluster.description, cluster.desired, cluster.installed, cluster.live),
+        *with_jobs(cluster, cluster.platform.review(cluster.description, cluster.desired, cluster.live)),
+    ]
+
+
+def _about(part: Part | None, findings: Sequence[Finding]) -> list[Finding]:
+    """Without those about sections that a role does not apply, and whose credentials the record does not hold."""
+    if part is None:
+        return list(findings)
+    shared = ("platform", "version", "name", "namespace", "kubernetes", "charts", "images", "delivery")
+    paths = tuple(f"slipway_{section}" for section in (part.value, *shared))
+    return [each for each in findings if each.path.startswith(paths) or not each.path.startswith("slipway_")]
+
+
+def _unrecorded(cluster: Cluster, part: Part) -> Iterator[Finding]:
+    if cluster.installed and part is not Part.OPERATOR:
+        reason = "The cluster has no record of a description, so its other parts cannot be kept as they are."
+        yield blocker(Id.RECORD_MISSING, f"slipway_{part.value}", reason, "Run the create playbook once.")
+
+
+def _outside_part(clients: Clients, before: Description, live: Live, work: Plan) -> Iterator[Finding]:
+    """The release goes out whole, so it would also undo what somebody changed by hand in another part."""
+    unchanged = observe(clients, before, live)
+    stages: list[Stage] = [replace(each, secrets=()) for each in unchanged.desired.stages if each.part is Part.CLUSTER]
+    drifted = {change.ref for change in plan_stages(unchanged, stages).changes}
+    for ref in sorted(drifted.intersection(change.ref for change in work.changes)):
+        reason = "It differs from the last description applied, and this role would undo that."
+        yield blocker(Id.DRIFT_OUTSIDE_PART, str(ref), reason, "Run the create playbook, which converges everything.")
+
+
+def _recorded(cluster: Cluster, stages: Sequence[Stage], description: Description) -> Plan:
+    """The record follows the last write, not the last wait: it says what was applied, whether or not that works."""
+    clients = cluster.clients
+    cut = max(index for index, stage in enumerate(stages) if stage.release or stage.objects)
+    written = plan_stages(cluster, [*stages[:cut], replace(stages[cut], waits=())])
+    waits = tuple(partial(await_stage, clients, stage, description.timeout) for stage in stages[cut:])
+    return Plan.of([written, plan_record(clients, description), Plan(calls=waits)])
+
+
+def _with_ended_jobs(plan: Plan, retirement: Retirement) -> Plan:
+    ending = {
+        leaving.group.ref
+        for leaving in retirement.groups
+        if any(f"ends-jobs:{leaving.group.name}" in finding.allow_keys for finding in retirement.findings)
+    }
+    changes = (replace(each, impact=Impact.ENDS_JOBS) if each.ref in ending else each for each in plan.changes)
+    return replace(plan, changes=tuple(changes))

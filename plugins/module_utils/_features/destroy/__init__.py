@@ -1,0 +1,1 @@
+"""Removes a cluster, and keeps its data unless that is purged."""

@@ -1,0 +1,1 @@
+"""Drains and resumes nodes."""

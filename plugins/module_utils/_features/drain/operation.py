@@ -1,0 +1,98 @@
+"""Taking nodes out of service and back, by node, group or cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..._cluster.context import Cluster
+from ..._cluster.nodes import reasons
+from ..._cluster.nodes.usable import node_change
+from ..._cluster.running import nodes_by_group
+from ..._cluster.waiting import until
+from ..._core.findings import Failure, Finding, Id, blocker, note, warning
+from ..._core.plan import Plan
+from ..._slurm.hostlist import hosts
+from ..._slurm.state import Node, listed, running_on
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Nodes and node groups by name. With neither, the whole cluster."""
+
+    nodes: frozenset[str] = frozenset()
+    groups: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, nodes: object, groups: Sequence[str] | None) -> Selection:
+        """From the module's options, which are None where they are not given."""
+        text = ",".join(map(str, nodes)) if isinstance(nodes, list) else "" if nodes is None else str(nodes)
+        try:
+            named = hosts(text.replace(" ", ""))
+        except ValueError:
+            reason, fix = "This is not a Slurm host list.", "Write it like cpu-[0-3],gpu-7."
+            raise Failure(blocker(Id.INVALID_VALUE, "slipway_drain_nodes", reason, fix)) from None
+        if (nodes is None and groups is None) or text.strip().upper() == "ALL":
+            return cls()
+        chosen = [name.strip() for name in groups or () if name.strip()]
+        if not named and not chosen:
+            path = "slipway_drain_groups" if nodes is None else "slipway_drain_nodes"
+            fix = "Name nodes or groups. For the whole cluster, set slipway_drain_nodes to ALL."
+            raise Failure(blocker(Id.EMPTY_SELECTION, path, "This is given, and names no node.", fix))
+        return cls(named, chosen)
+
+
+def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> Plan:
+    if not why.isprintable() or '"' in why:
+        fix = "Write one line with no double quote."
+        raise Failure(blocker(Id.INVALID_VALUE, "slipway_drain_reason", "Slurm would not keep this reason.", fix))
+    nodes = _selected(cluster, selection)
+    reason = f"{reasons.DRAIN}: {why}" if why else reasons.DRAIN
+    # Another run or the operator would lift these drains while the admin works on the node.
+    passing = (*reasons.OF_RUNS, cluster.platform.operator_drain_prefix)
+    fresh = [
+        node.name for node in nodes if not node.drained or (node.reason != reason and node.reason.startswith(passing))
+    ]
+    findings = []
+    if jobs := running_on(cluster.slurm.jobs(), (node.name for node in nodes)):
+        fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."
+        findings.append(
+            (note if wait else warning)(Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed(jobs, 'job')}.", fix)
+        )
+    steps = [partial(cluster.slurm.drain, fresh, reason)]
+    if wait:
+        steps.append(partial(until, cluster.clients, cluster.description, "the drain", partial(_busy, cluster, nodes)))
+    return Plan(tuple(node_change(cluster, name, "drains it") for name in fresh), tuple(findings), tuple(steps))
+
+
+def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
+    drained = [node for node in _selected(cluster, selection) if node.drained]
+    ours = [node.name for node in drained if node.reason.startswith(reasons.DRAIN)]
+    findings = []
+    if others := [node for node in drained if node.name not in ours]:
+        reason = f"Drained for another reason, and left so: {listed(others, 'node')}."
+        findings.append(warning(Id.NODES_DRAINED, "slipway_nodes", reason, "Resume them with scontrol if you mean to."))
+    changes = tuple(node_change(cluster, name, "resumes it") for name in ours)
+    return Plan(changes, tuple(findings), (partial(cluster.slurm.undrain, ours),))
+
+
+def _busy(cluster: Cluster, nodes: Sequence[Node]) -> str | None:
+    """A node has the flag DRAIN from the first moment, so it is the jobs that are counted."""
+    jobs = running_on(cluster.slurm.jobs(), (node.name for node in nodes))
+    return f"the nodes still hold {listed(jobs, 'job')}" if jobs else None
+
+
+def _selected(cluster: Cluster, selection: Selection) -> list[Node]:
+    groups, nodes, named = nodes_by_group(cluster), cluster.slurm.nodes(), selection.nodes
+    unknown = [*_unknown("node", named, nodes), *_unknown("group", selection.groups, groups)]
+    if unknown:
+        raise Failure(*unknown)
+    chosen = selection.groups or (() if named else groups)
+    return [nodes[name] for name in sorted(named.union(*(groups[group] for group in chosen))) if name in nodes]
+
+
+def _unknown(noun: str, names: Iterable[str], known: Mapping[str, object]) -> Iterator[Finding]:
+    if missing := sorted(set(names) - set(known)):
+        reason, fix = f"The cluster has no {listed(missing, noun)}.", f"It has the {listed(list(known), noun)}."
+        yield blocker(Id.UNKNOWN_NODE if noun == "node" else Id.UNKNOWN_GROUP, f"slipway_drain_{noun}s", reason, fix)

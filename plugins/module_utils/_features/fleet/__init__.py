@@ -1,0 +1,1 @@
+"""Changes many clusters in waves."""

@@ -1,0 +1,1 @@
+"""Users and groups from LDAP or SCIM, and their home directories."""

@@ -1,0 +1,102 @@
+"""What the LDAP and SCIM clients share: trust, limits, retries, and the words for what goes wrong."""
+
+from __future__ import annotations
+
+import ssl
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..._core.findings import Failure, Finding, Id, blocker
+
+_Answer = TypeVar("_Answer")
+
+MAX_ENTRIES = 200_000
+PAGE_SIZE = 500
+_CONNECT_SECONDS = 3
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`timeout` is the seconds that one answer may take."""
+
+    timeout: int = 30
+    retries: int = 3
+
+    @property
+    def connect_timeout(self) -> int:
+        """Short, since every run waits this long for a directory behind a firewall."""
+        return min(self.timeout, _CONNECT_SECONDS)
+
+
+class Unreachable(Failure):
+    """No connection could be made from this machine. The cluster may well have one."""
+
+    def __init__(self, where: str, why: str) -> None:
+        fix = "Check the address, and the route from the machine that runs the module."
+        super().__init__(blocker(Id.DIRECTORY_UNREACHABLE, where, f"No connection could be made: {why}.", fix))
+
+
+class Passing(Failure):
+    """Trouble that another attempt may not meet. The server may have asked for a `pause`."""
+
+    def __init__(self, finding: Finding, pause: float = 0) -> None:
+        super().__init__(finding)
+        self.pause = pause
+
+
+def with_retries(attempt: Callable[[], _Answer], limits: Limits) -> _Answer:
+    """A server that was never reached is not tried again; one that went away meanwhile is."""
+    for number in range(limits.retries):
+        pause = _FIRST_PAUSE * 2**number
+        try:
+            return attempt()
+        except Passing as trouble:
+            pause = max(pause, trouble.pause)
+        except Unreachable:
+            if not number:
+                raise
+        time.sleep(min(pause, _LONGEST_PAUSE))
+    return attempt()
+
+
+def trust(ca: str | None) -> ssl.SSLContext:
+    """The private CA alone, as in the cluster, or else this machine's public ones."""
+    try:
+        context = ssl.create_default_context(cadata=ca and ca.encode("ascii", errors="ignore").decode())
+    except (ssl.SSLError, ValueError):
+        fix = "Give the CA's certificate as PEM, from its BEGIN line to its END line."
+        raise Failure(blocker(Id.INVALID_VALUE, "slipway_identity.ca", "This holds no certificate.", fix)) from None
+    # Python 3.13 turns this on, and would refuse home-made CAs that SSSD and nsscache accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
+def tls_failure(where: str, error: ssl.SSLError) -> Failure:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        reason = f"The server's certificate is not trusted: {error.verify_message.rstrip('.')}."
+        fix = "Give its CA as 'ca' or 'ca_secret', use a name that the certificate lists, or renew it."
+        return Failure(blocker(Id.DIRECTORY_CERTIFICATE_UNTRUSTED, where, reason, fix))
+    return no_tls(where, error.reason or str(error))
+
+
+def no_tls(where: str, why: str) -> Failure:
+    fix = "Check that the URL's scheme fits its port, and that the server has a certificate."
+    return Failure(blocker(Id.DIRECTORY_TLS_FAILED, where, f"TLS could not be started: {why}.", fix))
+
+
+def unavailable(where: str, why: str, pause: float = 0) -> Passing:
+    fix = "Look at the server's health, then run again."
+    return Passing(blocker(Id.DIRECTORY_UNAVAILABLE, where, f"The server gave no usable answer: {why}.", fix), pause)
+
+
+def incomplete(where: str, why: str, fix: str) -> Finding:
+    return blocker(Id.DIRECTORY_INCOMPLETE, where, f"Only a part of the directory was listed: {why}.", fix)
+
+
+def check_size(where: str, count: int) -> None:
+    if count > MAX_ENTRIES:
+        reason = f"The listing is past the limit of {MAX_ENTRIES} entries."
+        raise Failure(blocker(Id.DIRECTORY_TOO_LARGE, where, reason, "Narrow it to the cluster's users and groups."))

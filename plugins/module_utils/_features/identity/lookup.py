@@ -1,0 +1,86 @@
+"""Where a cluster's users can be looked up: in the directory from this machine, or else in one of its pods."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._cluster.context import Cluster
+from ..._config.description.identity import Identity
+from ..._config.schema.scalars import HIDDEN
+from ..._core.findings import Failure, Id, blocker
+from ..._core.tree import dig
+from ..._core.users import Directory
+from ..._platforms.base.interface import Daemon, ExecTarget
+from .client import Unreachable
+from .directory import read_directory
+from .pod_users import PodUsers
+
+
+def people_of(cluster: Cluster, groups: Collection[str]) -> Directory:
+    """At least these groups and their members. A pod's answer has no more, and does not say who is deactivated."""
+    try:
+        if directory := listing(cluster):
+            return directory
+    except Unreachable:
+        pass
+    if pod := witness(cluster):
+        # A group does not list those whose primary group it is, and pruning would delete them.
+        return pod.directory(groups, {*slurm_users(cluster), *pod.likely_names(cluster.desired.access.home_volume)})
+    reason = "The directory cannot be read from here, and no pod that reads it is running."
+    fix = "Run from a machine that reaches the directory, or when a login pod is ready."
+    raise Failure(blocker(Id.DIRECTORY_UNREACHABLE, "slipway_identity", reason, fix))
+
+
+def slurm_users(cluster: Cluster) -> list[str]:
+    if not cluster.installed or cluster.installed.backend == "none":
+        return []
+    return cluster.slurm.run("sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User").splitlines()
+
+
+def has_directory(identity: Identity) -> bool:
+    return bool(identity.ldap or identity.scim or identity.sssd or identity.sssd_secret)
+
+
+def listing(cluster: Cluster) -> Directory | None:
+    """None where the address or a credential is not at hand, as for a role that takes them from the record."""
+    identity = cluster.description.identity
+    credentials = (identity.ldap and identity.ldap.bind_password, identity.scim and identity.scim.token)
+    if HIDDEN in (identity.ca, *(each.value for each in credentials if each)):
+        return None
+    return read_directory(identity, cluster.desired.access.resolver)
+
+
+def witness(cluster: Cluster) -> PodUsers | None:
+    """A pod that resolves the directory's users."""
+    return login_pod(cluster) or (controller_pod(cluster) if cluster.desired.access.everywhere else None)
+
+
+def login_pod(cluster: Cluster) -> PodUsers | None:
+    return ready_pod(cluster, cluster.desired.exec_targets.get(Daemon.LOGIN))
+
+
+def controller_pod(cluster: Cluster) -> PodUsers | None:
+    return ready_pod(cluster, cluster.desired.exec_targets.get(Daemon.CONTROLLER))
+
+
+def worker_pod(cluster: Cluster) -> PodUsers | None:
+    return next(
+        filter(None, (ready_pod(cluster, ExecTarget(group.pods, "slurmd")) for group in cluster.desired.workers)), None
+    )
+
+
+def ready_pod(cluster: Cluster, exec_target: ExecTarget | None) -> PodUsers | None:
+    """The newest, which has the newest settings."""
+    if not exec_target:
+        return None
+    kube, namespace = cluster.clients.kube, cluster.description.namespace
+    ready = [
+        (pod["metadata"]["creationTimestamp"], pod["metadata"]["name"])
+        for pod in kube.list("v1", "Pod", namespace, exec_target.pods)
+        if not dig(pod, "metadata", "deletionTimestamp")
+        and any(
+            each["name"] == exec_target.container and each["ready"]
+            for each in dig(pod, "status", "containerStatuses", default=[])
+        )
+    ]
+    return PodUsers(kube, namespace, max(ready)[1], exec_target.container) if ready else None

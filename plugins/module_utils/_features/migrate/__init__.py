@@ -1,0 +1,1 @@
+"""Migrates a cluster in phases, each with a journal of its own."""

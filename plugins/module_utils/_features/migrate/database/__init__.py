@@ -1,0 +1,1 @@
+"""The phase that moves the accounting records to another database."""

@@ -1,0 +1,110 @@
+"""The records that slurmctld holds while slurmdbd is stopped.
+
+Past MaxDBDMsgs it discards them, and a killed run leaves slurmdbd stopped, so a move lifts that limit first.
+Slurm's other choice, `max_dbd_msg_action=exit`, ends slurmctld without saving its newest jobs.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ...._clients.slurm import SlurmError
+from ...._cluster.context import Cluster
+from ...._cluster.description import accept
+from ...._cluster.waiting import until
+from ...._config.description.cluster import Description
+from ...._core.findings import Finding, Id, blocker, hazard, warning
+from ...._core.quantity import MI, amount
+from ...._core.tree import leaves
+
+_LIMIT, _NO_LIMIT = "MaxDBDMsgs", 1_000_000_000
+_LOOK_SECONDS = 15
+# The size of the buffer that slurmctld makes for each message.
+_MESSAGE_BYTES = 16 * 1024
+_ASSUMED_MEMORY = "4Gi"
+_NEARLY_FULL = 0.7
+# A full queue is purged of its steps' records, so a count far below the limit does not show that it was never reached.
+_LEFT_BY_A_PURGE = 0.1
+
+
+def unlimited(description: Description) -> Description:
+    """The description with a limit that slurmctld cannot reach."""
+    others = {key: value for key, value in description.slurm_conf.items() if key.lower() != _LIMIT.lower()}
+    return replace(description, slurm_conf={**others, _LIMIT: str(_NO_LIMIT)})
+
+
+def review_lifting(lifted: Cluster) -> Iterator[Finding]:
+    """`lifted` is of an `unlimited` description."""
+    if not any(str(_NO_LIMIT) in str(value) for _, value in leaves(lifted.desired.files["values.yaml"])):
+        reason = f"The overrides decide {_LIMIT}, so the move cannot keep slurmctld from discarding records."
+        yield blocker(
+            Id.ACCOUNTING_LIMIT_FIXED, "slipway_overrides", reason, "Move it to slipway_slurm_conf with create."
+        )
+
+
+def review_queue(cluster: Cluster) -> Iterator[Finding]:
+    unsent, memory = (
+        cluster.slurm.unsent_records(),
+        cluster.description.control_plane.controller.memory or _ASSUMED_MEMORY,
+    )
+    if unsent * _MESSAGE_BYTES > amount(memory) / 2:
+        reason = f"slurmctld holds {unsent} messages for slurmdbd, which may take over half of {memory} of memory."
+        fix = "Raise slipway_control_plane.controller.memory with create, or move when fewer jobs start."
+        yield hazard(Id.ACCOUNTING_QUEUE_FULL, "slipway_control_plane.controller", reason, fix)
+
+
+def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
+    """For a slurmdbd that was stopped under the usual limit. `unwatched` says that it has stood still between runs."""
+    with suppress(SlurmError):  # A slurmctld that is down makes no records.
+        unsent, most = cluster.slurm.unsent_records(), cluster.slurm.most_unsent_records()
+        if unsent > most * (_LEFT_BY_A_PURGE if unwatched else _NEARLY_FULL):
+            reason = f"slurmctld holds {unsent} messages for slurmdbd. If they reached {most}, it has discarded some."
+            fix = "Search its log for 'purge' and 'agent queue is full', and run 'sacctmgr show runawayjobs'."
+            yield warning(Id.RECORDS_MAY_BE_LOST, "slipway_slurm_conf", reason, fix)
+
+
+def watcher(cluster: Cluster) -> Callable[[int], None]:
+    """Reports a copy's progress, and ends it before the waiting records fill slurmctld's memory."""
+    looked = time.monotonic()
+
+    def watch(copied: int) -> None:
+        nonlocal looked
+        if time.monotonic() - looked > _LOOK_SECONDS:
+            cluster.clients.progress(f"Copied {copied // MI} MiB of records")
+            with suppress(SlurmError):  # A slurmctld that is down makes no records.
+                accept(cluster.description, review_queue(cluster))
+            looked = time.monotonic()
+
+    return watch
+
+
+def await_limit(cluster: Cluster) -> None:
+    """Until slurmctld runs with the limit lifted, or with it back, as the survey's description has it."""
+    lifted = unlimited(cluster.description) == cluster.description
+
+    def lacks() -> str | None:
+        most = cluster.slurm.most_unsent_records()
+        return None if (most == _NO_LIMIT) == lifted else f"slurmctld still has {_LIMIT}={most}"
+
+    _await(cluster, "slurmctld's limit on waiting records", lacks)
+
+
+def await_delivery(cluster: Cluster) -> None:
+    def lacks() -> str | None:
+        unsent = cluster.slurm.unsent_records()
+        return f"slurmctld still holds {unsent} messages" if unsent else None
+
+    _await(cluster, "the records made during the move", lacks)
+
+
+def _await(cluster: Cluster, what: str, lacks: Callable[[], str | None]) -> None:
+    def answer() -> str | None:
+        try:
+            return lacks()
+        except SlurmError as error:
+            return error.why
+
+    until(cluster.clients, cluster.description, what, answer)

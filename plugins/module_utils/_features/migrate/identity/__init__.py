@@ -1,0 +1,1 @@
+"""The phase that changes where users come from."""

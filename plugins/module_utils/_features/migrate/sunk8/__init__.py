@@ -1,0 +1,1 @@
+"""The phase that moves a cluster to SUNK 8."""

@@ -1,0 +1,114 @@
+"""Takes a cluster's census, and keeps it for as long as the journal lasts.
+
+It may outgrow one Secret, so it is cut into the key `census` of the Secrets `NAME-slipway-census-N`.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterable
+
+from ...._clients.mysql import identifier
+from ...._cluster.clients import Clients
+from ...._cluster.context import Cluster
+from ...._cluster.data.database import open_database
+from ...._cluster.journal import JOURNAL
+from ...._config.description.cluster import Description
+from ...._core.findings import Failure, Id, blocker
+from ...._core.objects import Ref
+from ...._core.tree import dig, digest
+from ...._platforms.base import owned
+from ...accounts import sacctmgr
+from ...identity.lookup import controller_pod
+from . import baseline_rules as form
+from .baseline_rules import Census
+
+_PIECE = 900_000
+_JOB = "JobID:|,UserName:|,UserID:|,Partition:|,Account:|,QOS:|,ArrayTaskID:|,Name:"
+# A new Slurm release converts the tables, so only the columns that every release has can be compared.
+_COMMON = "job_db_inx, time_start, time_end, state, exit_code"
+_COLUMNS = {
+    "job": f"{_COMMON}, id_job, id_user, id_group, id_assoc, job_name, time_submit",
+    "step": f"{_COMMON}, id_step",
+}
+
+
+def of_slurm(cluster: Cluster) -> Census:
+    rows = [line.split("|", 2) for line in cluster.slurm.run("squeue", "-ah", f"--Format={_JOB}").splitlines()]
+    config = cluster.slurm.run("scontrol", "show", "config")
+    if not (next_job := re.search(r"^NEXT_JOB_ID *= *([0-9]+)", config, re.MULTILINE)):
+        raise Failure(blocker(Id.SLURM_SILENT, "scontrol show config", "It has no NEXT_JOB_ID.", "Run again."))
+    site = sacctmgr.read(cluster.slurm)
+    books = site.books
+    associations = {
+        str(key): digest(
+            [
+                settings,
+                books.parents.get(key.account),
+                books.default_accounts.get(key.user),
+                books.admin_levels.get(key.user),
+            ]
+        )
+        for key, settings in books.associations.items()
+    }
+    return {
+        form.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
+        form.NEXT_JOB: {form.NEXT_JOB: next_job[1]},
+        form.ASSOCIATIONS: associations if site.accounting else {},
+        form.QOS: {name: digest(settings) for name, settings in books.qos.items() if site.accounting},
+    }
+
+
+def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Census:
+    """As slurmctld resolves them. With no `names`: those with jobs or associations, and the groups who log in."""
+    if not (pod := controller_pod(cluster)):
+        raise Failure(blocker(Id.SLURM_SILENT, "slipway_name", "slurmctld's pod is not ready.", "Run again."))
+    if names is None:
+        site = sacctmgr.read(cluster.slurm)
+        known = {*site.books.default_accounts, *(job.user for job in cluster.slurm.jobs())}
+        users = pod.directory(cluster.desired.access.login_groups, known).users
+        return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in users}}
+    return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in pod.users(set(names))}}
+
+
+def of_records(cluster: Cluster) -> Census:
+    """Exact only while slurmctld is stopped."""
+    if not (access := cluster.persistent_state.database):
+        return {form.RECORDS: {}}
+    with open_database(cluster.clients, cluster.description, access) as database:
+        found = {}
+        for table in database.tables():
+            if kind := re.fullmatch(r".+_(job|step)_table", table):
+                total = f"COALESCE(SUM(CRC32(CONCAT_WS('|', {_COLUMNS[kind[1]]}))), 0)"
+                where = f"{identifier(database.name)}.{identifier(table)}"
+                count, checksum = database.query(f"SELECT COUNT(*), {total} FROM {where};")[0]
+                found[table] = f"{count} rows with the sum {checksum}"
+    return {form.RECORDS: found}
+
+
+def _ref(description: Description, index: int) -> Ref:
+    return owned.secret_ref(description, f"{description.name}-slipway-census-{index}")
+
+
+def store(clients: Clients, description: Description, census: Census) -> int:
+    """How many pieces it has. They are owned by the journal."""
+    data = form.encode(census)
+    journal = clients.kube.get(JOURNAL.ref(description)) or {}
+    owner = {"apiVersion": "v1", "kind": "Secret", **{key: journal["metadata"][key] for key in ("name", "uid")}}
+    pieces = [data[start : start + _PIECE] for start in range(0, len(data), _PIECE)]
+    for index, piece in enumerate(pieces):
+        entries = {"census": base64.b64encode(piece).decode()}
+        secret = owned.manifest(description, "v1", "Secret", _ref(description, index).name, data=entries)
+        secret["metadata"]["ownerReferences"] = [owner]
+        clients.kube.apply(secret, force=True)
+    return len(pieces)
+
+
+def stored(clients: Clients, description: Description, pieces: int) -> Census:
+    secrets = (clients.kube.get(_ref(description, index)) for index in range(pieces))
+    try:
+        return form.decode(b"".join(base64.b64decode(dig(each, "data", "census", default="")) for each in secrets))
+    except ValueError as error:
+        fix = "Go back with -e slipway_migrate_action=back, and migrate again."
+        raise Failure(blocker(Id.JOURNAL_UNREADABLE, str(_ref(description, 0)), str(error), fix)) from None

@@ -1,0 +1,57 @@
+"""What a cluster holds, counted before a migration and after it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+
+from ...._core.findings import Finding, Id, hazard
+from ...._slurm.state import listed
+
+FORMAT = 1
+JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "records", "associations", "qos", "uids"
+Census = Mapping[str, Mapping[str, str]]
+"""By subject and then by name, what must not change."""
+_NOUNS = {JOBS: "job", RECORDS: "table", ASSOCIATIONS: "association", QOS: "QoS name", USERS: "user"}
+
+
+def encode(census: Census) -> bytes:
+    return zlib.compress(json.dumps({"format": FORMAT, "census": census}).encode())
+
+
+def decode(data: bytes) -> Census:
+    """Raises ValueError."""
+    try:
+        saved = json.loads(zlib.decompress(data))
+        if saved["format"] == FORMAT:
+            return dict(saved["census"])
+    except (zlib.error, ValueError, KeyError, TypeError):
+        pass
+    raise ValueError(f"It is not a census in format {FORMAT}.")
+
+
+def differences(before: Census, after: Census) -> Iterator[Finding]:
+    """Of the subjects in `after`. What is new is no loss: a directory and its provisioning go on meanwhile."""
+    for subject, now in after.items():
+        then = before[subject]
+        if subject == NEXT_JOB:
+            old, new = int(then[NEXT_JOB]), int(now[NEXT_JOB])
+            said = [f"The next job ID was {old} and is {new}, so IDs would repeat"] if new < old else []
+        else:
+            lost = [name for name in then if name not in now]
+            changed = [name for name in then if now.get(name, then[name]) != then[name]]
+            if subject in (RECORDS, USERS):
+                changed = [f"{name} (from {then[name]} to {now[name]})" for name in changed]
+            groups = (("Lost", lost), ("Changed", changed))
+            said = [f"{word}: {listed(names, _NOUNS[subject])}" for word, names in groups if names]
+        if said:
+            fix = "The partitions stay closed. Mend it and run again, or go back with -e slipway_migrate_action=back."
+            yield hazard(Id.MIGRATION_DIFFERS, subject, ". ".join(said) + ".", fix, subject=subject, destroys_data=True)
+
+
+def counts(census: Census) -> dict[str, object]:
+    """For the run's result."""
+    rows = {name: int(value.partition(" ")[0]) for name, value in census.get(RECORDS, {}).items()}
+    sizes = {subject: len(each) for subject, each in census.items()}
+    return {**sizes, NEXT_JOB: int(census[NEXT_JOB][NEXT_JOB]), RECORDS: rows}

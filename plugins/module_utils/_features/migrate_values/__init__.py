@@ -1,0 +1,1 @@
+"""Converts SUNK values files."""

@@ -1,0 +1,1 @@
+"""Shows what a run would change, and what that would cost."""

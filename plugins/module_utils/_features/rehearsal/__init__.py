@@ -1,0 +1,1 @@
+"""Prepares a rehearsal of a migration in the sandbox."""

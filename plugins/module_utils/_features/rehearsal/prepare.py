@@ -1,0 +1,99 @@
+"""What a rehearsal starts from: a backup without its keys and passwords, and the descriptions before and after.
+
+The copy is encrypted with the backup's own key or passphrase. The store is only read, and Kubernetes is never asked.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..._clients.job_disk import is_thrown_away, thrown_away
+from ..._cluster.description import accept
+from ..._config.description.cluster import DESCRIPTION, Description
+from ..._config.description.reading import settings
+from ..._core.credential_text import without_credentials
+from ..._core.findings import Failure, Finding, Id, blocker
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.yaml_text import dump_documents
+from ..backup import archive
+from ..backup import format as form
+from ..backup.destination import check_destination, lock_of, store_of
+from ..backup.encryption import Lock
+from ..backup.names import find
+from ..backup.store import BLOCK, Folder, store_failure
+
+FORMAT = 1
+FILE = "rehearsal.yml"
+_REACHING_OUT = ("kubernetes", "backup", "charts", "hooks", "approved_plan", "output_dir", "accounts")
+_EMPTY = json.dumps({"keys": [], "passwords": [], "values": {}, "description": {}}).encode()
+
+
+@dataclass(frozen=True)
+class Kit:
+    """`text` is that of FILE."""
+
+    plan: Plan
+    backup: str
+    text: str
+
+
+def pack(description: Description, wanted: str, folder: Path, check_mode: bool, progress: archive.Progress) -> Kit:
+    accept(description, _obstacles(description, folder) or check_destination(description, writing=False))
+    store, lock = store_of(description), lock_of(description.backup)
+    opened = archive.open_archive(store, find(store, wanted), lock, progress)
+    name = opened.manifest.name
+    if not (before := opened.description()):
+        reason = "The backup holds no description, so nothing says what the route starts from."
+        fix = "Run the adopt and create playbooks, and take another backup."
+        raise Failure(blocker(Id.RECORD_MISSING, str(opened), reason, fix))
+    sides = {"before": before, "after": DESCRIPTION.dump(description)}
+    sides = {side: {k: v for k, v in each.items() if k not in _REACHING_OUT} for side, each in sides.items()}
+    sides = without_credentials(sides)
+    copies, changes = Folder(str(folder / "backups"), description.name), []
+    if lock.kind not in (each.encryption for each in archive.manifests(copies, [name])):
+        ref = Ref("slipway", "Backup", name, description.namespace)
+        changes.append(Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}"))
+        if not check_mode:
+            _copy(opened, copies, lock, folder)
+    return Kit(Plan(tuple(changes)), name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
+
+
+def _obstacles(description: Description, folder: Path) -> list[Finding]:
+    reason = "A rehearsal never asks the real cluster, so it cannot read this Secret."
+    found = [
+        blocker(Id.UNSUPPORTED_SETTING, given.path, reason, f"Give {given.path.removesuffix('_secret')} for this run.")
+        for given in settings(description)
+        if given.key.startswith("backup.") and given.key.endswith("_secret")
+    ]
+    if is_thrown_away(folder):
+        found.append(thrown_away("slipway_output_dir", folder, "Or run this playbook on the sandbox's machine."))
+    kept = description.backup.folder and Path(os.path.expanduser(description.backup.folder), description.name)  # noqa: PTH111
+    if kept and (folder.resolve().is_relative_to(kept.resolve()) or kept.resolve().is_relative_to(folder.resolve())):
+        reason = f"The rehearsal's folder {folder} overlaps the backups in {kept}."
+        found.append(blocker(Id.INVALID_VALUE, "slipway_output_dir", reason, "Name another folder."))
+    return found
+
+
+def _copy(opened: archive.Archive, copies: Folder, lock: Lock, folder: Path) -> None:
+    for name in copies.files():
+        archive.remove(copies, name)
+    draft = archive.Draft(copies, opened.manifest.name, lock, opened.progress)
+    try:
+        draft.add(form.CONTENTS, [_EMPTY])
+        for part in (each for each in (form.DATABASE, form.STATE) if each in opened.manifest.parts):
+            with tempfile.TemporaryFile(dir=folder) as plain:
+                opened.send(part, plain.write)
+                plain.seek(0)
+                draft.add(part, iter(partial(plain.read, BLOCK), b""))
+        draft.finish(opened.manifest)
+    except BaseException as error:
+        draft.discard()
+        if isinstance(error, OSError):
+            raise store_failure(copies, error.strerror or str(error), "Name a folder with room for the dump.") from None
+        raise

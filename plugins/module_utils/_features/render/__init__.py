@@ -1,0 +1,1 @@
+"""Writes a description as files for Helm, kubectl or Argo CD."""

@@ -1,0 +1,1 @@
+"""Reports on a fleet, as JSON, JUnit, HTML and a table."""

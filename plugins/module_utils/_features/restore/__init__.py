@@ -1,0 +1,1 @@
+"""Puts a backup into a cluster."""

@@ -1,0 +1,83 @@
+"""Brings the cluster that a backup goes into to its description, while slurmctld and slurmdbd are held."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..._cluster.context import Cluster
+from ..._cluster.data.volumes import daemon_pod, slurm_tag
+from ..._cluster.live import Delivered
+from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
+from ..._cluster.pods import running_pod
+from ..._cluster.preflight.checks import preflight
+from ..._cluster.waiting import until
+from ..._config.description.storage import WITHOUT_DATABASE
+from ..._core.findings import Finding, Id, hazard
+from ..._core.plan import Plan
+from ..._kubernetes.readiness import rolled_out
+from ..._platforms.base import policy
+from ..._platforms.base.interface import Daemon, Part, Stage
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """Findings are not settled."""
+
+    namespaces: Plan
+    work: Plan
+
+
+def plan_rebuild(cluster: Cluster, *, held: bool) -> Rebuild:
+    """As `create` would, but the version may go back, since the data does."""
+    description, installed = cluster.description, cluster.installed
+    reviewed: list[Finding] = [
+        *policy.review(description, cluster.desired, installed, cluster.live),
+        *cluster.platform.review(description, cluster.desired, cluster.live),
+    ]
+    stages = cluster.desired.stages
+    forward = not installed or (installed.version and installed.version < description.version)
+    if not forward and any(each.id == Id.VERSION_CHANGE for each in reviewed):
+        reviewed = [each for each in reviewed if each.id != Id.VERSION_CHANGE]
+        reviewed += _operator_moves(cluster)
+    namespaces = plan_namespaces(cluster, stages)
+    written = plan_stages(cluster, _without_slurm_waits(stages) if held else stages, restoring=True)
+    work = Plan.of([written, plan_record(cluster.clients, description)])
+    checked = preflight(cluster, Plan.of([namespaces, work]).changes, False)
+    findings = (*cluster.findings, *reviewed, *cluster.desired.findings, *checked)
+    return Rebuild(namespaces, Plan.of([Plan(findings=findings), work]))
+
+
+def _operator_moves(cluster: Cluster) -> Iterator[Finding]:
+    if plan_stages(cluster, [stage for stage in cluster.desired.stages if stage.part is Part.OPERATOR]).changes:
+        version = cluster.description.operator_version
+        reason = f"The operator and its CRDs would go to {version} too, which may restart every cluster that uses them."
+        fix = "To leave them, set slipway_operator.version to the one that runs, where the platform allows that pair."
+        yield hazard(Id.RESTORE_MOVES_OPERATOR, "slipway_operator", reason, fix)
+
+
+def _without_slurm_waits(stages: Sequence[Stage]) -> list[Stage]:
+    first = next(index for index, stage in enumerate(stages) if stage.part is Part.CLUSTER)
+    return [*stages[:first], *(replace(stage, waits=()) for stage in stages[first:])]
+
+
+def await_places(cluster: Cluster) -> None:
+    """Until the daemons' workloads exist, with no later Slurm than is described, and the database is up."""
+    clients, description = cluster.clients, cluster.description
+
+    def lacks() -> str | None:
+        persistent = cluster.platform.persistent_state(description, Delivered(clients.kube, description))
+        recorded = cluster.desired.backend not in WITHOUT_DATABASE
+        for daemon in (Daemon.CONTROLLER, *([Daemon.ACCOUNTING] if recorded else [])):
+            if not (spec := daemon_pod(cluster, daemon)):
+                return f"the operator has not made {daemon}'s workload"
+            if persistent.slurm_tag and slurm_tag(daemon, spec) > persistent.slurm_tag:
+                return f"the operator has not given {daemon} its image"
+        if recorded and not persistent.database:
+            return "the database has not been made"
+        if persistent.database and (exec_target := persistent.database.exec_target):
+            pod = running_pod(clients, description, exec_target)
+            return "the database's pod is not ready" if not pod or rolled_out(pod) else None
+        return None
+
+    until(clients, description, f"the cluster {description.name}", lacks)

@@ -1,0 +1,1 @@
+"""Manages one SunkCluster object from its own fields."""

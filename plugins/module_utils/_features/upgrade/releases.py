@@ -1,0 +1,57 @@
+"""Finds the nodes that an upgrade closes because of their Slurm release, and says what that costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from ..._clients.slurm import SlurmError
+from ..._cluster.context import Cluster
+from ..._cluster.nodes import reservation
+from ..._cluster.nodes.slurm_releases import of_another_release
+from ..._cluster.nodes.watch import Look, glance
+from ..._core.findings import Finding, Id, warning
+from ..._core.version import slurm_release
+from ..._platforms.base.upgrade_stages import Origin, Tier
+from ..._slurm.state import listed, running_on
+
+
+class OtherReleases:
+    def __init__(self, cluster: Cluster, origin: Origin) -> None:
+        self._cluster, self._origin = cluster, origin
+        self._controller = cache(self._controller_release)
+
+    def nodes(self, look: Look, *, back: bool = False) -> set[str]:
+        """Those that cannot share a job with a node of the wanted image, or with `back` of the one that ran."""
+        found = {group.name: self._origin.worker_image(group.name) for group in look.groups}
+        images = {name: image.running if back else image.wanted for name, image in found.items() if image}
+        return of_another_release(look.groups, images, self._controller)
+
+    def _controller_release(self) -> str | None:
+        """By its wanted image's tag, or else by the slurmctld that runs."""
+        tags = (slurm_release(each.wanted) for each in self._origin.images if each.name == Tier.CONTROLLER)
+        return next(tags, None) or slurm_release(
+            ":" + self._cluster.slurm.read(str, "scontrol", "-V").rpartition(" ")[2]
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        cluster = self._cluster
+        with suppress(SlurmError):  # A first run has a finding for that, and a later one may be what mends it.
+            if not (nodes := self.nodes(glance(cluster))):
+                return
+            deadline, jobs = cluster.description.upgrade.deadline, running_on(cluster.slurm.jobs(), nodes)
+            reason = (
+                f"A job on nodes of both Slurm releases would fail. So once the workers' turn comes, the reservation"
+                f" {reservation.NAME} keeps new jobs off {len(nodes)} old nodes, whatever max_unavailable says. Running"
+                " jobs go on, and each node opens again as soon as it is idle and has been replaced."
+            )
+            fix = "None: queued jobs wait for enough new nodes."
+            if long := [job for job in jobs if job.seconds_left > deadline]:
+                held = nodes & {name for job in long for name in job.nodes}
+                reason += (
+                    f" {len(held)} of them may be held past the deadline of {deadline} s, by {listed(long, 'job')},"
+                    " and then stay closed until the next run."
+                )
+                fix = "Raise slipway_upgrade.deadline, set slipway_upgrade.requeue, or run again as those jobs end."
+            yield warning(Id.OLD_NODES_CLOSED, "slipway_upgrade", reason, fix)

@@ -1,0 +1,51 @@
+"""The check that the login pods can be reached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._core.findings import Finding, Id, blocker, warning
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig
+from ..._core.wording import counted
+from ..._platforms.base.interface import Daemon
+from .checks import Verdict, inconclusive, skipped
+from .evidence import Evidence
+
+
+def login(evidence: Evidence) -> Verdict:
+    """From slurmctld's pod, by cluster address: source ranges may rightly keep this machine out."""
+    if Daemon.LOGIN not in evidence.desired.exec_targets:
+        return skipped("No login pods")
+    services = [each for each in evidence.services(Daemon.LOGIN) if each["spec"].get("clusterIP") not in (None, "None")]
+    if not services:
+        reason = "No Service leads to a login pod."
+        missing = warning(Id.LOGIN_NO_SERVICE, "slipway_login", reason, "Name a login group that has members.")
+        return inconclusive("No Services", missing)
+    addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
+    greetings = evidence.seat(Daemon.CONTROLLER).greetings(addresses)
+    findings = [
+        finding
+        for service, address in zip(services, addresses, strict=True)
+        for finding in _service(evidence, service, greetings.get(address, ""))
+    ]
+    return Verdict(counted(len(services), "Service"), findings)
+
+
+def ssh_port(service: Object) -> Object:
+    ports: list[Object] = service["spec"].get("ports") or [{"port": 22}]
+    return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
+
+
+def _service(evidence: Evidence, service: Object, greeting: str) -> Iterator[Finding]:
+    subject, pods = str(Ref.of(service)), evidence.behind(service, Daemon.LOGIN)
+    if not greeting.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
+        if any(pod.ready for pod in pods):
+            why = greeting.removeprefix("bash: ") or "no answer in 10 s"
+        else:
+            why = next((pod.troubles[0] for pod in pods if pod.troubles), "its selector matches no ready login pod")
+        fix = "Check the Service's selector and port, and sshd's log."
+        yield blocker(Id.LOGIN_SILENT, subject, f"No SSH server answers behind it: {why}.", fix)
+    if service["spec"].get("type") == "LoadBalancer" and not dig(service, "status", "loadBalancer", "ingress"):
+        fix = "Look at the Service's events, and at the quota of addresses."
+        yield blocker(Id.LOGIN_NO_ADDRESS, subject, "Its load balancer has no address.", fix)

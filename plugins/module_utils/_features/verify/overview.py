@@ -1,0 +1,163 @@
+"""What a cluster is like now, as plain data: the result of `cluster_info`, and the top of its part of the report."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from ..._core.findings import Failure, Finding
+from ..._core.objects import Object, Ref
+from ..._core.tree import dig, merge
+from ..._kubernetes.pod_trouble import WORKLOADS
+from ..._platforms.base.interface import Daemon
+from . import partitions, segments
+from .evidence import Evidence, once
+from .login import ssh_port
+from .slurm_state import NODE_STATES, plain_state
+from .workloads import awaited
+
+Facts = dict[str, Any]
+
+
+def gather(evidence: Evidence, *parts: Callable[[Evidence], Facts]) -> tuple[Facts, list[Finding]]:
+    """A part that cannot be read is left out, and its findings say why."""
+    description, installed = evidence.description, evidence.cluster.installed
+    facts: Facts = {
+        "name": description.name,
+        "namespace": description.namespace,
+        "platform": description.platform,
+        "versions": {
+            "described": str(description.version),
+            "installed": str(installed.version) if installed and installed.version else None,
+            "kubernetes": evidence.kube.version(),
+        },
+    }
+    findings: list[Finding] = []
+    for part in parts:
+        try:
+            facts = merge(facts, part(evidence))
+        except Failure as failure:
+            findings += failure.findings
+    return facts, list(dict.fromkeys(findings))
+
+
+@once
+def _nodes(evidence: Evidence) -> list[Facts]:
+    groups = {name: group.name for group in evidence.groups() for name in group.pods}
+    found = evidence.nodes()
+    rows = [
+        {
+            "name": name,
+            "group": groups.get(name, ""),
+            "state": plain_state(node),
+            "slurm_states": sorted(node.states),
+            "reason": node.reason,
+            "cpus": node.cpus,
+            "memory_mib": node.memory_mib,
+            "gpus": node.gpus,
+            "partitions": list(node.partitions),
+            "version": node.version,
+        }
+        for name, node in found.items()
+    ]
+    blank = {"slurm_states": [], "cpus": 0, "memory_mib": 0, "gpus": 0, "partitions": [], "version": ""}
+    return rows + [
+        {"name": name, "group": group.name, "state": "missing", "reason": "; ".join(pod.troubles), **blank}
+        for group in evidence.groups()
+        for name, pod in group.pods.items()
+        if name not in found
+    ]
+
+
+def slurm(evidence: Evidence) -> Facts:
+    config, monitoring = evidence.config(), evidence.description.monitoring
+    states, inside = Counter(row["state"] for row in _nodes(evidence)), partitions.members(evidence.nodes())
+    links = {
+        "nodes": monitoring.node_dashboard or config.get("SUNKNodeDashboardURL"),
+        "jobs": monitoring.job_dashboard or config.get("SUNKJobDashboardURL"),
+    }
+    return {
+        "versions": {"slurm": config.get("SLURM_VERSION")},
+        "node_counts": {state: states[state] for state in NODE_STATES},
+        "job_counts": dict(Counter(job.state.lower() for job in evidence.queue())),
+        "partitions": [
+            {
+                "name": name,
+                "state": partition.state.lower(),
+                "default": partition.default,
+                "nodes": len(inside[name]),
+                "idle": sum(plain_state(node) == "idle" for node in inside[name]),
+            }
+            for name, partition in evidence.partitions().items()
+        ],
+        "dashboards": {key: url for key, url in links.items() if url},
+    }
+
+
+def node_map(evidence: Evidence) -> Facts:
+    """Nodes that are alike share an entry, which keeps a result of thousands small."""
+    alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for row in _nodes(evidence):
+        alike[row["group"], row["state"], row["reason"]].append(row["name"])
+    keys = ("group", "state", "reason")
+    return {"node_map": [{**dict(zip(keys, key, strict=True)), "nodes": names} for key, names in alike.items()]}
+
+
+def listings(evidence: Evidence) -> Facts:
+    jobs = [
+        {
+            "id": job.id,
+            "state": job.state.lower(),
+            "user": job.user,
+            "partition": job.partition,
+            "nodes": sorted(job.nodes),
+            "reason": job.reason,
+        }
+        for job in evidence.queue()
+    ]
+    return {"nodes": _nodes(evidence), "jobs": jobs}
+
+
+def capacity(size: int | None, only: Collection[str], evidence: Evidence) -> Facts:
+    found = segments.blocks(evidence.topology(), evidence.nodes(), evidence.queue(), evidence.partitions(), only)
+    return {"segment_capacity": segments.capacity(found, size)}
+
+
+def services(evidence: Evidence) -> Facts:
+    installed, database = evidence.cluster.installed, evidence.description.database
+    pods = evidence.daemon_pods(Daemon.DATABASE)
+    return {
+        "login": [_endpoint(evidence, service) for service in evidence.services(Daemon.LOGIN)],
+        "database": {
+            "backend": installed.backend if installed else evidence.desired.backend,
+            "host": database.host,
+            "pods": [pod.name for pod in pods],
+            "ready": all(pod.ready for pod in pods) if pods else None,
+        },
+    }
+
+
+def _endpoint(evidence: Evidence, service: Object) -> Facts:
+    name, port = service["metadata"]["name"], ssh_port(service)
+    balancers = dig(service, "status", "loadBalancer", "ingress", default=[])
+    return {
+        "service": name,
+        "type": service["spec"].get("type"),
+        "host": f"{name}.{evidence.namespace}.svc",
+        "addresses": [each.get("hostname") or each.get("ip") for each in balancers],
+        "port": port["port"],
+        "node_port": port.get("nodePort"),
+        "ready_pods": sum(pod.ready for pod in evidence.behind(service, Daemon.LOGIN)),
+    }
+
+
+def conditions(evidence: Evidence) -> Facts:
+    objects = {Ref.of(each.obj): each.obj for each in awaited(evidence) if each.obj and each.target.namespace}
+    return {"conditions": [row for ref, obj in objects.items() if ref.kind not in WORKLOADS for row in _rows(ref, obj)]}
+
+
+def _rows(ref: Ref, obj: Object) -> Iterator[Facts]:
+    for condition in dig(obj, "status", "conditions", default=[]):
+        said = {key: condition.get(key, "") for key in ("type", "status", "reason", "message")}
+        yield {"kind": ref.kind, "name": ref.name, **said}

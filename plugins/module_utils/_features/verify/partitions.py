@@ -1,0 +1,73 @@
+"""The verdict on partitions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ..._config.description import compute
+from ..._core.findings import Finding, Id, blocker, warning
+from ..._core.wording import counted, some
+from ..._slurm.state import Node
+from .checks import Verdict
+from .nodes import Group
+from .slurm_state import Partition, plain_state
+
+_PATH = "slipway_partitions"
+
+
+def members(nodes: Mapping[str, Node]) -> Mapping[str, list[Node]]:
+    found: dict[str, list[Node]] = defaultdict(list)
+    for node in nodes.values():
+        for name in node.partitions:
+            found[name].append(node)
+    return found
+
+
+def in_service(nodes: Sequence[Node]) -> list[Node]:
+    return [node for node in nodes if plain_state(node) not in ("down", "drained")]
+
+
+def verdict(
+    wanted: Collection[str],
+    described: Sequence[compute.Partition],
+    found: Mapping[str, Partition],
+    groups: Sequence[Group],
+    nodes: Mapping[str, Node],
+) -> Verdict:
+    """`wanted` are those that the platform makes, and `described` those of them that the description spells out."""
+    settings, inside = {each.name: each for each in described}, members(nodes)
+    findings = [
+        blocker(Id.PARTITION_MISSING, _PATH, f"Slurm has no partition {name}.", "Run the create playbook.")
+        for name in wanted
+        if name not in found
+    ]
+    for name, partition in found.items():
+        findings += _closed(partition, settings.get(name), name in wanted or not wanted, inside[name])
+        if setting := settings.get(name):
+            findings += _left_out(setting, groups, nodes)
+    if not any(partition.default for partition in found.values()):
+        make, reason = (warning, "No partition is the default.") if found else (blocker, "Slurm has no partition.")
+        findings.append(make(Id.NO_DEFAULT_PARTITION, _PATH, reason, "Describe one with default: true."))
+    return Verdict(counted(len(found), "partition"), findings)
+
+
+def _closed(
+    partition: Partition, setting: compute.Partition | None, ours: bool, nodes: list[Node]
+) -> Iterator[Finding]:
+    make = blocker if ours else warning
+    meant = next((value for key, value in (setting.conf if setting else {}).items() if key.lower() == "state"), "UP")
+    if partition.state not in ("UP", meant.upper()):
+        fix = f"Open it: scontrol update PartitionName={partition.name} State=UP"
+        yield make(Id.PARTITION_CLOSED, _PATH, f"Partition {partition.name} is {partition.state}.", fix)
+    elif partition.state == "UP" and nodes and not in_service(nodes):
+        reason = f"Partition {partition.name} has no node that takes jobs: {some(nodes)}."
+        yield make(Id.PARTITION_UNSERVED, _PATH, reason, "Bring its nodes back into service.")
+
+
+def _left_out(setting: compute.Partition, groups: Sequence[Group], nodes: Mapping[str, Node]) -> Iterator[Finding]:
+    names = (name for group in groups if group.name in setting.nodes or not setting.nodes for name in group.pods)
+    if absent := [name for name in names if name in nodes and setting.name not in nodes[name].partitions]:
+        reason = f"Partition {setting.name} lacks {counted(len(absent), 'node')} of its groups: {some(absent)}."
+        fix = "Check that the nodes have their group's feature, then run scontrol reconfigure."
+        yield blocker(Id.PARTITION_INCOMPLETE, _PATH, reason, fix)

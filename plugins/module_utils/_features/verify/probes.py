@@ -1,0 +1,113 @@
+"""Probe jobs: their scripts, and what their fate means.
+
+A probe leaves the end of its output in its own Comment. That needs no shared volume, and leaves no file.
+"""
+
+from __future__ import annotations
+
+import base64
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..._core.findings import Finding, Id, blocker, warning
+from .checks import Status, Verdict
+
+JOB_NAME = "slipway-verify"
+STATUS_FORMAT = "JobID:|,State:|,NodeList:|,Comment:|,Reason:"
+
+_REPORTING = """#!/bin/bash
+said=$(bash -c {script} 2>&1)
+code=$?
+printf '%s\\n' "$said"
+scontrol update JobId="$SLURM_JOB_ID" Comment="said:$(printf %s "$said" | tail -c 700 | base64 -w0)"
+exit $code
+"""
+_ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY")
+_FOR_NODES = ("None", "Resources", "Priority", "Reservation", "ReqNodeNotAvail", "Nodes required", "Nodes_required")
+
+
+@dataclass(frozen=True)
+class Probe:
+    script: str
+    partition: str
+    nodes: int = 1
+    gpus: int = 0
+    """On each node."""
+    options: tuple[str, ...] = ()
+    small: bool = True
+    """It needs next to no memory, and should not wait for the default amount."""
+
+    @property
+    def batch_script(self) -> str:
+        return _REPORTING.format(script=shlex.quote(self.script))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    id: str
+    state: str
+    nodes: str = ""
+    said: str = ""
+    reason: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in (*_ENDED, "PREEMPTED")
+
+    @property
+    def held(self) -> bool:
+        """It will not start unless somebody releases it."""
+        return self.state == "PENDING" and "held" in self.reason.lower()
+
+    @property
+    def waits_for_nodes(self) -> bool:
+        return self.state == "PENDING" and self.reason.startswith(_FOR_NODES)
+
+
+def parse_sighting(text: str) -> Sighting:
+    """Read one line of `squeue --Format=STATUS_FORMAT`. Raises ValueError for anything else."""
+    id, state, nodes, comment, reason = (each.strip() for each in text.strip().split("|", 4))
+    said = base64.b64decode(comment.removeprefix("said:")) if comment.startswith("said:") else b""
+    return Sighting(id, state, nodes, said.decode(errors="replace"), reason)
+
+
+class Fate(StrEnum):
+    FINISHED = "finished"
+    UNPROVEN = "unproven"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fate: Fate
+    job: Sighting | None = None
+    finding: Finding | None = None
+
+
+def outcome(job: Sighting, subject: str, contended: bool, fix: str = "") -> Outcome:
+    """For a job that has ended or was given up. `contended` says that other work holds nodes which it could use."""
+    if job.state == "COMPLETED":
+        return Outcome(Fate.FINISHED, job)
+    if (job.waits_for_nodes and contended) or job.state == "PREEMPTED":
+        fate = "was preempted" if job.ended else f"stayed queued ({job.reason}), and was cancelled"
+        reason = f"The nodes are in use: probe job {job.id} {fate}."
+        fix = "Run again when a node is free, or raise slipway_verify.patience."
+        return Outcome(Fate.UNPROVEN, job, warning(Id.PROBE_QUEUED, subject, reason, fix))
+    if job.state == "PENDING":
+        reason = f"Probe job {job.id} did not start ({job.reason}), and was cancelled."
+        fix = "Correct what Slurm's reason names. For a limit of the user's, see slipway_verify.user and job_options."
+        return Outcome(Fate.FAILED, job, blocker(Id.PROBE_HELD, subject, reason, fix))
+    said = f" It said: {job.said.strip()}" if job.said.strip() else ""
+    fate = f"ended as {job.state}" if job.ended else f"was still {job.state} when its time was up, and was cancelled,"
+    where = f" on {job.nodes}" if job.nodes else ""
+    reason = f"Probe job {job.id} {fate}{where} ({job.reason}).{said}"
+    fix = fix or "Look at slurmd's log on that node, and at its prolog."
+    return Outcome(Fate.FAILED, job, blocker(Id.PROBE_FAILED, subject, reason, fix))
+
+
+def verdict(summary: str, outcomes: Sequence[Outcome]) -> Verdict:
+    proven = all(each.fate is Fate.FINISHED for each in outcomes)
+    findings = [each.finding for each in outcomes if each.finding]
+    return Verdict(summary, findings, Status.PASSED if proven else Status.INCONCLUSIVE)

@@ -1,0 +1,1 @@
+"""Kubernetes objects and Helm releases as data. Pure."""

@@ -1,0 +1,80 @@
+"""Nothing stateful is deleted by the way, and nothing is taken from Argo CD."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .._core.findings import Finding, Id, hazard
+from .._core.masking import is_secret
+from .._core.objects import Object, Ref
+from .._core.tree import dig
+from .manifests import CRD, identity
+
+_DATABASE = "the database and its volumes"
+_LOSSES = {
+    "PersistentVolumeClaim": "the data on its volume",
+    "PersistentVolume": "the data on it",
+    "Namespace": "everything in it",
+    CRD: "every object of its kind",
+    "MySQLCluster": _DATABASE,
+    "CWDBCluster": _DATABASE,
+    "MariaDB": _DATABASE,
+    "NodeSet": "its nodes and their running jobs, with no drain",
+    "Controller": "the Slurm controller and its hold on the job queue",
+    "Accounting": "the recording of jobs",
+    "SlurmCluster": "the Slurm cluster and its jobs",
+    "SunkCluster": "the Slurm cluster and its jobs",
+}
+_KEY_NAME = re.compile(r"key|passw|token|secret|jwt|munge", re.IGNORECASE)
+
+
+def guard_deletions(old: Iterable[Object], new: Iterable[Object]) -> list[Finding]:
+    """A hazard for each stateful object of `old` that `new` lacks, unless Helm's keep policy protects it.
+
+    Helm reads that policy from the live object in an upgrade, and from the manifest in an uninstall.
+    """
+    return [finding for obj in dropped(old, new) for finding in deletion_hazards(obj)]
+
+
+def dropped(old: Iterable[Object], new: Iterable[Object]) -> list[Object]:
+    """The objects that going from `old` to `new` deletes."""
+    remaining = {identity(Ref.of(obj)) for obj in new}
+    gone = (obj for obj in old if identity(Ref.of(obj)) not in remaining)
+    return [obj for obj in gone if dig(obj, "metadata", "annotations", "helm.sh/resource-policy") != "keep"]
+
+
+def deletion_hazards(obj: Object) -> list[Finding]:
+    ref = Ref.of(obj)
+    loss = _loss(obj)
+    reason = f"This would delete {ref.subject}, and with it {loss}."
+    fix = "Keep it in the configuration, or back it up first."
+    return [hazard(Id.DELETES_STATEFUL, str(ref), reason, fix, subject=ref.subject, destroys_data=True)] if loss else []
+
+
+def _loss(obj: Object) -> str:
+    if holds_key(obj):
+        return "a key or password that cannot be made again"
+    if obj["kind"] == "StatefulSet":
+        volumes = dig(obj, "spec", "template", "spec", "volumes", default=[])
+        claims = dig(obj, "spec", "volumeClaimTemplates") or any("persistentVolumeClaim" in each for each in volumes)
+        return "the service that keeps its state on its claims" if claims else ""
+    return _LOSSES.get(obj["kind"], "")
+
+
+def holds_key(obj: Object) -> bool:
+    """Certificates and service account tokens are issued again, so they do not count."""
+    if not is_secret(obj) or obj.get("type") in ("kubernetes.io/tls", "kubernetes.io/service-account-token"):
+        return False
+    names = [*(obj.get("data") or {}), *(obj.get("stringData") or {})]
+    return bool(obj.get("immutable")) or any(_KEY_NAME.search(name) for name in names if name != "tls.key")
+
+
+def argocd_mark(live: Object) -> str:
+    """What shows that Argo CD owns the object, if anything does."""
+    if dig(live, "metadata", "annotations", "argocd.argoproj.io/tracking-id"):
+        return "the annotation argocd.argoproj.io/tracking-id"
+    if dig(live, "metadata", "labels", "argocd.argoproj.io/instance"):
+        return "the label argocd.argoproj.io/instance"
+    managers = {entry.get("manager") for entry in dig(live, "metadata", "managedFields", default=[])}
+    return "the field manager argocd-controller" if "argocd-controller" in managers else ""

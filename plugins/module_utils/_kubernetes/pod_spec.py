@@ -1,0 +1,66 @@
+"""What a pod's spec says about its claims and Secrets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.objects import Object
+from .._core.tree import dig
+
+
+@dataclass(frozen=True)
+class ClaimMount:
+    claim: str
+    mount: Object
+
+    @property
+    def path(self) -> str:
+        return str(self.mount["mountPath"]).rstrip("/")
+
+
+def container_of(spec: Object, name: str) -> Object:
+    """The first container, if none has that name."""
+    found: Object = next((each for each in spec["containers"] if each["name"] == name), spec["containers"][0])
+    return found
+
+
+def claim_mounts(spec: Object, container: str) -> list[ClaimMount]:
+    claims = {each["name"]: dig(each, "persistentVolumeClaim", "claimName") for each in spec.get("volumes", ())}
+    mounts = container_of(spec, container).get("volumeMounts", ())
+    return [ClaimMount(claims[mount["name"]], mount) for mount in mounts if claims.get(mount["name"])]
+
+
+def first_pod(workload: Object) -> Object:
+    """The spec of a Deployment's pods, or of a StatefulSet's first."""
+    spec: Object = workload["spec"]["template"]["spec"]
+    names = [each["metadata"]["name"] for each in dig(workload, "spec", "volumeClaimTemplates", default=[])]
+    own = [
+        {"name": name, "persistentVolumeClaim": {"claimName": f"{name}-{workload['metadata']['name']}-0"}}
+        for name in names
+    ]
+    return {**spec, "volumes": [*spec.get("volumes", ()), *own]}
+
+
+def secrets_of(spec: Object) -> set[str]:
+    """Those that it mounts or takes variables from."""
+    return set(_secrets(spec))
+
+
+def _secrets(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _secrets(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if key in ("secret", "secretRef", "secretKeyRef"):
+                yield dig(value, "secretName") or dig(value, "name", default="")
+            else:
+                yield from _secrets(value)
+
+
+def runs(pod: Object, container: str) -> bool:
+    statuses = dig(pod, "status", "containerStatuses", default=[])
+    started = any(each["name"] == container and "running" in each.get("state", {}) for each in statuses)
+    return started and not dig(pod, "metadata", "deletionTimestamp")

@@ -1,1 +1,0 @@
-"""Descriptions, findings and plans. Pure: no I/O, and no import from another layer."""

@@ -1,1 +1,0 @@
-"""What users write: every setting, with its type, default and meaning."""

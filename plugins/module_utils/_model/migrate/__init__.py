@@ -1,1 +1,0 @@
-"""What a migration decides and compares."""

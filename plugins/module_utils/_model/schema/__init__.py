@@ -1,1 +1,0 @@
-"""The machinery that reads, stores and documents a typed description."""

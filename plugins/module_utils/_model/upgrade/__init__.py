@@ -1,1 +1,0 @@
-"""The route of an upgrade, its limits, and the order in which nodes roll."""

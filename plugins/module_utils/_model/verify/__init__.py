@@ -1,1 +1,0 @@
-"""What the checks are, and how each judges what was seen of a cluster."""

@@ -1,1 +1,0 @@
-"""Observe, plan and apply. Nothing here asks which platform it serves."""

@@ -1,1 +1,0 @@
-"""Brings Slurm's accounts to the description."""

@@ -1,1 +1,0 @@
-"""Reading a cluster that something else installed, and taking it over."""

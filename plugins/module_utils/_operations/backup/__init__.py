@@ -1,1 +1,0 @@
-"""Backing a cluster up, and restoring it."""

@@ -1,1 +1,0 @@
-"""Bringing one Slurm cluster to its description."""

@@ -1,1 +1,0 @@
-"""Work on a running cluster that is no change to its description."""

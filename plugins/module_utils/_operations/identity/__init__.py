@@ -1,1 +1,0 @@
-"""Users and groups: reading them, guarding their access, making their homes and proving that they resolve."""

@@ -1,1 +1,0 @@
-"""Moves a running cluster across what `upgrade` and `create` refuse."""

@@ -1,1 +1,0 @@
-"""Whether Kubernetes can give what a description needs. Nothing here writes."""

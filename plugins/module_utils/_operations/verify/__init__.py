@@ -1,1 +1,0 @@
-"""Proving that a cluster works, and telling what it is like."""

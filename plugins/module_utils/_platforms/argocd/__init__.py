@@ -1,1 +1,0 @@
-"""Any platform's releases as Argo CD Applications."""

@@ -1,0 +1,1 @@
+"""The interface of a platform, and what platforms share."""

@@ -1,0 +1,264 @@
+"""What a platform says about a cluster, in terms that hold for all of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding
+from ..._core.objects import Object, Ref
+from ..._core.plan import Change, Impact
+from ..._core.version import Version
+from ..._kubernetes.placement import Placement
+from ..._kubernetes.readiness import Target
+from ..._kubernetes.release import ReleaseRecord, ReleaseSpec
+from ..._kubernetes.secret import SecretSpec
+from ..._slurm.conf.syntax import Configuration
+from .access import Access
+from .adoption import Found, Origin, Reading
+from .migration import Migration
+from .persistent_state import DatabaseSite, PersistentState
+from .upgrade import UpgradeStrategy
+
+
+class Live:
+    """Read-only access to what runs. This class is an empty Kubernetes, which is all that `render` may assume."""
+
+    def get(self, ref: Ref) -> Object | None:
+        return None
+
+    def find(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object]:
+        return []
+
+    def peek(self, api_version: str, kind: str, namespace: str = "", labels: str = "") -> list[Object] | None:
+        """As `find`, or None where the user may not look."""
+        return []
+
+    def namesakes(self, api_version: str, kind: str, name: str) -> list[Object]:
+        """Those of this name in all namespaces, and none where the user may not look."""
+        return [obj for obj in self.peek(api_version, kind) or () if Ref.of(obj).name == name]
+
+    def peek_one(self, ref: Ref) -> list[Object] | None:
+        """The object in a list, an empty list, or None where the user may not look."""
+        return []
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        return False
+
+    def release(self, name: str, namespace: str) -> ReleaseRecord | None:
+        return None
+
+
+class Part(StrEnum):
+    """Whose work a stage is. A role used alone runs its own stages, and then those of CLUSTER."""
+
+    OPERATOR = "operator"
+    BASE = "base"
+    DATABASE = "database"
+    IDENTITY = "identity"
+    LOGIN = "login"
+    CLUSTER = "cluster"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Applied in the order of its fields. The next stage starts when `waits` are met."""
+
+    part: Part
+    secrets: Sequence[SecretSpec] = ()
+    objects: Sequence[Object] = ()
+    release: ReleaseSpec | None = None
+    waits: Sequence[Target] = ()
+    explain: Callable[[Live, Object], str | Finding | None] | None = None
+    """A Target's `explain` for all of `waits`, which also gets a fresh look at the cluster."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """One node group. A pod's Slurm node name is its label `node_label`, or with none its own name.
+
+    `leave_first` are annotations that make the operator remove a pod before the others, if it can be steered.
+    """
+
+    name: str
+    count: int
+    ref: Ref
+    pods: str
+    path: str = "slipway_nodes"
+    node_label: str = ""
+    gpus: int = 0
+    placement: Placement | None = None
+    leave_first: Mapping[str, str] = field(default_factory=dict)
+    limits: Mapping[str, object] = field(default_factory=dict)
+    """The `cpu` and `memory` that Slurm should see, where it keeps a node's record past its pod."""
+    needs_reconcile_trigger: bool = False
+    """Whether its operator must be woken after Slurm was away."""
+
+
+class Daemon(StrEnum):
+    CONTROLLER = "slurmctld"
+    ACCOUNTING = "slurmdbd"
+    REST = "slurmrestd"
+    LOGIN = "login"
+    DATABASE = "database"
+
+
+@dataclass(frozen=True)
+class ExecTarget:
+    """Where a command runs: a container in the pods that a selector matches. A worker's is always `slurmd`."""
+
+    pods: str
+    container: str
+
+
+@dataclass(frozen=True)
+class ClaimNeed:
+    """A claim that the setting `path` needs. `storage_class` matters only while a `new` one does not exist."""
+
+    path: str
+    name: str
+    new: bool
+    shared: bool = False
+    storage_class: str | None = None
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What preflight checks. `secrets` maps a setting to the Secrets that it names and that are not read."""
+
+    kubernetes: Version
+    claims: Sequence[ClaimNeed] = ()
+    secrets: Sequence[tuple[str, Ref]] = ()
+    cgroup_v2: bool = False
+    privileged_account: str = ""
+
+
+@dataclass(frozen=True)
+class Webhook:
+    """An admission webhook that may serve a stale certificate. A dry run of `probe` goes through it.
+
+    `deployment` is what to restart then, and None where the operator is not ours.
+    """
+
+    deployment: Ref | None
+    probe: Object
+
+
+@dataclass(frozen=True)
+class RestartOnChange:
+    """A credential that pods read only when they start. Those of `pods` that use the Secret restart when it changes."""
+
+    secret: Ref
+    key: str
+    pods: str
+
+
+@dataclass(frozen=True)
+class Desired:
+    """`files` is what `render` writes, by file name; a list is a stream of YAML documents.
+
+    `exec_targets` has the daemons that this cluster runs in pods.
+    """
+
+    stages: Sequence[Stage]
+    needs: Needs
+    exec_targets: Mapping[Daemon, ExecTarget]
+    files: Mapping[str, Any]
+    workers: Sequence[Workers] = ()
+    partitions: Collection[str] = ()
+    backend: str = "none"
+    webhook: Webhook | None = None
+    database_probe: Object | None = None
+    findings: Sequence[Finding] = ()
+    restarts_on_change: Sequence[RestartOnChange] = ()
+    access: Access = field(default_factory=Access)
+
+
+@dataclass(frozen=True)
+class Installed:
+    """The cluster that already runs under the description's name."""
+
+    version: Version | None
+    backend: str
+    workers: Sequence[Workers] = ()
+    partitions: Collection[str] = ()
+
+
+class Platform(ABC):
+    namespace: str
+    timeout: int
+    max_unavailable: str
+    """How much of a group its operator rolls at once, unless the description says."""
+    operator_drain_prefix: str
+    """How the reason starts of a drain that its operator sets, and lifts."""
+    migration = Migration()
+
+    @abstractmethod
+    def supported_settings(self, description: Description) -> Collection[str]:
+        """The settings that take effect, by key; a section's key covers all in it. Any other setting is refused."""
+
+    @abstractmethod
+    def check(self, description: Description) -> Iterable[Finding]:
+        """Problems that show without a cluster. A value that could not be read is a placeholder here."""
+
+    @abstractmethod
+    def desired(self, description: Description, live: Live) -> Desired:
+        """The state to reach. Where there is a cluster, each `X_secret` has been read into its `X`."""
+
+    @abstractmethod
+    def final_values(self, description: Description) -> Object:
+        """The chart's values or the spec, with the overrides merged in, as far as they are known offline."""
+
+    def applied_values(self, description: Description, live: Live) -> Object | None:
+        """The values or the spec that the cluster was last given."""
+        record = live.release(description.release_name, description.namespace)
+        return dict(record.values) if record else None
+
+    @abstractmethod
+    def configuration(self, description: Description, values: Object) -> Configuration:
+        """What Slurm's daemons read when the cluster has these values."""
+
+    @abstractmethod
+    def installed(self, description: Description, live: Live) -> Installed | None: ...
+
+    @abstractmethod
+    def persistent_state(self, description: Description, live: Live) -> PersistentState:
+        """Where what runs keeps its records and keys, whatever the description says of them."""
+
+    def database_site(self, description: Description, live: Live) -> DatabaseSite:
+        """For a platform on which the records can move."""
+        return DatabaseSite()
+
+    @abstractmethod
+    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
+        """How what runs differs from the described versions, and how an upgrade can be staged."""
+
+    @abstractmethod
+    def discover(self, live: Live, namespace: str) -> Iterable[Found]:
+        """This platform's clusters in a namespace, or with none in all."""
+
+    @abstractmethod
+    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+        """The settings that a running cluster comes to. `bare` says only which it is, and how it is delivered."""
+
+    @abstractmethod
+    def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:
+        """What this platform cannot, or must not, do to what runs."""
+
+    def review_operator(self, changes: Sequence[Change], live: Live) -> Iterable[Finding]:
+        """What these changes to the operator would do to the clusters that it serves."""
+        return ()
+
+    @abstractmethod
+    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
+        """What a change costs, and in words; None to keep what the change says."""
+
+
+def keys_of(**sections: str) -> list[str]:
+    """For `supported_settings`: `rest="enabled replicas"` gives `rest.enabled` and `rest.replicas`."""
+    return [f"{section}.{name}" for section, settings in sections.items() for name in settings.split()]

@@ -1,0 +1,87 @@
+"""Changes that `create` refuses on every platform."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, hazard
+from ..._core.objects import Object, Ref
+from ..._core.quantity import amount
+from ..._core.tree import dig
+from ..._kubernetes.comparison import differing_paths
+from .interface import Desired, Installed, Live, Part
+
+
+def review(description: Description, desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
+    if installed and installed.version and installed.version != description.version:
+        yield version_change("slipway_version", "The cluster", installed.version, description.version)
+    if installed and installed.backend not in ("none", desired.backend):
+        yield blocker(
+            Id.DATABASE_BACKEND_CHANGE,
+            "slipway_database.backend",
+            f"The accounting records are in the backend '{installed.backend}', and would not follow to"
+            f" '{desired.backend}'.",
+            f"Set it back to '{installed.backend}'. The migrate playbook moves the records.",
+        )
+    yield from _shared_operator(desired, installed, live)
+    for stage in desired.stages:
+        for obj in stage.objects:
+            if obj["kind"] == "PersistentVolumeClaim" and (claim := live.get(Ref.of(obj))):
+                yield from _claim_change(obj, claim)
+
+
+def _shared_operator(desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
+    """Two descriptions that disagree would otherwise restart it on every run."""
+    for release in (stage.release for stage in desired.stages if stage.part is Part.OPERATOR and stage.release):
+        record = live.release(release.name, release.namespace)
+        if not record or record.chart_version != release.chart.version or record.status != "deployed":
+            continue
+        changed = [
+            ".".join(path) for path in differing_paths(dict(record.values), json.loads(json.dumps(release.values)))
+        ]
+        groups = _other_groups(desired, installed, live) if changed else []
+        if others := sorted({Ref.of(each).namespace for each in groups}):
+            reason = (
+                f"This changes {', '.join(changed)} of the operator, which the clusters in {', '.join(others)} use too."
+            )
+            fix = "Give all of them the same operator and image settings, or let only one manage it."
+            yield hazard(Id.OPERATOR_SHARED, "slipway_operator", reason, fix)
+
+
+def _other_groups(desired: Desired, installed: Installed | None, live: Live) -> list[Object]:
+    ours = {group.ref for group in (*desired.workers, *(installed.workers if installed else ()))}
+    kinds = {(ref.api_version, ref.kind) for ref in ours}
+    return [each for kind in kinds for each in live.peek(*kind) or () if Ref.of(each) not in ours]
+
+
+def version_change(path: str, what: str, running: object, wanted: object) -> Finding:
+    return blocker(
+        Id.VERSION_CHANGE,
+        path,
+        f"{what} runs {running}, and the description asks for {wanted}.",
+        f"Run the upgrade playbook, or set it back to {running}. A version change restarts every daemon and may"
+        " convert the database for good, so create does not make one.",
+    )
+
+
+def platform_change(running: str) -> Finding:
+    reason = f"A {running} cluster of this name runs in this namespace."
+    return blocker(Id.PLATFORM_CHANGE, "slipway_platform", reason, "Choose another name.")
+
+
+def immutable(path: str, what: str, running: object) -> Finding:
+    return blocker(Id.IMMUTABLE_SETTING, path, f"{what} cannot change on a running cluster.", f"Keep it {running}.")
+
+
+def _claim_change(wanted: Object, claim: Object) -> Iterator[Finding]:
+    path = str(Ref.of(claim))
+    size, asked = (dig(each, "spec", "resources", "requests", "storage") for each in (claim, wanted))
+    if amount(asked) < amount(size):
+        reason = f"The claim has {size}, and cannot shrink to {asked}."
+        yield blocker(Id.VOLUME_SHRINK, path, reason, f"Set its size to {size} or more.")
+    storage_class, asked = (dig(each, "spec", "storageClassName") for each in (claim, wanted))
+    if asked and asked != storage_class:
+        reason = f"The claim has the class '{storage_class}', which cannot change to '{asked}'."
+        yield blocker(Id.IMMUTABLE_SETTING, path, reason, f"Set its storage_class back to '{storage_class}'.")

@@ -1,0 +1,1 @@
+"""Converts SUNK 7.x values to 8.x."""

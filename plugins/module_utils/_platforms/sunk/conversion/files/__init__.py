@@ -1,0 +1,1 @@
+"""Values files as text, with their comments."""

@@ -1,0 +1,193 @@
+"""Defaults that change if you do nothing: pinned as 7.x had them, or reported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ....._core.findings import Id
+from ..draft import Draft
+from ..paths import ABSENT, lookup, split
+from .images import PROTOCOL
+from .login import has_user_pods
+
+
+def _always(_draft: Draft) -> bool:
+    return True
+
+
+def _scheduler_on(draft: Draft) -> bool:
+    return bool(draft.get("scheduler.enabled"))
+
+
+@dataclass(frozen=True)
+class Pin:
+    """`was` is the 7.x default, and `becomes` says what 8.x does instead."""
+
+    key: str
+    was: Any
+    becomes: str
+    applies: Callable[[Draft], bool] = _always
+
+
+def pins(draft: Draft) -> tuple[Pin, ...]:
+    options = draft.options
+    return (
+        # The release note's table. The backend, pull Secrets, slurmrestd and affinity have rules of their own.
+        Pin("controller.stateVolume.storageClassName", "shared-vast", "uses the cluster's default storage class"),
+        Pin("scheduler.scope.type", "namespace", "schedules pods of the whole cluster", _scheduler_on),
+        Pin("slurmConfig.cgroupConfig.CgroupPlugin", "autodetect", "assumes cgroup v2"),
+        Pin("compute.ssh.enabled", False, "runs SSH on compute nodes"),
+        Pin("compute.pyxis.enabled", False, "turns Pyxis on"),
+        Pin("cleanupCompleting.deleteInvalidNodes", True, "leaves invalid nodes in place"),
+        Pin("cleanupCompleting.verbose", True, "logs less"),
+        # Its prose.
+        Pin("login.userPods.pod.resources.requests.cpu", "500m", "requests 4 CPUs for each user", has_user_pods),
+        Pin("login.userPods.pod.resources.requests.memory", "300Mi", "requests 8Gi for each user", has_user_pods),
+        Pin(
+            "slurmConfig.SlurmctldParameters",
+            "conmgr_max_connections=512,conmgr_threads=32,idle_on_node_suspend,node_reg_mem_percent=95",
+            "limits the rate of RPCs",
+        ),
+        Pin("compute.lowProfileRequests", False, "lowers slurmd's requests", lambda draft: not _scheduler_on(draft)),
+        Pin("cleanupCompleting.intervalSeconds", 60, "cleans up every 300 seconds"),
+        Pin(
+            "cleanupCompleting.timeoutSeconds",
+            _cleanup_timeout(draft),
+            "waits 2400 seconds, whatever UnkillableStepTimeout is",
+            lambda draft: _cleanup_timeout(draft) != 2400,
+        ),
+        # Not in the note.
+        Pin(
+            "scheduler.config.scheduler.name",
+            f"{options.namespace}-{options.release}-scheduler",
+            f"calls it {options.release}-scheduler, and pods that use the old name stay Pending",
+            _scheduler_on,
+        ),
+    )
+
+
+def _cleanup_timeout(draft: Draft) -> int:
+    """The note says twice KillWait, but that ended with 6.9.0."""
+    unkillable = str(draft.get("slurmConfig.UnkillableStepTimeout"))
+    return 2 * (int(unkillable) if unkillable.isdecimal() and len(unkillable) < 10 else 900) + 600
+
+
+def pin_defaults(draft: Draft) -> None:
+    for pin in pins(draft):
+        if not pin.applies(draft) or _user_set(draft, pin):
+            continue
+        if draft.options.keep_behaviour or draft.has(pin.key):
+            draft.add(pin.key, pin.was, f"As in 7.x; by default 8.x {pin.becomes}.")
+        else:
+            was = str(pin.was).lower() if isinstance(pin.was, bool) else pin.was
+            draft.warn(
+                Id.DEFAULT_CHANGED, pin.key, f"By default 8.x {pin.becomes}.", f"To keep 7.x's, set it to {was}."
+            )
+
+
+def _user_set(draft: Draft, pin: Pin) -> bool:
+    *section, name = split(pin.key)
+    if section[0] == "slurmConfig":  # Slurm ignores the case of a name.
+        return name.lower() in map(str.lower, draft.get(tuple(section), {}))
+    if any(not isinstance(draft.get(tuple(section[:depth]), {}), dict) for depth in range(1, len(section) + 1)):
+        return True
+    value = lookup(draft.tree, pin.key)
+    # Null clears a default and is a setting like any other, but a switch that it left off would now come on.
+    return value is not ABSENT and not (value is None and pin.was is False)
+
+
+def keep_switches_off(draft: Draft) -> None:
+    """Null left these off in 7.x. In 8.x it leaves them to the operator, which turns them on."""
+    for key in ("nsscache.enabled", "cleanupCompleting.enabled"):
+        if lookup(draft.tree, key) is None:
+            draft.rewrite(key, False)
+
+
+def share_pull_secrets(draft: Draft) -> None:
+    """The top-level key stays, because in 8.0 compute pods still read it."""
+    if draft.get("imagePullSecrets"):
+        draft.copy("imagePullSecrets", "slurmCluster.spec.imagePullSecrets")
+        draft.note(
+            Id.LOGIN_PULL_SECRETS,
+            "slurmCluster.spec.imagePullSecrets",
+            "These Secrets do not reach login pods.",
+            "If the login image is private, add them to the login pods' ServiceAccount.",
+        )
+
+
+def report_changes(draft: Draft) -> None:
+    """The changes that no value can undo, or that are not worth undoing."""
+    release = draft.options.release
+    if lookup(draft.source, "compute.pyxis.enabled") is ABSENT:
+        draft.warn(
+            Id.PYXIS_DEFAULT_UNCLEAR,
+            "compute.pyxis.enabled",
+            "The sources disagree on Pyxis's 7.x default: the release note says off, and a deployment guide says on.",
+            "If 'srun --container-image' works on your cluster, set this to true; otherwise to false.",
+        )
+    if _scheduler_on(draft):
+        draft.warn(
+            Id.LOW_PROFILE_FORCED,
+            "compute.lowProfileRequests",
+            "With the scheduler on, 8.x always gives slurmd low CPU and memory requests, so nodes pack differently.",
+            "Check that other pods do not crowd onto the compute nodes.",
+        )
+    if draft.get("rest.enabled"):
+        draft.warn(
+            Id.REST_RENAMED,
+            "rest.enabled",
+            f"The workload and Service {release}-rest become {release}-restd.",
+            "Repoint every client, dashboard and script.",
+        )
+    elif draft.old("rest") and not draft.has("rest.enabled"):
+        draft.warn(
+            Id.REST_OFF,
+            "rest.enabled",
+            "slurmrestd has settings, but 8.x runs it only if this key is true.",
+            "Set it to true if you use the REST API.",
+        )
+    if draft.has("clusterName"):
+        draft.warn(
+            Id.CLUSTER_NAME,
+            "clusterName",
+            "The 8.x reference does not list this key. It was kept, as records and saved state need the name.",
+            "Confirm with the vendor that 8.x keeps your cluster's name.",
+        )
+    for minor, id, key, reason, fix in _NOTES:
+        if draft.options.minor >= minor:
+            draft.note(id, key, reason, fix)
+
+
+# The first 8.x minor release that each note concerns.
+_NOTES = (
+    (
+        0,
+        Id.SLURM_UPGRADED,
+        PROTOCOL,
+        "Slurm goes from 25.05 to 25.11, and the protocol with it.",
+        "To change the protocol in a later step, set this key to the quoted text 25_05.",
+    ),
+    (
+        0,
+        Id.DASHBOARD_LINKS,
+        "slurmConfig",
+        "SUNKNodeDashboardURL and SUNKJobDashboardURL now point at CoreWeave's Grafana by default.",
+        'Set them to your own dashboards, or to "" for no link.',
+    ),
+    (
+        2,
+        Id.TOPOLOGY_YAML,
+        "compute.generateTopology",
+        "Since 8.2 a generated topology.yaml replaces topology.conf. Other defaults changed too, and are not pinned.",
+        "Read the 8.2 release note, and upgrade the sunk chart before the slurm chart.",
+    ),
+    (
+        3,
+        Id.POSIX_GROUP_NAMES,
+        "nsscache.groups",
+        "Since 8.3 provisioning selects groups by POSIX name, not by display name.",
+        "Check that the names here are the POSIX ones, or their Slurm users will be deleted.",
+    ),
+)

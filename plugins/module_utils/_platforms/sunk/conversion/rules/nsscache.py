@@ -1,0 +1,93 @@
+"""nsscache's settings become strings that it reads to the same effect."""
+
+from __future__ import annotations
+
+import re
+
+from ....._core.findings import Id
+from ..draft import Draft
+from ..paths import Path, dotted, matches, split
+from .forms import text
+from .rows import Unconvertible
+
+CONFIG = "nsscache.nsscacheConfig"
+
+# nsscache turns numbers into numbers and leaves every other word as it is, so it takes "false" for true.
+_FLAGS = re.compile(r"ldap_(rfc2307bis(_alt)?|ad|use_rid|use_sasl|nested_groups|home_dir)|scim_verify_ssl")
+_GROUPS = re.compile(r"(?:^|&)groups=([^&]+)")
+
+
+def convert_nsscache(draft: Draft) -> None:
+    for path in matches(draft.tree, f"{CONFIG}.*.*"):
+        _stringify(draft, path)
+    if draft.get("nsscache.enabled", True):
+        _lift_groups(draft)
+        _lift_shell(draft)
+        _lift_home(draft)
+        draft.note(
+            Id.NSSCACHE_DEPLOYMENT,
+            "nsscache",
+            "A Deployment replaces the CronJob. It requests 500m and 200Mi, and reads its Secret only when it starts.",
+            "Restart it whenever the token or password changes.",
+        )
+
+
+def _stringify(draft: Draft, path: Path) -> None:
+    value = draft.get(path)
+    if value is None:
+        draft.remove(path, "Null is no string, so the operator's default applies.")
+        return
+    try:
+        draft.rewrite(path, text(value, yes="1", no="0"))
+    except Unconvertible as problem:
+        draft.refuse(problem.id, path, problem.reason, problem.fix)
+    if _FLAGS.fullmatch(path[-1]) and isinstance(value, str) and value.lower() in ("false", "no", "off"):
+        draft.warn(
+            Id.NSSCACHE_WORD_IS_TRUE,
+            path,
+            "nsscache takes any word here, this one included, for true. It did so on 7.x too, so the word was kept.",
+            'Write "0" if you mean false.',
+        )
+    if isinstance(value, str) and re.search(r"%(?!\()", value.replace("%%", "")):
+        draft.warn(Id.NSSCACHE_PERCENT, path, "nsscache cannot read a lone % in its configuration.", "Write it as %%.")
+
+
+def _find(draft: Draft, ldap: str, scim: str) -> Path | None:
+    """Where the passwd map takes an option from, given its name for each source."""
+    sections = [(*split(CONFIG), section) for section in ("passwd", "default")]
+    source = next(filter(None, (draft.get((*section, "source")) for section in sections)), "scim")
+    name = ldap if source == "ldap" else scim
+    return next(((*section, name) for section in sections if draft.get((*section, name))), None)
+
+
+def _lift_groups(draft: Draft) -> None:
+    path = _find(draft, "", "scim_users_parameters")
+    if path and (listed := _GROUPS.search(draft.get(path))):
+        groups = [name.strip() for name in listed[1].split(",") if name.strip()]
+        if draft.get("nsscache.groups", groups) != groups:
+            draft.warn(
+                Id.SETTINGS_DISAGREE,
+                "nsscache.groups",
+                f"nsscache.groups overrides the other groups in {dotted(path)}, and provisioning deletes the Slurm"
+                " users outside it.",
+                "List every group that needs access in nsscache.groups.",
+            )
+        draft.add("nsscache.groups", groups, f"From {dotted(path)}, which this key overrides in 8.x.")
+
+
+def _lift_shell(draft: Draft) -> None:
+    path = _find(draft, "ldap_default_shell", "scim_default_shell")
+    if path and draft.get(path) != "/bin/bash":
+        draft.add("nsscache.defaultShell", draft.get(path), f"From {dotted(path)}.")
+
+
+def _lift_home(draft: Draft) -> None:
+    if path := _find(draft, "ldap_override_home_dir", "scim_override_home_directory"):
+        draft.add("nsscache.overrideHomeDirectory", draft.get(path), f"From {dotted(path)}.")
+    elif not draft.get("nsscache.overrideHomeDirectory"):
+        draft.warn(
+            Id.HOME_PATHS,
+            "nsscache.overrideHomeDirectory",
+            "Home paths may change: SUNK 8.x puts every home in /mnt/home/USER, whatever the directory says.",
+            "If homes are elsewhere, set this key, such as to /home/%%u. The % must be doubled.",
+        )

@@ -1,0 +1,105 @@
+"""Identity moves from SSSD to nsscache: whether SSSD was in use, and the values that take its place."""
+
+from __future__ import annotations
+
+from ....._core.findings import Id
+from ..draft import Draft
+from ..paths import Values, under
+from .nsscache import CONFIG
+from .sssd_directory import DIRECTORIES, Directory
+
+
+def convert_sssd(draft: Draft) -> None:
+    enabled = [entry for entry in draft.old(DIRECTORIES, ()) if isinstance(entry, dict) and entry.get("enabled")]
+    has_nsscache = draft.was_on("nsscache.enabled", default=bool(draft.old(CONFIG)))
+    if not draft.was_on("sssdContainer.enabled", default=bool(enabled) and not has_nsscache):
+        if enabled:
+            draft.warn(
+                Id.SSSD_UNUSED,
+                DIRECTORIES,
+                "SSSD was off, so these directories had no effect, and they were removed.",
+                "If the cluster does use them, set sssdContainer.enabled to true and convert again.",
+            )
+    elif draft.old("nsscache.enabled"):
+        draft.block(
+            Id.SETTINGS_DISAGREE,
+            "sssdContainer.enabled",
+            "sssdContainer.enabled and nsscache.enabled are both true, so it is not clear where users come from.",
+            "Turn off the one that the cluster does not use.",
+        )
+    elif len(enabled) > 1:
+        draft.block(
+            Id.SEVERAL_DIRECTORIES,
+            DIRECTORIES,
+            f"{len(enabled)} directories are enabled, and nsscache reads only one.",
+            "Put them behind one LDAP or SCIM endpoint, and enable only that.",
+        )
+    elif enabled:
+        _replace(draft, enabled[0])
+    else:
+        draft.warn(
+            Id.SSSD_NO_DIRECTORY,
+            "sssdContainer.enabled",
+            "SSSD was on, but the values enable no directory, so there are no LDAP settings to carry over.",
+            "Include the file that holds directoryService, or configure nsscache.nsscacheConfig.",
+        )
+
+
+def _replace(draft: Draft, entry: Values) -> None:
+    directory = Directory(entry)
+    sections = directory.nsscache_sections()
+    draft.findings += directory.findings
+    # Turning nsscache on would wake settings that never had an effect, sudo rights among them.
+    if dormant := [key for key in under("nsscache", "nsscacheConfig sudoGroups") if draft.get(key)]:
+        draft.warn(
+            Id.NSSCACHE_REPLACED,
+            "nsscache",
+            f"nsscache was not in use, so what directoryService says replaces {' and '.join(dormant)}.",
+            "Check that the directory and the sudo groups in the result are the right ones.",
+        )
+    for key in under("nsscache", "nsscacheConfig sudoGroups"):
+        draft.remove(key, "It had no effect while SSSD was in use.")
+    if draft.has("nsscache.enabled"):
+        draft.rewrite("nsscache.enabled", True)
+    draft.add("nsscache.enabled", True, "nsscache replaces SSSD.")
+    draft.move(DIRECTORIES, CONFIG, value=sections)
+    if draft.get("directoryService.sudoGroups"):
+        draft.move("directoryService.sudoGroups", "nsscache.sudoGroups")
+    if "ldap_bind_dn" in sections["default"]:
+        _ask_for_secret(draft)
+    _stop_provisioning(draft)
+    draft.warn(
+        Id.SSSD_REPLACED,
+        CONFIG,
+        "nsscache copies users, groups and SSH keys from the directory. Unlike SSSD it checks no password there, and"
+        " it takes a member's name from the first part of the member's DN.",
+        "Check that each user has an sshPublicKey, and compare 'getent passwd' and 'getent group' before and after.",
+    )
+
+
+def _ask_for_secret(draft: Draft) -> None:
+    key = "nsscache.existingSecret"
+    if draft.get(key) == "":
+        draft.remove(key, "Empty.")
+    draft.add(key, f"{draft.options.release}-nsscache-ldap-secret", "Holds the bind password.")
+    draft.warn(
+        Id.LDAP_SECRET_NEEDED,
+        key,
+        "nsscache needs the bare bind password in a Secret. SSSD's Secret has another form, and a password in the"
+        " values is not carried over.",
+        f"Before upgrading, make the Secret {draft.get(key)} in {draft.options.namespace}, with the password under"
+        " the key nsscache-ldap-password.",
+    )
+
+
+def _stop_provisioning(draft: Draft) -> None:
+    """Whichever defaults are wanted: this one deletes records."""
+    key = "nsscache.slurmUserProvisioning.enabled"
+    draft.add(key, False, "Provisioning would delete the Slurm users that were made by hand.")
+    draft.warn(
+        Id.USER_PROVISIONING,
+        key,
+        "nsscache's provisioning deletes every Slurm user outside nsscache.groups, with their associations."
+        f" It is {'on' if draft.get(key) else 'off'} in the result.",
+        "Have it on only once nsscache.groups covers every Slurm user.",
+    )

@@ -1,0 +1,219 @@
+"""Plans many objects at once, by server-side apply, in the order of their dependencies."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from .._clients.kube.api import MANAGER, ApiError, Kube, NotFound, in_parallel
+from .._core.findings import Finding, Id, blocker, warning
+from .._core.objects import Object, Ref
+from .._core.plan import Plan
+from .._core.tree import dig, merge
+from .._kubernetes.comparison import change_between, essence, is_applied, without_nulls
+from .._kubernetes.deletion_guard import deletion_hazards
+from .._kubernetes.local_apply import foreseen
+from .._kubernetes.manifests import CRD, identity, in_stages, objects_in
+from .._kubernetes.readiness import Target
+from .wait import wait_for
+
+ESTABLISH_SECONDS = 60
+_SCHEMA_LAG_PAUSES = (0.1, 0.4, 1.5, 3)
+
+
+def plan_resources(
+    kube: Kube,
+    objects: Sequence[Object],
+    state: str = "present",
+    force: bool = False,
+    *,
+    namespace: str = "",
+    validate: bool = True,
+    alone: bool = False,
+) -> Plan:
+    """`namespace` is for objects that name none, and `force` takes over fields that other managers own.
+
+    Turn `validate` off when an earlier plan changes the CRDs, so that today's schema refuses nothing. `alone` says
+    that no earlier plan will bring a missing namespace or CRD, which is then a blocker.
+    """
+    wanted = placed(kube, [without_nulls(essence(obj)) for obj in objects_in(objects, "objects")], namespace)
+    if faults := _faults(kube, wanted):
+        return Plan(findings=tuple(faults))
+    live = kube.get_all(map(Ref.of, wanted))
+    if state == "absent":
+        unknown = unserved(kube, ((ref.api_version, ref.kind) for ref in live)) if alone else ()
+        return Plan.of([Plan(findings=tuple(unknown)), _plan_deletion(kube, [obj for obj in live.values() if obj])])
+    plans = []
+    new_schemas: set[tuple[str, str]] = set()
+
+    def rehearsed(obj: Object) -> Rehearsal:
+        strict = validate and identity(Ref.of(obj))[:2] not in new_schemas
+        return rehearse(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
+
+    def applied(obj: Object) -> None:
+        _apply_one(kube, obj, force, schema_is_new=identity(Ref.of(obj))[:2] in new_schemas)
+
+    for stage in in_stages(wanted):
+        stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
+        differing = [each for each in in_parallel(rehearsed, stale) if each.differs]
+        new_schemas.update(_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD)
+        plans.append(
+            Plan(
+                tuple(change_between(Ref.of(each.wanted), each.live, each.after) for each in differing),
+                tuple(finding for each in differing for finding in each.findings),
+                (partial(_apply, kube, [each.wanted for each in differing], applied),) if differing else (),
+            )
+        )
+    if alone:
+        plans.append(Plan(findings=tuple(unmet_needs(kube, [obj for obj in wanted if not live[Ref.of(obj)]]))))
+    return Plan.of(plans)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """What applying `wanted` would leave. Where the server could not say, `after` is a plain merge."""
+
+    wanted: Object
+    live: Object | None
+    after: Object
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.findings) or self.live is None or essence(self.live) != essence(self.after)
+
+
+def rehearse(
+    kube: Kube, wanted: Object, live: Object | None, *, force: bool, validate: bool = True, manager: str = MANAGER
+) -> Rehearsal:
+    guess = merge(live or {}, wanted)
+    if dig(live, "metadata", "deletionTimestamp"):
+        reason, fix = "The object is being deleted.", "Wait until it is gone, then run again."
+        return Rehearsal(wanted, live, guess, (blocker(Id.BEING_DELETED, str(Ref.of(wanted)), reason, fix),))
+    if not kube.serves(wanted["apiVersion"], wanted["kind"]):
+        return Rehearsal(wanted, live, guess)
+    if kube.read_only:
+        return Rehearsal(wanted, live, foreseen(live, wanted, manager) if live else wanted)
+    try:
+        after = kube.apply(wanted, dry_run=True, force=force, manager=manager)
+    except ApiError as error:
+        id = error.findings[0].id
+        if id in (Id.API_UNAUTHORIZED, Id.API_UNAVAILABLE):
+            raise
+        if id == Id.API_FORBIDDEN and live and essence(foreseen(live, wanted, manager)) == essence(live):
+            return Rehearsal(wanted, live, live)  # Leaving it as it is takes no permission.
+        # Its namespace, service account or role may come from an earlier step, and so may a working webhook.
+        too_early = isinstance(error, NotFound) or (error.status == 403 and "not found" in error.message)
+        excused = too_early or id == Id.WEBHOOK_UNAVAILABLE or (id == Id.API_REJECTED and not validate)
+        return Rehearsal(wanted, live, guess, () if excused else error.findings)
+    # A new object is shown as it was written, not with the defaults and addresses that a dry run makes up.
+    return Rehearsal(wanted, live, after if live else wanted)
+
+
+def placed(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
+    """Each object with the namespace that it will have: its own, the default, or none if its kind has none."""
+    scopes = {_defined_kind(obj): dig(obj, "spec", "scope") != "Cluster" for obj in objects if obj["kind"] == CRD}
+    for api_version, kind in {(obj["apiVersion"], obj["kind"]) for obj in objects}:
+        if resource := kube.resource(api_version, kind):
+            scopes[api_version.rpartition("/")[0], kind] = resource.namespaced
+
+    def place(obj: Object) -> Object:
+        metadata = dict(obj["metadata"])
+        home = metadata.pop("namespace", None) or namespace
+        if home and scopes.get(identity(Ref.of(obj))[:2], True):
+            metadata["namespace"] = home
+        return {**obj, "metadata": metadata}
+
+    return [place(obj) for obj in objects]
+
+
+def unmet_needs(kube: Kube, new: Sequence[Object]) -> list[Finding]:
+    """The namespaces and kinds that new objects need, and that neither the cluster nor these objects bring."""
+    refs = [Ref.of(obj) for obj in new]
+    defined = {_defined_kind(obj) for obj in new if obj["kind"] == CRD}
+    findings = [
+        blocker(
+            Id.KIND_NOT_SERVED,
+            str(ref),
+            f"The cluster does not serve {ref.kind} in {ref.api_version}.",
+            "Install its CRD first, or correct apiVersion and kind.",
+        )
+        for ref in refs
+        if identity(ref)[:2] not in defined and not kube.serves(ref.api_version, ref.kind)
+    ]
+    for name in sorted({ref.namespace for ref in refs} - {ref.name for ref in refs if ref.kind == "Namespace"} - {""}):
+        if namespace_is_missing(kube, name):
+            findings.append(
+                blocker(Id.NAMESPACE_MISSING, f"Namespace {name}", "It does not exist.", "Create it first.")
+            )
+    return findings
+
+
+def namespace_is_missing(kube: Kube, name: str) -> bool:
+    try:
+        return kube.get(Ref("v1", "Namespace", name)) is None
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False  # An account that is confined to a namespace may not read it.
+
+
+def _defined_kind(crd: Object) -> tuple[str, str]:
+    return dig(crd, "spec", "group", default=""), dig(crd, "spec", "names", "kind", default="")
+
+
+def _faults(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
+    refs = [Ref.of(obj) for obj in wanted]
+    counts = Counter(map(identity, refs))
+    findings = [
+        blocker(Id.DUPLICATE_OBJECT, str(ref), "The object is given more than once.", "Keep one definition.")
+        for ref in dict.fromkeys(refs)
+        if counts[identity(ref)] > 1
+    ]
+    defined = {_defined_kind(obj) for obj in wanted if obj["kind"] == CRD and dig(obj, "spec", "scope") != "Cluster"}
+    for ref in (ref for ref in refs if not ref.namespace):
+        resource = kube.resource(ref.api_version, ref.kind)
+        if resource.namespaced if resource else identity(ref)[:2] in defined:
+            fix = "Set metadata.namespace, or the option namespace."
+            findings.append(blocker(Id.NAMESPACE_REQUIRED, str(ref), "The object names no namespace.", fix))
+    return findings
+
+
+def _apply_one(kube: Kube, obj: Object, force: bool, *, schema_is_new: bool) -> None:
+    """For a moment after a CRD has changed, the server still judges by its old schema, and no condition says so."""
+    for pause in _SCHEMA_LAG_PAUSES if schema_is_new else ():
+        try:
+            kube.apply(obj, force=force)
+        except ApiError as error:
+            if error.findings[0].id != Id.API_REJECTED:
+                raise
+            time.sleep(pause)
+        else:
+            return
+    kube.apply(obj, force=force)
+
+
+def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None]) -> None:
+    in_parallel(apply, objects)
+    crds = [Target(obj["apiVersion"], CRD, obj["metadata"]["name"]) for obj in objects if obj["kind"] == CRD]
+    wait_for(kube, crds, ESTABLISH_SECONDS)
+
+
+def unserved(kube: Kube, kinds: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    """For what should be absent: a kind whose CRD has gone cannot be told from one that is misspelt."""
+    for api_version, kind in dict.fromkeys(kinds):
+        if not kube.serves(api_version, kind):
+            reason = f"The cluster does not serve {kind} in {api_version}, so none counts as present."
+            yield warning(Id.KIND_NOT_SERVED, kind, reason, "If its CRD is installed, correct the API or the kind.")
+
+
+def _plan_deletion(kube: Kube, live: Sequence[Object]) -> Plan:
+    stages = in_stages(obj for obj in live if not dig(obj, "metadata", "deletionTimestamp"))[::-1]
+    return Plan(
+        tuple(change_between(Ref.of(obj), obj, None) for stage in stages for obj in stage),
+        tuple(finding for stage in stages for obj in stage for finding in deletion_hazards(obj)),
+        tuple(partial(in_parallel, kube.delete_this, stage) for stage in stages),
+    )

@@ -1,0 +1,303 @@
+"""Plans a Helm release: a revision only when the chart or values differ, and drift put right without one."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from .._clients.helm.cli import HOOK_SECONDS, Helm, HelmError
+from .._clients.helm.release_records import mark_failed, mark_swept, read_release
+from .._clients.kube.api import Conflict, Kube, in_parallel
+from .._clients.kube.lease import Lease
+from .._core.findings import Failure, Finding, Id, blocker, blockers, hazard, warning
+from .._core.masking import secret_values
+from .._core.objects import Object, Ref
+from .._core.plan import Action, Change, Impact, Plan
+from .._kubernetes.comparison import change_between, covers, differing_paths
+from .._kubernetes.deletion_guard import dropped, guard_deletions, holds_key
+from .._kubernetes.manifests import CRD, identity
+from .._kubernetes.release import ReleaseRecord, ReleaseSpec
+from . import release_objects as objects
+from .objects import Rehearsal, namespace_is_missing, placed
+
+# Helm gives a run five minutes by default. One that has been pending for three times that has died.
+ABANDONED_SECONDS = 3 * HOOK_SECONDS
+_ATTEMPTS = 6
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?")
+
+
+@dataclass(frozen=True)
+class ReleasePlan:
+    plan: Plan
+    record: ReleaseRecord | None = None
+
+
+def plan_release(
+    kube: Kube,
+    helm: Helm,
+    spec: ReleaseSpec,
+    state: str = "present",
+    *,
+    create_namespace: bool = False,
+    validate: bool = True,
+) -> ReleasePlan:
+    """Turn `validate` off when an earlier plan changes the CRDs, so that today's schema refuses nothing."""
+    if not _NAME.fullmatch(spec.name):
+        fix = "Use up to 53 lower-case letters, digits, dots and hyphens."
+        raise Failure(blocker(Id.INVALID_RELEASE_NAME, spec.name, "Helm does not allow this release name.", fix))
+    spec = replace(spec, values=json.loads(json.dumps(dict(spec.values))))
+
+    def survey(validate: bool = True) -> _Survey:
+        return _Survey(kube, helm, spec, read_release(kube, spec.name, spec.namespace), state, validate)
+
+    first = survey(validate)
+    planned = first.plan()
+    if not planned.plan.calls:
+        return planned
+    steps = (partial(_converge, first, planned.plan, survey),)
+    plans = [replace(planned.plan, calls=steps)]
+    if create_namespace and not first.record and namespace_is_missing(kube, spec.namespace):
+        plans.insert(0, _plan_namespace(kube, spec.namespace))
+    return replace(planned, plan=Plan.of(plans))
+
+
+def _uid(obj: Object) -> str:
+    return str(obj["metadata"]["uid"])
+
+
+def _plan_namespace(kube: Kube, name: str) -> Plan:
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+    def create() -> None:
+        with suppress(Conflict):
+            kube.create(namespace)
+
+    return Plan((change_between(Ref.of(namespace), None, namespace),), calls=(create,))
+
+
+def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None:
+    """Write under the Lease, and plan again if another run or a failed attempt has moved the release meanwhile."""
+    kube, spec = first.kube, first.spec
+    settled = {(finding.id, finding.path) for finding in plan.findings}
+    with Lease(kube, f"slipway-release-{spec.name}", spec.namespace, wait=ABANDONED_SECONDS) as lease:
+        for attempt in range(_ATTEMPTS):
+            try:
+                if attempt or read_release(kube, spec.name, spec.namespace) != first.record:
+                    plan = survey().plan().plan
+                    if fresh := [each for each in blockers(plan.findings) if (each.id, each.path) not in settled]:
+                        raise Failure(*fresh)
+                lease.check()
+                plan.apply()
+            except HelmError as error:
+                # A kind reaches discovery a moment after its CRD is established.
+                if not (error.transient or "no matches for kind" in error.output) or attempt == _ATTEMPTS - 1:
+                    raise
+                kube.connection.credentials(renew=True)
+                time.sleep(kube.patience.delay(attempt + 1))
+            else:
+                return
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """One look at a release. The steps of its plans are for the holder of the Lease."""
+
+    kube: Kube
+    helm: Helm
+    spec: ReleaseSpec
+    record: ReleaseRecord | None
+    state: str
+    validate: bool
+
+    def plan(self) -> ReleasePlan:
+        if self.state == "absent":
+            return ReleasePlan(self._removal(self.record) if self.record else Plan(), self.record)
+        own = self._repair() if self._is_current() else self._upgrade()
+        return ReleasePlan(Plan.of([self._leftovers(), own]), self.record)
+
+    def _leftovers(self) -> Plan:
+        """What the last upgrade dropped, if its run ended before it had seen to that."""
+        if not self.record or not self.record.unswept:
+            return Plan()
+        former = self._as_sent(self.record.unswept)
+        live = self.kube.get_all(map(Ref.of, former))
+        own = {"meta.helm.sh/release-name": self.spec.name, "meta.helm.sh/release-namespace": self.spec.namespace}
+        standing = [obj for obj in live.values() if obj and covers(obj, {"metadata": {"annotations": own}})]
+        wanted = [*self._recorded, *self._rendered]
+        going = dropped(standing, wanted)
+        changes = [change_between(Ref.of(obj), obj, None, "was dropped by the last upgrade") for obj in going]
+        finished = Change(Action.UPDATE, self._ref, impact=Impact.NONE, detail="finishes the last upgrade")
+        steps = (partial(self._sweep, going), partial(mark_swept, self.kube, self.record))
+        return Plan(tuple(changes) or (finished,), tuple(guard_deletions(standing, wanted)), steps)
+
+    @property
+    def _ref(self) -> Ref:
+        return Ref("helm.sh/v3", "Release", self.spec.name, self.spec.namespace)
+
+    @property
+    def _installed(self) -> bool:
+        return self.record is not None and self.record.status != "uninstalled"
+
+    @cached_property
+    def _description(self) -> str:
+        """Kept with the revision: with the values, it determines what a chart that asks the cluster nothing renders."""
+        return f"slipway.slurm/v1 chart={self.helm.fetch(self.spec.chart).digest} kubernetes={self.kube.version()}"
+
+    def _as_sent(self, manifest: Sequence[Object]) -> list[Object]:
+        spec = self.spec
+        return [objects.stamped(obj, spec.name, spec.namespace) for obj in placed(self.kube, manifest, spec.namespace)]
+
+    def _render(self) -> list[Object]:
+        apis = self.kube.api_versions() if self.helm.fetch(self.spec.chart).asks_apis else ()
+        return self._as_sent(self.helm.render(self.spec, self.kube.version(), apis, upgrade=self._installed))
+
+    @cached_property
+    def _rendered(self) -> list[Object]:
+        return self._render()
+
+    @cached_property
+    def _recorded(self) -> list[Object]:
+        return self._as_sent(self.record.baseline) if self.record and self._installed else []
+
+    @cached_property
+    def _unsteady(self) -> objects.Volatiles:
+        return objects.observed_volatiles(self._rendered, self._render())
+
+    def _is_current(self) -> bool:
+        package, record = self.helm.fetch(self.spec.chart), self.record
+        if not record or record.status != "deployed" or any(differing_paths(record.values, self.spec.values)):
+            return False
+        if (record.chart_name, record.chart_version) != (package.name, package.version):
+            return False
+        if record.description == self._description and not package.looks_up and not package.asks_apis:
+            return True
+        declared = objects.declared_volatiles(self.spec)
+        return objects.same_manifest(self._recorded, self._rendered, declared) or objects.same_manifest(
+            self._recorded, self._rendered, [*declared, *self._unsteady]
+        )
+
+    def _repair(self) -> Plan:
+        live = self.kube.get_all(map(Ref.of, self._recorded))
+        drifted = objects.drift(self.kube, self._recorded, live, objects.declared_volatiles(self.spec))
+        if not drifted:
+            return Plan()
+        findings = [finding for each in drifted for finding in each.findings]
+        findings += objects.foreign([each.wanted for each in drifted], live, self._recorded)
+        changes = (change_between(Ref.of(each.wanted), each.live, each.after, "repairs drift") for each in drifted)
+        return Plan(tuple(changes), tuple(findings), (partial(objects.repair, self.kube, drifted),))
+
+    def _upgrade(self) -> Plan:
+        new, old = self._rendered, {identity(Ref.of(obj)): obj for obj in self._recorded}
+        _ = self.helm.version  # One that is too old is refused now, before any write.
+        live = self.kube.get_all(map(Ref.of, [*new, *self._recorded]))
+        own_groups = {
+            obj["spec"]["group"] for obj in new if obj["kind"] == CRD and obj != old.get(identity(Ref.of(obj)))
+        }
+
+        def rehearsed(obj: Object) -> Rehearsal:
+            key = identity(Ref.of(obj))
+            validate = self.validate and key[0] not in own_groups
+            return objects.upgraded(self.kube, obj, old.get(key), live[Ref.of(obj)], validate=validate)
+
+        differing = [each for each in in_parallel(rehearsed, new) if each.differs]
+        standing = [found for obj in self._recorded if (found := live[Ref.of(obj)])]
+        changes = [change_between(Ref.of(each.wanted), each.live, each.after) for each in differing]
+        going = dropped(standing, new)
+        changes += [change_between(Ref.of(obj), obj, None) for obj in going]
+        findings = [
+            *self._unfinished(),
+            *objects.foreign([*new, *self._recorded], live, self._recorded),
+            *(finding for each in differing for finding in each.findings),
+            *guard_deletions(standing, new),
+            *self._remade_keys(differing),
+        ]
+        updated = {Ref.of(each.wanted) for each in differing if each.live}
+        steps = (partial(self._run_helm, updated, going),)
+        return Plan(tuple(changes) or (self._record_change(),), tuple(findings), steps)
+
+    def _record_change(self) -> Change:
+        """For a revision that changes no object. The values may hold secrets, so only their names are shown."""
+        paths = differing_paths(self.record.values if self.record else {}, self.spec.values)
+        names = ", ".join(".".join(path) for path in paths)
+        detail = f"records the values {names}" if names else "records a deployed revision"
+        return Change(Action.UPDATE if self.record else Action.CREATE, self._ref, impact=Impact.NONE, detail=detail)
+
+    def _unfinished(self) -> Iterator[Finding]:
+        record = self.record
+        if not record or not record.pending:
+            return
+        age = max(time.time() - record.started, 0)
+        if record.ours or record.status == "uninstalling" or age > ABANDONED_SECONDS:
+            reason = f"Revision {record.revision} is {record.status}."
+            yield warning(Id.RELEASE_INTERRUPTED, str(self._ref), reason, "None: this run finishes the work.")
+        else:
+            reason = f"Another Helm began revision {record.revision} {age:.0f} s ago, and may still be at work."
+            fix = f"Run again when it has ended; after {ABANDONED_SECONDS // 60} minutes it counts as dead."
+            yield hazard(Id.RELEASE_BUSY, str(self._ref), reason, fix, subject=self._ref.subject)
+
+    def _remade_keys(self, differing: Sequence[Rehearsal]) -> Iterator[Finding]:
+        """A chart that makes a random key on each render replaces the live one in every upgrade."""
+        declared = objects.declared_volatiles(self.spec)
+        for each in differing:
+            if not each.live or not holds_key(each.live):
+                continue
+            ref = Ref.of(each.live)
+            data = [objects.steady(side, declared).get("data") for side in (each.live, each.after)]
+            if data[0] != data[1] and objects.steady(each.wanted, self._unsteady).get("data") != each.wanted.get(
+                "data"
+            ):
+                reason = "The chart makes this key anew on each render, so the upgrade would replace it."
+                fix = "Make the Secret outside the release, or list the field as volatile."
+                yield hazard(Id.REPLACES_KEY, str(ref), reason, fix, subject=ref.subject, destroys_data=True)
+
+    def _run_helm(self, updated: set[Ref], going: Sequence[Object]) -> None:
+        kube, spec, record = self.kube, self.spec, self.record
+        if record and record.pending:
+            mark_failed(kube, record)
+        secrets = [value for obj in (*self._rendered, *self._recorded) for value in secret_values(obj)]
+        self.helm.upgrade(spec, record.revision + 1 if record else 1, self._description, secrets, bool(going))
+        written = read_release(kube, spec.name, spec.namespace)
+        if not written or written.status != "deployed":
+            # Helm only logs a failure to store the outcome.
+            raise HelmError(Id.RELEASE_FAILED, str(self._ref), "connection lost while recording it", "Run again.")
+        if updated and self.helm.version < (4,):  # It patches a custom resource without looking at the live one.
+            touched = [obj for obj in self._as_sent(written.objects) if Ref.of(obj) in updated]
+            objects.repair(kube, objects.drift(kube, touched, kube.get_all(map(Ref.of, touched))))
+        if going:
+            self._sweep(going)
+            mark_swept(kube, written)
+
+    def _sweep(self, going: Sequence[Object]) -> None:
+        """Helm only logs a failure to delete what an upgrade drops, and then forgets the object."""
+        now = self.kube.get_all(map(Ref.of, going))  # An earlier step may have marked one to be kept.
+        left = [live for obj in going if (live := now[Ref.of(obj)]) and _uid(live) == _uid(obj)]
+        in_parallel(self.kube.delete_this, dropped(left, ()))
+
+    def _uninstall(self, going: Sequence[Object]) -> None:
+        try:
+            self.helm.uninstall(self.spec.name, self.spec.namespace)
+        except HelmError as error:
+            if "failed to delete release" not in error.output:
+                raise
+            self._sweep(going)  # Helm gives no cause, and this either succeeds or does.
+        # Asked to ignore a release that is not there, Helm ignores any failure to read it.
+        if read_release(self.kube, self.spec.name, self.spec.namespace):
+            raise HelmError(Id.RELEASE_FAILED, str(self._ref), "connection lost while removing it", "Run again.")
+
+    def _removal(self, record: ReleaseRecord) -> Plan:
+        _ = self.helm.version
+        recorded = self._as_sent(record.objects) if self._installed else []
+        live = self.kube.get_all(map(Ref.of, recorded))
+        going = [obj for obj in dropped(recorded, ()) if live[Ref.of(obj)]]
+        changes = [change_between(Ref.of(obj), live[Ref.of(obj)], None) for obj in going]
+        findings = [*self._unfinished(), *objects.foreign(going, live, recorded), *guard_deletions(going, ())]
+        return Plan(
+            tuple(changes) or (Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history"),),
+            tuple(findings),
+            (partial(self._uninstall, [found for obj in going if (found := live[Ref.of(obj)])]),),
+        )

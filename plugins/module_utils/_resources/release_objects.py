@@ -1,0 +1,119 @@
+"""A release's objects against the live ones: what differs, who owns it, and putting drift right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from .._clients.kube.api import Kube, in_parallel
+from .._core.findings import Finding, Id, blocker
+from .._core.objects import Object, Ref
+from .._core.tree import dig, merge
+from .._kubernetes.comparison import (
+    FieldPath,
+    applied_fields,
+    covers,
+    differing_paths,
+    essence,
+    is_built_in,
+    without_dropped,
+    without_nulls,
+    without_path,
+)
+from .._kubernetes.deletion_guard import argocd_mark
+from .._kubernetes.manifests import in_stages
+from .._kubernetes.release import ReleaseSpec
+from .objects import Rehearsal, rehearse
+
+# Writing under Helm's name keeps its next server-side apply free of conflicts, and able to drop our fields.
+HELM_MANAGER = "helm"
+
+Live = Mapping[Ref, Object | None]
+Volatiles = Sequence[tuple[str, str, FieldPath]]
+
+
+def stamped(obj: Object, name: str, namespace: str) -> Object:
+    """The object as Helm sends it, with its marks of ownership."""
+    marks = {
+        "labels": {"app.kubernetes.io/managed-by": "Helm"},
+        "annotations": {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace},
+    }
+    return merge(essence(obj), {"metadata": marks})
+
+
+def declared_volatiles(spec: ReleaseSpec) -> Volatiles:
+    return [
+        (kind, name, tuple(path.split(".") if isinstance(path, str) else path)) for kind, name, path in spec.volatile
+    ]
+
+
+def observed_volatiles(first: Sequence[Object], second: Sequence[Object]) -> Volatiles:
+    """The fields in which two renders of the same inputs differ."""
+    again = {Ref.of(obj): obj for obj in second}
+    pairs = ((Ref.of(obj), obj) for obj in first)
+    return [(ref.kind, ref.name, path) for ref, obj in pairs for path in differing_paths(obj, again.get(ref, obj))]
+
+
+def steady(obj: Object, volatiles: Volatiles) -> Object:
+    ref = Ref.of(obj)
+    for kind, name, path in volatiles:
+        if kind == ref.kind and name in ("*", ref.name):
+            obj = without_path(obj, path)
+    return obj
+
+
+def same_manifest(old: Sequence[Object], new: Sequence[Object], volatiles: Volatiles) -> bool:
+    before, after = ({Ref.of(obj): steady(obj, volatiles) for obj in objects} for objects in (old, new))
+    return before == after
+
+
+def drift(kube: Kube, objects: Sequence[Object], live: Live, volatiles: Volatiles = ()) -> list[Rehearsal]:
+    """The recorded objects that are gone, or in which a field that the chart sets has another value."""
+
+    def intact(obj: Object) -> bool:
+        found = live[Ref.of(obj)]
+        return found is not None and covers(found, steady(obj, volatiles), merged_lists=is_built_in(obj))
+
+    def rehearsed(obj: Object) -> Rehearsal:
+        return rehearse(kube, without_nulls(obj), live[Ref.of(obj)], force=True, manager=HELM_MANAGER)
+
+    return [each for each in in_parallel(rehearsed, (obj for obj in objects if not intact(obj))) if each.differs]
+
+
+def repair(kube: Kube, drifted: Sequence[Rehearsal]) -> None:
+    """Put the recorded objects back. Helm 3 would not for a custom resource, and both would remake volatile fields."""
+    for stage in in_stages(each.wanted for each in drifted):
+        in_parallel(lambda obj: kube.apply(obj, force=True, manager=HELM_MANAGER), stage)
+
+
+def upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, *, validate: bool) -> Rehearsal:
+    """What an upgrade would make of one object."""
+    if live and new == old and covers(live, new, merged_lists=is_built_in(new)):
+        return Rehearsal(new, live, live)
+    found = rehearse(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)
+    if (
+        not live
+        or not old
+        or (applied_fields(live, HELM_MANAGER, new["apiVersion"]) is not None and not kube.read_only)
+    ):
+        return found
+    # Helm 3 leaves no record of its fields that would let the server drop those the chart no longer sets.
+    return Rehearsal(new, live, without_dropped(found.after, old, new), found.findings)
+
+
+def foreign(objects: Sequence[Object], live: Live, recorded: Sequence[Object]) -> Iterator[Finding]:
+    """Live objects that Argo CD owns, or that Helm would refuse to take into this release."""
+    known = set(map(Ref.of, recorded))
+    for obj in objects:
+        ref = Ref.of(obj)
+        if not (found := live[ref]):
+            continue
+        owner = dig(found, "metadata", "annotations", default={})
+        ours = {key: text for key, text in obj["metadata"]["annotations"].items() if key.startswith("meta.helm.sh/")}
+        if mark := argocd_mark(found):
+            reason = f"Argo CD owns this object, as {mark} shows, and would undo the change."
+            yield blocker(Id.OWNED_BY_ARGOCD, str(ref), reason, "Change it through its Application.")
+        elif ref not in known and not covers(owner, ours):
+            other = f"{owner.get('meta.helm.sh/release-namespace')}/{owner.get('meta.helm.sh/release-name')}"
+            whose = f"belongs to the release {other}" if "meta.helm.sh/release-name" in owner else "is in no release"
+            fix = "Give the chart's object another name, or stop the chart from making it."
+            yield blocker(Id.OWNED_ELSEWHERE, str(ref), f"The object exists already, and {whose}.", fix)

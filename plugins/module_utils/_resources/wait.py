@@ -1,0 +1,175 @@
+"""Waits by watching: bounded, with progress, and no longer than there is hope."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from .._clients.kube.api import Forbidden, Kube, in_parallel
+from .._clients.kube.mirror import Mirror, Query
+from .._core.findings import Failure, Finding, Id, blocker
+from .._core.objects import Object, Ref
+from .._core.tree import dig
+from .._kubernetes.pod_trouble import CRASHING, UNPULLABLE, Trouble, dead_end, is_current, pod_selector, troubles
+from .._kubernetes.readiness import Target, absent
+from .reconcile import ReconcileTrigger
+
+_TICK_SECONDS = 1
+_EXPLAIN_SECONDS = 3
+_PROGRESS_SECONDS = (2, 30)  # At most this often, and at least.
+_DETAILS_SHOWN = 5
+
+
+def wait_for(
+    kube: Kube, targets: Sequence[Target], timeout: float, progress: Callable[[str], object] = lambda text: None
+) -> list[Object]:
+    """Return the targets' objects once all are as wanted at the same time, or raise with what each still lacks."""
+    deadline = time.monotonic() + timeout
+    changed, stop = threading.Event(), threading.Event()
+
+    def mirror(query: Query) -> Mirror:
+        return Mirror(kube, query, changed, stop)
+
+    waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
+    said, said_at, trigger = "", time.monotonic(), ReconcileTrigger(kube)
+    try:
+        while pending := {wait: lacks for wait in waits if (lacks := wait.lacks())}:
+            if hopeless := [finding for wait in pending for finding in wait.hopeless()]:
+                raise Failure(*hopeless)
+            now = time.monotonic()
+            if now >= deadline:
+                raise Failure(*(wait.timed_out(lacks, timeout) for wait, lacks in pending.items()))
+            text = "; ".join(f"{wait.target}: {lacks}" for wait, lacks in list(pending.items())[:_DETAILS_SHOWN])
+            if now - said_at >= _PROGRESS_SECONDS[text == said]:
+                progress(f"Waiting for {text}")
+                said, said_at = text, now
+            trigger.poll(Ref.of(obj) for wait in pending if wait.target.needs_reconcile_trigger for obj in wait.awaited)
+            for wait in waits:
+                wait.mirror.follow()
+            changed.wait(min(_TICK_SECONDS, deadline - now))
+            changed.clear()
+    finally:
+        stop.set()
+    return [obj for wait in waits for obj in wait.seen]
+
+
+def _query(target: Target) -> Query:
+    fields = f"metadata.name={target.name}" if target.name else ""
+    return Query(target.api_version, target.kind, target.namespace, target.labels, fields)
+
+
+@dataclass(eq=False)
+class _Wait:
+    """One target's state. `lacks` takes a fresh look, and the other methods speak of what it saw."""
+
+    kube: Kube
+    target: Target
+    mirror: Mirror
+    new_mirror: Callable[[Query], Mirror]
+    seen: list[Object] = field(default_factory=list)
+    awaited: list[Object] = field(default_factory=list)
+    related: dict[Query, Mirror | None] = field(default_factory=dict)
+    crashing_since: dict[tuple[str, str], float] = field(default_factory=dict)
+    explanations: list[str | Finding] = field(default_factory=list)
+    explained_at: float = float("-inf")
+
+    def lacks(self) -> str:
+        self.seen = self.mirror.objects()
+        verdicts = [(obj, verdict) for obj in self.seen if (verdict := self.target.test(obj))]
+        self.awaited = [obj for obj, _ in verdicts]
+        if not self.seen and self.target.test is not absent:
+            if self.kube.serves(self.target.api_version, self.target.kind):
+                return "it does not exist"
+            return f"the cluster does not serve {self.target.kind} in {self.target.api_version}"
+        named = [text if self.target.name else f"{obj['metadata']['name']}: {text}" for obj, text in verdicts]
+        return ", ".join(named[:_DETAILS_SHOWN])
+
+    def hopeless(self) -> Iterator[Finding]:
+        if self.target.explain and time.monotonic() - self.explained_at >= _EXPLAIN_SECONDS:
+            self.explanations = [said for obj in self.awaited if (said := self.target.explain(obj))]
+            self.explained_at = time.monotonic()
+        yield from (said for said in self.explanations if isinstance(said, Finding))
+        for obj in self.awaited if self.target.test is not absent else ():
+            if why := dead_end(obj):
+                reason = f"It cannot become ready: {'; '.join([why.rstrip('.'), *self._details(obj)])}."
+                yield blocker(Id.ROLLOUT_FAILED, str(Ref.of(obj)), reason, "Correct the cause, then run again.")
+            elif stuck := next(self._stuck(obj), None):
+                yield stuck
+
+    def timed_out(self, lacks: str, timeout: float) -> Finding:
+        details = [*map(str, self.explanations), *(text for obj in self.awaited[:2] for text in self._details(obj))]
+        reason = f"Still waiting after {timeout:g} s: {'; '.join([lacks, *details]).rstrip('.')}."
+        return blocker(
+            Id.WAIT_TIMEOUT, str(self.target), reason, "Correct the cause or allow more time, and run again."
+        )
+
+    def _stuck(self, obj: Object) -> Iterator[Finding]:
+        if self.target.caught_up and not self.target.caught_up(obj):
+            return
+        for pod in self._pods(obj):
+            found = [each for each in troubles(pod) if each.reason in (*UNPULLABLE, *CRASHING)]
+            if found and is_current(pod, obj, self._replica_sets(obj)):
+                yield from filter(None, (self._verdict(obj, pod, trouble) for trouble in found))
+
+    def _verdict(self, obj: Object, pod: Object, trouble: Trouble) -> Finding | None:
+        if trouble.reason in UNPULLABLE:
+            fix = "Correct the image's name and tag, or its pull Secret."
+            return blocker(Id.IMAGE_UNAVAILABLE, str(Ref.of(obj)), f"An image cannot be pulled: {trouble}.", fix)
+        since = self.crashing_since.setdefault((pod["metadata"]["uid"], trouble.container), time.monotonic())
+        if time.monotonic() - since < self.target.grace:
+            return None
+        logs = f"kubectl logs -n {pod['metadata']['namespace']} {trouble.pod} -c {trouble.container} --previous"
+        return blocker(Id.POD_FAILING, str(Ref.of(obj)), f"A container does not start: {trouble}.", f"See: {logs}")
+
+    def _pods(self, obj: Object) -> list[Object]:
+        if obj["kind"] == "Pod":
+            return [obj]
+        selector = self.target.pods or pod_selector(obj)
+        return self._related(Query("v1", "Pod", Ref.of(obj).namespace, selector)) if selector else []
+
+    def _replica_sets(self, obj: Object) -> list[Object]:
+        query = Query("apps/v1", "ReplicaSet", Ref.of(obj).namespace, pod_selector(obj))
+        return self._related(query) if obj["kind"] == "Deployment" else []
+
+    def _related(self, query: Query) -> list[Object]:
+        """These only explain, so an account that may not read them waits without."""
+        if query not in self.related:
+            self.related[query] = None
+            with suppress(Forbidden):
+                self.related[query] = self.new_mirror(query)
+        if mirror := self.related[query]:
+            mirror.follow()
+            return mirror.objects()
+        return []
+
+    def _details(self, obj: Object) -> list[str]:
+        """The reasons that its conditions, pods and claims give, and the latest warning about each."""
+        namespace = Ref.of(obj).namespace
+        pods = [pod for pod in self._pods(obj) if any(troubles(pod))][:2]
+        details = [str(trouble) for pod in pods for trouble in troubles(pod)][:_DETAILS_SHOWN]
+        details += [
+            f"{each['type']}: {each.get('message')}"
+            for each in dig(obj, "status", "conditions", default=[])
+            if (each.get("type"), each.get("status")) == ("ReplicaFailure", "True")
+        ]
+        volumes = [volume for pod in pods for volume in dig(pod, "spec", "volumes", default=[])]
+        names = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
+        with suppress(Failure):
+            claims = self.kube.get_all(Ref("v1", "PersistentVolumeClaim", name, namespace) for name in names)
+            unbound = {ref: claim for ref, claim in claims.items() if dig(claim, "status", "phase") != "Bound"}
+            details += [f"claim {ref.name} {'is not bound' if it else 'does not exist'}" for ref, it in unbound.items()]
+            for subject in (obj, *pods, *filter(None, unbound.values())):
+                details += self._last_event(subject)
+        return list(dict.fromkeys(details))
+
+    def _last_event(self, obj: Object) -> list[str]:
+        ref = Ref.of(obj)
+        # A claim that waits for a storage class or a provisioner says so in an ordinary event.
+        severity = "" if ref.kind == "PersistentVolumeClaim" else ",type=Warning"
+        fields = f"involvedObject.uid={obj['metadata']['uid']}{severity}"
+        events = self.kube.list("v1", "Event", ref.namespace, fields=fields)
+        events.sort(key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
+        return [f"{ref.subject}: {event.get('reason')}: {event.get('message')}" for event in events[-1:]]

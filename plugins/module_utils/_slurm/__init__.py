@@ -1,0 +1,1 @@
+"""Slurm's state, configuration and command output as data. Pure."""

@@ -1,0 +1,1 @@
+"""The keys of Slurm's configuration files, their checks, and the cost of changing them."""

@@ -1,1 +1,0 @@
-"""SUNK values conversion, as tables of rules. Pure."""

@@ -1,1 +1,0 @@
-"""Values files as text: read as Helm reads them, and written again with their comments."""
