@@ -79,8 +79,11 @@ class Podless:
 
 
 @contextmanager
-def podless(folder):
-    """With the vendors' own CRDs where their data is beside the checkout, since those add defaults."""
+def podless(folder, operators=True):
+    """With the vendors' own CRDs where their data is beside the checkout, since those add defaults.
+
+    Without `operators` there are no CRDs either, and a description has to install its own.
+    """
     vendor_data = CHECKOUT.parent / "shared" / "data"
     charts.package(folder, vendor_data if vendor_data.is_dir() else None)
     with ExitStack() as stack:
@@ -89,11 +92,12 @@ def podless(folder):
         stack.enter_context(patch.dict(os.environ, PATH=f"{program('helm').parent}{os.pathsep}{os.environ['PATH']}"))
         for name, stand_in in _LEFT_OUT.items():
             stack.enter_context(patch(f"{_SOURCE}.{name}", stand_in))
-        ok(run_module("resources", {"kubeconfig": str(server.kubeconfig), "definitions": list(_furniture(folder))}))
+        definitions = [*_storage_classes(), *(_operators(folder) if operators else ())]
+        ok(run_module("resources", {"kubeconfig": str(server.kubeconfig), "definitions": definitions}))
         yield Podless(server, kube, folder)
 
 
-def _furniture(folder):
+def _storage_classes():
     default = {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
     yield obj(
         "StorageClass",
@@ -105,6 +109,9 @@ def _furniture(folder):
     )
     for name in ("fast", "shared-vast"):
         yield obj("StorageClass", name, api="storage.k8s.io/v1", provisioner="a.b/c")
+
+
+def _operators(folder):
     crds = {}
     for pattern in _CRD_CHARTS:
         command = [program("helm"), "template", "--include-crds", max(folder.glob(f"{pattern}.tgz"))]
