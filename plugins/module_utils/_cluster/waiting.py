@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 
 from .._config.description.cluster import Description
-from .._core.findings import Failure, Id, blocker
+from .._core.findings import Id, Unhealthy, blocker
 from .clients import Clients
 
 _PROGRESS_SECONDS = 15
@@ -55,4 +55,4 @@ def until(clients: Clients, description: Description, what: str, pending: Callab
     """Waits up to `slipway_timeout` for something that no single watch can see."""
     if missing := Poll(clients, timeout=description.timeout).until(what, pending):
         reason = f"After {description.timeout} s, {missing}."
-        raise Failure(blocker(Id.WAIT_TIMEOUT, what, reason, "Correct what that names, then run again."))
+        raise Unhealthy(blocker(Id.WAIT_TIMEOUT, what, reason, "Correct what that names, then run again."))

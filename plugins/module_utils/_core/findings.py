@@ -40,7 +40,7 @@ class Finding:
 
 
 def blocker(id: Id, path: str, reason: str, fix: str) -> Finding:
-    """A problem that stops the run, and that no consent lifts."""
+    """A problem that stops the run, and that the allow list cannot lift."""
     return Finding(id, Severity.BLOCKER, path, reason, fix)
 
 
@@ -56,6 +56,11 @@ def hazard(id: Id, path: str, reason: str, fix: str, *, subject: str = "", destr
     """A blocker that the user may accept as `id` or `id:subject`; only the latter if it destroys data."""
     named = (f"{id}:{subject}",) if subject else ()
     return Finding(id, Severity.BLOCKER, path, reason, fix, named if destroys_data else (*named, id))
+
+
+def hard_blockers(findings: Iterable[Finding]) -> list[Finding]:
+    """The blockers that no entry of the allow list can lift."""
+    return [finding for finding in blockers(findings) if not finding.allow_keys]
 
 
 def as_warning(finding: Finding) -> Finding:
@@ -87,6 +92,10 @@ class Failure(Exception):
     def __init__(self, *findings: Finding) -> None:
         self.findings = findings
         super().__init__("\n".join(str(finding) for finding in blockers(findings)))
+
+
+class Unhealthy(Failure):
+    """Pods or Slurm did not come to work after a change. Unlike a lost connection, that is a reason to roll back."""
 
 
 def require(findings: Iterable[Finding], allow: Collection[str] = (), option: str = "allow") -> list[Finding]:
