@@ -19,6 +19,10 @@ from .._platforms.base import owned
 _Value = TypeVar("_Value")
 
 
+class UnreadableDocument(ValueError):
+    """Its text is a sentence that says why, and quotes nothing of the document but its format."""
+
+
 @dataclass(frozen=True)
 class StoredDocument(Generic[_Value]):
     """A kind of document, in the object `NAME-suffix`. `if_deleted` ends the advice for one that cannot be read."""
@@ -32,17 +36,30 @@ class StoredDocument(Generic[_Value]):
     unreadable: Id = Id.JOURNAL_UNREADABLE
     kind: str = "Secret"
     format: int = 1
+    sort_keys: bool = False
 
     def ref(self, description: Description) -> Ref:
         return Ref("v1", self.kind, f"{description.name}-{self.suffix}", description.namespace)
 
     def text(self, value: _Value) -> str:
-        return json.dumps({"format": self.format, **self.encode(value)})
+        return json.dumps({"format": self.format, **self.encode(value)}, sort_keys=self.sort_keys)
 
     def manifest(self, description: Description, value: _Value) -> Object:
         text = self.text(value)
         data = base64.b64encode(text.encode()).decode() if self.kind == "Secret" else text
         return owned.manifest(description, "v1", self.kind, self.ref(description).name, data={self.key: data})
+
+    def parse(self, text: str | bytes) -> _Value:
+        """The value of a document's text. Raises UnreadableDocument."""
+        try:
+            fields = json.loads(text)
+            if fields["format"] == self.format:
+                return self.decode(fields)
+        except UnreadableDocument:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise UnreadableDocument(f"It is not a {self.noun}.") from None
+        raise UnreadableDocument(f"It has format {fields['format']}, and this release reads format {self.format}.")
 
     def read(self, description: Description, get: Callable[[Ref], Object | None]) -> _Value | None:
         """The stored value, or None if its object does not exist."""
@@ -50,11 +67,10 @@ class StoredDocument(Generic[_Value]):
             return None
         data = dig(obj, "data", self.key, default="")
         try:
-            fields = json.loads(base64.b64decode(data) if self.kind == "Secret" else data)
-            if fields["format"] == self.format:
-                return self.decode(fields)
-            why = f"It has format {fields['format']}, and this release reads format {self.format}."
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            why = f"It is not a {self.noun}."
+            return self.parse(base64.b64decode(data) if self.kind == "Secret" else data)
+        except UnreadableDocument as error:
+            raise self.failure(ref, error) from None
+
+    def failure(self, ref: Ref, error: UnreadableDocument) -> Failure:
         fix = f"Use the release of slipway.slurm that wrote it, or delete this {self.kind} {self.if_deleted}."
-        raise Failure(blocker(self.unreadable, str(ref), f"The {self.noun} cannot be read. {why}", fix))
+        return Failure(blocker(self.unreadable, str(ref), f"The {self.noun} cannot be read. {error}", fix))

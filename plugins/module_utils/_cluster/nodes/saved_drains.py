@@ -4,42 +4,29 @@ While a roll lasts they are in the key `drains.json` of the ConfigMap `NAME-slip
 `{"format": 1, "nodes": {NODE: {"pod": UID, "reason": TEXT}}}`.
 """
 
-from __future__ import annotations
-
-import json
 from collections.abc import Collection
 
-from ..._core.findings import Failure, Id, blocker
-from ..._core.objects import Ref
-from ..._core.tree import dig
-from ..._platforms.base import owned
 from ..context import Cluster
+from ..stored import StoredDocument
 from . import reasons
 from .drain_rules import Drain, kept
 from .watch import Look
 
-FORMAT = 1
-_KEY = "drains.json"
+SAVED_DRAINS = StoredDocument[dict[str, Drain]](
+    "list of drains",
+    "slipway-drains",
+    "drains.json",
+    lambda drains: {"nodes": {name: {"pod": each.pod, "reason": each.reason} for name, each in drains.items()}},
+    lambda fields: {name: Drain(each["pod"], each["reason"]) for name, each in fields["nodes"].items()},
+    "and check the drains by hand",
+    kind="ConfigMap",
+)
 
 
 class Drains:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._ref = Ref("v1", "ConfigMap", f"{cluster.description.name}-slipway-drains", cluster.description.namespace)
-        self.noted = self._read()
-
-    def _read(self) -> dict[str, Drain]:
-        if not (text := dig(self._cluster.clients.kube.get(self._ref), "data", _KEY)):
-            return {}
-        try:
-            saved = json.loads(text)
-            if saved["format"] == FORMAT:
-                return {name: Drain(**each) for name, each in saved["nodes"].items()}
-        except (ValueError, KeyError, TypeError, AttributeError):
-            pass
-        reason = f"It is not a list of drains in format {FORMAT}."
-        fix = "Use the release of slipway.slurm that wrote it, or delete it and check the drains by hand."
-        raise Failure(blocker(Id.JOURNAL_UNREADABLE, str(self._ref), reason, fix))
+        self.noted = SAVED_DRAINS.read(cluster.description, cluster.clients.kube.get) or {}
 
     def keep(self, look: Look, *, liftable: bool = True) -> bool:
         """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
@@ -55,10 +42,9 @@ class Drains:
     def _write(self, noted: dict[str, Drain]) -> None:
         if noted == self.noted:
             return
+        kube, description = self._cluster.clients.kube, self._cluster.description
         if noted:
-            text = json.dumps({"format": FORMAT, "nodes": {name: vars(each) for name, each in noted.items()}})
-            saved = owned.manifest(self._cluster.description, "v1", "ConfigMap", self._ref.name, data={_KEY: text})
-            self._cluster.clients.kube.apply(saved, force=True)
+            kube.apply(SAVED_DRAINS.manifest(description, noted), force=True)
         else:
-            self._cluster.clients.kube.delete(self._ref)
+            kube.delete(SAVED_DRAINS.ref(description))
         self.noted = noted

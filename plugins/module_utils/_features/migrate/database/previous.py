@@ -1,23 +1,23 @@
-"""The databases that the records have moved away from, by which a move back knows them for the cluster's own.
+"""The databases that a cluster used before, each with a digest of what it held, so that a move back recognises it.
 
 They are the key `left.json` of the Secret `NAME-slipway-left`: `{"format": 1, "left": {"HOST:PORT/NAME": DIGEST}}`.
 """
 
-from __future__ import annotations
-
-import base64
-import json
-
 from ...._cluster.clients import Clients
+from ...._cluster.stored import StoredDocument
 from ...._config.description.cluster import Description
-from ...._core.findings import Failure, Id, blocker
-from ...._core.objects import Ref
-from ...._core.tree import dig
-from ...._platforms.base import owned
+from ...._core.findings import Id
 from ...._platforms.base.persistent_state import DatabaseAccess
 
-FORMAT = 1
-_KEY = "left.json"
+PREVIOUS_DATABASES = StoredDocument[dict[str, str]](
+    "list of previous databases",
+    "slipway-left",
+    "left.json",
+    lambda digests: {"left": digests},
+    lambda fields: dict(fields["left"]),
+    "to forget them",
+    Id.RECORD_UNREADABLE,
+)
 
 
 def place(access: DatabaseAccess) -> str:
@@ -25,24 +25,9 @@ def place(access: DatabaseAccess) -> str:
 
 
 def digests(clients: Clients, description: Description) -> dict[str, str]:
-    if not (secret := clients.kube.get(_ref(description))):
-        return {}
-    try:
-        stored = json.loads(base64.b64decode(dig(secret, "data", _KEY, default="")))
-        if stored["format"] == FORMAT:
-            return dict(stored["left"])
-    except (ValueError, KeyError, TypeError):
-        pass
-    fix = "Use the release of slipway.slurm that wrote it, or delete this Secret."
-    raise Failure(blocker(Id.RECORD_UNREADABLE, str(_ref(description)), f"It is not in format {FORMAT}.", fix))
+    return PREVIOUS_DATABASES.read(description, clients.kube.get) or {}
 
 
 def note_move(clients: Clients, description: Description, source: str, target: str, digest: str) -> None:
-    left = {where: each for where, each in digests(clients, description).items() if where != target}
-    text = json.dumps({"format": FORMAT, "left": {**left, source: digest}})
-    data = {_KEY: base64.b64encode(text.encode()).decode()}
-    clients.kube.apply(owned.manifest(description, "v1", "Secret", _ref(description).name, data=data), force=True)
-
-
-def _ref(description: Description) -> Ref:
-    return owned.secret_ref(description, f"{description.name}-slipway-left")
+    others = {where: each for where, each in digests(clients, description).items() if where != target}
+    clients.kube.apply(PREVIOUS_DATABASES.manifest(description, {**others, source: digest}), force=True)
