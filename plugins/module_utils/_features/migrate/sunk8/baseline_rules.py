@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-import json
 import zlib
 from collections.abc import Iterator, Mapping
 
+from ...._cluster.stored import StoredDocument, UnreadableDocument
 from ...._core.findings import Finding, Id, hazard
 from ...._slurm.state import listed
 
-FORMAT = 1
 JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "records", "associations", "qos", "uids"
 Census = Mapping[str, Mapping[str, str]]
 """By subject and then by name, what must not change."""
 _NOUNS = {JOBS: "job", RECORDS: "table", ASSOCIATIONS: "association", QOS: "QoS name", USERS: "user"}
+BASELINE = StoredDocument[Census](
+    "baseline",
+    "slipway-census",
+    "census",
+    lambda counted: {"census": counted},
+    lambda fields: dict(fields["census"]),
+    "and roll back with -e slipway_migrate_action=back",
+)
 
 
 def encode(census: Census) -> bytes:
-    return zlib.compress(json.dumps({"format": FORMAT, "census": census}).encode())
+    return zlib.compress(BASELINE.text(census).encode())
 
 
 def decode(data: bytes) -> Census:
-    """Raises ValueError."""
+    """The baseline that `encode` gave. Raises UnreadableDocument."""
     try:
-        saved = json.loads(zlib.decompress(data))
-        if saved["format"] == FORMAT:
-            return dict(saved["census"])
-    except (zlib.error, ValueError, KeyError, TypeError):
-        pass
-    raise ValueError(f"It is not a census in format {FORMAT}.")
+        return BASELINE.parse(zlib.decompress(data))
+    except zlib.error:
+        raise UnreadableDocument(f"It is not a whole baseline in format {BASELINE.format}.") from None
 
 
 def differences(before: Census, after: Census) -> Iterator[Finding]:
