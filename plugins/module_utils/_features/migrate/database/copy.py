@@ -30,7 +30,9 @@ _MODE = "SET sql_mode = 'NO_ENGINE_SUBSTITUTION';\n"
 
 
 def digest(sums: Mapping[str, Sum]) -> str:
-    return hashlib.sha256(json.dumps(sums, sort_keys=True).encode()).hexdigest()
+    """The SHA-256 of the tables' sums. It is stored, so what it covers never changes."""
+    pairs = {name: [each.rows, each.checksum] for name, each in sums.items()}
+    return hashlib.sha256(json.dumps(pairs, sort_keys=True).encode()).hexdigest()
 
 
 def contents(database: Database) -> Catalog:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from contextlib import ExitStack
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -29,11 +29,11 @@ from ...._core.plan import Action, Change
 from ...._engine.journal import Journal
 from ...._kubernetes.pod_spec import secrets_of
 from ...._kubernetes.readiness import Target
-from ...._kubernetes.secret import SecretKeyRef
-from ...._platforms.base.interface import Daemon, ExecTarget
+from ...._platforms.base.interface import Daemon
 from ...._platforms.base.persistent_state import DatabaseAccess, DatabaseOwner
 from ...._resources.wait import wait_for
 from ...backup.take import back_up
+from .. import payloads
 from ..phase import OPERATION, Outcome, Passage, finish_undoing, undone_on_failure
 from . import previous as left
 from . import queue, servers
@@ -181,15 +181,13 @@ class Move:
         if not (access := cluster.persistent_state.database):
             raise Failure(blocker(Id.DATABASE_NOT_FOUND, PATH, "slurmdbd's database cannot be found.", "Run create."))
         password = base64.b64encode(read_password(cluster.clients, cluster.description, access)).decode()
-        parts = list(map(astuple, servers.parts_of(cluster)))
+        parts = payloads.encode_refs(servers.parts_of(cluster))
         shielded = servers.site_of(cluster).maker is DatabaseOwner.OPERATOR
-        return {"access": asdict(access), "password": password, "parts": parts, "shielded": shielded}
+        return {"access": payloads.encode_access(access), "password": password, "parts": parts, "shielded": shielded}
 
     @cached_property
     def _source_access(self) -> DatabaseAccess:
-        saved = self._found["access"]
-        exec_target = saved["door"] and ExecTarget(**saved["door"])
-        return DatabaseAccess(**{**saved, "password": SecretKeyRef(**saved["password"]), "door": exec_target})
+        return payloads.decode_access(self._found["access"])
 
     @cached_property
     def _source(self) -> Database:
@@ -258,7 +256,7 @@ class Move:
 
     @staticmethod
     def _refs(saved: list[Any], without: list[Ref] | None = None) -> list[Ref]:
-        return [ref for each in saved if (ref := Ref(*each)) not in (without or ())]
+        return [ref for ref in payloads.decode_refs(saved) if ref not in (without or ())]
 
     def _back_up(self) -> str:
         cluster = self._before()
@@ -279,7 +277,7 @@ class Move:
         if self._switches_first:
             return []
         _ = self._target_access
-        return list(map(astuple, [*made, *servers.parts_of(self._after())]))
+        return payloads.encode_refs([*made, *servers.parts_of(self._after())])
 
     def _claim(self) -> None:
         if not self._is_in_place:
@@ -322,7 +320,7 @@ class Move:
     def _compare(self) -> dict[str, Any]:
         self._stop()
         sums, self._compared = self._copy.compare(), True
-        tables = {name: each._asdict() for name, each in sums.items()}
+        tables = {name: {"rows": each.rows, "checksum": each.checksum} for name, each in sums.items()}
         return {"target": left.place(self._target_access), "digest": digest(sums), "tables": tables}
 
     def _switch(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -37,6 +37,7 @@ from ...backup.destination import lock_of, store_of
 from ...backup.take import back_up
 from ...restore.rebuild import await_places
 from ...upgrade.staging import backup_change
+from .. import payloads
 from ..database.previous import place
 from ..phase import OPERATION, Outcome, Passage
 from . import baseline, closing, keys
@@ -99,7 +100,7 @@ class Rebuild(Steps):
         step("stop", self._hold)
         records = step("count-records", self._count_records)
         outcome.backup = step(BACKUP, self._back_up)
-        kept = [Ref(*each) for each in step(PROTECT, self._protect)]
+        kept = payloads.decode_refs(step(PROTECT, self._protect))
         step("operator", lambda: self._apply(rebuild_release.plan_operator(self._new())))
         step("install", partial(self._install, kept))
         restored: dict[str, bool | None] = {"keys": step("carry-keys", partial(self._carry_keys, places))}
@@ -151,7 +152,7 @@ class Rebuild(Steps):
         self.outcome.changes.append(backup_change(old, name))
         return name
 
-    def _protect(self) -> list[tuple[str, ...]]:
+    def _protect(self) -> list[list[str]]:
         old, new, name = self._old(), self._new(), self.passage.after.name
         shared = rebuild_release.plan_operator(new)
         release = rebuild_release.plan_own(new, shared.changes)
@@ -165,7 +166,7 @@ class Rebuild(Steps):
         accept(new.description, Plan.of([shared, rebuild_release.without(release, kept)]).findings)
         retention.keep(old.clients, old.description, kept)
         self.outcome.changes += (Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)
-        return [astuple(ref) for ref in kept]
+        return payloads.encode_refs(kept)
 
     def _install(self, kept: Sequence[Ref]) -> None:
         clients, after = self.passage.clients, self.passage.after
