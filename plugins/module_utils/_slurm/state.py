@@ -36,8 +36,16 @@ class Node:
 
     @property
     def drained(self) -> bool:
-        """Takes no new job. It may still run some."""
+        """Whether it takes no new job. It may still run some."""
         return "DRAIN" in self.states
+
+    def drained_as(self, reason: str) -> bool:
+        return self.drained and self.reason == reason
+
+    @property
+    def invalid(self) -> bool:
+        """Whether it has registered with less than its record says."""
+        return "INVALID_REG" in self.states
 
     @property
     def busy(self) -> bool:
@@ -72,7 +80,7 @@ class Job:
 
     @property
     def seconds_left(self) -> float:
-        """Infinite for a job with no limit. Slurm writes INVALID once the limit has passed."""
+        """The time to its limit, or infinity if it has none. Slurm writes INVALID once the limit has passed."""
         if not (match := _TIME.fullmatch(self.time_left)):
             return 0 if self.time_left == "INVALID" else inf
         days, hours, minutes, seconds = (int(each or 0) for each in match.groups())
@@ -93,7 +101,7 @@ def needed_nodes(jobs: Iterable[Job]) -> set[str]:
 
 
 def listed(items: Sequence[object], noun: str) -> str:
-    """The first few, for a message."""
+    """The noun and the first few items, for a message."""
     return f"{noun}{'s' if len(items) > 1 else ''} {wording.listed(map(str, items), wording.FEW)}"
 
 
@@ -103,7 +111,7 @@ def conf_value(conf: Mapping[str, str], key: str) -> str | None:
 
 
 def over_defaults(defaults: Mapping[str, _Value], given: Mapping[str, str]) -> dict[str, _Value | str]:
-    """Slurm reads keys without regard to case, so one in another spelling must not stand beside its default."""
+    """The defaults with `given` over them. Keys match without regard to case, as they do in Slurm."""
     spelling = {key.lower(): key for key in defaults}
     return {**defaults, **{spelling.get(key.lower(), key): value for key, value in given.items()}}
 

@@ -9,6 +9,7 @@ from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
+from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Daemon
 from ..._platforms.base.upgrade_stages import Image
 from ..context import Cluster
@@ -31,20 +32,31 @@ def health_error(cluster: Cluster) -> str | None:
     return None
 
 
-def await_control_plane(cluster: Cluster) -> None:
-    until(cluster.clients, cluster.description, "Slurm's control plane", lambda: health_error(cluster))
+def await_control_plane(cluster: Cluster, *, pods: bool = False) -> None:
+    """Waits until Slurm answers. With `pods`, also until those of slurmdbd, slurmctld and slurmrestd are ready."""
+
+    def pending() -> str | None:
+        for daemon in (Daemon.ACCOUNTING, Daemon.CONTROLLER, Daemon.REST) if pods else ():
+            if daemon in cluster.desired.exec_targets:
+                found = _pods(cluster, daemon)
+                if not found or any(map(rolled_out, found)):
+                    return f"{daemon} is not ready"
+        return health_error(cluster)
+
+    until(cluster.clients, cluster.description, "Slurm's control plane", pending)
+
+
+def _pods(cluster: Cluster, daemon: Daemon) -> list[Object]:
+    target = cluster.desired.exec_targets.get(daemon)
+    return cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, target.pods) if target else []
 
 
 def _statuses(cluster: Cluster, daemon: Daemon) -> list[tuple[Object, Object]]:
-    exec_target = cluster.desired.exec_targets.get(daemon)
-    pods = (
-        cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, exec_target.pods) if exec_target else []
-    )
     return [
         (pod, status)
-        for pod in pods
+        for pod in _pods(cluster, daemon)
         for status in dig(pod, "status", "containerStatuses", default=[])
-        if exec_target and status["name"] == exec_target.container
+        if status["name"] == cluster.desired.exec_targets[daemon].container
     ]
 
 

@@ -5,9 +5,10 @@ Operators count a node as drained when they cannot ask Slurm, and drain nothing 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Finding, Id, hazard, warning
@@ -93,8 +94,14 @@ def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequenc
 
 
 @contextmanager
-def retiring(cluster: Cluster, retirement: Retirement) -> Iterator[None]:
-    """Close the doors, count the jobs again, and only then let the change through."""
+def retiring(
+    cluster: Cluster, retirement: Retirement, require: Callable[[Iterable[Finding]], object] | None = None
+) -> Iterator[None]:
+    """Closes the nodes and partitions, counts the jobs again, and only then lets the block make the change.
+
+    `require` raises if the allow list leaves a blocker among the findings.
+    """
+    require = require or partial(accept, cluster.description)
     if not retirement.groups and not retirement.partitions:
         yield
         return
@@ -113,7 +120,7 @@ def retiring(cluster: Cluster, retirement: Retirement) -> Iterator[None]:
             # At the deadline the nodes stay drained, and the next run picks them again.
             until(cluster.clients, cluster.description, "the jobs", lambda: _holding(cluster, retirement))
         try:
-            accept(cluster.description, _hazards(retirement.groups, retirement.partitions, slurm.jobs()))
+            require(_hazards(retirement.groups, retirement.partitions, slurm.jobs()))
         except Failure:
             slurm.undrain(ours)
             raise

@@ -8,6 +8,8 @@ from functools import partial
 
 from ..._cluster.context import Cluster
 from ..._cluster.nodes import reasons
+from ..._cluster.nodes.admin_drains import drained_by, left_by_upgrade
+from ..._cluster.nodes.reasons import DrainOwner
 from ..._cluster.nodes.usable import node_change
 from ..._cluster.running import nodes_by_group
 from ..._cluster.waiting import until
@@ -49,11 +51,9 @@ def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> 
         raise Failure(blocker(Id.INVALID_VALUE, "slipway_drain_reason", "Slurm would not keep this reason.", fix))
     nodes = _selected(cluster, selection)
     reason = f"{reasons.DRAIN}: {why}" if why else reasons.DRAIN
-    # Another run or the operator would lift these drains while the admin works on the node.
-    passing = (*reasons.OF_RUNS, cluster.platform.operator_drain_prefix)
-    fresh = [
-        node.name for node in nodes if not node.drained or (node.reason != reason and node.reason.startswith(passing))
-    ]
+    # Another run or the operator would lift any other drain while the admin works on the node.
+    kept = drained_by(cluster, nodes, {*reasons.BY_ADMINS, DrainOwner.SLURM})
+    fresh = [node.name for node in nodes if node.name not in kept and not node.drained_as(reason)]
     findings = []
     if jobs := running_on(cluster.slurm.jobs(), (node.name for node in nodes)):
         fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."
@@ -68,7 +68,8 @@ def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> 
 
 def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
     drained = [node for node in _selected(cluster, selection) if node.drained]
-    ours = [node.name for node in drained if node.reason.startswith(reasons.DRAIN)]
+    ours = [*drained_by(cluster, drained, {DrainOwner.DRAIN_PLAYBOOK, DrainOwner.MIGRATION})]
+    ours += left_by_upgrade(cluster, drained)
     findings = []
     if others := [node for node in drained if node.name not in ours]:
         reason = f"Drained for another reason, and left so: {listed(others, 'node')}."
