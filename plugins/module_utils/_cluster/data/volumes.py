@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..._clients.shell import Feed, Shell, Write
 from ..._core.findings import Failure, Id, blocker
-from ..._core.objects import Object
+from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._core.version import Version, slurm_release
 from ..._kubernetes.pod_spec import ClaimMount, claim_mounts, container_of, first_pod
@@ -85,6 +85,11 @@ class Volume:
         if not self.shell.text(_UNPACK, self.folder, feed=feed).startswith(sent.hexdigest()):
             reason = f"Not all that was sent to {self.folder} arrived."
             raise Failure(blocker(Id.EXEC_INTERRUPTED, str(self.shell), reason, "Run again."))
+
+
+@dataclass(frozen=True)
+class HostKeys(Volume):
+    claim: Ref
 
 
 @dataclass(frozen=True)
@@ -199,7 +204,7 @@ def _twin(cluster: Cluster, spec: Object, mount: ClaimMount) -> AbstractContextM
     return helper(cluster.clients, cluster.description, "state", pod, {**container, "volumeMounts": [mount.mount]})
 
 
-def host_key_volume(cluster: Cluster, persistent: PersistentState) -> Volume | None:
+def host_key_volume(cluster: Cluster, persistent: PersistentState) -> HostKeys | None:
     """All login pods share it, so any that runs will do."""
     exec_target = cluster.desired.exec_targets.get(Daemon.LOGIN)
     if (
@@ -210,5 +215,6 @@ def host_key_volume(cluster: Cluster, persistent: PersistentState) -> Volume | N
         return None
     for each in claim_mounts(pod["spec"], exec_target.container):
         if re.search(persistent.host_key_volume, each.mount["name"]):
-            return Volume(shell_in(cluster.clients, cluster.description, pod, exec_target.container), each.path)
+            shell = shell_in(cluster.clients, cluster.description, pod, exec_target.container)
+            return HostKeys(shell, each.path, owned.claim_ref(cluster.description, each.claim))
     return None

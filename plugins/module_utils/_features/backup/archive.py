@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 
-from ..._clients.shell import Write
+from ..._clients.shell import Feed, Write
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from ..._kubernetes.manifests import objects_in
@@ -82,6 +83,9 @@ class Archive:
         if fault or plain.size != expected.length:
             raise _damaged(self, f"{file} does not unpack to what was stored ({fault or 'wrong length'}).")
 
+    def feed(self, part: str) -> Feed:
+        return partial(self.send, part)
+
     def read(self, part: str) -> bytes:
         if self.manifest.parts[part].length > MAX_READ_BYTES:
             raise _damaged(self, f"{part} is longer than the limit of {MAX_READ_BYTES // 2**20} MiB.")
@@ -151,9 +155,9 @@ def listed(store: Store) -> tuple[list[str], list[str]]:
 
 def prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
     """The names of what it removed. A backup whose manifest this release cannot read stays."""
-    finished, partial = listed(store)
+    finished, unfinished = listed(store)
     old = expired(manifests(store, finished), newest, keep) if keep else []
-    names = [*old, *abandoned(partial, datetime.now(UTC))]
+    names = [*old, *abandoned(unfinished, datetime.now(UTC))]
     for name in names:
         remove(store, name)
     return names

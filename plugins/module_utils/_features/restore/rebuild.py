@@ -6,18 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._cluster.context import Cluster
-from ..._cluster.data.volumes import daemon_pod, slurm_tag
-from ..._cluster.live import Delivered
+from ..._cluster.data.loading import await_storage
 from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
-from ..._cluster.pods import running_pod
 from ..._cluster.preflight.checks import preflight
-from ..._cluster.waiting import until
-from ..._config.description.storage import WITHOUT_DATABASE
 from ..._core.findings import Finding, Id, hazard
 from ..._core.plan import Plan
-from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base import policy
-from ..._platforms.base.interface import Daemon, Part, Stage
+from ..._platforms.base.interface import Part, Stage
+
+await_places = await_storage
 
 
 @dataclass(frozen=True)
@@ -59,25 +56,3 @@ def _operator_moves(cluster: Cluster) -> Iterator[Finding]:
 def _without_slurm_waits(stages: Sequence[Stage]) -> list[Stage]:
     first = next(index for index, stage in enumerate(stages) if stage.part is Part.CLUSTER)
     return [*stages[:first], *(replace(stage, waits=()) for stage in stages[first:])]
-
-
-def await_places(cluster: Cluster) -> None:
-    """Until the daemons' workloads exist, with no later Slurm than is described, and the database is up."""
-    clients, description = cluster.clients, cluster.description
-
-    def lacks() -> str | None:
-        persistent = cluster.platform.persistent_state(description, Delivered(clients.kube, description))
-        recorded = cluster.desired.backend not in WITHOUT_DATABASE
-        for daemon in (Daemon.CONTROLLER, *([Daemon.ACCOUNTING] if recorded else [])):
-            if not (spec := daemon_pod(cluster, daemon)):
-                return f"the operator has not made {daemon}'s workload"
-            if persistent.slurm_tag and slurm_tag(daemon, spec) > persistent.slurm_tag:
-                return f"the operator has not given {daemon} its image"
-        if recorded and not persistent.database:
-            return "the database has not been made"
-        if persistent.database and (exec_target := persistent.database.exec_target):
-            pod = running_pod(clients, description, exec_target)
-            return "the database's pod is not ready" if not pod or rolled_out(pod) else None
-        return None
-
-    until(clients, description, f"the cluster {description.name}", lacks)
