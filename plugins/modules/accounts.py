@@ -63,11 +63,15 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.accounts.operation import converge_accounts
+from ..module_utils._engine.operation import Result
+from ..module_utils._engine.runner import run_operation
+from ..module_utils._features.accounts.operation import accounts
 
 
 def run(params: Params, context: Context) -> Outcome:
-    return Outcome(converge_accounts(context, connect(context, params["description"], params["inventory_name"])))
+    description = connect(context, params["description"], params["inventory_name"])
+    result = run_operation(accounts(context, description)) if description.accounts.described else Result()
+    return Outcome(result.plan, changed=result.wrote)
 
 
 TASK = described_task(run)

@@ -57,7 +57,8 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.create.operation import converge
+from ..module_utils._engine.runner import run_operation
+from ..module_utils._features.create.operation import create
 from ..module_utils._features.create.planning import PARTS
 from ..module_utils._platforms.base.interface import Part
 
@@ -65,7 +66,8 @@ from ..module_utils._platforms.base.interface import Part
 def run(params: Params, context: Context) -> Outcome:
     part = Part(params["part"]) if params["part"] else None
     description = connect(context, params["description"], params["inventory_name"], whole=part is None)
-    return Outcome(converge(context, description, part))
+    result = run_operation(create(context, description, part))
+    return Outcome(result.plan, changed=result.wrote)
 
 
 TASK = described_task(run, {"part": {"type": "str", "choices": [part.value for part in PARTS]}})

@@ -35,15 +35,14 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._core.plan import Plan
-from ..module_utils._engine.gate import connect
-from ..module_utils._engine.unported import settled
+from ..module_utils._engine.gate import allowed, connect
 from ..module_utils._features.create.planning import plan_cluster
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
     findings = plan_cluster(context, description, thorough=True).whole.findings
-    return Outcome(settled(description, Plan(findings=findings)))
+    return Outcome(Plan(findings=tuple(allowed(description, findings))))
 
 
 TASK = described_task(run)

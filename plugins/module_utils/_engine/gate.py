@@ -58,12 +58,18 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     description, entry = operation.description, unfinished(operation.clients, operation.description)
     resumed = bool(entry and (entry.operation, entry.goal) == (operation.name, operation.goal))
     start = Start(entry, resumed, preview)
-    if not (steps := list(operation.steps(start))):
-        return Planned(start)
     findings = [] if preview else list(operation.unconfirmed)
     abandons = bool(entry and not resumed and entry.operation not in operation.supersedes)
     if entry and abandons:
         findings.append(in_the_way(description, entry))
+    try:
+        steps = list(operation.steps(start))
+    except Failure as failure:
+        if blockers(found := allowed(description, findings, operation.allow_option)):  # It may be the cause.
+            raise Failure(*found, *failure.findings) from None
+        raise
+    if not steps:
+        return Planned(start)
     changes = operation.needs_approval([change for step in steps for change in step.plan.changes])
     # What is left of a step that was cut short differs from the step that was approved.
     if changes is not None and not resumed:

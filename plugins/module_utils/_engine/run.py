@@ -60,6 +60,11 @@ class Run:
         """Reports changes that were made without a plan."""
         self.result.changes.setdefault(self.step, []).extend(changes)
 
+    def record(self, done: Plan) -> None:
+        """Reports the changes and findings of work that is already done."""
+        self.changed(done.changes)
+        self.report(done.findings)
+
     def require(self, findings: Iterable[Finding]) -> None:
         """Stops the run if the allow list leaves a blocker among the findings."""
         require_allowed(self.operation.description, findings, self.operation.allow_option)

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import NEW_BOOKS, Site
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import fingerprint
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Step
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import preview
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import operation
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.people import People
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.state import NEW_BOOKS, Site
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.wanted import wanted_books
 
 from tests.support.clusters import SLINKY, checked
 
@@ -21,12 +23,14 @@ def described(*accounts):
 def planned(description, *running):
     site = Site("lab", NEW_BOOKS.overlaid(wanted_books(described(*running).accounts, {})[0]), accounting=True)
     wanted = wanted_books(description.accounts, {})[0]
-    return operation._plan(SimpleNamespace(description=description), site, wanted, People(), [])
+    steps = [Step("write", plan=operation.plan_accounts(description, site, wanted, People()), journaled=False)]
+    no_journal = SimpleNamespace(kube=SimpleNamespace(get=lambda ref: None))
+    return preview(replace(operation.accounts(no_journal, description), steps=lambda start: steps)).plan
 
 
 def test_an_account_made_since_the_plan_stops_the_pruning():
     description = described("physics")
-    gone = operation.deletions(planned(description, "physics", "old"))
+    gone = operation.deletions(planned(description, "physics", "old").changes)
     assert [each.ref.name for each in gone] == ["old"]
     held = replace(description, approved_plan=fingerprint(description, gone))
     assert blockers(planned(held, "physics", "old").findings) == blockers(planned(held, "physics").findings) == []

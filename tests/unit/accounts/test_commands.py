@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import NEW_BOOKS, Job, Key, Site
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.compute import Partition
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import validation
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.changes import changes
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.changes import differences
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.pruning import pruning
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.reload import reloading
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.state import NEW_BOOKS, Job, Key, Site
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.writes import writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,7 +51,7 @@ def test_there_are_commands_exactly_when_there_are_changes(first, second):
     for wanted in (books(section), books(random_section(second))):
         pruned = pruning(live, wanted)
         commands = [*writes(live, wanted, pruned.associations), *pruned.commands]
-        assert bool(commands) == bool(changes(live, wanted, pruned, "ns")) == (wanted != books(section))
+        assert bool(commands) == bool(differences(live, wanted, pruned, "ns")) == (wanted != books(section))
 
 
 @settings(max_examples=30)

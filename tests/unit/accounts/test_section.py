@@ -9,10 +9,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution i
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.review import review_accounts
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.validation import provisioning
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.wanted import wanted_books
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.modules import accounts
 from hypothesis import given, settings

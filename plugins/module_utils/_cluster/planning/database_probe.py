@@ -17,32 +17,33 @@ from ..._resources.wait import wait_for
 from ..context import Cluster
 from ..description import accept
 
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 def prove_database(cluster: Cluster, changes: Sequence[Change]) -> Plan:
-    """Returns its warnings, and raises what must stop the run. It writes, so it is not for check mode."""
+    return Plan(findings=tuple(accept(cluster.description, probe_database(cluster, changes))))
+
+
+def probe_database(cluster: Cluster, changes: Sequence[Change]) -> list[Finding]:
+    """The findings of a pod that logs in as slurmdbd would. It makes that pod, so it is for a step, not a plan."""
     description, pod = cluster.description, cluster.desired.database_probe
     password = description.database.password
     # Another role alone knows no password, and leaves the database's settings as they are.
     if not pod or not password or password.value == HIDDEN:
-        return Plan()
+        return []
     if not any(change.ref.namespace == description.namespace for change in changes):
-        return Plan()
-    findings: list[Finding]
+        return []
     try:
-        findings = list(database_probe.verdict(description, _output(cluster, pod)))
+        return list(database_probe.verdict(description, _output(cluster, pod)))
     except Failure as failure:
         if failure.findings[0].id in (Id.API_UNREACHABLE, Id.API_UNAUTHORIZED):
             raise
-        findings = [database_probe.untested(failure.findings[0].reason)]
-    accept(description, findings)
-    return Plan(findings=tuple(findings))
+        return [database_probe.untested(failure.findings[0].reason)]
 
 
 def _output(cluster: Cluster, pod: Object) -> str:
     description, kube, ref = cluster.description, cluster.clients.kube, Ref.of(pod)
-    seconds = min(description.timeout, _PATIENCE_SECONDS)
+    seconds = min(description.timeout, _TIMEOUT_SECONDS)
     if kube.get(ref):  # Left by a run that was killed.
         kube.delete(ref)
         wait_for(kube, [Target("v1", "Pod", ref.name, ref.namespace, test=absent)], seconds)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from ..._slurm.state import conf_value
 from ..accounts.columns import tres_in, words
+from ..accounts.section import Accounts
 from .account_rules import terms
-from .accounts import Accounts
 
 ENFORCE = "AccountingStorageEnforce"
 TRACKED = "AccountingStorageTRES"

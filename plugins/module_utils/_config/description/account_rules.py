@@ -8,10 +8,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.wording import listed
-from ..._features.accounts.state import NEW_BOOKS, NORMAL, ROOT, Books, Key
-from ..._features.accounts.wanted import PATH, wanted_books
 from ..accounts.columns import words
-from .accounts import Account, Accounts, Terms
+from ..accounts.section import Account, Accounts, Terms
+from ..accounts.state import NEW_BOOKS, NORMAL, ROOT, Books, Key
+from ..accounts.wanted import PATH, wanted_books
 from .cluster import Description
 from .rules import conflict, missing
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core.version import Version
+from ..accounts.section import Accounts
 from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, OBJECT_NAME, RELEASE, TEXT, WORD, Choice, Count, Text
-from .accounts import Accounts
 from .adopted import Adopted
 from .argocd import ArgoCd
 from .backup import Backup

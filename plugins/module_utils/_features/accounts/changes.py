@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._config.accounts.columns import Settings, joined
+from ..._config.accounts.state import Books, Key, Site
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact
 from .pruning import Pruning
-from .state import Books, Key, Site
 from .writes import admin_level, coordinators
 
 
-def changes(site: Site, wanted: Books, pruned: Pruning, namespace: str) -> tuple[Change, ...]:
+def differences(site: Site, wanted: Books, pruned: Pruning, namespace: str) -> tuple[Change, ...]:
     def change(kind: str, name: str, old: Settings | None, new: Settings | None) -> Change:
         action = Action.CREATE if old is None else Action.DELETE if new is None else Action.UPDATE
         before, after = (None if each is None else {"name": name, **each} for each in (old, new))

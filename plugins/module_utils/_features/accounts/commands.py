@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..._config.accounts.columns import Settings
-from .state import Key
+from ..._config.accounts.state import Key
 
 # Built without readline, sacctmgr reads 4,095 bytes at a time, and would run the rest as another command.
 _NAME_BYTES = 2000

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from ..._config.accounts import columns
 from ..._config.accounts.columns import spelt, words
+from ..._config.accounts.state import Books, Job, Key, Site
 from ..._core.version import Version
-from .state import Books, Job, Key, Site
 
 _MARK = "\f"
 _TABLES = ("partitions", "outdated", "config", "clusters", "tres", "qos", "accounts", "users")

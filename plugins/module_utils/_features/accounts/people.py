@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..._cluster.context import Cluster
+from ..._config.accounts.wanted import PATH, Members
 from ..._core.findings import Failure, Finding, Id, blocker, hazard, warning
 from ..._core.users import Directory, shown
 from ..._core.wording import listed
 from ..identity.lookup import has_directory, people_of
-from .wanted import PATH, Members
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._config.accounts.columns import words
+from ..._config.accounts.state import NORMAL, ROOT, Books, Key, Site
+from ..._config.accounts.wanted import PATH, is_usable
 from ..._core.findings import Finding, Id, warning
 from ..._core.users import shown
 from ..._core.wording import listed
 from .commands import Command, Step, add_user, batched, in_order, on_association, set_default_account
-from .state import NORMAL, ROOT, Books, Key, Site
-from .wanted import PATH, is_usable
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..._config.accounts.columns import ASSOCIATION, Settings
+from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.wanted import PATH
 from ..._config.description.account_conf import value_of
 from ..._config.description.compute import Partition
 from ..._core.findings import Id, warning
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.wording import listed
-from .state import Books, Key, Site
-from .wanted import PATH
 
 _INHERITED = [name for name in ASSOCIATION if not name.startswith(("Grp", "Fairshare"))]
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ..._clients.slurm import SlurmError
 from ..._cluster.context import Cluster
 from ..._cluster.planning.conf_costs import missing_qos
+from ..._config.accounts.state import NEW_BOOKS, NORMAL, Site
+from ..._config.accounts.wanted import PATH, wanted_books
 from ..._config.description.account_conf import enforces, value_of
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._platforms import registry
 from . import sacctmgr, validation
 from .people import people
-from .state import NEW_BOOKS, NORMAL, Site
-from .wanted import PATH, wanted_books
 
 
 def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Finding]:

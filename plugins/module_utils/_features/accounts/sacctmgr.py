@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from ..._clients.slurm import Slurm
+from ..._config.accounts.state import Site
 from .commands import Command
 from .listing import NOTE_OUTDATED, SCRIPT, read_site
-from .state import Site
 
 # So that one exec stays well inside its time limit on a slow database.
 _OBJECTS_AT_ONCE = 250

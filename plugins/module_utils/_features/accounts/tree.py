@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.wanted import PATH, is_usable
 from ..._core.findings import Finding, Id, blocker, hazard
 from ..._core.users import shown
 from ..._core.wording import listed
 from .commands import Command, Step, batched, on_association
-from .state import Books, Key, Site
-from .wanted import PATH, is_usable
 
 
 def tree(site: Site, wanted: Books) -> Iterator[Command]:

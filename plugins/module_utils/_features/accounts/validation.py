@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..._config.accounts.columns import tres_in
+from ..._config.accounts.section import Accounts
+from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.wanted import PATH
 from ..._config.description.account_conf import ENFORCE, TRACKED
 from ..._config.description.account_rules import qos_access
-from ..._config.description.accounts import Accounts
 from ..._core.findings import Finding, Id, blocker, hazard, warning
 from ..._core.users import shown
 from ..._core.wording import listed
-from .state import Books, Key, Site
 from .tree import unlisted_detours
-from .wanted import PATH
 
 _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
 

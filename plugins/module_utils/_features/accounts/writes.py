@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..._config.accounts import columns
 from ..._config.accounts.columns import Settings, assignments, joined
+from ..._config.accounts.state import ROOT, Books, Key, Site
 from .commands import Command, Step, add_user, batched, in_order, on_association, quoted, set_default_account
-from .state import ROOT, Books, Key, Site
 from .tree import tree
 
 _QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key != "Preempt"}

@@ -9,7 +9,6 @@ from functools import partial
 from ..._cluster import last_applied
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
-from ..._cluster.description import accept
 from ..._cluster.live import Delivered
 from ..._cluster.nodes.scale_in import Retirement, plan_retirement
 from ..._cluster.planning.credential_restarts import plan_credential_restarts
@@ -20,14 +19,15 @@ from ..._cluster.planning.stages import await_stage, plan_namespaces, plan_recor
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.preflight.permissions import SCALE_IN
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding, Id, blocker, blockers
+from ..._core.findings import Finding, Id, blocker, hard_blockers
 from ..._core.plan import Impact, Plan
+from ..._engine.gate import require_allowed
 from ..._platforms import registry
 from ..._platforms.base import policy
 from ..._platforms.base.interface import Live, Part, Stage
 from ..accounts.review import review_accounts
 from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
-from .retained_data import review_dormant
+from .retained_data import review_retained_data
 
 PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
 _WITH_USERS = (None, Part.IDENTITY, Part.LOGIN)
@@ -35,7 +35,7 @@ _WITH_USERS = (None, Part.IDENTITY, Part.LOGIN)
 
 @dataclass(frozen=True)
 class ClusterPlan:
-    """`namespaces` comes first, as the Lease lives in one. `serves` says that Slurm must work when `work` is done."""
+    """The plan of a create, in the parts that its steps apply. `serves` says that Slurm must work after `work`."""
 
     cluster: Cluster
     namespaces: Plan
@@ -57,15 +57,15 @@ def plan_cluster(
     upgrading: bool = False,
     live: Live | None = None,
 ) -> ClusterPlan:
-    """Findings are not settled. `thorough` checks Kubernetes for all of the cluster, not only for what changes.
+    """The plan that brings the cluster to its description, before the allow list is applied.
 
-    `upgrading` is for an upgrade's last stage, which moves the login pods to a new release. `live` is for a caller
-    that has just looked, and has written nothing since.
+    `thorough` checks Kubernetes for all of the cluster, not only for what changes. `upgrading` is for an upgrade's
+    last stage, which moves the login pods to a new release. `live` is for a caller that has just read the cluster.
     """
     live = live or Delivered(clients.kube, described)
     before = last_applied.last_applied(described, live)
     if before and before.platform != described.platform:
-        accept(described, [policy.platform_change(before.platform)])
+        require_allowed(described, [policy.platform_change(before.platform)])
     description, findings = _scoped(described, before, part)
     cluster = observe(clients, description, live)
     cluster, examined = with_expired_denied(cluster) if part in _WITH_USERS else (cluster, None)
@@ -79,9 +79,9 @@ def plan_cluster(
         findings += _unrecorded(cluster, part)
     findings += review_accounts(cluster, before) if part is None else ()
     if before and not cluster.installed:
-        findings += _about(part, list(review_dormant(cluster, before)))
+        findings += _about(part, list(review_retained_data(cluster, before)))
     namespaces = plan_namespaces(cluster, stages)
-    if any(not finding.allow_keys for finding in blockers(reviewed)):
+    if hard_blockers(reviewed):
         # A plan for a change that is refused would only add the echoes of that refusal.
         work, retirement = Plan(), Retirement()
     else:
@@ -106,7 +106,7 @@ def plan_cluster(
 
 
 def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:
-    """A role alone takes its own section from the inventory, and every other from the last description applied."""
+    """The description to apply: for a role alone, its own section with the others as they were last applied."""
     if part is None:
         return described, registry.check(described)
     if before is None or part is Part.OPERATOR:
@@ -115,7 +115,7 @@ def _scoped(described: Description, before: Description | None, part: Part | Non
         description = replace(before, version=described.version, **{part.value: getattr(described, part.value)})
         # Hazards in other sections were accepted when those were applied.
         findings = [each for each in registry.check(description) if not each.allow_keys or _about(part, [each])]
-    accept(description, findings)
+    require_allowed(description, findings)
     return description, findings
 
 
@@ -127,7 +127,7 @@ def _review(cluster: Cluster) -> list[Finding]:
 
 
 def _about(part: Part | None, findings: Sequence[Finding]) -> list[Finding]:
-    """Without those about sections that a role does not apply, and whose credentials the record does not hold."""
+    """The findings about a role's own part. It does not apply the other sections, and lacks their credentials."""
     if part is None:
         return list(findings)
     shared = ("platform", "version", "name", "namespace", "kubernetes", "charts", "images", "delivery")
@@ -142,7 +142,7 @@ def _unrecorded(cluster: Cluster, part: Part) -> Iterator[Finding]:
 
 
 def _outside_part(clients: Clients, before: Description, live: Live, work: Plan) -> Iterator[Finding]:
-    """The release goes out whole, so it would also undo what somebody changed by hand in another part."""
+    """Blockers for changes by hand in other parts, which the role would undo as the release goes out whole."""
     unchanged = observe(clients, before, live)
     stages: list[Stage] = [replace(each, secrets=()) for each in unchanged.desired.stages if each.part is Part.CLUSTER]
     drifted = {change.ref for change in plan_stages(unchanged, stages).changes}
@@ -152,7 +152,7 @@ def _outside_part(clients: Clients, before: Description, live: Live, work: Plan)
 
 
 def _recorded(cluster: Cluster, stages: Sequence[Stage], description: Description) -> Plan:
-    """The record follows the last write, not the last wait: it says what was applied, whether or not that works."""
+    """The stages' plan, with the description stored after the last write, whether or not the cluster then works."""
     clients = cluster.clients
     cut = max(index for index, stage in enumerate(stages) if stage.release or stage.objects)
     written = plan_stages(cluster, [*stages[:cut], replace(stages[cut], waits=())])

@@ -1,4 +1,4 @@
-"""A destroyed cluster's state and records are still on its claims, and only its record says what they need."""
+"""Checks a new cluster against the state and records that a destroyed one of its name has left on its claims."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..._platforms.base.interface import Live
 from ..._platforms.base.owned import claim_ref
 
 
-def review_dormant(cluster: Cluster, before: Description) -> Iterator[Finding]:
+def review_retained_data(cluster: Cluster, before: Description) -> Iterator[Finding]:
     now, platform = cluster.description, cluster.platform
     then = platform.desired(before, cluster.live)
     if not any(

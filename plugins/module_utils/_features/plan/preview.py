@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from ..._clients.slurm import SlurmError
@@ -17,10 +16,11 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, warning
 from ..._core.plan import Impact, Plan
 from ..._engine.approval import fingerprint
-from ..._engine.unported import obstacles, settled
+from ..._engine.runner import preview
+from ..._engine.unported import settled
 from ..._slurm.state import listed
-from ..accounts.operation import converge_accounts, deletions
-from ..create.planning import plan_cluster
+from ..accounts.operation import accounts, deletions
+from ..create.operation import create
 from ..migrate.operation import told
 from ..migrate.route import Route, find_route, plan_route
 from ..upgrade.planning import needs_upgrade, plan_upgrade
@@ -70,16 +70,17 @@ def forecast(clients: Clients, description: Description) -> Forecast:
     cluster = observe(clients, description)
     if cluster.installed and (route := find_route(clients, description, cluster.live)).is_migration:
         return _migration(clients, description, route)
+    of_accounts, unapproved = Plan(), replace(description, approved_plan=None)
     if needs_upgrade(cluster):
-        run, plan, accounts = "upgrade", plan_upgrade(cluster).whole, Plan()
+        run, plan = "upgrade", plan_upgrade(cluster).whole
     else:
-        halfway = Plan(findings=tuple(obstacles(clients, description, "create")))
-        run, plan = "create", Plan.of([halfway, plan_cluster(clients, description, live=cluster.live).whole])
-        accounts = attempt(partial(converge_accounts, clients, replace(description, approved_plan=None)))
+        run, plan = "create", preview(create(clients, unapproved, live=cluster.live)).plan
+        if description.accounts.described:
+            of_accounts = attempt(lambda: preview(accounts(clients, unapproved)).plan)
     spent, unknown = _cost(cluster, plan)
     one_way = [each.reason for each in plan.findings if each.id == Id.ONE_WAY]
-    whole = _settled(clients, description, Plan.of([plan, accounts, Plan(findings=tuple(unknown))]))
-    approval = fingerprint(description, [*plan.changes, *deletions(accounts)], rehearsed=not kube.read_only)
+    whole = _settled(clients, description, Plan.of([plan, of_accounts, Plan(findings=tuple(unknown))]))
+    approval = fingerprint(description, [*plan.changes, *deletions(of_accounts.changes)], rehearsed=not kube.read_only)
     return Forecast(run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), approval)
 
 

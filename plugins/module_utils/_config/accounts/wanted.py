@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._config.accounts import columns
-from ..._config.accounts.columns import Settings, spelt
-from ..._config.accounts.types import NAME_FORM, NAME_PATTERN
-from ..._config.description.accounts import Account, Accounts, Member, Qos, Terms
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.users import shown
 from ..._core.wording import listed
+from . import columns
+from .columns import Settings, spelt
+from .section import Account, Accounts, Member, Qos, Terms
 from .state import NORMAL, ROOT, Books, Key
+from .types import NAME_FORM, NAME_PATTERN
 
 PATH = "slipway_accounts"
 Members = Mapping[str, Sequence[str]]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..accounts.columns import ASSOCIATION_LIMITS, QOS_LIMITS
-from ..accounts.types import NAME, REMARK, SHARES, USER, Factor, Limits, Time
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, GROUP, Choice, Count
+from .columns import ASSOCIATION_LIMITS, QOS_LIMITS
+from .types import NAME, REMARK, SHARES, USER, Factor, Limits, Time
 
 _FLAGS = Choice(
     *("DenyOnLimit", "EnforceUsageThreshold", "NoDecay", "NoReserve", "OverPartQOS", "PartitionMaxNodes"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..._config.accounts.columns import Settings, words
+from .columns import Settings, words
 
 ROOT = "root"
 NORMAL = "normal"
