@@ -59,7 +59,7 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     resumed = bool(entry and (entry.operation, entry.goal) == (operation.name, operation.goal))
     start = Start(entry, resumed, preview)
     findings = [] if preview else list(operation.unconfirmed)
-    abandons = bool(entry and not resumed and entry.operation not in operation.supersedes)
+    abandons = bool(entry and not (resumed or operation.ignores_unfinished or entry.operation in operation.supersedes))
     if entry and abandons:
         findings.append(in_the_way(description, entry))
     try:

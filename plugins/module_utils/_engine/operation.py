@@ -44,6 +44,8 @@ class Step:
     restarts_slurmctld: bool = False
     """No job starts while it works."""
     rollback: Rollback | None = None
+    on_failure: Callable[[Run, Failure], object] | None = None
+    """Unless it raises, the run goes on. The step is not done, so a run that resumes tries it again."""
 
     @classmethod
     def checks(cls, findings: Iterable[Finding]) -> Step:
@@ -99,6 +101,8 @@ class Operation:
     goal: str = ""
     supersedes: Collection[str] = ()
     """Unfinished operations that it may replace. Their journal stays until its own first change."""
+    ignores_unfinished: bool = False
+    """It runs beside any unfinished operation, and leaves that journal alone. None of its steps may be journaled."""
     needs_approval: Callable[[Sequence[Change]], Sequence[Change] | None] = lambda changes: changes
     """The changes that `slipway_approved_plan` must have, or None if no plan shows this operation."""
     unconfirmed: Sequence[Finding] = ()

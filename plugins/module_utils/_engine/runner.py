@@ -129,6 +129,9 @@ class _Steps:
                 try:
                     self._step(step)
                 except Failure as cause:
+                    if step.on_failure:
+                        step.on_failure(run, cause)
+                        continue
                     if not step.rollback or not step.rollback.applies(run, cause):
                         raise
                     raise Failure(*cause.findings, *self._roll_back(step.rollback, cause)) from None

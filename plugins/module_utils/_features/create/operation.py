@@ -40,7 +40,7 @@ def create(clients: Clients, description: Description, part: Part | None = None,
 def _apply(planned: ClusterPlan, run: Run) -> None:
     cluster = planned.cluster
     rolls = planned.serves and bool(rolling_groups(cluster, planned.work.changes))
-    with retiring(cluster, planned.retirement), guarding(cluster, rolls, planned.retirement, NAME):
+    with retiring(cluster, planned.retirement, run.require), guarding(cluster, rolls, planned.retirement, NAME):
         run.apply(planned.work)
 
 
