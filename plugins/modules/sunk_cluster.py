@@ -189,7 +189,7 @@ from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE
 from ..module_utils._core.objects import Ref
 from ..module_utils._core.tree import dig
 from ..module_utils._features.sunk_cluster import operation
-from ..module_utils._platforms.coreweave.nodesets import API
+from ..module_utils._platforms.coreweave.kinds import API
 from ..module_utils._platforms.sunkcluster.shapes import KIND, NAMESPACE
 
 

@@ -11,8 +11,9 @@ from .._config.description.cluster import Description
 from .._core.findings import Finding, Id, blocker
 from .._core.objects import Object
 from .._core.tree import dig
-from .._platforms.base.interface import Daemon, Desired, Installed, Live, Platform, Workers
+from .._platforms.base.interface import Daemon, Desired, Installed, Live, Workers
 from .._platforms.base.persistent_state import PersistentState
+from .._platforms.base.platform import Platform
 from .._platforms.base.upgrade import UpgradeStrategy
 from .._platforms.registry import PLATFORMS
 from .clients import Clients

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from .._core.findings import Finding, Id, hazard
 from .._core.masking import is_secret
@@ -29,12 +29,12 @@ _LOSSES = {
 _KEY_NAME = re.compile(r"key|passw|token|secret|jwt|munge", re.IGNORECASE)
 
 
-def guard_deletions(old: Iterable[Object], new: Iterable[Object]) -> list[Finding]:
+def guard_deletions(old: Iterable[Object], new: Iterable[Object], losses: Mapping[str, str] = _LOSSES) -> list[Finding]:
     """A hazard for each stateful object of `old` that `new` lacks, unless Helm's keep policy protects it.
 
     Helm reads that policy from the live object in an upgrade, and from the manifest in an uninstall.
     """
-    return [finding for obj in dropped(old, new) for finding in deletion_hazards(obj)]
+    return [finding for obj in dropped(old, new) for finding in deletion_hazards(obj, losses)]
 
 
 def dropped(old: Iterable[Object], new: Iterable[Object]) -> list[Object]:
@@ -44,9 +44,9 @@ def dropped(old: Iterable[Object], new: Iterable[Object]) -> list[Object]:
     return [obj for obj in gone if dig(obj, "metadata", "annotations", "helm.sh/resource-policy") != "keep"]
 
 
-def deletion_hazards(obj: Object) -> list[Finding]:
+def deletion_hazards(obj: Object, losses: Mapping[str, str] = _LOSSES) -> list[Finding]:
     ref = Ref.of(obj)
-    loss = _loss(obj)
+    loss = _loss(obj) or losses.get(obj["kind"])
     reason = f"This would delete {ref.subject}, and with it {loss}."
     fix = "Keep it in the configuration, or back it up first."
     return [hazard(Id.DELETES_STATEFUL, str(ref), reason, fix, subject=ref.subject, destroys_data=True)] if loss else []

@@ -15,7 +15,7 @@ from .._core.findings import Finding, Id, blocker, blockers
 from .._slurm.conf.check import by_setting
 from .._slurm.conf.syntax import Configuration
 from .base import gpu_defaults
-from .base.interface import Platform
+from .base.platform import Capability, Platform, unsupported
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
 from .sunkcluster.platform import SunkCluster
@@ -24,6 +24,12 @@ PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk(), "sunkcl
 
 _UPGRADE = ("upgrade.deadline", "upgrade.requeue", "upgrade.backup", "upgrade.verify")
 EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", "adopted", "accounts", *_UPGRADE, *RUN_SETTINGS)
+
+
+def require_capability(platform: str, capability: Capability) -> None:
+    """Raises unless the platform of this name has the capability."""
+    if capability not in PLATFORMS[platform].capabilities:
+        raise unsupported(platform, capability)
 
 
 def completed(description: Description) -> Description:
@@ -96,6 +102,6 @@ def _refused(description: Description, supported: Collection[str]) -> Iterator[F
         yield blocker(
             Id.UNSUPPORTED_SETTING,
             given.path,
-            f"The platform {description.platform} cannot honour this setting in this version and configuration.",
+            f"The platform {description.platform} does not support this setting in this version and configuration.",
             "Remove it; docs/reference.md lists where each setting applies.",
         )

@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave import conditions, nodesets
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave import conditions, kinds, nodesets
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.reaction import Stopwatch
 
 from tests.support.clusters import checked
@@ -26,7 +26,7 @@ def unmet(type, reason="InProgress", message=""):
 
 def resource(kind, *listed, name="hpc", **status):
     status = {"conditions": [unmet("Ready"), *listed], **status}
-    return obj(kind, name, NAMESPACE, nodesets.API, spec={"nodes": [{"name": "gpu"}]}, status=status)
+    return obj(kind, name, NAMESPACE, kinds.API, spec={"nodes": [{"name": "gpu"}]}, status=status)
 
 
 def pod(name, reason="", revision="1", created="2026-01-01T00:00:00Z", **labels):
@@ -37,7 +37,7 @@ def pod(name, reason="", revision="1", created="2026-01-01T00:00:00Z", **labels)
 
 def pool(*listed):
     spec, status = {"targetNodes": 4, "instanceType": "h100"}, {"currentNodes": 1, "conditions": list(listed)}
-    return obj("NodePool", "gpu", api=conditions.NODE_POOLS, spec=spec, status=status)
+    return obj("NodePool", "gpu", api=kinds.NODE_POOLS, spec=spec, status=status)
 
 
 def followed(cluster, *objects, seconds):
@@ -104,7 +104,7 @@ def node_set(generation=1, spec_at="10", status_at="20", **counts):
     writes = [{"time": spec_at, "fieldsV1": {"f:spec": {}}}, {"time": status_at, "fieldsV1": {"f:status": {}}}]
     status = {"currentNumberScheduled": 4, "updatedNumberScheduled": 4, "numberReady": 4, **counts}
     metadata = {"generation": generation, "managedFields": writes}
-    return obj("NodeSet", "hpc-gpu", NAMESPACE, nodesets.API, metadata=metadata, spec={"replicas": 4}, status=status)
+    return obj("NodeSet", "hpc-gpu", NAMESPACE, kinds.API, metadata=metadata, spec={"replicas": 4}, status=status)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_status_from_before_the_change_counts_only_once_the_operator_has_had_t
 def test_doors_are_found_in_what_runs():
     name = {"app.kubernetes.io/name": "slurmctld"}
     pods = pod("hpc-controller-a-1", revision="a", **name), pod("other-controller-b-1", revision="b", **name)
-    database = obj("MySQLCluster", "hpc-db", NAMESPACE, nodesets.MOCO)
+    database = obj("MySQLCluster", "hpc-db", NAMESPACE, kinds.MOCO)
     doors = nodesets.exec_targets(
         DESCRIPTION, Holding(*pods, workload("hpc-accounting", NAMESPACE), database), login=False
     )

@@ -20,7 +20,7 @@ from ..._core.plan import Plan
 from ..._engine.run import cluster_lease
 from ..._kubernetes.readiness import Target, absent
 from ..._platforms import registry
-from ..._platforms.coreweave.nodesets import API
+from ..._platforms.coreweave.kinds import API
 from ..._platforms.sunkcluster import changes, reading, shapes
 from ..._resources.objects import plan_resources
 from ..._resources.wait import wait_for

@@ -1,28 +1,20 @@
-"""What a platform says about a cluster, in terms that hold for all of them."""
+"""The types in which every platform describes a cluster."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
 from typing import Any
 
-from ..._config.description.cluster import Description
 from ..._core.findings import Finding
 from ..._core.objects import Object, Ref
-from ..._core.plan import Change, Impact
 from ..._core.version import Version
 from ..._kubernetes.placement import Placement
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.release import ReleaseRecord, ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
-from ..._slurm.conf.syntax import Configuration
 from .access import Access
-from .adoption import Found, Origin, Reading
-from .migration import Migration
-from .persistent_state import DatabaseSite, PersistentState
-from .upgrade import UpgradeStrategy
 
 
 class Live:
@@ -97,6 +89,8 @@ class Workers:
     """The `cpu` and `memory` that Slurm should see, where it keeps a node's record past its pod."""
     needs_reconcile_trigger: bool = False
     """Whether its operator must be woken after Slurm was away."""
+    container: str = "slurmd"
+    """The container in which slurmd runs."""
 
 
 class Daemon(StrEnum):
@@ -109,7 +103,7 @@ class Daemon(StrEnum):
 
 @dataclass(frozen=True)
 class ExecTarget:
-    """Where a command runs: a container in the pods that a selector matches. A worker's is always `slurmd`."""
+    """Where a command runs: a container in the pods that a selector matches."""
 
     pods: str
     container: str
@@ -189,74 +183,18 @@ class Installed:
     partitions: Collection[str] = ()
 
 
-class Platform(ABC):
-    namespace: str
-    timeout: int
-    max_unavailable: str
-    """How much of a group its operator rolls at once, unless the description says."""
-    operator_drain_prefix: str
-    """How the reason starts of a drain that its operator sets, and lifts."""
-    migration = Migration()
+class Handled(Flag):
+    """The changes that a run carries out safely itself, so that a review does not report them."""
 
-    @abstractmethod
-    def supported_settings(self, description: Description) -> Collection[str]:
-        """The settings that take effect, by key; a section's key covers all in it. Any other setting is refused."""
-
-    @abstractmethod
-    def check(self, description: Description) -> Iterable[Finding]:
-        """Problems that show without a cluster. A value that could not be read is a placeholder here."""
-
-    @abstractmethod
-    def desired(self, description: Description, live: Live) -> Desired:
-        """The state to reach. Where there is a cluster, each `X_secret` has been read into its `X`."""
-
-    @abstractmethod
-    def final_values(self, description: Description) -> Object:
-        """The chart's values or the spec, with the overrides merged in, as far as they are known offline."""
-
-    def applied_values(self, description: Description, live: Live) -> Object | None:
-        """The values or the spec that the cluster was last given."""
-        record = live.release(description.release_name, description.namespace)
-        return dict(record.values) if record else None
-
-    @abstractmethod
-    def configuration(self, description: Description, values: Object) -> Configuration:
-        """What Slurm's daemons read when the cluster has these values."""
-
-    @abstractmethod
-    def installed(self, description: Description, live: Live) -> Installed | None: ...
-
-    @abstractmethod
-    def persistent_state(self, description: Description, live: Live) -> PersistentState:
-        """Where what runs keeps its records and keys, whatever the description says of them."""
-
-    def database_site(self, description: Description, live: Live) -> DatabaseSite:
-        """For a platform on which the records can move."""
-        return DatabaseSite()
-
-    @abstractmethod
-    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
-        """How what runs differs from the described versions, and how an upgrade can be staged."""
-
-    @abstractmethod
-    def discover(self, live: Live, namespace: str) -> Iterable[Found]:
-        """This platform's clusters in a namespace, or with none in all."""
-
-    @abstractmethod
-    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
-        """The settings that a running cluster comes to. `bare` says only which it is, and how it is delivered."""
-
-    @abstractmethod
-    def review(self, description: Description, desired: Desired, live: Live) -> Iterable[Finding]:
-        """What this platform cannot, or must not, do to what runs."""
-
-    def review_operator(self, changes: Sequence[Change], live: Live) -> Iterable[Finding]:
-        """What these changes to the operator would do to the clusters that it serves."""
-        return ()
-
-    @abstractmethod
-    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
-        """What a change costs, and in words; None to keep what the change says."""
+    NOTHING = 0
+    VERSION = auto()
+    """Another version of the cluster, of its operator or of Slurm."""
+    MAJOR_VERSION = auto()
+    """A version that only a migration can reach."""
+    DATABASE = auto()
+    """Another database or backend."""
+    DISPOSABLE = auto()
+    """Deleting `UpgradeStrategy.disposable` where it is in a release's way."""
 
 
 def keys_of(**sections: str) -> list[str]:

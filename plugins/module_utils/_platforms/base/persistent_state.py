@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.secret import SecretKeyRef
-
-if TYPE_CHECKING:
-    from .interface import ExecTarget, Live, Stage
+from .interface import ExecTarget, Live, Stage
 
 STATE_ROOT = "/var/spool/slurmctld"
 _WORKLOADS = {"slurmctld": "controller", "slurmdbd": "accounting"}

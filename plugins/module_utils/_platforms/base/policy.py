@@ -11,13 +11,19 @@ from ..._core.objects import Object, Ref
 from ..._core.quantity import amount
 from ..._core.tree import dig
 from ..._kubernetes.comparison import differing_paths
-from .interface import Desired, Installed, Live, Part
+from .interface import Desired, Handled, Installed, Live, Part
 
 
-def review(description: Description, desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
-    if installed and installed.version and installed.version != description.version:
+def review(
+    description: Description,
+    desired: Desired,
+    installed: Installed | None,
+    live: Live,
+    handled: Handled = Handled.NOTHING,
+) -> Iterator[Finding]:
+    if installed and installed.version not in (None, description.version) and Handled.VERSION not in handled:
         yield version_change("slipway_version", "The cluster", installed.version, description.version)
-    if installed and installed.backend not in ("none", desired.backend):
+    if installed and installed.backend not in ("none", desired.backend) and Handled.DATABASE not in handled:
         yield blocker(
             Id.DATABASE_BACKEND_CHANGE,
             "slipway_database.backend",

@@ -13,10 +13,9 @@ from ..._core.tree import dig
 from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
 from ..._kubernetes.readiness import Target, find_condition
 from ..base.interface import Live
-from .nodesets import API, COMPUTE, mysql_clusters
+from .kinds import API, NODE_POOLS
+from .nodesets import COMPUTE, mysql_clusters
 from .reaction import Stopwatch, has_reacted
-
-NODE_POOLS = "compute.coreweave.com/v1alpha1"
 
 # Seconds that a cause must last before it ends the wait. The first covers a status from before the last change.
 _SETTLED, _ERROR = 8, 30

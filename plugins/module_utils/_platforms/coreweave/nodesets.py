@@ -12,11 +12,11 @@ from ..._kubernetes.placement import Placement
 from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
+from .kinds import API as API
+from .kinds import MOCO
 from .reaction import Stopwatch, has_reacted
 
 OWN_REASONS = "k8s:"
-API = "sunk.coreweave.com/v1alpha1"
-MOCO = "moco.cybozu.com/v1beta2"
 COMPUTE = "app.kubernetes.io/component=compute"
 _SLURMCTLD = "app.kubernetes.io/name=slurmctld"
 
@@ -68,6 +68,11 @@ def _hindrance(status: Object, wanted: int) -> str:
     return ""
 
 
+def workload_name(description: Description, daemon: Daemon) -> str:
+    part = {Daemon.CONTROLLER: "controller", Daemon.ACCOUNTING: "accounting"}[daemon]
+    return f"{description.name}-{part}"
+
+
 def exec_targets(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, ExecTarget]:
     """Only the labels of slurmctld and login pods are documented, so the others appear once their workloads exist."""
     name, namespace = description.name, description.namespace
@@ -76,7 +81,7 @@ def exec_targets(description: Description, live: Live, login: bool = True) -> Ma
     logins = ExecTarget(f"app.kubernetes.io/component=login,app.kubernetes.io/instance={name}-login", "sshd")
     found = {
         Daemon.CONTROLLER: _controller(description, live),
-        Daemon.ACCOUNTING: _exec_target(deployments.get(f"{name}-accounting"), "slurmdbd"),
+        Daemon.ACCOUNTING: _exec_target(deployments.get(workload_name(description, Daemon.ACCOUNTING)), "slurmdbd"),
         Daemon.REST: _exec_target(rest, "slurmrestd"),
         Daemon.LOGIN: logins if login else None,
         Daemon.DATABASE: _database(description, live),

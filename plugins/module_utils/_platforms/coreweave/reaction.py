@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.readiness import find_condition
+from ..base.stopwatch import Stopwatch as Stopwatch
 
 # How long an operator gets to answer a change. One that leaves the status as it is shows no sign of having been seen.
 _REACTION_SECONDS = 10
-
-
-@dataclass
-class Stopwatch:
-    clock: Callable[[], float] = time.monotonic
-    started: dict[Hashable, float] = field(default_factory=dict)
-
-    def seconds(self, key: Hashable) -> float:
-        """Since the first call with this key."""
-        return self.clock() - self.started.setdefault(key, self.clock())
-
-    def keep_only(self, keys: set[Hashable]) -> None:
-        self.started = {key: start for key, start in self.started.items() if key in keys}
 
 
 def has_reacted(obj: Object, watch: Stopwatch) -> bool:

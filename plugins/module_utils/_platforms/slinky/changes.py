@@ -14,7 +14,7 @@ from ..._core.tree import dig
 from ..._core.version import slurm_release
 from ..base import gpu_defaults, mariadb, mounts, owned, policy
 from ..base.database_tls import host_of
-from ..base.interface import Installed, Live
+from ..base.interface import Handled, Installed, Live
 from ..base.read_back import bundled_database
 from . import credentials, names, operator, workloads
 from .configuration import configuration
@@ -58,15 +58,17 @@ def _is_bundled(description: Description, host: str, live: Live) -> bool:
     return named and (description.database.backend != "external" or bool(bundled_database(description, live)))
 
 
-def review(description: Description, values: Object, live: Live) -> Iterator[Finding]:
+def review(description: Description, values: Object, live: Live, handled: Handled) -> Iterator[Finding]:
     yield from _namesakes(description, live)
     if description.database.backend == "mariadb":
         yield from mariadb.review(description, live)
     if controller := live.get(names.ref(description, "Controller")):
         yield from _identity(description, values, controller["spec"], live)
         yield from _state(values["controller"]["persistence"], dig(controller, "spec", "persistence", default={}))
-        yield from _slurm_versions(description, values, live)
-        yield from _database(description, values, live)
+        if Handled.VERSION not in handled:
+            yield from _slurm_versions(description, values, live)
+        if Handled.DATABASE not in handled:
+            yield from _database(description, values, live)
         yield from _login_sets(description, values, live)
         yield from _gpu_defaults(description, values, live)
         sets = [each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)]

@@ -6,8 +6,10 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._core.version import Version, image_values
+from ..base.interface import Daemon
+from . import kinds
 
-API = "slinky.slurm.net/v1beta1"
+API = kinds.API
 CHARTS = "oci://ghcr.io/slinkyproject/charts"
 IMAGES = "ghcr.io/slinkyproject"
 HOME = "/home"
@@ -24,6 +26,11 @@ STAMP = "slipway.slurm/revision"
 
 def ref(description: Description, kind: str, name: str = "") -> Ref:
     return Ref(API, kind, name or description.name, description.namespace)
+
+
+def workload(description: Description, daemon: Daemon) -> str:
+    part = {Daemon.CONTROLLER: "controller", Daemon.ACCOUNTING: "accounting"}[daemon]
+    return f"{description.name}-{part}"
 
 
 def node_set(description: Description, group: str) -> str:

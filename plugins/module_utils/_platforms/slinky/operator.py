@@ -15,7 +15,7 @@ from ..._kubernetes.manifests import CRD, CRD_API
 from ..._kubernetes.readiness import Target, is_observed
 from ..._kubernetes.release import ReleaseSpec, Volatile
 from ..base import charts, policy
-from ..base.interface import Live, Part, Stage, Webhook
+from ..base.interface import Handled, Live, Part, Stage, Webhook
 from ..base.overrides import Overridden
 from . import names
 
@@ -106,17 +106,17 @@ def webhook(description: Description) -> Webhook:
     return Webhook(Ref("apps/v1", "Deployment", WEBHOOK, where) if ours else None, probe)
 
 
-def review(description: Description, live: Live) -> Iterator[Finding]:
+def review(description: Description, live: Live, handled: Handled) -> Iterator[Finding]:
     deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={OPERATOR}")
     crds = live.peek_one(NODE_SET_CRD)
     if manages_crds(description):
-        yield from _managed(description, "The CRD chart", CRDS, "crds", crds or [])
+        yield from _managed(description, "The CRD chart", CRDS, "crds", crds or [], handled)
     elif not live.serves(names.API, "NodeSet"):
         yield _absent("crds", "Slinky's CRDs are not installed.")
     else:
         yield from _skew(description, "CRDs", crds or [])
     if description.operator.manage:
-        yield from _managed(description, "The operator", OPERATOR, "manage", deployments or [])
+        yield from _managed(description, "The operator", OPERATOR, "manage", deployments or [], handled)
     elif deployments == []:
         yield _absent("manage", "No Slinky operator is installed.")
     else:
@@ -160,7 +160,9 @@ def _absent(switch: str, reason: str) -> Finding:
     return blocker(Id.OPERATOR_MISSING, f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
 
 
-def _managed(description: Description, what: str, release: str, switch: str, found: list[Object]) -> Iterator[Finding]:
+def _managed(
+    description: Description, what: str, release: str, switch: str, found: list[Object], handled: Handled
+) -> Iterator[Finding]:
     for obj in found:
         annotations = dig(obj, "metadata", "annotations", default={})
         owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
@@ -169,7 +171,7 @@ def _managed(description: Description, what: str, release: str, switch: str, fou
             by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
             reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
             yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
-        elif version and version != description.operator_version:
+        elif version and version != description.operator_version and Handled.VERSION not in handled:
             path = "slipway_operator.version" if description.operator.version else "slipway_version"
             yield policy.version_change(path, what, version, description.operator_version)
 

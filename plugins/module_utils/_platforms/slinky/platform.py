@@ -13,11 +13,13 @@ from ..._kubernetes.release import ReleaseSpec
 from ..._slurm.conf.syntax import Configuration
 from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
 from ..base.adoption import Found, Origin, Reading
-from ..base.interface import ClaimNeed, Desired, Installed, Live, Needs, Part, Platform, Stage
+from ..base.interface import ClaimNeed, Daemon, Desired, Handled, Installed, Live, Needs, Part, Stage
 from ..base.persistent_state import DatabaseSite, PersistentState
+from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .configuration import configuration
+from .kinds import KINDS
 from .persistent_state import database_site, persistent_state
 from .values import enabled, unstamped, values
 
@@ -27,6 +29,8 @@ class Slinky(Platform):
     timeout = 900
     operator_drain_prefix = names.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
+    kinds = KINDS
+    capabilities = tuple(Capability)
 
     def supported_settings(self, description: Description) -> list[str]:
         return rules.supported_settings(description)
@@ -65,6 +69,9 @@ class Slinky(Platform):
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
 
+    def workload_name(self, description: Description, daemon: Daemon) -> str:
+        return names.workload(description, daemon)
+
     def persistent_state(self, description: Description, live: Live) -> PersistentState:
         return persistent_state(description, live)
 
@@ -80,9 +87,11 @@ class Slinky(Platform):
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
         return read_back.read(bare, origin, live)
 
-    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
-        yield from operator.review(description, live)
-        yield from changes.review(description, desired.files["values.yaml"], live)
+    def review(
+        self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
+    ) -> Iterator[Finding]:
+        yield from operator.review(description, live, handled)
+        yield from changes.review(description, desired.files["values.yaml"], live, handled)
 
     def review_operator(self, changes: Sequence[Change], live: Live) -> Iterator[Finding]:
         return operator.review_restart(changes, live)

@@ -75,8 +75,12 @@ def waits(description: Description, values: Object, sssd_hash: str | None = None
     """No Slinky kind has a Ready condition, so these are the workloads behind them."""
     name, namespace = description.name, description.namespace
     daemons = [
-        ("StatefulSet", f"{name}-controller", values["controller"]),
-        *([("StatefulSet", f"{name}-accounting", values["accounting"])] if values["accounting"]["enabled"] else []),
+        ("StatefulSet", names.workload(description, Daemon.CONTROLLER), values["controller"]),
+        *(
+            [("StatefulSet", names.workload(description, Daemon.ACCOUNTING), values["accounting"])]
+            if values["accounting"]["enabled"]
+            else []
+        ),
         ("Deployment", f"{name}-restapi", values["restapi"]),
         *(
             ("Deployment", names.login_set(description, key), each)
@@ -96,7 +100,9 @@ def accounting_passed_on(description: Description, values: Object) -> Target:
         passed = _stamped(values["accounting"], workload) and is_observed(workload)
         return None if passed else "the operator has not passed the change on to it"
 
-    return Target("apps/v1", "StatefulSet", f"{description.name}-accounting", description.namespace, test=test)
+    return Target(
+        "apps/v1", "StatefulSet", names.workload(description, Daemon.ACCOUNTING), description.namespace, test=test
+    )
 
 
 def stamp(obj: Object | None) -> str | None:

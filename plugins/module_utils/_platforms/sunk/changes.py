@@ -14,9 +14,11 @@ from ..._core.version import Version, slurm_release
 from ..._kubernetes.placement import Placement
 from ..._kubernetes.release import ReleaseRecord
 from ..base import gpu_defaults, mariadb, mounts, owned, policy
-from ..base.interface import Desired, Installed, Live
+from ..base.interface import Desired, Handled, Installed, Live
 from ..coreweave import nodesets, versions
 from ..coreweave.configuration import configuration
+from ..coreweave.kinds import API, CWDB
+from ..coreweave.persistent_state import DATABASE
 from . import compute, database, names, operator, scheduling, workloads
 from .mounts import pod_mounts
 from .values import scheduler_name
@@ -44,7 +46,7 @@ def _running(description: Description, live: Live) -> _Running | None:
     if standing and record and (version := Version.find(record.chart_version)) and version >= (5, 0):
         return _Running(version.major, version, record)
     controller = workloads.controller(description, live)
-    built = live.get(Ref(nodesets.API, "SlurmCluster", description.name, description.namespace))
+    built = live.get(Ref(API, "SlurmCluster", description.name, description.namespace))
     if not controller and not built:
         return None
     version = operator.chart_version(built) or operator.chart_version(controller)
@@ -69,7 +71,7 @@ def _seen_backend(description: Description, live: Live) -> str:
     def exists(kind: str, part: str) -> bool:
         return bool(live.get(Ref("apps/v1", kind, f"{description.name}-{part}", description.namespace)))
 
-    cwdb = live.peek(operator.CWDB, "CWDBCluster", description.namespace) or []
+    cwdb = live.peek(CWDB, "CWDBCluster", description.namespace) or []
     seen = {
         "bitnami": exists("StatefulSet", "mysql"),
         "cwdb": any(Ref.of(each).name.startswith(description.name) for each in cwdb),
@@ -80,7 +82,7 @@ def _seen_backend(description: Description, live: Live) -> str:
     return next((backend for backend, found in seen.items() if found), "none")
 
 
-def review(description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+def review(description: Description, desired: Desired, live: Live, handled: Handled) -> Iterator[Finding]:
     chosen = desired.files["values.yaml"]
     if desired.backend == "mariadb":
         yield from mariadb.review(description, live)
@@ -92,24 +94,29 @@ def review(description: Description, desired: Desired, live: Live) -> Iterator[F
         pods = pod_mounts(dict(running.record.values), running.major, chosen, description.version.major)
         yield from mounts.review(description, names.HOME, list(pods))
     if (running.major >= 8) != names.is_8(description):
-        yield blocker(
-            Id.MAJOR_VERSION_CHANGE,
-            "slipway_version",
-            f"The cluster runs SUNK {running.version or f'{running.major}.x'}. Between 7.x and 8.x, Helm deletes the"
-            " controller's state and the accounting database.",
-            "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records.",
-        )
+        if Handled.MAJOR_VERSION not in handled:
+            yield blocker(
+                Id.MAJOR_VERSION_CHANGE,
+                "slipway_version",
+                f"The cluster runs SUNK {running.version or f'{running.major}.x'}. Between 7.x and 8.x, Helm deletes"
+                " the controller's state and the accounting database.",
+                "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records.",
+            )
         return
-    if running.version in (None, description.version):  # Another version is refused on every platform.
+    # Another version is refused on every platform.
+    if running.version in (None, description.version) and Handled.VERSION not in handled:
         yield from _slurm_release(description, chosen, live)
     yield from _volumes(description, chosen, live)
     if running.record:
         before = dict(running.record.values)
         yield from _identity(description, before, chosen)
         yield from _host_keys(before, chosen)
-        yield from _records(description, before, chosen)
+        if Handled.DATABASE not in handled:
+            yield from _database_move(description, before, chosen)
         yield from _confinement(description, before, chosen)
-        yield from _leftovers(description, running.record, chosen, live)
+        yield from _edited_gres(description, running.record, live)
+        if Handled.DISPOSABLE not in handled:
+            yield from _secret_job(description, running.record, chosen, live)
 
 
 def _slurm_release(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
@@ -187,12 +194,12 @@ def _host_keys(before: Object, chosen: Object) -> Iterator[Finding]:
     )
 
 
-def _records(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
+def _database_move(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
     major = description.version.major
     if database.backend_of(description, before, major) != database.backend(description):
         return  # Refused on every platform.
     old, new = (
-        f"{each.get('storageHost') or database.backend(description)}/{each.get('storageLoc') or 'slurm_acct_db'}"
+        f"{each.get('storageHost') or database.backend(description)}/{each.get('storageLoc') or DATABASE}"
         for each in (database.connection_of(before, major), database.connection_of(chosen, major))
     )
     if old != new:
@@ -201,8 +208,8 @@ def _records(description: Description, before: Object, chosen: Object) -> Iterat
         yield hazard(Id.DATABASE_MOVED, "slipway_database", reason, fix, subject=old, destroys_data=True)
 
 
-def _leftovers(description: Description, record: ReleaseRecord, chosen: Object, live: Live) -> Iterator[Finding]:
-    """What the chart before 8.0 trips over in the next revision."""
+def _edited_gres(description: Description, record: ReleaseRecord, live: Live) -> Iterator[Finding]:
+    """A hazard if the next revision of a chart before 8.0 would overwrite a gres.conf that was edited."""
     name, namespace = description.name, description.namespace
     for written in (each for each in record.baseline if Ref.of(each).subject == f"ConfigMap/{name}-slurm-conf"):
         ref = Ref("v1", "ConfigMap", f"{name}-slurm-conf", namespace)
@@ -211,11 +218,15 @@ def _leftovers(description: Description, record: ReleaseRecord, chosen: Object, 
             reason = "Its gres.conf was edited by hand. The chart would write it anew, and GPU nodes turn INVALID_REG."
             fix = "Describe the GPUs in slipway_nodes, or put the edit back after the run, before any node is resumed."
             yield hazard(Id.GRES_EDITED, str(ref), reason, fix)
-    job = Ref("batch/v1", "Job", f"{name}-secret-job", namespace)
+
+
+def _secret_job(description: Description, record: ReleaseRecord, chosen: Object, live: Live) -> Iterator[Finding]:
+    """A warning if the Job of a chart before 8.0 is left, and the next revision would change it."""
+    job = Ref("batch/v1", "Job", f"{description.name}-secret-job", description.namespace)
     template = (("secretJob",), ("global",), ("imagePullSecrets",), ("controller", "image"))
     if any(dig(record.values, *keys) != dig(chosen, *keys) for keys in template) and live.peek_one(job):
         reason = "The Job is left from an earlier revision, and Kubernetes refuses the release if its template changes."
-        fix = f"If so, delete it; the keys that it made stay: kubectl delete job -n {namespace} {job.name}"
+        fix = f"If so, delete it; the keys that it made stay: kubectl delete job -n {job.namespace} {job.name}"
         yield warning(Id.SECRET_JOB_LEFT, str(job), reason, fix)
 
 

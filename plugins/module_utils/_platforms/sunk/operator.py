@@ -14,15 +14,14 @@ from ..._kubernetes.readiness import Target
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..base import charts, policy
-from ..base.interface import Live, Part, Stage
+from ..base.interface import Handled, Live, Part, Stage
 from ..base.overrides import Overridden
-from ..coreweave.nodesets import API, MOCO
+from ..coreweave.kinds import API, CWDB, MOCO
 from . import credentials, database, names, scheduling
 
 RELEASE = "sunk"
 MANAGER = "sunk-controller-manager"
 MOCO_OPERATOR = "app.kubernetes.io/component=moco-controller"
-CWDB = "data.coreweave.com/v1"
 _SCRAPES = {
     "prometheus": ("podMonitor", "monitoring.coreos.com/v1", "PodMonitor"),
     "victoriametrics": ("vmPodScrape", "operator.victoriametrics.com/v1beta1", "VMPodScrape"),
@@ -87,10 +86,10 @@ def _brings_moco(description: Description) -> bool:
     return description.operator.manage and bool(dig(values(description), "moco", "enabled", default=True))
 
 
-def review(description: Description, live: Live) -> Iterator[Finding]:
+def review(description: Description, live: Live, handled: Handled) -> Iterator[Finding]:
     managers = live.namesakes("apps/v1", "Deployment", MANAGER)
     if description.operator.manage:
-        yield from _managed(description, live, managers)
+        yield from _managed(description, live, managers, handled)
     elif not live.serves(API, "SlurmCluster" if names.is_8(description) else "NodeSet") or (
         not managers and live.peek("apps/v1", "Deployment")
     ):
@@ -132,7 +131,7 @@ def _foreign(obj: Object, description: Description) -> str:
     return f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
 
 
-def _managed(description: Description, live: Live, managers: list[Object]) -> Iterator[Finding]:
+def _managed(description: Description, live: Live, managers: list[Object], handled: Handled) -> Iterator[Finding]:
     mocos = live.peek("apps/v1", "Deployment", labels=MOCO_OPERATOR) if _brings_moco(description) else []
     for switch, found in (("manage", managers), ("moco", mocos or [])):
         for obj in found:
@@ -142,7 +141,7 @@ def _managed(description: Description, live: Live, managers: list[Object]) -> It
     record = live.release(RELEASE, namespace(description))
     recorded = Version.find(record.chart_version) if record and record.status != "uninstalled" else None
     running = recorded or next(filter(None, map(chart_version, managers)), None)
-    if running and running != description.operator_version:
+    if running and running != description.operator_version and Handled.VERSION not in handled:
         path = "slipway_operator.version" if description.operator.version else "slipway_version"
         yield policy.version_change(path, "The operator", running, description.operator_version)
     has_webhooks = description.operator_version < (8, 0) or _brings_moco(description)

@@ -16,7 +16,8 @@ from ..base.interface import ExecTarget, Live
 from ..base.persistent_state import DatabaseAccess, DatabaseOwner, DatabaseSite, PersistentState
 from ..coreweave import conditions, nodesets
 from ..coreweave import persistent_state as shared
-from . import changes, database, names, operator
+from ..coreweave.kinds import CWDB
+from . import changes, database, names
 from .values import values
 
 _Found = tuple[DatabaseAccess | None, list[Ref]]
@@ -64,7 +65,7 @@ def _servers(description: Description, access: DatabaseAccess | None, live: Live
         if access and access.host == f"moco-{Ref.of(cluster).name}-primary":
             owners = dig(cluster, "metadata", "ownerReferences", default=[])
             wrappers = (each["name"] for each in owners if each["kind"] == "CWDBCluster")
-            refs += [*(Ref(operator.CWDB, "CWDBCluster", name, description.namespace) for name in wrappers)]
+            refs += [*(Ref(CWDB, "CWDBCluster", name, description.namespace) for name in wrappers)]
             refs.append(Ref.of(cluster))
     return refs
 

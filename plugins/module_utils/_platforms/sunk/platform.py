@@ -19,18 +19,21 @@ from ..base.interface import (
     Daemon,
     Desired,
     ExecTarget,
+    Handled,
     Installed,
     Live,
     Needs,
     Part,
-    Platform,
     RestartOnChange,
     Stage,
 )
 from ..base.persistent_state import DatabaseSite, PersistentState
+from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
+from ..coreweave.kinds import KINDS
+from ..coreweave.persistent_state import DATABASE
 from . import (
     changes,
     compute,
@@ -60,6 +63,8 @@ class Sunk(Platform):
     timeout = 3600
     operator_drain_prefix = nodesets.OWN_REASONS
     max_unavailable = names.MAX_UNAVAILABLE
+    kinds = KINDS
+    capabilities = tuple(Capability)
     migration = SunkMigration()
 
     def supported_settings(self, description: Description) -> list[str]:
@@ -99,11 +104,18 @@ class Sunk(Platform):
     def installed(self, description: Description, live: Live) -> Installed | None:
         return changes.installed(description, live)
 
+    def workload_name(self, description: Description, daemon: Daemon) -> str:
+        return nodesets.workload_name(description, daemon)
+
     def persistent_state(self, description: Description, live: Live) -> PersistentState:
         return persistent_state(description, live)
 
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
         return database_site(description, live)
+
+    def database_name(self, description: Description) -> str:
+        settings = description.database
+        return settings.name if settings.backend in ("moco", "cwdb") and settings.name != DATABASE else ""
 
     def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
         return upgrade.upgrade_strategy(description, desired, live)
@@ -114,9 +126,11 @@ class Sunk(Platform):
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
         return read_back.read(bare, origin, live)
 
-    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
-        yield from operator.review(description, live)
-        yield from changes.review(description, desired, live)
+    def review(
+        self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
+    ) -> Iterator[Finding]:
+        yield from operator.review(description, live, handled)
+        yield from changes.review(description, desired, live, handled)
 
     def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
         return impact.of(description, change)

@@ -16,7 +16,7 @@ from ..base import database_tls, mariadb, owned, read_back
 from ..base.adoption import Found, Goal, Origin, Reading
 from ..base.interface import Live
 from ..base.read_back import entries, maps, unless
-from ..coreweave import nodesets
+from ..coreweave.kinds import API
 from . import compute, database, names, operator, read_access, scheduling, workloads
 from .values import DASHBOARDS, values
 
@@ -28,9 +28,9 @@ _CONTROLLER = "app.kubernetes.io/component=controller"
 
 def discover(live: Live, namespace: str) -> Iterator[Found]:
     """From 8.0 a SlurmCluster, unless a SunkCluster made it. Before, slurmctld's Deployment."""
-    built = live.find(nodesets.API, "SlurmCluster", namespace)
-    older = live.find("apps/v1", "Deployment", namespace, _CONTROLLER) if live.serves(nodesets.API, "NodeSet") else []
-    seen = {(ref.namespace, ref.name) for ref in map(Ref.of, live.find(nodesets.API, "SunkCluster", namespace))}
+    built = live.find(API, "SlurmCluster", namespace)
+    older = live.find("apps/v1", "Deployment", namespace, _CONTROLLER) if live.serves(API, "NodeSet") else []
+    seen = {(ref.namespace, ref.name) for ref in map(Ref.of, live.find(API, "SunkCluster", namespace))}
     for anchor in (*built, *filter(_runs_slurmctld, older)):
         ref = Ref.of(anchor)
         name = ref.name if anchor in built else ref.name.removesuffix("-controller")

@@ -14,6 +14,7 @@ from ..base.interface import Daemon, Desired, Live
 from ..base.upgrade import UpgradeStrategy, shared_operator
 from ..base.upgrade_stages import Image, Origin, Tier
 from ..coreweave import nodesets, rolling, versions
+from ..coreweave.kinds import API
 from . import changes, compute, names, operator
 
 _REQUEUES_FROM = (6, 9)
@@ -124,7 +125,7 @@ def _neighbours(description: Description, running: Version, live: Live) -> Itera
         name = release or (description.name if names.ours(description, obj, "") else instance or Ref.of(obj).name)
         return f"{Ref.of(obj).namespace}/{name}"
 
-    node_sets, built = (live.peek(nodesets.API, kind) for kind in ("NodeSet", "SlurmCluster"))
+    node_sets, built = (live.peek(API, kind) for kind in ("NodeSet", "SlurmCluster"))
     own = f"{description.namespace}/{description.name}"
     others = None if node_sets is None else [each for each in map(cluster, [*node_sets, *(built or ())]) if each != own]
     effect = "The new operator may restart its control plane, and roll its workers once idle."

@@ -14,6 +14,7 @@ from ..._kubernetes.readiness import Target, Test, condition, rolled_out
 from ..base.interface import Live, Workers
 from ..base.persistent_state import STATE_ROOT
 from ..coreweave import nodesets
+from ..coreweave.kinds import API, MOCO
 from . import compute, database, names, scheduling
 
 _DAEMONS = ("controller", "accounting", "rest", "syncer", "scheduler", "nsscache")
@@ -42,7 +43,7 @@ def _placed(entry: Object) -> Placement:
 
 def running_workers(description: Description, live: Live) -> Iterator[Workers]:
     """Another cluster's name may start with this one's, so a NodeSet counts only if it names no other release."""
-    for node_set in live.find(nodesets.API, "NodeSet", description.namespace):
+    for node_set in live.find(API, "NodeSet", description.namespace):
         release = dig(node_set, "metadata", "annotations", "meta.helm.sh/release-name", default=description.name)
         if release == description.name and names.ours(description, node_set, ""):
             key = Ref.of(node_set).name.removeprefix(f"{description.name}-")
@@ -81,7 +82,7 @@ def waits(description: Description, chosen: Object) -> Iterator[Target]:
         if backend == "bitnami":
             yield Target("apps/v1", "StatefulSet", f"{name}-mysql", namespace)
         elif backend == "moco":
-            yield each(nodesets.MOCO, "MySQLCluster", condition("Available"), "")
+            yield each(MOCO, "MySQLCluster", condition("Available"), "")
     yield from map(nodesets.target, described_workers(description, chosen))
 
 

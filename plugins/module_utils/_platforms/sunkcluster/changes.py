@@ -14,8 +14,8 @@ from ..._core.tree import dig
 from ..._core.version import Version
 from ..._kubernetes.deletion_guard import argocd_mark
 from ..base import mounts, policy
-from ..base.interface import Live
-from ..coreweave.nodesets import API
+from ..base.interface import Handled, Live
+from ..coreweave.kinds import API, CWDB
 from . import shapes
 from .manifest import HOME
 
@@ -25,14 +25,14 @@ _NODES = ("fieldsV1", "f:spec", "f:nodes")
 _HARMLESS = ("nodes", "storage", "scheduler")
 
 
-def review(description: Description, spec: Object, live: Live) -> Iterator[Finding]:
+def review(description: Description, spec: Object, live: Live, handled: Handled) -> Iterator[Finding]:
     if not live.serves(API, shapes.KIND):
         reason = "This Kubernetes cluster does not serve SunkCluster."
         fix = "Have CoreWeave enable self-service SUNK on it, or use the platform sunk."
         yield blocker(Id.OPERATOR_MISSING, "slipway_platform", reason, fix)
     elif running := live.get(shapes.ref(description)):
         yield from owned_by_argocd(running)
-        yield from _versions(running["spec"], spec)
+        yield from _versions(running["spec"], spec, handled)
         yield from _groups(running, spec)
         yield from _volumes(running["spec"], spec)
     else:
@@ -49,12 +49,12 @@ def _first(live: Live) -> Iterator[Finding]:
     for other in live.peek(API, shapes.KIND) or []:
         reason = f"{Ref.of(other)} exists, and only one is active in a Kubernetes cluster."
         yield blocker(Id.SUNKCLUSTER_EXISTS, "slipway_name", reason, "Use its name and namespace, or delete it first.")
-    if not live.serves("data.coreweave.com/v1", "CWDBCluster"):
+    if not live.serves(CWDB, "CWDBCluster"):
         reason = "The CWDB operator is not installed, so the accounting database would never come up."
         yield hazard(Id.DATABASE_OPERATOR_MISSING, "slipway_database.backend", reason, "Have CoreWeave install it.")
 
 
-def _versions(before: Object, after: Object) -> Iterator[Finding]:
+def _versions(before: Object, after: Object, handled: Handled) -> Iterator[Finding]:
     sunk, slurm = (
         [Version.find(each.get(field, "")) for each in (before, after)] for field in ("sunkVersion", "slurmVersion")
     )
@@ -67,7 +67,7 @@ def _versions(before: Object, after: Object) -> Iterator[Finding]:
             yield blocker(Id.DOWNGRADE, path, reason, f"Set it to {before[field]} or later.")
             return
     old, new = slurm
-    if sunk[0] == sunk[1] and old and new and old.series != new.series:
+    if sunk[0] == sunk[1] and old and new and old.series != new.series and Handled.VERSION not in handled:
         yield policy.version_change(
             "slipway_images.slurm_version", "Slurm", before["slurmVersion"], after["slurmVersion"]
         )

@@ -11,7 +11,7 @@ from ..base.new_defaults import new_defaults
 from ..base.overrides import Overridden
 from ..base.partitions import KEEP_STATES
 from ..coreweave import s6, versions
-from ..coreweave.nodesets import API
+from ..coreweave.kinds import API
 from . import shapes
 
 HOME = {"path": "/mnt/home", "size": "2Ti"}

@@ -12,11 +12,13 @@ from ..._core.tree import dig
 from ..._core.version import Version
 from ..._slurm.conf.syntax import Configuration
 from ..base.adoption import Found, Origin, Reading
-from ..base.interface import Desired, Installed, Live, Needs, Part, Platform, Stage
+from ..base.interface import Daemon, Desired, Handled, Installed, Live, Needs, Part, Stage
 from ..base.persistent_state import PersistentState
+from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
 from ..coreweave import nodesets
 from ..coreweave.configuration import configuration
+from ..coreweave.kinds import KINDS
 from . import changes, login, manifest, read_back, rules, shapes, upgrade, workloads
 from .persistent_state import persistent_state
 
@@ -28,6 +30,8 @@ class SunkCluster(Platform):
     timeout = 3600
     operator_drain_prefix = nodesets.OWN_REASONS
     max_unavailable = "1"
+    kinds = KINDS
+    capabilities = tuple(Capability)
 
     def supported_settings(self, description: Description) -> list[str]:
         return rules.supported_settings(description)
@@ -76,6 +80,9 @@ class SunkCluster(Platform):
         version = Version.find(running["spec"].get("sunkVersion", ""))
         return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
 
+    def workload_name(self, description: Description, daemon: Daemon) -> str:
+        return nodesets.workload_name(description, daemon)
+
     def persistent_state(self, description: Description, live: Live) -> PersistentState:
         return persistent_state(description, live)
 
@@ -88,9 +95,11 @@ class SunkCluster(Platform):
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
         return read_back.read(bare, live)
 
-    def review(self, description: Description, desired: Desired, live: Live) -> Iterator[Finding]:
+    def review(
+        self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
+    ) -> Iterator[Finding]:
         yield from shapes.refusals(description, shapes.choose(description, live))
-        yield from changes.review(description, desired.files[MANIFEST]["spec"], live)
+        yield from changes.review(description, desired.files[MANIFEST]["spec"], live, handled)
         yield from login.review(description, live)
 
     def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:

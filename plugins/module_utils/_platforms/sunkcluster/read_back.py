@@ -11,7 +11,7 @@ from ..._core.version import Version
 from ..base import owned
 from ..base.adoption import Found, Goal, Reading
 from ..base.interface import Live
-from ..coreweave.nodesets import API
+from ..coreweave.kinds import API
 from . import login, manifest, reading, shapes
 
 

@@ -12,7 +12,7 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.manifests import CRD, CRD_API
 from ..base.interface import Live
-from ..coreweave.nodesets import API
+from ..coreweave.kinds import API
 
 KIND = "SunkCluster"
 NAMESPACE = "tenant-slurm"

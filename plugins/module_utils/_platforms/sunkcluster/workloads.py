@@ -11,13 +11,14 @@ from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target
 from ..base.interface import Live, Part, Stage, Workers
 from ..coreweave import conditions, nodesets
+from ..coreweave.kinds import API
 from ..coreweave.reaction import Stopwatch
 from . import changes, shapes
 
 
 def workers(description: Description, spec: Object, live: Live) -> list[Workers]:
     """A NodeSet is named after its group, with or without the cluster's name before it."""
-    existing = {Ref.of(each).name for each in live.peek(nodesets.API, "NodeSet", description.namespace) or []}
+    existing = {Ref.of(each).name for each in live.peek(API, "NodeSet", description.namespace) or []}
     paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
     groups = changes.groups(spec)
     found = []
@@ -41,7 +42,7 @@ def stages(description: Description, manifest: Object, groups: Sequence[Workers]
     waits = [Target("apps/v1", "Deployment", namespace=namespace, labels="app.kubernetes.io/component=controller")]
     if any(group.count for group in groups):
         counts = {group.ref.name: group.count for group in groups}
-        waits += [Target(nodesets.API, "NodeSet", namespace=namespace, test=partial(_rolled_out, counts, Stopwatch()))]
+        waits += [Target(API, "NodeSet", namespace=namespace, test=partial(_rolled_out, counts, Stopwatch()))]
     yield Stage(Part.CLUSTER, waits=waits, explain=explain)
 
 

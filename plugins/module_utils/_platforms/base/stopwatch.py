@@ -1,0 +1,18 @@
+"""Measures how long each thing that a wait watches has been in one state."""
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Stopwatch:
+    clock: Callable[[], float] = time.monotonic
+    started: dict[Hashable, float] = field(default_factory=dict)
+
+    def seconds(self, key: Hashable) -> float:
+        """The seconds since the first call with this key."""
+        return self.clock() - self.started.setdefault(key, self.clock())
+
+    def keep_only(self, keys: set[Hashable]) -> None:
+        self.started = {key: start for key, start in self.started.items() if key in keys}
