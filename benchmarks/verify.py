@@ -22,6 +22,7 @@ sys.path[:0] = [str(ROOT), str(ROOT / ".collections")]
 
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import PAGE, Kube, in_parallel
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Request
 
 from sandbox import lifecycle  # noqa: E402
 from sandbox.state import State  # noqa: E402
@@ -62,13 +63,8 @@ def copy_pods(given: Object) -> None:
         metadata = {"name": f"large-worker-n-{index}", "namespace": "large", "labels": own["labels"]}
         spec = {**own["spec"], "nodeName": None, "schedulerName": "nobody"}
         kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-        client = kube.api_client()
-        client.rest_client.pool_manager.request(
-            "PATCH",
-            f"{client.configuration.host}/api/v1/namespaces/large/pods/{metadata['name']}/status",
-            body=json.dumps({"status": model["status"]}),
-            headers={**client.default_headers, "Content-Type": "application/merge-patch+json"},
-        )
+        path, status = f"/api/v1/namespaces/large/pods/{metadata['name']}/status", {"status": model["status"]}
+        kube.transport.send(Request("PATCH", path, "patch", "status", {}, status, "application/merge-patch+json"))
 
     in_parallel(copy, range(given["first"], given["end"]))
 

@@ -1,42 +1,55 @@
 """A stand-in for exec: the product's scripts run on this machine, with the programs on a given PATH."""
 
+import math
 import os
+import shutil
 import subprocess
 import tempfile
-from dataclasses import dataclass
 
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.stream import Ended
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.shell import Shell
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.stream import InputClosed
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec import PodExec
+from ansible_collections.slipway.slurm.plugins.module_utils._core.clock import Clock
 
 
-@dataclass(frozen=True)
-class LocalShell(Shell):
-    """`lose` drops that many bytes from the end of the output, as a faulty runtime would."""
+class LocalKube:
+    """`lose` drops that many bytes from the end of the first `cuts` outputs, as a faulty runtime would."""
 
-    kube: object = None
-    namespace: str = "here"
-    pod: str = "local"
-    container: str = ""
-    patience: float = 60
-    path: str = os.defpath
-    lose: int = 0
+    read_only = False
 
-    def _start(self, argv):
-        return _Process(argv, self.path, self.lose)
+    def __init__(self, path=os.defpath, lose=0, cuts=math.inf):
+        self.path, self.lose, self.cuts, self.clock, self.commands = path, lose, cuts, Clock(), []
+
+    def exec(self, namespace, pod, container, argv, stdin, timeout):
+        self.commands.append(argv)
+        return _Process(argv, stdin, self.path, self.lose if len(self.commands) <= self.cuts else 0)
+
+
+class LocalShell(PodExec):
+    def __init__(self, kube=None, namespace="here", pod="local", container="", timeout=60, prefix=(), **faults):
+        super().__init__(kube or LocalKube(**faults), namespace, pod, container, timeout, prefix)
 
 
 class _Process:
-    def __init__(self, argv, path, lose):
+    def __init__(self, argv, stdin, path, lose):
         self._lose, self._errors = lose, tempfile.TemporaryFile()  # noqa: SIM115 It lives until close.
         self._process = subprocess.Popen(
-            argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, env={"PATH": path}, bufsize=0
+            argv,
+            executable=shutil.which(argv[0], path=path) or shutil.which(argv[0]),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={"PATH": path},
+            bufsize=0,
         )
+        if not stdin:
+            self.end_input()
 
     def write(self, data):
         try:
-            self._process.stdin.write(data)
+            if data:
+                self._process.stdin.write(data)
         except BrokenPipeError:
-            raise Ended from None
+            raise InputClosed from None
 
     def end_input(self):
         self._process.stdin.close()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from .._core.findings import Failure, Id, blocker
 from .._slurm.mysql_login import LOGIN, untrusted
-from .shell import Feed, ScriptError, Shell, Write
+from .pod_exec import Feed, PodExec, ScriptError, Write
 
 _CLIENTS = f"""{LOGIN}
 export MYSQL_PWD="$secret"
@@ -44,36 +44,34 @@ def identifier(name: str) -> str:
 
 
 def literal(text: str) -> str:
-    """The same in every SQL mode."""
+    """The text as an SQL expression that means the same in every SQL mode."""
     return f"CONVERT(X'{text.encode().hex()}' USING utf8mb4)"
 
 
 @dataclass(frozen=True)
 class Database:
-    """Neither the password nor any SQL is on a command line."""
+    """A database and its login. Neither the password nor any SQL is on a command line."""
 
-    shell: Shell
+    shell: PodExec
     host: str
     port: int
     user: str
     password: bytes = field(repr=False)
     name: str
     ca_file: str = ""
-    """In the container. With it, the server must show a certificate for `host` from that CA."""
+    """A path in the container. With it, the server must show a certificate for `host` from that CA."""
 
     def __str__(self) -> str:
         return f"Database {self.name} (through {self.shell})"
 
     def trusting(self, ca: bytes, file: str) -> Database:
         """The same database, checked against a CA that is written to `file`. A bundle is too long for an argument."""
-        b"".join(self.shell.run('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca))
+        b"".join(self.shell.stream('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca))
         return replace(self, ca_file=file)
 
     def query(self, sql: str) -> list[list[str]]:
-        """Statements that each end in a semicolon. No database is selected, since ours may not exist yet."""
-        # The script ends its own input, which an API server before 1.30 cannot do.
-        text = sql.encode()
-        output = self._text(f"head -c {len(text)} | ({_SQL})", stdin=text)
+        """The rows of statements that each end in a semicolon. No database is selected: ours may not exist yet."""
+        output = self._text(_SQL, stdin=sql.encode())
         return [[_unescaped(cell) for cell in line.split("\t")] for line in output.split("\n")[:-1]]
 
     def queries(self, *sql: str) -> list[list[list[str]]]:
@@ -106,14 +104,14 @@ class Database:
         return _portable(self._run(_DUMP, "--", self.name))
 
     def dump_rows(self, tables: Sequence[str]) -> Iterator[bytes]:
-        """The same for some tables, without their definitions."""
+        """The rows of some tables as of one moment, without their definitions."""
         return _portable(self._run(_DUMP, *_ROWS_ONLY, "--", self.name, *tables))
 
     def load(self, dump: Feed, spared: Collection[str] = ()) -> None:
         """Replace every table but the `spared` by those of a dump. Nothing else may be using the database."""
         name, mark = identifier(self.name), secrets.token_hex(16)
         # The client of a run that was killed may still be working through what it was sent.
-        lock = f"DO GET_LOCK('slipway-{self.name.encode().hex()[:56]}', {int(self.shell.patience)});\n"
+        lock = f"DO GET_LOCK('slipway-{self.name.encode().hex()[:56]}', {int(self.shell.timeout)});\n"
         self.query(lock)
         drops = "".join(f"DROP TABLE IF EXISTS {identifier(each)};\n" for each in self.tables() if each not in spared)
         start = f"{lock}CREATE DATABASE IF NOT EXISTS {name};\nUSE {name};\nSET foreign_key_checks = 0;\n{drops}"
@@ -132,7 +130,7 @@ class Database:
     def _run(self, script: str, *more: str, feed: Feed | None = None, stdin: bytes = b"") -> Iterator[bytes]:
         login = (self.host, str(self.port), self.user, self.ca_file)
         try:
-            yield from self.shell.run(script, *login, *more, secret=self.password, stdin=stdin, feed=feed)
+            yield from self.shell.stream(script, *login, *more, secret=self.password, stdin=stdin, feed=feed)
         except ScriptError as error:
             # Before its error, the client quotes the statement, which may hold a password or users' records.
             raise DatabaseError(self, re.sub(r"^.*-{14} (?=ERROR)", "", error.said)) from None

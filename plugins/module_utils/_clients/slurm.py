@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from .._core.findings import Failure, Id, blocker
-from .._core.tree import dig
 from .._slurm.state import JOB_FORMAT, Job, Node, parse_jobs, parse_nodes
-from .kube.api import Completed, Kube
+from .kube.api import Kube
+from .kube.errors import Forbidden, Unauthorized
+from .kube.stream import ExecInterrupted
+from .pod_exec import SECONDS, PodExec, find_pod, last_words
+from .retry import retry
 
 _Parsed = TypeVar("_Parsed")
 
-_SECONDS = 45
 _TRIES = 4
 # An exec's arguments travel in its URL.
 _NODES_AT_ONCE = 100
 
 
 class SlurmError(Failure):
+    """Slurm gave no answer, or refused a command."""
+
     def __init__(self, namespace: str, why: str) -> None:
         fix = "Look at slurmctld's pod and its log, then run again."
         super().__init__(blocker(Id.SLURM_SILENT, f"Slurm in {namespace}", f"Slurm gives no answer: {why}.", fix))
@@ -27,49 +31,72 @@ class SlurmError(Failure):
 
 
 class Slurm:
-    """Commands run as the container's user, who is SlurmUser or root in slurmctld's. `pod` is tried before `pods`."""
+    """Slurm's commands: `read` for every query, and `change` for every write.
 
-    def __init__(self, kube: Kube, namespace: str, pods: str, container: str, pod: str = "") -> None:
+    They run as the container's user, who is SlurmUser or root in slurmctld's. `pod` is tried before those that the
+    selector `pods` matches.
+    """
+
+    def __init__(
+        self, kube: Kube, namespace: str, pods: str, container: str, pod: str = "", timeout: float = SECONDS
+    ) -> None:
         self._kube, self._namespace, self._pods, self._container = kube, namespace, pods, container
-        self._pod = pod
+        self._pod, self._timeout = pod, timeout
+
+    @classmethod
+    def in_pod(cls, pod: PodExec) -> Slurm:
+        """Slurm in this pod and never another."""
+        return cls(pod.kube, pod.namespace, "", pod.container, pod.pod, pod.timeout)
+
+    def read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
+        """A query's output as `parse` reads it. The query is repeated if its stream is cut."""
+        try:
+            return parse(self._run(argv, "", _TRIES))
+        except ValueError as error:
+            raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read, as {error}") from None
+
+    def change(self, *argv: str, repeatable: bool, stdin: str = "") -> str:
+        """Runs a command that writes. Only a `repeatable` one, harmless if run twice, is repeated after a cut."""
+        return self._run(argv, stdin, _TRIES if repeatable else 1)
 
     def run(self, *argv: str, stdin: bytes = b"", repeatable: bool = False) -> str:
-        """A `repeatable` command is run again if its stream is cut."""
+        return self.change(*argv, repeatable=repeatable, stdin=stdin.decode())
+
+    def _run(self, argv: tuple[str, ...], stdin: str, tries: int) -> str:
         try:
-            done = self._exec(argv, stdin, _TRIES if repeatable else 1)
+            done = retry(
+                lambda: self._pod_exec().exec(*argv, stdin=stdin),
+                ExecInterrupted,
+                lambda _, failures: 0 if failures < tries else None,
+                self._kube.clock,
+            )
         except SlurmError:
             raise
         except Failure as failure:
-            self._pod = ""
-            id = failure.findings[0].id
-            if id == Id.API_UNAUTHORIZED or (id == Id.API_FORBIDDEN and not self._kube.read_only):
+            if self._pods:
+                self._pod = ""
+            if isinstance(failure, Unauthorized) or (isinstance(failure, Forbidden) and not self._kube.read_only):
                 raise
             raise SlurmError(self._namespace, failure.findings[0].reason.rstrip(".")) from None
         if done.code:
-            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-500:].rstrip(".")
-            raise SlurmError(self._namespace, f"{argv[0]} says: {said}")
-        return done.stdout.decode(errors="replace")
+            raise SlurmError(self._namespace, f"{argv[0]} says: {last_words(done.errors or done.output)}")
+        return done.output
 
-    def _exec(self, argv: Sequence[str], stdin: bytes, tries: int) -> Completed:
-        pod = self._pod = self._pod or self._running_pod()  # Another thread may forget it.
-        try:
-            return self._kube.exec(self._namespace, pod, self._container, argv, stdin, _SECONDS)
-        except Failure as failure:
-            if tries == 1 or failure.findings[0].id != Id.EXEC_INTERRUPTED:
-                raise
-        return self._exec(argv, stdin, tries - 1)
+    def _pod_exec(self) -> PodExec:
+        if not (name := self._pod):  # Read once, as another thread may reset it.
+            if not (pod := find_pod(self._kube, self._namespace, self._pods, self._container)):
+                raise SlurmError(self._namespace, f"no pod with the labels {self._pods} is running")
+            name = self._pod = pod["metadata"]["name"]
+        return PodExec(self._kube, self._namespace, name, self._container, self._timeout)
 
-    def _running_pod(self) -> str:
-        for pod in self._kube.list("v1", "Pod", self._namespace, self._pods):
-            if dig(pod, "status", "phase") == "Running" and not dig(pod, "metadata", "deletionTimestamp"):
-                return str(pod["metadata"]["name"])
-        raise SlurmError(self._namespace, f"no pod with the labels {self._pods} is running")
+    def config(self, command: str = "scontrol") -> dict[str, str]:
+        """slurmctld's settings, or for `sacctmgr` slurmdbd's, by lower-case key. One that is not set is empty."""
+        shown = re.findall(r"^(\w+) *= *(.*?) *$", self.read(str, command, "show", "config"), re.MULTILINE)
+        return {key.lower(): "" if value == "(null)" else value for key, value in reversed(shown)}
 
-    def read(self, parse: Callable[[str], _Parsed], *argv: str) -> _Parsed:
-        try:
-            return parse(self.run(*argv, repeatable=True))
-        except ValueError as error:
-            raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read, as {error}") from None
+    def users(self) -> list[str]:
+        """The users that slurmdbd knows."""
+        return self.read(str.splitlines, "sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User")
 
     def nodes(self) -> dict[str, Node]:
         return {node.name: node for node in self.read(parse_nodes, "scontrol", "--all", "--oneliner", "show", "nodes")}
@@ -84,23 +111,24 @@ class Slurm:
         return [name for name, _, host in (row.partition("|") for row in rows.splitlines()) if host]
 
     def unsent_records(self) -> int:
-        """How many messages slurmctld holds for slurmdbd."""
-        return self._number(r"DBD Agent queue size:", "sdiag")
+        """How many messages slurmctld has queued for slurmdbd."""
+        found = re.search(r"^DBD Agent queue size: *([0-9]+)", self.read(str, "sdiag"), re.MULTILINE)
+        return self._number(found[1] if found else "", "sdiag")
 
     def most_unsent_records(self) -> int:
-        """Beyond this it discards them."""
-        return self._number(r"MaxDBDMsgs +=", "scontrol", "show", "config")
+        """How many messages slurmctld keeps for slurmdbd before it discards them."""
+        return self._number(self.config().get("maxdbdmsgs", ""), "scontrol")
 
-    def _number(self, label: str, *argv: str) -> int:
-        if not (found := re.search(rf"^{label} *([0-9]+)", self.read(str, *argv), re.MULTILINE)):
-            raise SlurmError(self._namespace, f"the output of {argv[0]} cannot be read")
-        return int(found[1])
+    def _number(self, text: str, command: str) -> int:
+        if not text.isdecimal():
+            raise SlurmError(self._namespace, f"the output of {command} cannot be read")
+        return int(text)
 
     def drain(self, nodes: Iterable[str], reason: str) -> None:
         self._each("update", nodes, "State=DRAIN", f"Reason={reason}", repeatable=True)
 
     def drain_each(self, reasons: Mapping[str, str]) -> None:
-        """Each node with its own reason."""
+        """Drains each node with its own reason."""
         for reason in set(reasons.values()):
             self.drain((name for name in reasons if reasons[name] == reason), reason)
 
@@ -116,10 +144,10 @@ class Slurm:
         return {name: "inactive" if state == "inact" else state for name, state in states.items()}
 
     def set_partition_state(self, partition: str, state: str) -> None:
-        self.run("scontrol", "update", f"PartitionName={partition}", f"State={state.upper()}", repeatable=True)
+        self.change("scontrol", "update", f"PartitionName={partition}", f"State={state.upper()}", repeatable=True)
 
     def _each(self, verb: str, nodes: Iterable[str], *settings: str, repeatable: bool = False) -> None:
         names = sorted(nodes)
         for start in range(0, len(names), _NODES_AT_ONCE):
             some = ",".join(names[start : start + _NODES_AT_ONCE])
-            self.run("scontrol", verb, f"NodeName={some}", *settings, repeatable=repeatable)
+            self.change("scontrol", verb, f"NodeName={some}", *settings, repeatable=repeatable)

@@ -1,4 +1,4 @@
-"""Shells in a cluster's pods, and in helper pods made for the purpose."""
+"""Finds, enters and deletes a cluster's pods, and makes helper pods."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from .._clients.kube.api import in_parallel
-from .._clients.shell import Shell
+from .._clients.pod_exec import PodExec, find_pod
 from .._config.description.cluster import Description
 from .._core.findings import Failure
 from .._core.objects import Object, Ref
 from .._core.tree import merge, pruned
-from .._kubernetes.pod_spec import runs
 from .._kubernetes.readiness import Target
 from .._platforms.base import owned
 from .._platforms.base.interface import ExecTarget
@@ -26,32 +25,31 @@ CONFINED: Object = {"allowPrivilegeEscalation": False, "capabilities": {"drop": 
 
 
 def running_pod(clients: Clients, description: Description, exec_target: ExecTarget) -> Object | None:
-    pods = clients.kube.list("v1", "Pod", description.namespace, exec_target.pods)
-    return next((pod for pod in pods if runs(pod, exec_target.container)), None)
+    return find_pod(clients.kube, description.namespace, exec_target.pods, exec_target.container)
 
 
-def shell_in(clients: Clients, description: Description, pod: Object, container: str) -> Shell:
-    return Shell(clients.kube, description.namespace, pod["metadata"]["name"], container, description.timeout)
+def shell_in(clients: Clients, description: Description, pod: Object, container: str) -> PodExec:
+    return PodExec(clients.kube, description.namespace, pod["metadata"]["name"], container, description.timeout)
 
 
 def end_pods(clients: Clients, description: Description, pods: Iterable[Object]) -> None:
-    """Delete them, and wait until they are gone. Their owners may have made others of the same names by then."""
+    """Deletes the pods and waits until they are gone. Their owners may have made others of the same names by then."""
     ending = {pod["metadata"]["uid"]: pod for pod in pods}
     in_parallel(clients.kube.delete_this, ending.values())
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         uids = {pod["metadata"]["uid"] for pod in clients.kube.list("v1", "Pod", description.namespace)}
         left = sorted(Ref.of(pod).name for uid, pod in ending.items() if uid in uids)
         return f"{len(left)} pods have not stopped, such as {left[0]}" if left else None
 
     if ending:
-        until(clients, description, f"pods in {description.namespace}", lacks)
+        until(clients, description, f"pods in {description.namespace}", pending)
 
 
 @contextmanager
 def helper(
     clients: Clients, description: Description, purpose: str, spec: Object, container: Object
-) -> Iterator[Shell]:
+) -> Iterator[PodExec]:
     """An idle pod for the length of the block. Hold the cluster's Lease: a pod of the same purpose is replaced."""
     idle = {"restartPolicy": "Never", "automountServiceAccountToken": False, "enableServiceLinks": False}
     containers = [{**pruned(container), "name": _HELPER, "command": _IDLE}]

@@ -12,6 +12,7 @@ PRELUDE = f"""
 import os
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec import PodExec
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.readiness import Target
 from ansible_collections.slipway.slurm.plugins.module_utils._resources.wait import wait_for
 
@@ -19,7 +20,7 @@ kube = Kube(Connection({{}}, os.environ))
 wait_for(kube, [Target("v1", "Pod", "idle", "{NAMESPACE}")], 120)
 
 def run(*argv, pod="idle", **options):
-    return kube.exec("{NAMESPACE}", pod, "main", argv, **options)
+    return PodExec(kube, "{NAMESPACE}", pod, "main").exec(*argv, **options)
 """
 
 

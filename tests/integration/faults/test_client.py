@@ -8,8 +8,9 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import http
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Conflict, Kube, NotFound
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.lease import Lease
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec import PodExec
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.retry import RetryPolicy
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._resources import release as releases
@@ -18,7 +19,7 @@ from tests.support.faults.proxy import proxy
 from tests.support.faults.weather import ANY, OF_WRITES
 from tests.support.modules import obj, ok, run_module, write_chart
 
-BRISK = Patience(first_delay=0.001)
+BRISK = RetryPolicy(first_delay=0.001)
 DEFAULT = Ref("v1", "Namespace", "default")
 LEASES = ("coordination.k8s.io/v1", "Lease")
 
@@ -36,9 +37,9 @@ def ns(cluster):
 @pytest.fixture
 def through(cluster):
     @contextmanager
-    def connect(fault_for, patience=BRISK, **options):
+    def connect(fault_for, retries=BRISK, **options):
         with proxy(cluster.server, fault_for, **{"retry_after": 0, "slow_seconds": 0.01, **options}) as server:
-            with closing(Kube(Connection({"kubeconfig": str(server.kubeconfig)}, {}), patience)) as client:
+            with closing(Kube(Connection({"kubeconfig": str(server.kubeconfig)}, {}), retries)) as client:
                 yield client
             assert server.injected
 
@@ -83,12 +84,12 @@ def test_other_faults_do_not_use_up_the_renewals_of_a_token(through):
 
 def test_a_first_attempt_that_outlasts_the_patience_gets_a_second(through, monkeypatch):
     monkeypatch.setattr(http, "READ_SECONDS", 3)
-    with through(script("slow"), Patience(first_contact=2.5, first_delay=0.001), slow_seconds=30) as client:
+    with through(script("slow"), RetryPolicy(first_contact=2.5, first_delay=0.001), slow_seconds=30) as client:
         assert client.version()
 
 
 def test_a_server_that_stays_away_is_named(through):
-    with through(lambda *request: 503, Patience(outage=0.2)) as client, pytest.raises(Failure, match=r"\(503\)"):
+    with through(lambda *request: 503, RetryPolicy(outage=0.2)) as client, pytest.raises(Failure, match=r"\(503\)"):
         client.get(DEFAULT)
 
 
@@ -103,7 +104,7 @@ def test_the_start_of_an_exec_is_as_patient_as_any_request(through, ns):
     with through(faults) as client:
         client.version()
         with pytest.raises(NotFound, match="absent"):
-            client.exec(ns, "absent", "main", ["true"])
+            PodExec(client, ns, "absent", "main").exec("true")
 
 
 def test_a_deletion_whose_answer_is_lost_spares_the_pods_successor(through, kube, ns):
@@ -129,7 +130,7 @@ def test_a_lease_is_taken_and_given_back(through, kube, ns, verb, fault):
 
 def test_a_holder_that_was_cut_off_takes_no_further_step(through, kube, ns):
     cut_off = []
-    impatient = Patience(outage=0)
+    impatient = RetryPolicy(outage=0)
     with (
         through(lambda *request: "reset" if cut_off else None, impatient) as client,
         Lease(client, "lock", ns, duration=2) as lease,

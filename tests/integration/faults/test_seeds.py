@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import api, lease
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.retry import RetryPolicy
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
 from sandbox.tools import program
@@ -95,10 +95,10 @@ def hurried(weather):
     """The client's pauses are a hundredth as long, and it gives up at once on a server that is down for good."""
 
     class Hurried:
-        first_contact = outage = property(lambda self: 0 if weather.down else Patience.outage)
-        delay = Patience(first_delay=Patience.first_delay / 100).delay
+        first_contact = outage = property(lambda self: 0 if weather.down else RetryPolicy.outage)
+        delay = RetryPolicy(first_delay=RetryPolicy.first_delay / 100).delay
 
-    with patch.object(api, "Patience", Hurried), patch.object(lease, "DURATION_SECONDS", 2):
+    with patch.object(api, "RetryPolicy", Hurried), patch.object(lease, "DURATION_SECONDS", 2):
         yield
 
 

@@ -2,27 +2,28 @@
 
 import os
 import stat
-import subprocess
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.exec import Completed
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.home_paths import Home
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.pod_users import PodUsers
+
+from tests.support.local_shell import LocalKube, LocalShell
 
 ROOT = os.geteuid() == 0
 OWNER = (2001, 3001) if ROOT else (os.getuid(), os.getgid())
 
 
-class Here:
-    """Stands in for Kubernetes' exec."""
+class Here(LocalKube):
+    """Runs the script with this shell as the image's sh."""
 
     def __init__(self, shell):
+        super().__init__(os.environ["PATH"])
         self.shell = shell
 
     def exec(self, namespace, pod, container, argv, stdin, timeout):
-        done = subprocess.run([self.shell, *argv[1:]], input=stdin, capture_output=True, timeout=timeout, check=False)
-        return Completed(done.returncode, done.stdout, done.stderr)
+        argv = [self.shell if word == "sh" else word for word in argv]
+        return super().exec(namespace, pod, container, argv, stdin, timeout)
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def volume(tmp_path):
 @pytest.fixture(params=["sh", "bash"])
 def homes(request, volume):
     def homes(*paths, make=True):
-        pod = PodUsers(Here(request.param), "", "", "")
+        pod = PodUsers(LocalShell(Here(request.param)))
         report = pod.homes(str(volume), [Home(path, *OWNER) for path in paths], make)
         return {state.value: paths for state, paths in report.paths.items() if paths}
 

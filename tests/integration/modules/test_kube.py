@@ -12,8 +12,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import lease
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Forbidden, Kube
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Patience
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.lease import Lease
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.retry import RetryPolicy
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 
@@ -21,7 +21,7 @@ from sandbox.apiserver import free_ports
 from tests.support.modules import MARKER, obj
 from tests.support.scripted_proxy import scripted_proxy
 
-BRISK = Patience(first_contact=0.2, outage=5, first_delay=0.01)
+BRISK = RetryPolicy(first_contact=0.2, outage=5, first_delay=0.01)
 DEFAULT = Ref("v1", "Namespace", "default")
 
 

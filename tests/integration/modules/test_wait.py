@@ -22,7 +22,9 @@ DONE = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyRepl
 def set_status(kube, live, status):
     ref = Ref.of(live)
     path = f"{kube.resource(ref.api_version, ref.kind).path(ref.namespace, ref.name)}/status"
-    kube._json(Request("PATCH", path, "patch", "status", {}, {"status": status}, "application/merge-patch+json"))
+    kube.transport.send(
+        Request("PATCH", path, "patch", "status", {}, {"status": status}, "application/merge-patch+json")
+    )
 
 
 @pytest.fixture

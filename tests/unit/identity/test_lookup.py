@@ -28,13 +28,13 @@ class Pod(PodUsers):
 @pytest.fixture
 def seen(monkeypatch):
     for module in (lookup, guard):
-        monkeypatch.setattr(module, "witness", lambda _: Pod(None, "hpc", "login", "sshd"))
+        monkeypatch.setattr(module, "witness", lambda _: Pod(None))
     monkeypatch.setattr(lookup, "listing", lambda _: None)
     return MagicMock()
 
 
 def test_a_slurm_user_is_a_member_by_primary_group_too(seen):
-    seen.desired.access, seen.slurm.run.return_value = Access(), "root\nbob\n"
+    seen.desired.access, seen.slurm.users.return_value = Access(), ["root", "bob"]
     assert [user.name for user in lookup.people_of(seen, {"lab"}).members("lab")] == ["ann", "bob"]
 
 

@@ -8,12 +8,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from ..._core.clock import Clock
 from ..._core.findings import Failure, Id, blocker
 from ..._core.masking import Scrubber
 from ..._core.objects import Object
@@ -22,7 +22,7 @@ from ..._core.yaml_text import dump_json
 from ..._kubernetes.manifests import objects_in, parse
 from ..._kubernetes.release import Chart, ReleaseSpec
 from ..kube.connection import Connection
-from ..kube.http import Patience
+from ..retry import RetryPolicy, retry
 from ..secret_files import SecretFiles
 from . import chart_repository
 from .chart_package import Package, inspect
@@ -56,9 +56,13 @@ class HelmError(Failure):
 
 class Helm:
     def __init__(
-        self, connection: Connection, environment: Mapping[str, str], patience: Patience | None = None
+        self,
+        connection: Connection,
+        environment: Mapping[str, str],
+        retries: RetryPolicy | None = None,
+        clock: Clock | None = None,
     ) -> None:
-        self._patience = patience or Patience()
+        self._retries, self._clock = retries or RetryPolicy(), clock or Clock()
         self._connection = connection
         self._environment = environment
         self._home = tempfile.TemporaryDirectory(prefix="slipway-helm-")
@@ -166,7 +170,7 @@ class Helm:
         folder = Path(tempfile.mkdtemp(dir=self._home.name))
         address = f"{chart.repository.rstrip('/')}/{chart.ref}" if chart.repository else chart.ref
         if not address.startswith("oci://"):
-            (folder / "chart.tgz").write_bytes(chart_repository.download(chart))
+            (folder / "chart.tgz").write_bytes(chart_repository.download(chart, self._clock))
             return folder / "chart.tgz"
         flags = [f"--version={chart.version}", f"--destination={folder}", *["--plain-http"] * chart.plain_http]
         flags += [f"--ca-file={chart.ca_file}"] if chart.ca_file else []
@@ -187,19 +191,20 @@ class Helm:
         connected: bool = False,
         auths: Object | None = None,
     ) -> str:
-        attempt, started = 0, time.monotonic()
-        while True:
-            try:
-                return self._run(arguments, id, subject, fix, spec, connected=connected, auths=auths)
-            except HelmError as error:
-                _ = self.version  # An old Helm fails on a flag, and should be named as the cause.
-                attempt += 1
-                down = connected and _OUTAGE.search(error.output) and time.monotonic() - started < self._patience.outage
-                if not (down or (error.transient and attempt < _ATTEMPTS)):
-                    raise
-                if connected:
-                    self._connection.credentials(renew=True)
-                time.sleep(self._patience.delay(attempt - 1))
+        started = self._clock.monotonic()
+
+        def pause(error: HelmError, failures: int) -> float | None:
+            _ = self.version  # An old Helm fails on a flag, and should be named as the cause.
+            in_time = self._clock.monotonic() - started < self._retries.outage
+            down = connected and in_time and _OUTAGE.search(error.output)
+            if not (down or (error.transient and failures < _ATTEMPTS)):
+                return None
+            if connected:
+                self._connection.credentials(renew=True)
+            return self._retries.delay(failures - 1)
+
+        run = partial(self._run, arguments, id, subject, fix, spec, connected=connected, auths=auths)
+        return retry(run, HelmError, pause, self._clock)
 
     def _run(
         self,
@@ -244,7 +249,7 @@ class Helm:
         raise HelmError(id, subject, " ".join(output.replace(self._home.name, "").split())[:2000], fix)
 
     def _isolated(self) -> dict[str, str]:
-        """The user's Helm settings, plugins and repositories play no part, and are not touched."""
+        """Helm's environment, without the user's own settings, plugins and repositories."""
         kept = {name: value for name, value in self._environment.items() if not name.startswith("HELM_")}
         home = self._home.name
         homes = {f"HELM_{part}_HOME": f"{home}/{part.lower()}" for part in ("CACHE", "CONFIG", "DATA")}

@@ -5,27 +5,27 @@ from __future__ import annotations
 import builtins
 import json
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
+from ..._core.clock import Clock
 from ..._core.findings import Failure, Id, blocker
 from ..._core.masking import secret_values
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.comparison import covers
-from . import exec as kube_exec
+from ..retry import RetryPolicy, retry
 from .connection import Connection
-from .errors import ApiError, Conflict, Forbidden, NotFound
-from .exec import Completed
-from .http import PARALLEL_REQUESTS, Patience, Request, Transport
+from .errors import ApiError, ApiUnreachable, Conflict, Forbidden, NotFound
+from .http import PARALLEL_REQUESTS, Request, Transport
+from .stream import ExecStream
 
-__all__ = ["MANAGER", "ApiError", "Completed", "Conflict", "Forbidden", "Kube", "NotFound", "in_parallel"]
+__all__ = ["MANAGER", "ApiError", "Conflict", "Forbidden", "Kube", "NotFound", "in_parallel"]
 
 MANAGER = "slipway.slurm"
 PAGE = 500
@@ -59,23 +59,24 @@ def _root(api_version: str) -> str:
     return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"
 
 
+class _NotServed(Failure):
+    pass
+
+
 class Kube:
-    def __init__(self, connection: Connection, patience: Patience | None = None) -> None:
+    def __init__(self, connection: Connection, retries: RetryPolicy | None = None, clock: Clock | None = None) -> None:
         self.connection = connection
         self.read_only = False
         """Set by a plan whose account may not write, and so may not ask for a dry run either."""
-        self.patience = patience or Patience()
-        self._transport = Transport(connection, self.patience)
+        self.retries, self.clock = retries or RetryPolicy(), clock or Clock()
+        self.patience = self.retries
+        self.transport = Transport(connection, self.retries, self.clock)
         self._resources: dict[tuple[str, str], Resource] = {}
         self._discovering = threading.Lock()
         self._version = ""
 
     def close(self) -> None:
-        self._transport.close()
-
-    def api_client(self) -> Any:
-        """The kubernetes package's ApiClient, for libraries that build on it."""
-        return self._transport.api_client()
+        self.transport.close()
 
     def version(self) -> str:
         """The server's release, such as 1.34.3, with a vendor's suffix if it has one."""
@@ -97,7 +98,7 @@ class Kube:
         return served
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        """Only what is found is remembered, since a CRD may arrive at any moment."""
+        """The kind's resource, if it is served. Only what is found is cached, since a CRD may arrive at any moment."""
         with self._discovering:
             if (api_version, kind) not in self._resources:
                 self._discover(api_version)
@@ -133,7 +134,10 @@ class Kube:
         return {ref: found.get(ref) for ref in wanted}
 
     def _first_page(self, api_version: str, kind: str, namespace: str, wanted: int) -> builtins.list[Object]:
-        """As fresh as single reads. It stays small in a crowded namespace, and leaves out Helm's large records."""
+        """One page of a list, as fresh as single reads.
+
+        It stays small in a crowded namespace, and leaves out Helm's release Secrets.
+        """
         query = {"limit": min(3 * wanted, PAGE), "labelSelector": "owner!=helm"}
         path = self._served(api_version, kind).path(namespace)
         try:
@@ -192,7 +196,7 @@ class Kube:
         query = {"watch": 1, "resourceVersion": since, "labelSelector": labels, "fieldSelector": fields}
         try:
             request = Request("GET", path, "watch", kind, {**query, "timeoutSeconds": 30}, stream=True)
-            response = self._transport.send(request)
+            response = self.transport.send(request)
         except ApiError as error:
             if error.status in (404, 410):
                 return
@@ -215,7 +219,7 @@ class Kube:
         return self._write("apply", Ref.of(obj), obj, dry_run, query, "application/apply-patch+yaml")
 
     def create(self, obj: Object, dry_run: bool = False) -> Object:
-        """Raises Conflict if the object exists, unless it is this very one, whose first answer was lost."""
+        """Creates it. Raises Conflict if it exists, unless from our own attempt whose answer was lost."""
         ref = Ref.of(obj)
         try:
             return self._write("create", ref, obj, dry_run, {"fieldManager": MANAGER}, "application/json")
@@ -231,9 +235,9 @@ class Kube:
     def delete(
         self, ref: Ref, resource_version: str = "", *, orphan: bool = False, uid: str = "", dry_run: bool = False
     ) -> None:
-        """What is not there counts as deleted. With `resource_version`, a changed object raises Conflict.
+        """Deletes the object, if it exists.
 
-        `orphan` leaves the objects that it owns.
+        With `resource_version`, a changed object raises Conflict. `orphan` leaves the objects that it owns.
         """
         options: Object = {"propagationPolicy": "Orphan" if orphan else "Background"}
         if dry_run:
@@ -245,7 +249,7 @@ class Kube:
                 self._json(Request("DELETE", resource.path(ref.namespace, ref.name), "delete", str(ref), body=options))
 
     def delete_this(self, live: Object) -> None:
-        """Never its successor of the same name, as a request that is repeated for a lost answer otherwise could."""
+        """Deletes by UID, so that a repeated request never deletes a successor of the same name."""
         try:
             self.delete(Ref.of(live), uid=live["metadata"]["uid"])
         except Conflict:
@@ -253,7 +257,7 @@ class Kube:
                 raise
 
     def can(self, verb: str, group: str, resource: str, namespace: str = "") -> bool:
-        """`resource` is plural, and may name a subresource, as in pods/exec."""
+        """Whether RBAC allows it. `resource` is plural, and may name a subresource, as in pods/exec."""
         plural, _, subresource = resource.partition("/")
         asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource, "namespace": namespace}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
@@ -263,27 +267,29 @@ class Kube:
     def kubelet_metrics(self, node: str) -> str:
         path = f"/api/v1/nodes/{quote(node, safe='')}/proxy/metrics"
         request = Request("GET", path, "read the metrics of", f"Node {node}", accept="*/*")
-        return str(self._transport.send(request).data.decode(errors="replace"))
+        return str(self.transport.send(request).data.decode(errors="replace"))
 
     def exec(
-        self, namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bytes = b"", timeout: float = 60
-    ) -> Completed:
-        """`argv` shows in the audit log, so a secret travels in `stdin`."""
-        request = _exec_request(namespace, pod, container, kube_exec.wrapped(argv, stdin), bool(stdin))
-        return kube_exec.run(self._transport, request, stdin, timeout)
-
-    def exec_socket(self, namespace: str, pod: str, container: str, argv: Sequence[str]) -> Any:
-        """The WebSocket of a command that has started, for a `Stream`."""
-        return kube_exec.connect(self._transport, _exec_request(namespace, pod, container, argv, True))
+        self, namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bool, timeout: float
+    ) -> ExecStream:
+        """Starts a command. This is for `PodExec`, which also checks that the output arrives whole."""
+        query = {"container": container, "command": argv, "stdin": stdin and "true", "stdout": "true", "stderr": "true"}
+        request = Request("GET", f"{_PODS.path(namespace, pod)}/exec", "exec in", f"Pod {namespace}/{pod}", query)
+        return ExecStream(self.transport, request, timeout)
 
     def _served(self, api_version: str, kind: str) -> Resource:
-        """Discovery trails a new CRD by a moment."""
-        for attempt in range(_DISCOVERY_LAG_ATTEMPTS):
+        def find() -> Resource:
             if resource := self.resource(api_version, kind):
                 return resource
-            time.sleep(self.patience.delay(attempt))
-        reason = f"The cluster does not serve {kind} in {api_version}."
-        raise Failure(blocker(Id.KIND_NOT_SERVED, kind, reason, "Install its CRD, or correct apiVersion and kind."))
+            reason = f"The cluster does not serve {kind} in {api_version}."
+            raise _NotServed(
+                blocker(Id.KIND_NOT_SERVED, kind, reason, "Install its CRD, or correct apiVersion and kind.")
+            )
+
+        def pause(_: Failure, failures: int) -> float | None:  # Discovery trails a new CRD by a moment.
+            return self.retries.delay(failures - 1) if failures < _DISCOVERY_LAG_ATTEMPTS else None
+
+        return retry(find, _NotServed, pause, self.clock)
 
     def _write(self, verb: str, ref: Ref, body: Object, dry_run: bool, query: Object, content_type: str) -> Object:
         resource = self._served(ref.api_version, ref.kind)
@@ -298,11 +304,13 @@ class Kube:
 
     def _json(self, request: Request) -> Object:
         try:
-            answer: Object = json.loads(self._transport.send(request).data)
+            answer: Object = json.loads(self.transport.send(request).data)
         except ValueError:
             host = self.connection.credentials().host
             reason = "What answers at this address is not a Kubernetes API server."
-            raise Failure(blocker(Id.API_UNREACHABLE, host, reason, "Check the address and any proxy.")) from None
+            raise ApiUnreachable(
+                blocker(Id.API_UNREACHABLE, host, reason, "Check the address and any proxy.")
+            ) from None
         return answer
 
 
@@ -315,8 +323,3 @@ def _is_made_from(live: Object, obj: Object) -> bool:
     # Admission adds to a pod's lists, so only its maker can tell.
     makers = {each.get("manager") for each in dig(live, "metadata", "managedFields", default=[])}
     return MANAGER in makers and "deletionTimestamp" not in live["metadata"]
-
-
-def _exec_request(namespace: str, pod: str, container: str, argv: Sequence[str], stdin: bool) -> Request:
-    query = {"container": container, "command": argv, "stdin": stdin and "true", "stdout": "true", "stderr": "true"}
-    return Request("GET", f"{_PODS.path(namespace, pod)}/exec", "exec in", f"Pod {namespace}/{pod}", query)

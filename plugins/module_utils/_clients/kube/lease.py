@@ -15,6 +15,7 @@ from pathlib import Path
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
+from ..retry import retry
 from .api import Conflict, Kube, NotFound
 
 DURATION_SECONDS = 20
@@ -23,9 +24,10 @@ _RACES = 5
 
 
 class Lease:
-    """`with Lease(kube, name, namespace):` waits up to `wait` seconds for a living holder, then refuses.
+    """A lock for a `with` block. It waits up to `wait` seconds for a living holder, then refuses.
 
     A holder is dead once its Lease has stood still for its duration by our own clock, so clocks need not agree.
+    That is always the real clock: the other holder and the renewing thread run in real time.
     """
 
     def __init__(self, kube: Kube, name: str, namespace: str, *, wait: float = 0, duration: int = 0) -> None:
@@ -51,7 +53,7 @@ class Lease:
             self._if_ours(lambda live: self._kube.delete(self._ref, live["metadata"]["resourceVersion"]))
 
     def check(self) -> None:
-        """Call between steps: raises if another run has taken the Lease over."""
+        """Raises if another run has taken the Lease over. Call it between steps."""
         if not self._lost and time.monotonic() - self._renewed > self._duration / 2:
             self._if_ours(self._write)  # After an outage, only the Lease itself can say.
         if self._lost:
@@ -92,19 +94,16 @@ class Lease:
         self._renewed = began
 
     def _if_ours(self, write: Callable[[Object], None]) -> None:
-        """A conflict may be with an earlier write of our own, whose answer was lost, so look again."""
-        for races_left in reversed(range(_RACES)):
+        """Writes while we hold the Lease. A conflict may be with our own write whose answer was lost."""
+
+        def attempt() -> None:
             live = self._kube.get(self._ref)
-            if not live or dig(live, "spec", "holderIdentity") != self._holder:
-                self._lost = True
-                return
-            try:
+            if live and dig(live, "spec", "holderIdentity") == self._holder:
                 write(live)
-            except Conflict:
-                if not races_left:
-                    raise
             else:
-                return
+                self._lost = True
+
+        retry(attempt, Conflict, lambda _, failures: 0 if failures < _RACES else None, self._kube.clock)
 
     def _keep(self) -> None:
         while not self._lost and not self._released.wait(self._duration / 8):
@@ -113,7 +112,7 @@ class Lease:
 
 
 def _machine() -> str:
-    """Names the space in which our process id means something."""
+    """The host, boot and PID namespace, within which our process id is unique."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{socket.gethostname()} {boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
@@ -122,7 +121,7 @@ def _machine() -> str:
 
 
 def _has_exited(holder: str) -> bool:
-    """A run that was killed on this machine need not be waited for."""
+    """Whether the holder was a process on this machine that has ended, and so need not be waited for."""
     machine, _, rest = holder.rpartition(" ")[0].rpartition(" ")
     if machine != _machine():
         return False

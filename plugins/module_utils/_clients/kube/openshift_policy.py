@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from typing import Any
 
 from ..._core.objects import Object
 from .api import Kube
@@ -12,7 +13,7 @@ KIND = "SecurityContextConstraints"
 
 
 def privileged_constraints(kube: Kube) -> list[Object] | None:
-    """Those that admit a privileged container; None where this is not OpenShift or the user may not see them."""
+    """The constraints that admit a privileged container. None outside OpenShift, or if they may not be read."""
     if not kube.serves(f"{GROUP}/v1", KIND):
         return None
     # On use: only OpenShift needs these, and they are slow to import.
@@ -20,12 +21,29 @@ def privileged_constraints(kube: Kube) -> list[Object] | None:
     from openshift.dynamic import DynamicClient
 
     with tempfile.TemporaryDirectory(prefix="slipway-") as folder:
-        client = DynamicClient(kube.api_client(), cache_file=f"{folder}/discovery.json")
+        client = DynamicClient(_api_client(kube), cache_file=f"{folder}/discovery.json")
         try:
             constraints = client.resources.get(api_version=f"{GROUP}/v1", kind=KIND).get().to_dict()["items"]
         except ForbiddenError:
             return None
     return [each for each in constraints if each.get("allowPrivilegedContainer")]
+
+
+def _api_client(kube: Kube) -> Any:
+    from kubernetes.client import ApiClient, Configuration
+    from urllib3 import make_headers, util
+
+    credentials, file = kube.connection.credentials(), kube.transport.file
+    settings = Configuration(host=credentials.host)
+    settings.ssl_ca_cert, settings.verify_ssl = file(credentials.ca), credentials.verify
+    settings.cert_file, settings.key_file = file(credentials.certificate), file(credentials.key)
+    settings.tls_server_name = credentials.server_name or None
+    settings.proxy, settings.no_proxy = credentials.proxy or None, None
+    settings.proxy_headers = make_headers(proxy_basic_auth=util.parse_url(credentials.proxy).auth)
+    client = ApiClient(settings)
+    for name, value in credentials.headers():
+        client.set_default_header(name, value)
+    return client
 
 
 def may_use(kube: Kube, constraint: Object, namespace: str, account: str) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ..._clients.pod_exec import PodExec, find_pod
 from ..._cluster.context import Cluster
 from ..._config.description.identity import Identity
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Id, blocker
-from ..._core.tree import dig
 from ..._core.users import Directory
 from ..._platforms.base.interface import Daemon, ExecTarget
 from .client import Unreachable
@@ -34,7 +34,7 @@ def people_of(cluster: Cluster, groups: Collection[str]) -> Directory:
 def slurm_users(cluster: Cluster) -> list[str]:
     if not cluster.installed or cluster.installed.backend == "none":
         return []
-    return cluster.slurm.run("sacctmgr", "--noheader", "--parsable2", "show", "users", "format=User").splitlines()
+    return cluster.slurm.users()
 
 
 def has_directory(identity: Identity) -> bool:
@@ -70,17 +70,7 @@ def worker_pod(cluster: Cluster) -> PodUsers | None:
 
 
 def ready_pod(cluster: Cluster, exec_target: ExecTarget | None) -> PodUsers | None:
-    """The newest, which has the newest settings."""
-    if not exec_target:
-        return None
     kube, namespace = cluster.clients.kube, cluster.description.namespace
-    ready = [
-        (pod["metadata"]["creationTimestamp"], pod["metadata"]["name"])
-        for pod in kube.list("v1", "Pod", namespace, exec_target.pods)
-        if not dig(pod, "metadata", "deletionTimestamp")
-        and any(
-            each["name"] == exec_target.container and each["ready"]
-            for each in dig(pod, "status", "containerStatuses", default=[])
-        )
-    ]
-    return PodUsers(kube, namespace, max(ready)[1], exec_target.container) if ready else None
+    if exec_target and (pod := find_pod(kube, namespace, exec_target.pods, exec_target.container, ready=True)):
+        return PodUsers(PodExec(kube, namespace, pod["metadata"]["name"], exec_target.container))
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ..._clients.kube.api import Kube
+from ..._clients.pod_exec import PodExec, last_words
 from ..._core.findings import Failure, Id, blocker
 from ..._core.users import Directory, Group, User
 from . import getent
@@ -92,10 +92,11 @@ def homes_input(homes: Iterable[Home]) -> str:
 
 @dataclass(frozen=True)
 class PodUsers:
-    kube: Kube
-    namespace: str
-    pod: str
-    container: str
+    shell: PodExec
+
+    @property
+    def pod(self) -> str:
+        return self.shell.pod
 
     def users(self, names: Collection[str]) -> list[User]:
         return [user for user in getent.users(self._getent("passwd", names)) if user.name in names]
@@ -134,13 +135,11 @@ class PodUsers:
         return self._run(_GETENT, database, stdin=stdin, items=len(names))[0] if names else ""
 
     def _run(self, script: str, *arguments: str, stdin: str = "", items: int = 0) -> tuple[str, str]:
-        command, seconds = ["sh", "-c", script, "sh", *arguments], _SECONDS + items * _SECONDS_EACH
-        done = self.kube.exec(
-            self.namespace, self.pod, self.container, command, stdin.encode(errors="replace"), seconds
+        done = self.shell.exec(
+            "sh", "-c", script, "sh", *arguments, stdin=stdin, timeout=_SECONDS + items * _SECONDS_EACH
         )
-        output, complaints = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
         if done.code:
-            reason = f"A command ended with status {done.code}: {' '.join(complaints.split())[-300:].rstrip('.')}."
+            reason = f"A command ended with status {done.code}: {last_words(done.errors)}."
             fix = "Check the pod's volumes, and that its image has getent, xargs and coreutils."
-            raise Failure(blocker(Id.EXEC_FAILED, f"Pod {self.namespace}/{self.pod}", reason, fix))
-        return output, complaints
+            raise Failure(blocker(Id.EXEC_FAILED, str(self.shell), reason, fix))
+        return done.output, done.errors

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from ..._clients.kube.api import ApiError, Forbidden
+from ..._clients.kube.errors import ApiError, Forbidden, WebhookUnavailable
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Finding, Id, blocker, note, warning
 from ..._core.objects import Object, Ref
@@ -68,9 +68,7 @@ def webhook(evidence: Evidence) -> Verdict:
             evidence.kube.patch(node_set, {"metadata": {"annotations": {"slipway.slurm/probe": "1"}}}, dry_run=True)
         else:
             return inconclusive("Nothing to ask it about", *findings)
-    except ApiError as error:
-        if error.findings[0].id != Id.WEBHOOK_UNAVAILABLE:
-            raise
+    except WebhookUnavailable as error:
         return Verdict("No answer", [_refusal(error), *findings])
     if found is None:  # With no webhook at all, the dry run passes too.
         return inconclusive("A dry run is admitted", _UNSEEN)

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import wraps
 from typing import Any, TypeVar
 
-from ..._clients.pod_exec import Seat
+from ..._clients.pod_exec import PodExec
 from ..._cluster.context import Cluster
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Id, blocker
@@ -115,18 +115,18 @@ class Evidence:
     def _services(self) -> list[Object]:
         return self.kube.list("v1", "Service", self.namespace)
 
-    def seat(self, daemon: Daemon) -> Seat:
+    def seat(self, daemon: Daemon) -> PodExec:
         """In a ready pod if there is one. The shortest name is the likeliest to be no single user's."""
         exec_target, pods = self.desired.exec_targets.get(daemon), self.daemon_pods(daemon)
         if exec_target and (running := [pod for pod in pods if pod.runs(exec_target.container)]):
             chosen = min(running, key=lambda pod: (not pod.ready, len(pod.name), pod.name))
-            return Seat(self.kube, self.namespace, chosen.name, exec_target.container)
+            return PodExec(self.kube, self.namespace, chosen.name, exec_target.container)
         raise no_pod(self.namespace, daemon.value, pods)
 
-    def worker_seats(self) -> dict[str, Seat]:
+    def worker_seats(self) -> dict[str, PodExec]:
         """One for each group that has a ready pod."""
         return {
-            group.name: Seat(self.kube, self.namespace, pod.name, SLURMD)
+            group.name: PodExec(self.kube, self.namespace, pod.name, SLURMD)
             for group in self.groups()
             if (pod := next((each for each in group.pods.values() if each.ready), None))
         }

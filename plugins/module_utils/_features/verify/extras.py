@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._clients.pod_exec import NoAnswer, Seat
+from ..._clients.pod_exec import PodExec
 from ..._config.description.verify import CustomCheck
 from ..._core.findings import Id, blocker
 from ..._platforms.base.interface import Daemon
@@ -10,13 +10,14 @@ from . import measurements, prober, probes
 from .checks import Verdict
 from .evidence import Evidence, no_pod
 from .jobs import first_partition, nowhere
+from .network import NoAnswer, http_request
 from .people import submitter
 from .probes import Fate, Probe
 
 
 def metrics(evidence: Evidence) -> Verdict:
     try:
-        status, text = evidence.seat(Daemon.CONTROLLER).http(evidence.settings.metrics_url or "")
+        status, text = http_request(evidence.seat(Daemon.CONTROLLER), evidence.settings.metrics_url or "")
     except NoAnswer as error:
         return Verdict("No answer", error.findings)
     if status != 200:
@@ -37,7 +38,7 @@ def custom(check: CustomCheck, evidence: Evidence) -> Verdict:
         return probes.verdict(_last_line(ran.job.said) if ran.job and ran.fate is Fate.FINISHED else "", [ran])
     seat = _seat(check, evidence)
     # On standard input, a script may hold a secret: arguments show in the API server's audit log.
-    done = seat.script(
+    done = seat.bash(
         'script=$(cat); cd /tmp; eval "$script"', stdin=f"{check.script}\n", seconds=evidence.settings.run_time
     )
     if done.code:
@@ -48,7 +49,7 @@ def custom(check: CustomCheck, evidence: Evidence) -> Verdict:
     return Verdict(_last_line(done.output))
 
 
-def _seat(check: CustomCheck, evidence: Evidence) -> Seat:
+def _seat(check: CustomCheck, evidence: Evidence) -> PodExec:
     if check.where == "controller":
         return evidence.seat(Daemon.CONTROLLER)
     if check.where == "login":

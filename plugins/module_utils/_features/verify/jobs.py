@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from ..._clients.pod_exec import Seat
+from ..._clients.pod_exec import PodExec
 from ..._core.findings import Failure, Id, blocker, warning
 from ..._core.wording import counted
 from ..._slurm.hostlist import hosts
@@ -97,7 +97,7 @@ def output(evidence: Evidence) -> Verdict:
     if not (partition := first_partition(evidence)):
         return nowhere(evidence, "a node")
     folder = evidence.settings.folder or (who.user.home if who.seat != who.own else volume) or ""
-    if (prepared := who.seat.script(_PREPARE, folder)).code:
+    if (prepared := who.seat.bash(_PREPARE, folder)).code:
         reason = f"{who.user.name} cannot use {folder} in {who.seat}: {prepared.said}."
         fix = "Run the create playbook, which makes homes, or name another folder as slipway_verify.folder."
         return Verdict(folder, [blocker(Id.HOME_UNUSABLE, "slipway_storage.home", reason, fix)])
@@ -108,20 +108,20 @@ def output(evidence: Evidence) -> Verdict:
     unshared = f"Check that workers mount the same volume at {folder} as login pods do."
     try:
         done = prober.run(evidence, probe, fix=unshared)
-        if done.fate is Fate.FINISHED and done.job and (read := who.seat.script(_READ, path, token)).code:
+        if done.fate is Fate.FINISHED and done.job and (read := who.seat.bash(_READ, path, token)).code:
             _remove_from_worker(evidence, done.job.nodes, path)
             reason = f"Job {done.job.id} wrote its output on {done.job.nodes}, and {who.seat} says: {read.said}."
             return Verdict(folder, [blocker(Id.OUTPUT_UNREADABLE, "slipway_storage.home", reason, unshared)])
         return probes.verdict(folder, [done])
     finally:
         with suppress(Failure):  # An error here would hide the check's own.
-            who.seat.run("rm", "-f", "--", path)
+            who.seat.exec_or_kill("rm", "-f", "--", path)
 
 
 def _remove_from_worker(evidence: Evidence, nodes: str, path: str) -> None:
     ran_on = hosts(nodes)
     for pod in (pod for group in evidence.groups() for name, pod in group.pods.items() if name in ran_on):
-        Seat(evidence.kube, evidence.namespace, pod.name, SLURMD).run("rm", "-f", "--", path)
+        PodExec(evidence.kube, evidence.namespace, pod.name, SLURMD).exec_or_kill("rm", "-f", "--", path)
 
 
 def sacct(evidence: Evidence) -> Verdict:
@@ -133,7 +133,7 @@ def sacct(evidence: Evidence) -> Verdict:
         return inconclusive("No job to look for", lacking) if outcomes else nowhere(evidence, "a node")
     who, deadline = submitter(evidence), time.monotonic() + evidence.settings.patience
     while True:
-        done = who.seat.run("sacct", "--noheader", "--parsable2", "-X", f"--jobs={job.id}", "--format=State")
+        done = who.seat.exec_or_kill("sacct", "--noheader", "--parsable2", "-X", f"--jobs={job.id}", "--format=State")
         if done.output.split() == ["COMPLETED"]:
             return Verdict(f"Job {job.id}")
         if done.code or time.monotonic() > deadline:

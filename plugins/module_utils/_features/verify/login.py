@@ -11,6 +11,7 @@ from ..._core.wording import counted
 from ..._platforms.base.interface import Daemon
 from .checks import Verdict, inconclusive, skipped
 from .evidence import Evidence
+from .network import banners
 
 
 def login(evidence: Evidence) -> Verdict:
@@ -23,11 +24,11 @@ def login(evidence: Evidence) -> Verdict:
         missing = warning(Id.LOGIN_NO_SERVICE, "slipway_login", reason, "Name a login group that has members.")
         return inconclusive("No Services", missing)
     addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
-    greetings = evidence.seat(Daemon.CONTROLLER).greetings(addresses)
+    answers = banners(evidence.seat(Daemon.CONTROLLER), addresses)
     findings = [
         finding
         for service, address in zip(services, addresses, strict=True)
-        for finding in _service(evidence, service, greetings.get(address, ""))
+        for finding in _service(evidence, service, answers.get(address, ""))
     ]
     return Verdict(counted(len(services), "Service"), findings)
 
@@ -37,11 +38,11 @@ def ssh_port(service: Object) -> Object:
     return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
 
 
-def _service(evidence: Evidence, service: Object, greeting: str) -> Iterator[Finding]:
+def _service(evidence: Evidence, service: Object, banner: str) -> Iterator[Finding]:
     subject, pods = str(Ref.of(service)), evidence.behind(service, Daemon.LOGIN)
-    if not greeting.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
+    if not banner.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
         if any(pod.ready for pod in pods):
-            why = greeting.removeprefix("bash: ") or "no answer in 10 s"
+            why = banner.removeprefix("bash: ") or "no answer in 10 s"
         else:
             why = next((pod.troubles[0] for pod in pods if pod.troubles), "its selector matches no ready login pod")
         fix = "Check the Service's selector and port, and sshd's log."

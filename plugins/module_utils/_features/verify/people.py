@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..._clients.kube.api import in_parallel
-from ..._clients.pod_exec import Seat
+from ..._clients.pod_exec import PodExec
 from ..._core.findings import Failure, Finding, Id, blocker, note, warning
 from ..._core.users import Directory, User, shown
 from ..._core.wording import counted
@@ -34,12 +34,8 @@ class Submitter:
     """`seat` runs commands as `user`, and `own` as the container's user."""
 
     user: User
-    seat: Seat
-    own: Seat
-
-
-def _users(seat: Seat) -> PodUsers:
-    return PodUsers(seat.kube, seat.namespace, seat.pod, seat.container)
+    seat: PodExec
+    own: PodExec
 
 
 def has_logins(evidence: Evidence) -> bool:
@@ -48,7 +44,7 @@ def has_logins(evidence: Evidence) -> bool:
     return bool(evidence.daemon_pods(Daemon.LOGIN) or served)
 
 
-def front_door(evidence: Evidence) -> Seat:
+def front_door(evidence: Evidence) -> PodExec:
     """Where probes are submitted. After a login pod comes a worker, which runs as root and mounts the homes."""
     if has_logins(evidence):
         return evidence.seat(Daemon.LOGIN)
@@ -76,7 +72,7 @@ def probe_name(evidence: Evidence) -> str | None:
         people = None
     if not people and not access.login_groups:
         return None
-    admitted = (people or _users(seat).directory(access.login_groups)).admitted(access.login_groups)
+    admitted = (people or PodUsers(seat).directory(access.login_groups)).admitted(access.login_groups)
     if not admitted:
         source = "The directory" if people else str(seat)
         reason = f"{source} knows nobody who may log in (groups: {', '.join(access.login_groups) or 'any'})."
@@ -91,23 +87,23 @@ def submitter(evidence: Evidence) -> Submitter:
     own = own_user(seat)
     if name in (None, own.name):
         return Submitter(own, seat, seat)
-    if not (found := _users(seat).users([name or ""])):
+    if not (found := PodUsers(seat).users([name or ""])):
         raise Failure(_unresolved(name or "", seat, "login" if has_logins(evidence) else "worker"))
     if own.uid:
         reason = f"{seat} runs as {own.name}, who cannot become {found[0].name}."
         raise Failure(blocker(Id.CANNOT_SWITCH_USER, _USER, reason, f"Set this to {own.name}, or run login pods."))
-    return Submitter(found[0], seat.taken_by(found[0]), seat)
+    return Submitter(found[0], seat.as_user(found[0]), seat)
 
 
-def own_user(seat: Seat) -> User:
-    done = seat.script('getent passwd "$(id -u)"')
+def own_user(seat: PodExec) -> User:
+    done = seat.bash('getent passwd "$(id -u)"')
     if user := next(getent.users(done.output), None):
         return user
     reason = f"The container's own user has no name: {done.said}."
     raise Failure(blocker(Id.EXEC_FAILED, str(seat), reason, "Check its image and its securityContext."))
 
 
-def _unresolved(name: str, seat: Seat, role: str) -> Finding:
+def _unresolved(name: str, seat: PodExec, role: str) -> Finding:
     effects = {
         "login": "cannot log in",
         "controller": "is refused as having no account",
@@ -135,7 +131,7 @@ def identity(evidence: Evidence) -> Verdict:
     if not name:
         return inconclusive("No user to look up", *findings, _NOBODY)
     places = list(_places(evidence))
-    answers = in_parallel(lambda place: _users(place[0]).users([name]), places)
+    answers = in_parallel(lambda place: PodUsers(place[0]).users([name]), places)
     known = {str(seat): found[0] for (seat, _, _), found in zip(places, answers, strict=True) if found}
     findings += [_unresolved(name, seat, role) for seat, role, must in places if must and str(seat) not in known]
     if not known and not findings:
@@ -161,7 +157,7 @@ def identity(evidence: Evidence) -> Verdict:
     return Verdict(f"{name} is {' or '.join(ids) or 'unknown'}, in {counted(len(known), 'place')}", findings)
 
 
-def _places(evidence: Evidence) -> Iterator[tuple[Seat, str, bool]]:
+def _places(evidence: Evidence) -> Iterator[tuple[PodExec, str, bool]]:
     """Each pod to ask, its role, and whether it must know the user."""
     everywhere = evidence.desired.access.everywhere
     if has_logins(evidence):

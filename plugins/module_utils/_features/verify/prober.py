@@ -88,7 +88,9 @@ def _sbatch(evidence: Evidence, probe: Probe) -> str | Outcome:
         *([f"--mem={small_memory(evidence, probe)}M"] if probe.small else []),
         *([f"--gres=gpu:{probe.gpus}"] if probe.gpus else []),
     ]
-    done = who.seat.run("sbatch", *options, *evidence.settings.job_options, *probe.options, stdin=probe.batch_script)
+    done = who.seat.exec_or_kill(
+        "sbatch", *options, *evidence.settings.job_options, *probe.options, stdin=probe.batch_script
+    )
     if not done.code and (job := re.search(r"^[0-9]+(?=;|$)", done.output, flags=re.MULTILINE)):
         return job[0]
     return refused(evidence, probe, f"Slurm refuses a job of {who.user.name}: {done.said}.")
@@ -120,7 +122,7 @@ def _follow(evidence: Evidence, job: str) -> Sighting:
 
 def _cancel(evidence: Evidence, job: str) -> None:
     slurm, deadline = evidence.cluster.slurm, time.monotonic() + _CANCEL_SECONDS
-    slurm.run("scancel", job)
+    slurm.change("scancel", job, repeatable=False)
     with suppress(Failure):  # It is cancelled. This only lets it stop writing before its file is removed.
         while not slurm_queries.sighting(slurm, job).ended and time.monotonic() < deadline:
             time.sleep(0.5)

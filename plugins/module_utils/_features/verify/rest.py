@@ -7,7 +7,7 @@ import re
 import time
 from functools import partial
 
-from ..._clients.pod_exec import NoAnswer, Seat
+from ..._clients.pod_exec import PodExec
 from ..._core.findings import Id, blocker, warning
 from ..._core.tree import dig
 from ..._platforms.base.interface import Daemon
@@ -15,6 +15,7 @@ from . import prober, probes
 from .checks import Verdict, skipped
 from .evidence import Evidence
 from .jobs import first_partition, nowhere
+from .network import NoAnswer, http_request
 from .people import own_user, submitter
 from .probes import JOB_NAME, Fate, Outcome, Probe
 
@@ -63,19 +64,21 @@ def _address(evidence: Evidence) -> str | None:
     return None
 
 
-def _submit(evidence: Evidence, seat: Seat, user: str, probe: Probe) -> str | Outcome:
+def _submit(evidence: Evidence, seat: PodExec, user: str, probe: Probe) -> str | Outcome:
     if not (address := _address(evidence)):
         return _failed(Id.REST_SILENT, "No Service leads to slurmrestd.", "Run the create playbook.")
-    issued = evidence.seat(Daemon.CONTROLLER).run("scontrol", "token", f"username={user}", f"lifespan={_TOKEN_SECONDS}")
+    issued = evidence.seat(Daemon.CONTROLLER).exec_or_kill(
+        "scontrol", "token", f"username={user}", f"lifespan={_TOKEN_SECONDS}"
+    )
     if not (token := re.search(r"^SLURM_JWT=(\S+)", issued.output, flags=re.MULTILINE)):
         return _failed(Id.NO_TOKEN, f"slurmctld issues no token: {issued.said}.", "Check AuthAltTypes and the JWT key.")
     evidence.cluster.clients.hide(token[1])
     headers = {"X-SLURM-USER-TOKEN": token[1], "Accept": "application/json"}
     try:
-        status, text = seat.http(f"{address}/openapi/v3", headers)
+        status, text = http_request(seat, f"{address}/openapi/v3", headers)
         if versions := re.findall(r'/v0\.0\.([0-9]+)\\?/job\\?/submit"', text):
             url = f"{address}/slurm/v0.0.{max(map(int, versions))}/job/submit"
-            status, text = seat.http(url, headers, json.dumps(_request(evidence, probe)))
+            status, text = http_request(seat, url, headers, json.dumps(_request(evidence, probe)))
     except NoAnswer as error:
         return _failed(Id.REST_SILENT, f"{error.findings[0].path}: {error.findings[0].reason}", error.findings[0].fix)
     job, complaint = _answer(text)

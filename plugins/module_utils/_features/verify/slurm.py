@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._clients.kube.errors import KubeError
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Id, blocker
 from ..._core.wording import some
@@ -14,9 +15,9 @@ from .evidence import Evidence
 def controller(evidence: Evidence) -> Verdict:
     try:
         config = evidence.config()
+    except KubeError:
+        raise
     except Failure as failure:
-        if failure.findings[0].id.startswith("api-"):
-            raise
         return Verdict("No answer", failure.findings)
     return Verdict(f"Slurm {config.get('SLURM_VERSION')}, cluster {config.get('ClusterName')}")
 
