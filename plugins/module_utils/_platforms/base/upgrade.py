@@ -42,7 +42,7 @@ class ManualRoll:
 class UpgradeStrategy:
     """Under `canary_overrides` no more than a canary rolls, and `rolling` are the overrides for the other nodes.
 
-    Without a `hold` the operator rolls, and `chosen` tells from a pod when the operator picked it. `requeues` says
+    Without a `manual_roll` the operator rolls, and `chosen` tells from a pod when it was picked. `requeues` says
     that it carries out the requeue policy too. `while_rolling` has, by kind, the test for an object that may not be
     ready before the roll ends. `disposable` objects are deleted where they stand in a release's way.
     """
@@ -51,12 +51,16 @@ class UpgradeStrategy:
     rollout: Rollout
     canary_overrides: Object = field(default_factory=dict)
     rolling: Object = field(default_factory=dict)
-    hold: ManualRoll | None = None
+    manual_roll: ManualRoll | None = None
     chosen: Callable[[Object], datetime | None] | None = None
     requeues: bool = False
     while_rolling: Mapping[str, Test] = field(default_factory=dict)
     disposable: Sequence[Ref] = ()
     findings: Sequence[Finding] = ()
+
+    @property
+    def hold(self) -> ManualRoll | None:
+        return self.manual_roll
 
 
 def shared_operator(

@@ -39,7 +39,7 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
         _ROLLOUT,
         canary_overrides=held,
         rolling=held,
-        hold=ManualRoll({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
+        manual_roll=ManualRoll({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
         findings=list(_neighbours(description, operator, live)) if operator else [],
     )
 
