@@ -15,6 +15,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.conta
 from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.core import Setting
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
 
+from scripts import troubleshooting
 from scripts.samples import samples
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -24,7 +25,7 @@ _INTRODUCTION = """\
 
 <!-- Written by `make reference`. Change plugins/module_utils/_config/description, not this page. -->
 
-Every setting of a cluster's description. The last column names the platforms that honour a setting, unless all do.
+Every setting of a cluster's description. The last column names the platforms that support a setting, unless all do.
 Some apply only in certain versions, or beside another setting; one that cannot take effect is refused by name.
 
 - `slipway_defaults` holds sections for a whole fleet, keyed without the prefix, and deep-merged under each host's own.
@@ -35,7 +36,7 @@ Some apply only in certain versions, or beside another setting; one that cannot 
 """
 
 
-def _honoured() -> dict[str, set[str]]:
+def _supported() -> dict[str, set[str]]:
     return {
         name: {
             *registry.EVERYWHERE,
@@ -49,10 +50,10 @@ def _honoured() -> dict[str, set[str]]:
     }
 
 
-def _platforms(key: str, honoured: dict[str, set[str]]) -> list[str]:
+def _platforms(key: str, supported: dict[str, set[str]]) -> list[str]:
     return [
         name
-        for name, keys in honoured.items()
+        for name, keys in supported.items()
         if registry.is_supported(key, keys) or any(each.startswith(f"{key}.") for each in keys)
     ]
 
@@ -76,15 +77,15 @@ def _listed() -> Iterator[tuple[str, Setting]]:
 
 
 def page() -> str:
-    honoured, settings = _honoured(), dict(_listed())
+    supported, settings = _supported(), dict(_listed())
     head = "\n| Setting | Type | Meaning | Only on |\n|---|---|---|---|"
     lines = [_INTRODUCTION, "## Variables", head]
     top = {key: setting for key, setting in settings.items() if "." not in key}
-    lines += [_row(PREFIX + key, setting, _platforms(key, honoured)) for key, setting in top.items()]
+    lines += [_row(PREFIX + key, setting, _platforms(key, supported)) for key, setting in top.items()]
     for section in (key for key, setting in top.items() if section_of(setting.type)):
         lines += [f"\n## {PREFIX}{section}", head]
         lines += [
-            _row(key.partition(".")[2], setting, _platforms(key, honoured))
+            _row(key.partition(".")[2], setting, _platforms(key, supported))
             for key, setting in settings.items()
             if key.startswith(f"{section}.")
         ]
@@ -108,7 +109,8 @@ def schema() -> str:
 
 
 def files() -> dict[Path, str]:
-    return {DOCS / "reference.md": page(), DOCS / "description.schema.json": schema()}
+    pages = {"reference.md": page(), "description.schema.json": schema(), "troubleshooting.md": troubleshooting.page()}
+    return {DOCS / name: text for name, text in pages.items()}
 
 
 if __name__ == "__main__":
