@@ -75,17 +75,16 @@ findings:
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
 from ..module_utils._engine.gate import connect
 from ..module_utils._features.restore.operation import restore
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    refusals = unconfirmed("restore", params["inventory_name"] or description.name, params["confirm"])
-    done = restore(context, description, params["backup"].strip(), refusals)
-    facts = {"saved": done.saved, "next_job_id": done.next_job_id, "jobs": done.jobs}
-    return Outcome(done.plan, {"backup": done.manifest.name, **facts} if done.manifest else {})
+    unconfirmed = confirmation("restore", description, params)
+    result, values = restore(context, description, params["backup"].strip(), unconfirmed)
+    return Outcome(result.plan, values, changed=result.wrote)
 
 
 TASK = described_task(run, {"backup": {"type": "str", "default": ""}, **CONFIRM_OPTION})

@@ -47,12 +47,14 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.rotate.operation import rotate_credentials
+from ..module_utils._engine.runner import run_operation
+from ..module_utils._features.rotate.operation import rotate
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    return Outcome(rotate_credentials(context, description, [name.strip() for name in params["credentials"]]))
+    result = run_operation(rotate(context, description, [name.strip() for name in params["credentials"]]))
+    return Outcome(result.plan, changed=result.wrote)
 
 
 TASK = described_task(run, {"credentials": {"type": "list", "elements": "str", "required": True}})

@@ -91,12 +91,12 @@ def moved(clients: Clients, secrets: Secrets, source: str, target: str) -> Secre
     return Secrets(list(move(secrets.keys)), list(move(secrets.passwords)))
 
 
-class AsRestored(Delivered):
+class WithLostSecrets(Delivered):
     """The cluster as it will be once its lost Secrets are back."""
 
-    def __init__(self, kube: Kube, description: Description, secrets: Secrets) -> None:
+    def __init__(self, kube: Kube, description: Description, secrets: Sequence[Object]) -> None:
         super().__init__(kube, description)
-        self._saved = {Ref.of(secret): secret for secret in secrets.all}
+        self._saved = {Ref.of(secret): secret for secret in secrets}
 
     def get(self, ref: Ref) -> Object | None:
         return super().get(ref) or self._saved.get(ref)

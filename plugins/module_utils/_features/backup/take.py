@@ -13,6 +13,9 @@ from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, cluster_missing, observe
 from ..._cluster.daemons import control_plane
 from ..._cluster.data.database import open_database
+from ..._cluster.data.flush import await_all_saved, await_records
+from ..._cluster.data.job_queue import JobQueue
+from ..._cluster.data.job_records import JobRecords
 from ..._cluster.data.volumes import State, host_key_volume, newest_slurm, open_state
 from ..._cluster.description import accept
 from ..._cluster.journal import unfinished
@@ -28,14 +31,11 @@ from ..._engine.run import cluster_lease
 from ..._engine.unported import settled
 from ..._platforms.base.interface import Daemon
 from ..._platforms.base.persistent_state import PersistentState
-from ..restore.job_queue import JobQueue
-from ..restore.job_records import JobRecords
 from . import archive, keys
 from . import format as form
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .format import Manifest
 from .gaps import gaps, lost_keys
-from .moment import await_all_saved, await_records
 from .names import reserved
 
 

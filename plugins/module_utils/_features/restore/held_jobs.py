@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ..._clients.slurm import SlurmError
 from ..._cluster.context import Cluster
+from ..._cluster.data.job_queue import JobQueue
 from ..._cluster.pods import running_pod, shell_in
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.wording import listed
 from ..._platforms.base.interface import Daemon
-from .job_queue import JobQueue
-from .job_rules import names_of
+from ..._slurm.queued_jobs import names_of
 
 
 def held_jobs(cluster: Cluster) -> list[str]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ..._core.findings import Failure, Finding, Id, note, warning
 from ..._slurm.job_state import FIRST_JOB_ID, MAX_JOB_ID, Header, IdRange, NextId, Sighting, next_id, unseen_gap
@@ -19,17 +18,17 @@ _NOTED = re.compile(r"([0-9]{8}T[0-9]{6}Z)-job-id\.([0-9]{1,10})")
 _PATH = "slipway_slurm_conf.FirstJobId"
 
 
-def choose(archive: Archive, header: Header, saved: str, busiest_day: int, conf: str) -> NextId:
-    """`saved` names the backup of what the restore replaced, if it made one."""
+def choose(archive: Archive, header: Header, saved: str, busiest_day: int, conf: str, now: datetime) -> NextId:
+    """The next job ID, which it also notes in the store. `saved` names the backup of what the restore replaced."""
     store, own = archive.store, archive.manifest
     later = manifests(store, [name for name in listed(store)[0] if name > own.name or name == saved])
     seen = {each.name: Sighting(each.next_job_id, each.origin == own.origin) for each in later if each.next_job_id}
     noted = (_NOTED.fullmatch(file) for files in store.files().values() for file in files)
     restores = [Sighting(int(each[2]), False) for each in noted if each and each[1] >= own.name.partition("-")[0]]
     ids = IdRange(_number(conf, "FirstJobId", FIRST_JOB_ID), _number(conf, "MaxJobId", MAX_JOB_ID))
-    gap = unseen_gap(busiest_day, time.time() - header.saved_at)
+    gap = unseen_gap(busiest_day, now.timestamp() - header.saved_at)
     chosen = next_id(header.next_job_id, seen.get(saved), [*seen.values(), *restores], gap, ids)
-    with suppress(Failure), store.writing(own.name, backup_name(datetime.now(UTC), f"job-id.{chosen.id}")):
+    with suppress(Failure), store.writing(own.name, backup_name(now, f"job-id.{chosen.id}")):
         pass  # A restore may have no right to write there.
     return chosen
 

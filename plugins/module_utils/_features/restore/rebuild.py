@@ -1,4 +1,4 @@
-"""Brings the cluster that a backup goes into to its description, while slurmctld and slurmdbd are held."""
+"""Brings the cluster that a backup goes into to its description, while slurmctld and slurmdbd are stopped."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ await_places = await_storage
 
 
 @dataclass(frozen=True)
-class Rebuild:
-    """Findings are not settled."""
+class RebuildPlan:
+    """The namespaces to create before the Lease can be taken, and all other changes."""
 
     namespaces: Plan
     work: Plan
 
 
-def plan_rebuild(cluster: Cluster, *, held: bool) -> Rebuild:
-    """As `create` would, but the version may go back, since the data does."""
+def plan_rebuild(cluster: Cluster, *, stopped: bool) -> RebuildPlan:
+    """The plan of `create`, except that the version may go back, since the data does."""
     description, installed = cluster.description, cluster.installed
     reviewed: list[Finding] = [
         *policy.review(description, cluster.desired, installed, cluster.live),
@@ -38,11 +38,11 @@ def plan_rebuild(cluster: Cluster, *, held: bool) -> Rebuild:
         reviewed = [each for each in reviewed if each.id != Id.VERSION_CHANGE]
         reviewed += _operator_moves(cluster)
     namespaces = plan_namespaces(cluster, stages)
-    written = plan_stages(cluster, _without_slurm_waits(stages) if held else stages, restoring=True)
+    written = plan_stages(cluster, _without_slurm_waits(stages) if stopped else stages, restoring=True)
     work = Plan.of([written, plan_record(cluster.clients, description)])
     checked = preflight(cluster, Plan.of([namespaces, work]).changes, False)
     findings = (*cluster.findings, *reviewed, *cluster.desired.findings, *checked)
-    return Rebuild(namespaces, Plan.of([Plan(findings=findings), work]))
+    return RebuildPlan(namespaces, Plan.of([Plan(findings=findings), work]))
 
 
 def _operator_moves(cluster: Cluster) -> Iterator[Finding]:

@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._cluster.context import Cluster
+from ..._cluster.data.flush import await_records, await_save
+from ..._cluster.data.job_queue import JobQueue
+from ..._cluster.data.job_records import JobRecords
 from ..._cluster.data.volumes import State
 from ..._cluster.nodes import reasons
 from ..._core.findings import Failure, Finding, Id, blocker, warning
 from ..._core.wording import listed
-from ..backup.moment import await_records, await_save
-from .job_queue import JobQueue
-from .job_records import JobRecords
-from .job_rules import QueuedJob, Treatment, names_of, ranges, treat
+from ..._slurm.queued_jobs import QueuedJob, names_of, ranges
+from .job_rules import Treatment, treat
 
 LISTS = ("held", "requeued", "ended", "finished", "absent", "unrecorded")
-Found = Mapping[str, Any]
+JobLists = Mapping[str, Any]
 """For the journal: what the backup's queue held before anything in it was changed."""
 
 _PATH = "slipway_restore_from"
@@ -27,18 +28,18 @@ _SHOWN = 20
 
 @dataclass(frozen=True)
 class RestoredJobs:
-    """`state` is opened through a private slurmctld. `moment` is when the backup's queue was saved."""
+    """`state` is opened through a private slurmctld. `saved_at` is when the backup's queue was saved."""
 
     cluster: Cluster
     state: State
     records: JobRecords | None
-    moment: int
+    saved_at: int
 
     @property
-    def _queue(self) -> JobQueue:
+    def queue(self) -> JobQueue:
         return JobQueue(self.state.shell)
 
-    def find(self) -> Found:
+    def find(self) -> JobLists:
         treatment = self._treatment()[1]
         renewable = [job for job in treatment.unrecorded if len(job.tasks) < 2 and not job.heterogeneous]
         return {
@@ -50,14 +51,14 @@ class RestoredJobs:
             "renew": {job.id: [job.requeue, job.held_by_user] for job in renewable},
         }
 
-    def settle(self, found: Found) -> None:
+    def hold(self, found: JobLists) -> None:
         """On return, no job runs or could start, and slurmctld has saved that."""
-        queue, renew = self._queue, {int(id): kept for id, kept in found["renew"].items()}
+        queue, renew = self.queue, {int(id): kept for id, kept in found["renew"].items()}
         # A run that was killed between the two halves of a renewal has left its job cancelled.
         said = queue.requeue(job for job in queue.jobs() if job.id in renew and job.state == "CANCELLED")
         jobs, treatment = self._treatment()
         if self.records:
-            self.records.change(treatment, self.moment)
+            self.records.change(treatment, self.saved_at)
         leaving = {job.id for job in (*treatment.end, *treatment.finished)}
         said += queue.hold(job for job in jobs if job.live and not job.held and job.id not in leaving)
         said += queue.cancel(job for job in jobs if job.id in leaving)
@@ -77,23 +78,23 @@ class RestoredJobs:
 
     def _treatment(self) -> tuple[list[QueuedJob], Treatment]:
         if self.records:
-            await_records(self.cluster, self._queue, self.records)
-        jobs = self._queue.jobs()
+            await_records(self.cluster, self.queue, self.records)
+        jobs = self.queue.jobs()
         records = self.records.read(job.id for job in jobs) if self.records else None
-        return jobs, treat(jobs, records, self.moment)
+        return jobs, treat(jobs, records, self.saved_at)
 
-    def _check(self, jobs: Sequence[QueuedJob], found: Found, said: str) -> None:
+    def _check(self, jobs: Sequence[QueuedJob], found: JobLists, said: str) -> None:
         free = [job for job in jobs if job.waiting and not job.held]
-        recurring = self._queue.recurring(free)
+        recurring = self.queue.recurring(free)
         left = [*(job for job in free if job.id not in recurring), *(job for job in jobs if job.running)]
         if left := [*left, *_cut_short(jobs, found)]:
-            words = " ".join(said.split())[-400:].rstrip(".") or "nothing"
-            reason = f"Slurm did not hold, requeue or end the jobs {listed(names_of(left))}. It said: {words}."
+            quoted = " ".join(said.split())[-400:].rstrip(".") or "nothing"
+            reason = f"Slurm did not hold, requeue or end the jobs {listed(names_of(left))}. It said: {quoted}."
             fix = "Look at job_submit.lua, which may refuse the change. Then run again."
             raise Failure(blocker(Id.JOBS_NOT_HELD, f"Slurm in {self.cluster.description.namespace}", reason, fix))
 
 
-def _cut_short(jobs: Sequence[QueuedJob], found: Found) -> list[QueuedJob]:
+def _cut_short(jobs: Sequence[QueuedJob], found: JobLists) -> list[QueuedJob]:
     """Those that were to be requeued, and that slurmctld has ended by itself meanwhile."""
     due = set(found["requeued"])
     return [job for job in jobs if job.state in ("TIMEOUT", "NODE_FAIL", "PREEMPTED") and job.names[0] in due]

@@ -1,74 +1,77 @@
-"""One run of `rotate`: what it breaks, and then each credential in turn."""
+"""The rotate operation: what it breaks, and then each credential in turn."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..._cluster.clients import Clients
-from ..._cluster.context import Cluster
-from ..._cluster.daemons.control_plane import health_error
+from ..._cluster.context import Cluster, observe
+from ..._cluster.daemons.control_plane import await_control_plane
 from ..._cluster.daemons.operator_status import await_operator
-from ..._cluster.journal import unfinished
 from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.running import running
-from ..._cluster.waiting import until
 from ..._config.description.cluster import Description
-from ..._core.findings import Failure, Id, blocker, blockers
+from ..._core.findings import Failure, Finding, Id, blocker
 from ..._core.plan import Plan
-from ..._engine.unported import journaled, obstacles, settled
-from ..._kubernetes.readiness import rolled_out
-from ..._platforms.base.interface import Daemon, Part
-from ..create.operation import converge
+from ..._engine.operation import Operation, Start, Step, no_approval
+from ..._engine.runner import run_within
+from ..._platforms.base.interface import Part
+from ..backup.keys import WithLostSecrets
+from ..create.operation import create
 from ..create.planning import plan_cluster
-from .credentials import CHOICES, JWT, LDAP, SCIM, Rotation, breaks, rotate, rotations
+from .credentials import CHOICES, JWT, LDAP, SCIM, Rotation, breaks, rotations
+from .steps import rotation_steps, saved_secrets
 
 
-def rotate_credentials(clients: Clients, description: Description, wanted: Sequence[str]) -> Plan:
+def rotate(clients: Clients, description: Description, wanted: Sequence[str]) -> Operation:
     if not wanted or not set(wanted) <= set(CHOICES):
         fix = f"List what to replace: {', '.join(CHOICES)}."
         raise Failure(blocker(Id.INVALID_VALUE, "slipway_rotate", "This does not say what to rotate.", fix))
-    cluster, goal = running(clients, description), ",".join(sorted(set(wanted)))
-    halfway = obstacles(clients, description, "rotate", goal)
-    resumed = not halfway and unfinished(clients, description) is not None
-    due, own = rotations(cluster, cluster.persistent_state, wanted, resumed)
+    steps = partial(_steps, clients, description, wanted)
+    return Operation("rotate", clients, description, steps, ",".join(sorted(set(wanted))), needs_approval=no_approval)
+
+
+def _steps(clients: Clients, description: Description, wanted: Sequence[str], start: Start) -> Iterator[Step]:
+    cluster = running(clients, description)
+    due, findings = rotations(cluster, cluster.persistent_state, wanted, start.resumed)
     directory = [name for name in wanted if name in (SCIM, LDAP)]
     identity = plan_cluster(clients, description, Part.IDENTITY).whole if directory else Plan()
     warnings = [breaks(name) for name in (*(each.name for each in due), *(directory if identity.changes else ()))]
-    # A killed run may have left a Secret deleted, and the journal has what it held.
-    faults = [each for each in cluster.findings if not (resumed and each.id == Id.SECRET_MISSING)]
-    faults += review_reopening(cluster, own.changes, applies_values=False) if JWT in wanted else ()
-    plan = settled(description, Plan.of([Plan(findings=(*halfway, *faults, *warnings)), own, identity]))
-    if clients.check_mode or blockers(plan.findings):
-        return plan
+    own = list(_rotate_each(cluster, due, start))
+    if start.resumed:  # A killed run may have left a Secret deleted, and the journal has what it held.
+        cluster = observe(clients, description, WithLostSecrets(clients.kube, description, saved_secrets(start.done)))
+    yield Step.checks((*cluster.findings, *warnings, *findings))
+    if JWT in wanted:
+        yield Step.checks(review_reopening(cluster, Plan.of(step.plan for step in own).changes, applies_values=False))
+    yield Step("announce", lambda run: _announce(clients, warnings), leased=False)
+    yield from own
+    if due and start.resumed:
+        # The database may have had the journal's value, so that came first. The description may have another by now.
+        again = replace(
+            rotate(clients, description, wanted), steps=partial(_given_values, clients, description, wanted)
+        )
+        yield Step("given-values", partial(run_within, operation=again), leased=False)
+    if directory:
+        converge = partial(run_within, operation=create(clients, description, Part.IDENTITY))
+        yield Step("identity", converge, identity, replans=True, leased=False)
+
+
+def _given_values(clients: Clients, description: Description, wanted: Sequence[str], start: Start) -> Iterator[Step]:
+    cluster = running(clients, description)
+    due, _ = rotations(cluster, cluster.persistent_state, wanted, resumed=False)
+    return _rotate_each(cluster, [each for each in due if each.given], start)
+
+
+def _rotate_each(cluster: Cluster, due: Sequence[Rotation], start: Start) -> Iterator[Step]:
+    for rotation in due:
+        yield from rotation_steps(cluster, rotation, start.done)
+    if due:
+        yield Step("await-slurm", lambda run: await_control_plane(cluster, pods=True), journaled=False)
+        yield Step("await-operator", lambda run: await_operator(cluster), leased=False)
+
+
+def _announce(clients: Clients, warnings: Sequence[Finding]) -> None:
     for each in warnings:
         clients.progress(f"{each.path}: {each.reason}")
-    _carry_out(cluster, goal, due)
-    if due and resumed:
-        # The database may have had the journal's value, so that came first. The description may have another by now.
-        cluster = running(clients, description)
-        due, _ = rotations(cluster, cluster.persistent_state, wanted, resumed=False)
-        _carry_out(cluster, goal, [each for each in due if each.given])
-    if directory:
-        plan = Plan.of([plan, replace(converge(clients, description, Part.IDENTITY), changes=())])
-    return plan
-
-
-def _carry_out(cluster: Cluster, goal: str, due: Sequence[Rotation]) -> None:
-    if due:
-        with journaled(cluster.clients, cluster.description, "rotate", goal) as journal:
-            for rotation in due:
-                rotate(cluster, journal, rotation)
-            until(cluster.clients, cluster.description, "Slurm", partial(_silence, cluster))
-        await_operator(cluster)
-
-
-def _silence(cluster: Cluster) -> str | None:
-    """Of what runs, not of the description, which may have changes that nobody has applied."""
-    for daemon in (Daemon.ACCOUNTING, Daemon.CONTROLLER, Daemon.REST):
-        if exec_target := cluster.desired.exec_targets.get(daemon):
-            pods = cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, exec_target.pods)
-            if not pods or any(map(rolled_out, pods)):
-                return f"{daemon} is not ready"
-    return health_error(cluster)

@@ -3,10 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 from ..._clients.mysql import Database
-from .job_rules import Record, RecordState, Treatment
+
+
+class RecordState(IntEnum):
+    """As the job table has them."""
+
+    PENDING = 0
+    RUNNING = 1
+    SUSPENDED = 2
+    COMPLETED = 3
+    CANCELLED = 4
+    FAILED = 5
+    TIMEOUT = 6
+    NODE_FAIL = 7
+    DEADLINE = 10
+    OUT_OF_MEMORY = 11
+    REQUEUED = 0x400
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    """A row of the job table: one run of a job, or its wait for one."""
+
+    key: int
+    job: int
+    submitted: int
+    started: int
+    state: int
+    array: int = 0
+
+    @property
+    def open(self) -> bool:
+        return self.state <= RecordState.SUSPENDED
+
+
+@dataclass
+class RecordChanges:
+    """Changes to rows of the job table, by their keys."""
+
+    close: dict[int, int] = field(default_factory=dict)
+    """The last state of each record that slurmctld must no longer write to, by key."""
+    reopen: list[int] = field(default_factory=list)
+    """Records of waiting jobs that show a start which the queue does not know."""
+    delete: list[int] = field(default_factory=list)
+    """Records of a wait that began after the queue was saved, of a job that is still to get its own."""
+
 
 _KEYS_AT_ONCE = 5000
 # slurmctld finds a record by its key, and writes a job's end again at each start. With this bit, which no key of
@@ -41,38 +86,38 @@ class JobRecords:
         days = f"SELECT COUNT(*) AS jobs FROM {self._table('job')} WHERE {recent} GROUP BY time_submit DIV 86400"
         return int(self.database.query(f"SELECT COALESCE(MAX(jobs), 0) FROM ({days}) AS days;")[0][0])
 
-    def stop_clocks(self, moment: int) -> None:
-        """End each run at `moment`, or slurmdbd would charge it for all the time since."""
-        ended = f"time_end = GREATEST(time_start, {moment})"
+    def end_running(self, saved_at: int) -> None:
+        """End each run at `saved_at`, or slurmdbd would charge it for all the time since."""
+        ended = f"time_end = GREATEST(time_start, {saved_at})"
         self.database.query(f"UPDATE {self._table('job')} SET {ended} WHERE time_end = 0 AND time_start > 0;")
 
-    def read(self, jobs: Iterable[int]) -> list[Record]:
+    def read(self, jobs: Iterable[int]) -> list[JobRecord]:
         """Those of these jobs, and all that are open."""
         columns = "job_db_inx, id_job, time_submit, time_start, state, id_array_job"
         conditions = (_OPEN, *(f"id_job IN ({ids})" for ids in _lists(jobs)))
         sql = "".join(
             f"SELECT {columns} FROM {self._table('job')} WHERE NOT deleted AND {each};\n" for each in conditions
         )
-        return list({Record(*map(int, row)) for row in self.database.query(sql)})
+        return list({JobRecord(*map(int, row)) for row in self.database.query(sql)})
 
-    def change(self, treatment: Treatment, moment: int) -> None:
+    def change(self, changes: RecordChanges, saved_at: int) -> None:
         """All in one transaction."""
-        if statements := "".join(f"{each};\n" for each in self._statements(treatment, moment)):
+        if statements := "".join(f"{each};\n" for each in self._statements(changes, saved_at)):
             self.database.query(f"START TRANSACTION;\n{statements}COMMIT;")
 
-    def _statements(self, treatment: Treatment, moment: int) -> Iterator[str]:
+    def _statements(self, changes: RecordChanges, saved_at: int) -> Iterator[str]:
         jobs, steps, suspends = (self._table(kind) for kind in ("job", "step", "suspend"))
-        for keys in _lists(treatment.delete):
+        for keys in _lists(changes.delete):
             yield f"DELETE FROM {jobs} WHERE job_db_inx IN ({keys})"
-        for keys in _lists(treatment.reopen):
+        for keys in _lists(changes.reopen):
             waiting = "state = 0, time_start = 0, time_end = 0, time_suspended = 0, exit_code = 0, derived_ec = 0"
             unplaced = "kill_requid = NULL, nodelist = 'None assigned', nodes_alloc = 0, tres_alloc = ''"
             yield f"UPDATE {jobs} SET {waiting}, {unplaced} WHERE job_db_inx IN ({keys})"
             yield from (f"DELETE FROM {table} WHERE job_db_inx IN ({keys})" for table in (steps, suspends))
         moved = f"job_db_inx = job_db_inx | {_CLOSED_BIT}"
-        for state in set(treatment.close.values()):
-            for keys in _lists(key for key, each in treatment.close.items() if each == state):
-                where, last = f"WHERE job_db_inx IN ({keys})", f"time_end = IF(time_end, time_end, GREATEST({moment}"
+        for state in set(changes.close.values()):
+            for keys in _lists(key for key, each in changes.close.items() if each == state):
+                where, last = f"WHERE job_db_inx IN ({keys})", f"time_end = IF(time_end, time_end, GREATEST({saved_at}"
                 cut_short = f"state = IF({_OPEN}, {RecordState.CANCELLED:d}, state)"
                 yield f"UPDATE {jobs} SET state = {state:d}, {last}, time_submit, time_start)), {moved} {where}"
                 yield f"UPDATE {steps} SET {cut_short}, {last}, time_start)), {moved} {where}"

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..._clients.slurm import SlurmError
-from ..._cluster.context import Cluster
-from ..._cluster.data.volumes import State
-from ..._cluster.waiting import until
 from ..._core.findings import Failure, Id, blocker
 from ..._core.wording import counted
-from ..restore.job_queue import JobQueue
-from ..restore.job_records import JobRecords
+from ..context import Cluster
+from ..waiting import until
+from .job_queue import JobQueue
+from .job_records import JobRecords
+from .volumes import State
 
 # slurmctld puts a save off only within five seconds of the last one, and looks once a second.
 _PUT_OFF_SECONDS = 6
