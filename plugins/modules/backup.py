@@ -54,14 +54,13 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.backup.take import backup
+from ..module_utils._engine.runner import run_operation
+from ..module_utils._features.backup.operation import BACKUP, backup
 
 
 def run(params: Params, context: Context) -> Outcome:
-    taken = backup(context, connect(context, params["description"], params["inventory_name"]))
-    if not taken.manifest:
-        return Outcome(taken.plan)
-    return Outcome(taken.plan, {"backup": taken.manifest.name, "location": taken.location, "size": taken.manifest.size})
+    result = run_operation(backup(context, connect(context, params["description"], params["inventory_name"])))
+    return Outcome(result.plan, result.saved.get(BACKUP, {}), changed=result.wrote)
 
 
 TASK = described_task(run)

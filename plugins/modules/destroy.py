@@ -58,16 +58,16 @@ findings:
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
 from ..module_utils._engine.gate import connect
 from ..module_utils._features.destroy.operation import destroy
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    gate = unconfirmed("destroy", params["inventory_name"] or description.name, params["confirm"])
-    plan, text = destroy(context, description, [word.strip() for word in params["purge"] if word.strip()], gate)
-    return Outcome(plan, {"text": text})
+    purge = [entry.strip() for entry in params["purge"] if entry.strip()]
+    result, text = destroy(context, description, purge, confirmation("destroy", description, params))
+    return Outcome(result.plan, {"text": text}, changed=result.wrote)
 
 
 TASK = described_task(run, {"purge": {"type": "list", "elements": "str", "default": []}, **CONFIRM_OPTION})

@@ -55,20 +55,21 @@ from pathlib import Path
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, File, Outcome, Params
-from ..module_utils._cluster.description import accept, read
-from ..module_utils._features.rehearsal.prepare import FILE, pack
+from ..module_utils._cluster.description import read
+from ..module_utils._engine.gate import require_allowed
+from ..module_utils._features.rehearsal.prepare import FILE, plan_rehearsal
 from ..module_utils._platforms import registry
 
 
 def run(params: Params, context: Context) -> Outcome:
     # No credential reaches the file, and masking one that is also a plain word, such as "slurm", would spoil it.
     description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
-    accept(description, registry.check(description, unreadable))
+    require_allowed(description, registry.check(description, unreadable))
     host = (params["inventory_name"] or description.name).replace("/", "_")
     folder = Path(description.output_dir, host, "rehearsal").expanduser().absolute()
-    kit = pack(description, params["backup"].strip(), folder, context.check_mode, context.progress)
-    files = [File(str(folder / FILE), kit.text, report=False)]
-    return Outcome(kit.plan, {"folder": str(folder), "backup": kit.backup}, files)
+    planned = plan_rehearsal(description, params["backup"].strip(), folder, context.progress)
+    files = [File(str(folder / FILE), planned.text, report=False)]
+    return Outcome(context.carry_out(planned.plan), {"folder": str(folder), "backup": planned.backup}, files)
 
 
 TASK = described_task(run, {"backup": {"type": "str", "default": "latest"}}, offline=True)

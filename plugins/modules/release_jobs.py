@@ -50,8 +50,8 @@ from ..module_utils._features.restore.held_jobs import release_jobs
 
 
 def run(params: Params, context: Context) -> Outcome:
-    plan, jobs = release_jobs(running(context, connect(context, params["description"], params["inventory_name"])))
-    return Outcome(plan, {"jobs": jobs})
+    result, jobs = release_jobs(running(context, connect(context, params["description"], params["inventory_name"])))
+    return Outcome(result.plan, {"jobs": jobs}, changed=result.wrote)
 
 
 TASK = described_task(run, {})

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..._clients.shell import ScriptError, Shell
 from ..._clients.slurm import Slurm, SlurmError
-from ..._slurm.queued_jobs import QUEUE_FORMAT, QueuedJob, names_of, parse_queue
+from .queued_jobs import QUEUE_FORMAT, QueuedJob, names_of, parse_queue
 
 _READ = 'SLURM_TIME_FORMAT=%s squeue --all --array --states=all --noheader --Format="$1"'
 # Each command is the number of its words and then the words. One job's refusal does not stop the rest.

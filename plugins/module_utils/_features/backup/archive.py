@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from itertools import islice
 
@@ -153,11 +153,11 @@ def listed(store: Store) -> tuple[list[str], list[str]]:
     return [name for name in files if MANIFEST in files[name]], [name for name in files if MANIFEST not in files[name]]
 
 
-def prune(store: Store, newest: Manifest, keep: int | None) -> list[str]:
-    """The names of what it removed. A backup whose manifest this release cannot read stays."""
+def prune(store: Store, newest: Manifest, keep: int | None, now: datetime) -> list[str]:
+    """Removes expired and abandoned backups, and returns their names. One with an unreadable manifest stays."""
     finished, unfinished = listed(store)
     old = expired(manifests(store, finished), newest, keep) if keep else []
-    names = [*old, *abandoned(unfinished, datetime.now(UTC))]
+    names = [*old, *abandoned(unfinished, now)]
     for name in names:
         remove(store, name)
     return names

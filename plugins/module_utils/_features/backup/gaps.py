@@ -14,11 +14,12 @@ from ..._platforms.base.interface import Daemon
 _ID = Id.BACKUP_INCOMPLETE
 
 
-def gaps(cluster: Cluster) -> Iterator[Finding]:
+def gaps(cluster: Cluster, *, host_keys: bool = True) -> Iterator[Finding]:
+    """A warning for each thing that a backup would lack. Unless `host_keys`, the caller reviews those itself."""
     if not cluster.installed:
         return
     persistent = cluster.persistent_state
-    if lacks_host_keys(cluster):
+    if host_keys and lacks_host_keys(cluster):
         reason = "No login pod with the volume of SSH host keys runs, so those are not in this backup."
         yield warning(_ID, "slipway_login", reason, "Take another when one does.")
     for ref in (each for each in persistent.passwords if cluster.live.peek_one(each) is None):
@@ -39,7 +40,7 @@ def lacks_host_keys(cluster: Cluster) -> bool:
 
 
 def lost_keys(cluster: Cluster) -> list[Ref]:
-    """Pods go on running without their Secret, so nothing else shows the loss."""
+    """The Secrets that pods use and that are gone. The pods run on, so nothing else shows the loss."""
     persistent, namespace = cluster.persistent_state, cluster.description.namespace
     absent = [ref for ref in (*persistent.keys, *persistent.passwords) if cluster.live.peek_one(ref) == []]
     pods = cluster.live.find("v1", "Pod", namespace) if absent else []

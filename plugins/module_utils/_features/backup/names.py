@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import random
 import secrets
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from itertools import groupby
 
+from ..._core.clock import Clock
 from ..._core.findings import Failure, Id, blocker
 from .archive import listed, manifests
 from .format import BEFORE_RESTORE, backup_name
@@ -20,26 +19,29 @@ _NAMES_SHOWN = 5
 
 
 @contextmanager
-def reserved(store: Store, reason: str) -> Iterator[str]:
+def reserved(store: Store, reason: str, clock: Clock) -> Iterator[str]:
     """A name that no other run has. Each marks its folder and then looks, so of two at least one sees the other."""
     mark = f"writer.{secrets.token_hex(8)}"
     while True:
-        if (name := backup_name(datetime.now(UTC), reason)) not in store.files():
+        if (name := backup_name(clock.now(), reason)) not in store.files():
             with store.writing(name, mark):
                 pass
             if store.files().get(name, set()) <= {mark}:
                 break
             store.delete(name, mark)
-        time.sleep(random.uniform(0.1, 1))
+        clock.sleep(random.uniform(0.1, 1))
     yield name
     store.delete(name, mark)
 
 
 def find(store: Store, wanted: str, origin: str = "") -> str:
-    """`latest` passes over what a restore saved, or a second restore would undo it. `origin` is the live state's."""
+    """The name of the backup that is `wanted`. `origin` is that of the running cluster's state.
+
+    `latest` never selects what a restore saved, or a second restore would undo the first.
+    """
     names = listed(store)[0]
     if wanted == LATEST and (taken := [name for name in names if not name.endswith(f"Z-{BEFORE_RESTORE}")]):
-        _check_one_line(store, taken, origin)
+        _check_one_cluster(store, taken, origin)
         return taken[-1]
     if wanted in names:
         return wanted
@@ -49,8 +51,8 @@ def find(store: Store, wanted: str, origin: str = "") -> str:
     raise Failure(blocker(Id.BACKUP_NOT_FOUND, "slipway_restore_from", reason, fix))
 
 
-def _check_one_line(store: Store, names: Sequence[str], origin: str) -> None:
-    """Clusters that replaced one another leave their backups in turn. Namesakes that live side by side mix them."""
+def _check_one_cluster(store: Store, names: Sequence[str], origin: str) -> None:
+    """Raises if the backups of several clusters alternate. Those of clusters that replaced one another do not."""
     found = manifests(store, names)
     turns = [each for each, _ in groupby(filter(None, [*(manifest.origin for manifest in found), origin]))]
     if len(turns) > len(set(turns)):

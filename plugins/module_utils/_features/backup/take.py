@@ -3,51 +3,33 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from ..._cluster import last_applied
-from ..._cluster.clients import Clients
-from ..._cluster.context import Cluster, cluster_missing, observe
-from ..._cluster.daemons import control_plane
+from ..._cluster.context import Cluster, observe
 from ..._cluster.data.database import open_database
 from ..._cluster.data.flush import await_all_saved, await_records
 from ..._cluster.data.job_queue import JobQueue
 from ..._cluster.data.job_records import JobRecords
 from ..._cluster.data.volumes import State, host_key_volume, newest_slurm, open_state
-from ..._cluster.description import accept
-from ..._cluster.journal import unfinished
-from ..._cluster.live import Delivered
 from ..._cluster.pods import running_pod
 from ..._cluster.preflight import permissions
-from ..._config.description.cluster import DESCRIPTION, RUN_SETTINGS, Description
+from ..._config.description.cluster import DESCRIPTION, RUN_SETTINGS
 from ..._config.description.storage import WITHOUT_DATABASE
-from ..._core.findings import Failure, Finding, Id, blocker, blockers, note
-from ..._core.objects import Ref
-from ..._core.plan import Action, Change, Impact, Plan
-from ..._engine.run import cluster_lease
-from ..._engine.unported import settled
+from ..._core.findings import Failure, Finding, Id, blocker
+from ..._engine.gate import require_allowed
 from ..._platforms.base.interface import Daemon
 from ..._platforms.base.persistent_state import PersistentState
 from . import archive, keys
 from . import format as form
 from .destination import check_destination, lock_of, store_of, unencrypted
 from .format import Manifest
-from .gaps import gaps, lost_keys
+from .gaps import gaps
 from .names import reserved
 
 
-@dataclass(frozen=True)
-class Taken:
-    plan: Plan
-    manifest: Manifest | None = None
-    location: str = ""
-
-
 def check_backup(cluster: Cluster) -> list[Finding]:
-    """What stands in the way of `back_up`, not settled. It writes nothing."""
+    """What stands in the way of `back_up`. It writes nothing."""
     findings = check_destination(cluster.description)
     if lock_of(cluster.description.backup).kind == "none":
         reason = "A backup holds the cluster's keys and passwords, and this one would not be encrypted."
@@ -56,12 +38,12 @@ def check_backup(cluster: Cluster) -> list[Finding]:
 
 
 def foresee_backup(cluster: Cluster) -> list[Finding]:
-    """For a plan: what stands in the way of a backup, and what it would lack."""
+    """What stands in the way of a backup, and what it would lack."""
     return [*check_backup(cluster), *gaps(cluster)]
 
 
 def backup_needs(cluster: Cluster) -> permissions.Needs:
-    """A helper pod reads a database that has no pod here, and the state while slurmctld is down."""
+    """The permissions for a backup. A helper pod reads an external database, or the state of a stopped slurmctld."""
     database = cluster.persistent_state.database
     controller = running_pod(cluster.clients, cluster.description, cluster.desired.exec_targets[Daemon.CONTROLLER])
     helpers = permissions.HELPER_PODS if (database and not database.exec_target) or not controller else ()
@@ -69,58 +51,18 @@ def backup_needs(cluster: Cluster) -> permissions.Needs:
 
 
 def back_up(cluster: Cluster, reason: str) -> str:
-    """The name of a new backup that has been read back. Hold the cluster's Lease. `reason` ends the name."""
-    accept(cluster.description, check_backup(cluster))
+    """Takes a backup, under the cluster's Lease, and returns its name, which ends in `reason`."""
+    require_allowed(cluster.description, check_backup(cluster))
     return write_backup(cluster, reason).name
-
-
-def backup(clients: Clients, description: Description) -> Taken:
-    """What the playbook does: one backup, then retention."""
-    cluster = observe(clients, description)
-    refused = permissions.lacking(clients.kube, permissions.within(cluster, backup_needs(cluster)))
-    checked = settled(description, Plan(findings=(*foresee_backup(cluster), *_readiness(cluster), *refused)))
-    if blockers(checked.findings):
-        return Taken(checked)
-    if clients.check_mode:
-        name = form.backup_name(datetime.now(UTC), "backup")
-        return Taken(replace(checked, changes=(_change(cluster, Action.CREATE, name),)))
-    with cluster_lease(clients, description):
-        accept(description, _readiness(cluster))
-        manifest, store = write_backup(cluster, "backup"), store_of(cluster.description)
-        # An older backup may have the only copy of a lost key, or be an unfinished operation's way back.
-        spared = lost_keys(cluster) or unfinished(clients, description)
-        removed = archive.prune(store, manifest, None if spared else description.backup.keep)
-    changes = (
-        _change(cluster, Action.CREATE, manifest.name),
-        *(_change(cluster, Action.DELETE, name) for name in removed),
-    )
-    return Taken(replace(checked, changes=changes), manifest, f"{store}/{manifest.name}")
-
-
-def _readiness(cluster: Cluster) -> Iterator[Finding]:
-    description = cluster.description
-    entry = unfinished(cluster.clients, description)
-    if entry and entry.operation == "restore":
-        reason = "A restore has not finished, so the cluster's data may be half replaced."
-        yield blocker(Id.OPERATION_UNFINISHED, "slipway_name", reason, "Run the restore playbook again first.")
-    elif entry and (pod := control_plane.starting_slurmdbd(cluster)):
-        reason = f"{control_plane.converting(pod)} A dump of that could not be restored."
-        yield blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, "Run again once slurmdbd answers.")
-    elif not cluster.installed:
-        yield cluster_missing(description)
-    elif cluster.installed.backend == "slurmdbd":
-        reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
-        yield note(Id.ACCOUNTING_ELSEWHERE, "slipway_database.backend", reason, "Back them up where that runs.")
-
-
-def _change(cluster: Cluster, action: Action, name: str) -> Change:
-    return Change(action, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)
 
 
 def write_backup(cluster: Cluster, reason: str) -> Manifest:
     clients, store = cluster.clients, store_of(cluster.description)
-    cluster = observe(clients, cluster.description, Delivered(clients.kube, cluster.description))
-    with reserved(store, reason) as name:
+    cluster = observe(
+        clients,
+        cluster.description,
+    )
+    with reserved(store, reason, clients.clock) as name:
         clients.progress(f"Backing up {cluster.description.name} to {store}/{name}")
         draft = archive.Draft(store, name, lock_of(cluster.description.backup), clients.progress)
         try:
@@ -132,7 +74,7 @@ def write_backup(cluster: Cluster, reason: str) -> Manifest:
 
 
 def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, may_be_empty: bool) -> Manifest:
-    """The backup's moment is a save that slurmctld makes for it. The dump has every record up to that moment."""
+    """Adds each part. The state is one that slurmctld saves for it, and the dump has every record up to then."""
     clients, description = cluster.clients, cluster.description
     backend = cluster.installed.backend if cluster.installed else cluster.desired.backend
     if not persistent.database and backend not in WITHOUT_DATABASE:
@@ -173,7 +115,7 @@ def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, m
 
 
 def _add_state(draft: archive.Draft, cluster: Cluster, state: State, began: int, records: JobRecords | None) -> None:
-    """A slurmctld that has stopped has left its unsent records in dbd.messages. One that runs has them in memory."""
+    """Adds the state. A stopped slurmctld has its unsent records in dbd.messages, and one that runs in memory."""
     if state.in_use:
         await_all_saved(cluster, state, began)
     if not state.in_use or not records:
@@ -191,8 +133,10 @@ def _no_records(path: str, reason: str) -> Failure:
 def _contents(cluster: Cluster, persistent: PersistentState) -> bytes:
     applied = last_applied.last_applied(cluster.description, cluster.live)
     described = DESCRIPTION.dump(applied) if applied else {}
+    secrets = keys.read_secrets(cluster, persistent)
     contents = {
-        **vars(keys.read_secrets(cluster, persistent)),
+        "keys": secrets.keys,
+        "passwords": secrets.passwords,
         "values": persistent.values,
         "description": {key: value for key, value in described.items() if key not in RUN_SETTINGS},
     }

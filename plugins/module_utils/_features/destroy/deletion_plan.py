@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._core.objects import Object, Ref
+from ..._core.plan import Action, Change, Impact
 from ..._core.tree import dig
 from ..._kubernetes.deletion_guard import holds_key
 
@@ -26,10 +27,10 @@ class Removal:
 
 
 @dataclass(frozen=True)
-class Dismantling:
-    """`kept` pairs each treasure that stays with the word that would purge it, and `purged` are those that go.
+class DeletionPlan:
+    """The objects to delete, in order, and those with data or keys that are `kept` or `purged`.
 
-    `staying` adds to the kept what they own, such as a database's server.
+    Each kept one comes with the `slipway_purge` value that would delete it. `staying` also has what those own.
     """
 
     removals: Sequence[Removal]
@@ -37,25 +38,33 @@ class Dismantling:
     purged: Sequence[Object]
     staying: Collection[Ref]
 
+    def changes(self) -> tuple[Change, ...]:
+        impacts = dict.fromkeys(map(Ref.of, self.purged), Impact.DESTROYS_DATA)
+        refs = (removal.ref for removal in self.removals)
+        return tuple(Change(Action.DELETE, ref, impact=impacts.get(ref, Impact.DISRUPTIVE)) for ref in refs)
+
     def with_earlier(self, earlier: Mapping[Ref, bool]) -> list[tuple[Ref, bool]]:
-        """Each ref and its `orphan`, with what a killed run had listed. Today's word on an object counts."""
+        """Each ref and its `orphan`, merged with a killed run's list. Where the two differ, this plan wins."""
         merged = {**earlier, **{each.ref: each.orphan for each in self.removals}}
         return [(ref, orphan) for ref, orphan in merged.items() if ref not in self.staying]
 
 
-def dismantle(
-    roots: Sequence[Object], around: Iterable[Object], words: Mapping[Ref, str], purges: Callable[[str, Object], bool]
-) -> Dismantling:
-    """`roots` are the cluster's own objects, in the order in which to delete them; `around` may be owned by them.
+def plan_deletion(
+    roots: Sequence[Object],
+    candidates: Iterable[Object],
+    categories: Mapping[Ref, str],
+    purges: Callable[[str, Object], bool],
+) -> DeletionPlan:
+    """Plans the deletion of `roots`, in their order, and of those `candidates` that they own.
 
-    `words` names more objects to keep, each with the word that would purge it.
+    `categories` names more objects to keep, each with the `slipway_purge` value that would delete it.
     """
     owned: dict[str, list[Object]] = defaultdict(list)
-    for obj in around:
+    for obj in candidates:
         for owner in dig(obj, "metadata", "ownerReferences", default=[]):
             owned[owner["uid"]].append(obj)
 
-    def family(tops: Iterable[Object]) -> dict[Ref, Object]:
+    def with_dependents(tops: Iterable[Object]) -> dict[Ref, Object]:
         found: dict[Ref, Object] = {}
         pending = list(tops)[::-1]
         while pending:
@@ -65,17 +74,19 @@ def dismantle(
         return found
 
     # Owners first, or they would make their dependents again.
-    dependents = family(child for obj in roots for child in owned[obj["metadata"]["uid"]])
-    members = family(sorted(roots, key=lambda obj: Ref.of(obj) in dependents))
-    treasures = [(word, obj) for ref, obj in members.items() if (word := words.get(ref) or _word(obj))]
-    kept = [(word, obj) for word, obj in treasures if not purges(word, obj)]
-    purged = [obj for word, obj in treasures if purges(word, obj)]
-    staying = family(obj for _, obj in kept).keys() - map(Ref.of, purged)
+    dependents = with_dependents(child for obj in roots for child in owned[obj["metadata"]["uid"]])
+    members = with_dependents(sorted(roots, key=lambda obj: Ref.of(obj) in dependents))
+    data = [(category, obj) for ref, obj in members.items() if (category := categories.get(ref) or _category(obj))]
+    kept = [(category, obj) for category, obj in data if not purges(category, obj)]
+    purged = [obj for category, obj in data if purges(category, obj)]
+    staying = with_dependents(obj for _, obj in kept).keys() - map(Ref.of, purged)
     removals = [
-        Removal(ref, not staying.isdisjoint(family([obj]))) for ref, obj in members.items() if ref not in staying
+        Removal(ref, not staying.isdisjoint(with_dependents([obj])))
+        for ref, obj in members.items()
+        if ref not in staying
     ]
-    return Dismantling(removals, kept, purged, staying)
+    return DeletionPlan(removals, kept, purged, staying)
 
 
-def _word(obj: Object) -> str:
+def _category(obj: Object) -> str:
     return CLAIMS if obj["kind"] in _DATA_KINDS else KEYS if holds_key(obj) else ""

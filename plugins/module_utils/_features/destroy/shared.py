@@ -22,32 +22,30 @@ from ..._resources.wait import wait_for
 OPERATOR, CRDS, NAMESPACE = "operator", "crds", "namespace"
 
 
-def plan_operator_removal(cluster: Cluster, going: Collection[Ref], purge: Collection[str]) -> Plan:
-    """An operator that nothing else uses goes, unless CRDs would go with it."""
+def plan_operator_removal(
+    cluster: Cluster, going: Collection[Ref], purge: Collection[str]
+) -> tuple[Plan, list[Finding]]:
+    """The plan, and a note for each release that stays. An unused operator goes, unless CRDs would go with it."""
     if cluster.description.delivery == "argocd":
         reason, fix = "The operator's Applications stay.", "Delete them in Argo CD if nothing uses them."
-        return Plan(findings=(note(Id.KEPT, "slipway_operator", reason, fix),))
+        return Plan(), [note(Id.KEPT, "slipway_operator", reason, fix)]
     stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is Part.OPERATOR]
     releases = [(stage.release, released(cluster, stage.release)) for stage in stages if stage.release]
     crds = [crd for _, refs in releases for ref in refs if ref.kind == CRD if (crd := cluster.live.get(ref))]
     users = [ref for ref in _users(cluster, crds) if ref not in going] if any(refs for _, refs in releases) else []
     if users and CRDS in purge:
         reason = f"Deleting the CRDs would delete {users[0]}, which this run keeps."
-        return Plan(findings=(blocker(Id.STILL_IN_USE, "slipway_purge", reason, "Leave 'crds' out."),))
-    plans = []
+        return Plan(findings=(blocker(Id.STILL_IN_USE, "slipway_purge", reason, "Leave 'crds' out."),)), []
+    plans, notes = [], []
     for release, refs in releases:
         needs = CRDS if any(ref.kind == CRD for ref in refs) else OPERATOR if users else ""
         if refs and needs and needs not in purge:
             reason = f"The release {release.name} stays: " + (f"{users[0]} uses it." if users else "it holds CRDs.")
-            plans.append(Plan(findings=(note(Id.KEPT, "slipway_operator", reason, _purge_fix(needs)),)))
+            notes.append(note(Id.KEPT, "slipway_operator", reason, f"To delete it, add '{needs}' to slipway_purge."))
         elif refs:
             plan = plan_release(cluster.clients.kube, cluster.clients.helm, release, "absent").plan
             plans.append(replace(plan, findings=tuple(f for f in plan.findings if f.id != Id.DELETES_STATEFUL)))
-    return Plan.of(plans)
-
-
-def _purge_fix(word: str) -> str:
-    return f"To delete it, add '{word}' to slipway_purge."
+    return Plan.of(plans), notes
 
 
 def _users(cluster: Cluster, crds: list[Object]) -> Iterator[Ref]:
@@ -60,7 +58,7 @@ def _users(cluster: Cluster, crds: list[Object]) -> Iterator[Ref]:
 
 
 def plan_namespace_removal(
-    cluster: Cluster, nearby: list[Object], going: Collection[Ref], purge: Collection[str]
+    cluster: Cluster, candidates: list[Object], going: Collection[Ref], purge: Collection[str]
 ) -> Plan:
     ref = Ref("v1", "Namespace", cluster.description.namespace)
     if NAMESPACE not in purge or not cluster.live.get(ref):
@@ -69,16 +67,16 @@ def plan_namespace_removal(
     wait = partial(wait_for, kube, [Target("v1", "Namespace", ref.name, test=absent)], cluster.description.timeout)
     return Plan(
         (Change(Action.DELETE, ref, impact=Impact.DESTROYS_DATA, detail="deletes all that is left in it"),),
-        tuple(_occupants(cluster, [obj for obj in nearby if Ref.of(obj) not in going], purge)),
+        tuple(_review_contents(cluster, [obj for obj in candidates if Ref.of(obj) not in going], purge)),
         (partial(kube.delete, ref), wait),
     )
 
 
-def _occupants(cluster: Cluster, staying: list[Object], purge: Collection[str]) -> Iterator[Finding]:
-    homes = {
+def _review_contents(cluster: Cluster, staying: list[Object], purge: Collection[str]) -> Iterator[Finding]:
+    namespaces = {
         stage.release.namespace for stage in cluster.desired.stages if stage.part is Part.OPERATOR and stage.release
     }
-    if cluster.description.namespace in homes and CRDS not in purge:
+    if cluster.description.namespace in namespaces and CRDS not in purge:
         reason = "The operator's releases are in this namespace."
         yield blocker(Id.STILL_IN_USE, "slipway_purge", reason, "Purge 'crds' too, or leave 'namespace' out.")
     for obj in staying:

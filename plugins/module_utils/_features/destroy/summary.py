@@ -15,25 +15,25 @@ from ..._core.tree import dig
 from ..._core.wording import listed
 from ..._platforms.base import owned
 from ..._platforms.base.interface import ClaimNeed
-from .deletion_plan import DATABASE_KINDS, Dismantling
+from .deletion_plan import DATABASE_KINDS, DeletionPlan
 
 _CLAIM = "PersistentVolumeClaim"
 _BACKED_UP = {"slipway_storage.state": "the queue and slurmctld's state", "slipway_database": "the accounting records"}
 _NO_BACKUP = "which no backup holds"
 
 
-def summary(cluster: Cluster, parts: Dismantling, others: Sequence[Change], findings: Iterable[Finding]) -> list[str]:
-    """`others` are the changes to what the cluster shares: the operator, the CRDs and the namespace."""
-    purged = set(map(Ref.of, parts.purged))
-    rest = [*(each.ref for each in parts.removals if each.ref not in purged), *(each.ref for each in others)]
-    going = [*(_described(cluster, obj) for obj in parts.purged), *_by_kind(rest)]
-    staying = [f"{_described(cluster, obj)}. To delete it, purge '{word}'" for word, obj in parts.kept]
+def summary(cluster: Cluster, deletion: DeletionPlan, others: Sequence[Change], notes: Iterable[Finding]) -> list[str]:
+    """The lines. `others` are the changes to the operator, the CRDs and the namespace, and `notes` say what stays."""
+    purged = set(map(Ref.of, deletion.purged))
+    rest = [*(each.ref for each in deletion.removals if each.ref not in purged), *(each.ref for each in others)]
+    going = [*(_described(cluster, obj) for obj in deletion.purged), *_by_kind(rest)]
+    staying = [f"{_described(cluster, obj)}. To delete it, purge '{category}'" for category, obj in deletion.kept]
     named = (owned.claim_ref(cluster.description, each.name) for each in cluster.desired.needs.claims if not each.new)
     found = (obj for ref in dict.fromkeys(named) if ref not in purged and (obj := cluster.live.get(ref)))
     staying += [f"{_described(cluster, obj)}. The description only names it" for obj in found]
     if cluster.description.database.backend in ("external", "slurmdbd"):
         staying.append(f"The accounting records on {cluster.description.database.host}")
-    staying += [each.reason.rstrip(".") for each in findings if each.id == "kept" and each.path == "slipway_operator"]
+    staying += [each.reason.rstrip(".") for each in notes]
     namespace = Ref("v1", "Namespace", cluster.description.namespace)
     if namespace not in rest and cluster.live.get(namespace):
         staying.append(namespace.subject)
@@ -43,9 +43,9 @@ def summary(cluster: Cluster, parts: Dismantling, others: Sequence[Change], find
     ]
 
 
-def without_backup(cluster: Cluster, parts: Dismantling) -> Iterator[Finding]:
+def without_backup(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
     """A warning for each volume that goes, and that a restore would not bring back."""
-    for obj in parts.purged:
+    for obj in deletion.purged:
         if obj["kind"] == _CLAIM and (content := _content(cluster, obj)).endswith(_NO_BACKUP):
             fix = "To keep it, name the other claims in slipway_purge one by one, in place of 'claims'."
             yield warning(Id.NOT_IN_BACKUP, str(Ref.of(obj)), f"The purge deletes {content}.", fix)

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 from ..._clients.job_disk import is_thrown_away, thrown_away
-from ..._cluster.description import accept
 from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.reading import settings
 from ..._core.credential_text import without_credentials
@@ -21,6 +20,7 @@ from ..._core.findings import Failure, Finding, Id, blocker
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.yaml_text import dump_documents
+from ..._engine.gate import require_allowed
 from ..backup import archive
 from ..backup import format as form
 from ..backup.destination import check_destination, lock_of, store_of
@@ -30,21 +30,21 @@ from ..backup.store import BLOCK, Folder, store_failure
 
 FORMAT = 1
 FILE = "rehearsal.yml"
-_REACHING_OUT = ("kubernetes", "backup", "charts", "hooks", "approved_plan", "output_dir", "accounts")
+_EXTERNAL_SETTINGS = ("kubernetes", "backup", "charts", "hooks", "approved_plan", "output_dir", "accounts")
 _EMPTY = json.dumps({"keys": [], "passwords": [], "values": {}, "description": {}}).encode()
 
 
 @dataclass(frozen=True)
-class Kit:
-    """`text` is that of FILE."""
+class RehearsalPlan:
+    """The plan that copies the backup, the backup's name, and the text of FILE."""
 
     plan: Plan
     backup: str
     text: str
 
 
-def pack(description: Description, wanted: str, folder: Path, check_mode: bool, progress: archive.Progress) -> Kit:
-    accept(description, _obstacles(description, folder) or check_destination(description, writing=False))
+def plan_rehearsal(description: Description, wanted: str, folder: Path, progress: archive.Progress) -> RehearsalPlan:
+    require_allowed(description, _review(description, folder) or check_destination(description, writing=False))
     store, lock = store_of(description), lock_of(description.backup)
     opened = archive.open_archive(store, find(store, wanted), lock, progress)
     name = opened.manifest.name
@@ -53,18 +53,17 @@ def pack(description: Description, wanted: str, folder: Path, check_mode: bool, 
         fix = "Run the adopt and create playbooks, and take another backup."
         raise Failure(blocker(Id.RECORD_MISSING, str(opened), reason, fix))
     sides = {"before": before, "after": DESCRIPTION.dump(description)}
-    sides = {side: {k: v for k, v in each.items() if k not in _REACHING_OUT} for side, each in sides.items()}
+    sides = {side: {k: v for k, v in each.items() if k not in _EXTERNAL_SETTINGS} for side, each in sides.items()}
     sides = without_credentials(sides)
-    copies, changes = Folder(str(folder / "backups"), description.name), []
+    copies, plan = Folder(str(folder / "backups"), description.name), Plan()
     if lock.kind not in (each.encryption for each in archive.manifests(copies, [name])):
         ref = Ref("slipway", "Backup", name, description.namespace)
-        changes.append(Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}"))
-        if not check_mode:
-            _copy(opened, copies, lock, folder)
-    return Kit(Plan(tuple(changes)), name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
+        change = Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}")
+        plan = Plan((change,), calls=(partial(_copy, opened, copies, lock, folder),))
+    return RehearsalPlan(plan, name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
 
 
-def _obstacles(description: Description, folder: Path) -> list[Finding]:
+def _review(description: Description, folder: Path) -> list[Finding]:
     reason = "A rehearsal never asks the real cluster, so it cannot read this Secret."
     found = [
         blocker(Id.UNSUPPORTED_SETTING, given.path, reason, f"Give {given.path.removesuffix('_secret')} for this run.")

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..._cluster.data.job_records import JobRecord, RecordChanges, RecordState
-from ..._slurm.queued_jobs import QueuedJob
+from ..._cluster.data.queued_jobs import QueuedJob
 
 # After NODE_FAIL or PREEMPTED a job may go back into the queue.
 _FINAL = (

@@ -10,11 +10,11 @@ from ..._cluster.context import Cluster
 from ..._cluster.data.flush import await_records, await_save
 from ..._cluster.data.job_queue import JobQueue
 from ..._cluster.data.job_records import JobRecords
+from ..._cluster.data.queued_jobs import QueuedJob, names_of, ranges
 from ..._cluster.data.volumes import State
 from ..._cluster.nodes import reasons
 from ..._core.findings import Failure, Finding, Id, blocker, warning
 from ..._core.wording import listed
-from ..._slurm.queued_jobs import QueuedJob, names_of, ranges
 from .job_rules import Treatment, treat
 
 LISTS = ("held", "requeued", "ended", "finished", "absent", "unrecorded")

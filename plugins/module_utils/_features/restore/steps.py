@@ -297,14 +297,14 @@ class _Restore:
         """Waits until Slurm works, reports what the user should know, and returns the lists of jobs."""
         cluster = self._observe()
         usable = await_usable(cluster)
+        run.record(usable if nodes else Plan(usable.changes))
         # The directory has a life of its own, so a fault in it does not fail the restore.
         homes = attempt(lambda: plan_people(cluster, self._description, None, Plan(), False).finish())
-        run.changed((*usable.changes, *homes.changes))
+        run.record(replace(homes, findings=tuple(map(as_warning, homes.findings))))
         drain_again(cluster.slurm, run.saved[_LOOK].get("drains", {}))  # For nodes that the backup lacks.
         found = run.saved[_FIND_JOBS] if _HOLD_JOBS in run.saved else {}
         jobs = {kind: list(found.get(kind, ())) for kind in restored_jobs.LISTS} | {"held": held_jobs(cluster)}
-        run.report(usable.findings if nodes else ())
-        run.report((*map(as_warning, homes.findings), *self._findings(run.saved), *restored_jobs.review(jobs)))
+        run.report((*self._findings(run.saved), *restored_jobs.review(jobs)))
         return jobs
 
     def _findings(self, saved: Mapping[str, Any]) -> Iterator[Finding]:

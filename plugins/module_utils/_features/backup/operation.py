@@ -1,0 +1,69 @@
+"""The backup operation: one backup, and then retention."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from ..._cluster.clients import Clients
+from ..._cluster.context import Cluster, cluster_missing, observe
+from ..._cluster.daemons import control_plane
+from ..._cluster.journal import JournalEntry
+from ..._cluster.preflight import permissions
+from ..._config.description.cluster import Description
+from ..._core.findings import Finding, Id, blocker, note
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact, Plan
+from ..._engine.operation import Operation, Start, Step, no_approval
+from ..._engine.run import Run
+from . import archive
+from .destination import store_of
+from .format import backup_name
+from .gaps import lost_keys
+from .take import backup_needs, foresee_backup, write_backup
+
+BACKUP = "backup"
+
+
+def backup(clients: Clients, description: Description) -> Operation:
+    """Its step BACKUP returns the module's return values."""
+    cluster = observe(clients, description)
+    refused = permissions.lacking(clients.kube, permissions.within(cluster, backup_needs(cluster)))
+    checked = (*foresee_backup(cluster), *refused)
+
+    def steps(start: Start) -> Iterator[Step]:
+        yield Step.checks((*checked, *review_readiness(cluster, start.unfinished)))
+        plan = Plan((_change(cluster, Action.CREATE, backup_name(clients.clock.now(), BACKUP)),))
+        yield Step(BACKUP, partial(_back_up, cluster, start), plan, replans=True, journaled=False)
+
+    return Operation(BACKUP, clients, description, steps, ignores_unfinished=True, needs_approval=no_approval)
+
+
+def review_readiness(cluster: Cluster, unfinished: JournalEntry | None) -> Iterator[Finding]:
+    """Why the cluster's data cannot be backed up now, or not all of it."""
+    if unfinished and unfinished.operation == "restore":
+        reason = "A restore has not finished, so the cluster's data may be half replaced."
+        yield blocker(Id.OPERATION_UNFINISHED, "slipway_name", reason, "Run the restore playbook again first.")
+    elif unfinished and (pod := control_plane.starting_slurmdbd(cluster)):
+        reason = f"{control_plane.converting(pod)} A dump of that could not be restored."
+        yield blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, "Run again once slurmdbd answers.")
+    elif not cluster.installed:
+        yield cluster_missing(cluster.description)
+    elif cluster.installed.backend == "slurmdbd":
+        reason = "The accounting records are with a remote slurmdbd, and are not in this backup."
+        yield note(Id.ACCOUNTING_ELSEWHERE, "slipway_database.backend", reason, "Back them up where that runs.")
+
+
+def _back_up(cluster: Cluster, start: Start, run: Run) -> dict[str, Any]:
+    manifest, store = write_backup(cluster, BACKUP), store_of(cluster.description)
+    run.changed([_change(cluster, Action.CREATE, manifest.name)])
+    # An older backup may have the only copy of a lost key, or be what an unfinished operation would roll back to.
+    keep = None if lost_keys(cluster) or start.unfinished else cluster.description.backup.keep
+    removed = archive.prune(store, manifest, keep, cluster.clients.clock.now())
+    run.changed(_change(cluster, Action.DELETE, name) for name in removed)
+    return {"backup": manifest.name, "location": f"{store}/{manifest.name}", "size": manifest.size}
+
+
+def _change(cluster: Cluster, action: Action, name: str) -> Change:
+    return Change(action, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)
