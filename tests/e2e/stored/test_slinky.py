@@ -1,6 +1,7 @@
 """The first release makes a Slinky cluster and dies in each operation on it. The tests follow on each other."""
 
 import base64
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -64,22 +65,13 @@ def test_a_rotation_ends_with_the_password_that_the_first_release_set(hpc, take_
     assert_kept(site, {**before, "jwt_key": jwt_key})
 
 
-def test_a_restore_is_finished(hpc, first, take_over):
-    site = hpc.site
-    hpc.backup, hpc.backed_up = ok(first.run(site, "backup"))["backup"], kept(site)
-    site.slurm(f"sacctmgr -i add account later; scancel {hpc.held}")
-    journal, result = take_over("restore", hpc.operations["restore"])
-    assert result["saved"] == journal["done"]["save"]
-    assert kept(site) == hpc.backed_up
-
-
 def test_its_cluster_is_taken_up_while_a_job_runs(hpc, first):
     site = hpc.site
-    ok(first.run(site, "cluster"))
-    job, before = start_job(site), kept(site)
-    site.create()
+    hpc.backup, hpc.backed_up = ok(first.run(site, "backup"))["backup"], kept(site)
+    job = start_job(site)
+    assert changed(site.call("cluster"))
     finish_job(site, job)
-    assert_kept(site, before)
+    assert_kept(site, hpc.backed_up)
     assert changed(site.call("cluster")) == []
 
 
@@ -90,8 +82,15 @@ def test_its_backup_is_restored(hpc):
     assert kept(site) == hpc.backed_up
 
 
-def test_an_upgrade_is_finished(hpc, first, take_over):
-    ok(first.run(hpc.site, "cluster"))
+def test_a_restore_is_finished(hpc, take_over):
+    site, restore = hpc.site, hpc.operations["restore"]
+    site.slurm(f"sacctmgr -i add account later; scancel {hpc.held}")
+    journal, result = take_over("restore", replace(restore, options={**restore.options, "backup": hpc.backup}))
+    assert result["saved"] == journal["done"]["save"]
+    assert kept(site) == hpc.backed_up
+
+
+def test_an_upgrade_is_finished(hpc, take_over):
     before, site = kept(hpc.site), hpc.operations["upgrade"].site
     journal, result = take_over("upgrade", hpc.operations["upgrade"])
     assert result["backup"] == journal["done"]["backup"]

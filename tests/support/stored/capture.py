@@ -21,6 +21,7 @@ from tests.support.stored.samples import FOLDER
 _LOCAL_SETTINGS = ("backup", "charts")
 _SERVER_SET = ("uid", "resourceVersion", "creationTimestamp")
 _DOCUMENTS = ("-drains", "-census-0", "-way-back", "-left")
+_OUTPUT = ("*.json", "*.yml", "host_vars/*", "*/rehearsal/*.yml", "*/rehearsal/**/manifest.json")
 _ROLLBACK = "migrate-rebuild-back"
 _DUMP_MARK = (
     *("mariadb-dump", "--defaults-file=/mysql-credentials/moco-admin-my.cnf", "-h", "127.0.0.1", "--compact"),
@@ -56,10 +57,9 @@ def keep(release, by_name, folder, samples):
                 write(samples / "objects" / f"{each['metadata']['name']}.json", each)
         if journals:
             write(samples / "journals" / f"{name}.json", _condensed(by_name[name], journals))
-    patterns = ("*.json", "*.yml", "host_vars/*", "*/rehearsal/rehearsal.yml")
-    for path in (path for pattern in patterns for path in (folder / "out").glob(pattern)):
-        if not path.name.startswith(".") or path.parent.name == "host_vars":
-            _copy(path, samples / "output" / ("host_vars" if path.parent.name == "host_vars" else "") / path.name)
+    out = folder / "out"
+    for path in (path for pattern in _OUTPUT for path in out.glob(pattern)):
+        _copy(path, samples / "output" / path.relative_to(out))
     # A rollback of the rebuild opens the backup that its journal names.
     backup = release.journal(_ROLLBACK)["done"]["backup"] if _ROLLBACK in by_name else "*-backup"
     for path in (*folder.glob(f"backups/*/{backup}/*"), *folder.glob("*.sql")):
