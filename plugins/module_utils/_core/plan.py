@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -87,12 +87,25 @@ class Plan:
                 before_each()
                 begun = write.refs
                 write()
-            except Exception:
+            except Exception as error:
+                if begun and isinstance(write.call, CheckedCall) and (known := write.call.written(error)) is not None:
+                    reached, begun = reached | begun.intersection(known), frozenset()
                 made += (each for each in self.changes if each.ref in reached - begun)
                 made += (each.unfinished() for each in self.changes if each.ref in begun)
                 raise
             reached |= begun
         made += self.changes
+
+
+@dataclass(frozen=True)
+class CheckedCall:
+    """A plan's call that can tell, after it has failed, which objects it changed. `written` is None if it cannot."""
+
+    call: Callable[[], object]
+    written: Callable[[Exception], Collection[Ref] | None]
+
+    def __call__(self) -> object:
+        return self.call()
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,10 @@ class Description:
         return tuple(group for group in self.nodes if not group.control_plane)
 
     @property
+    def delivered_by_helm(self) -> bool:
+        return self.delivery == "helm"
+
+    @property
     def release_name(self) -> str:
         return self.release or self.name
 
