@@ -30,7 +30,7 @@ _LEFT_OUT = {
     "_cluster.daemons.stopping.wait_for": lambda *arguments: [],
     "_features.create.operation.await_usable": lambda *arguments: Plan(),
     "_features.create.operation.probe_database": lambda *arguments: [],
-    "_features.rotate.operation._silence": lambda *arguments: None,
+    "_features.rotate.operation.await_control_plane": lambda *arguments, **options: None,
 }
 _CRD_CHARTS = ("slinky/slurm-operator-crds-1.2.1", "sunk/sunk-8.3.0", "sunk/sunk-self-service-1.0.0", "moco/moco-*")
 STATEFUL = {

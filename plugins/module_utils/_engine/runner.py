@@ -34,7 +34,7 @@ def run_operation(operation: Operation) -> Result:
         before, leased, after = _parts(planned.steps)
         _Steps(run).carry_out(before)
         if any(step.journaled or step.plan.changes or planned.abandons for step in leased):
-            _exclusively(run, first=False)
+            _exclusively(run)
         else:
             _Steps(run).carry_out([*leased, *after])
     return run.result
@@ -45,7 +45,7 @@ def run_within(outer: Run, operation: Operation) -> None:
     run = Run(operation, Result(started=True), outer.lease)
     outer.result.parts[outer.step] = run.result
     with _reporting(run):
-        _exclusively(run, first=True)
+        _exclusively(run)
     outer.changed(run.result.plan.changes)
     outer.result.wrote |= run.result.wrote
     if run.result.failed:
@@ -80,7 +80,7 @@ def _parts(steps: Sequence[Step]) -> tuple[list[Step], list[Step], list[Step]]:
     return before, [step for step in rest if step.leased], [step for step in rest if not step.leased]
 
 
-def _exclusively(run: Run, *, first: bool) -> None:
+def _exclusively(run: Run) -> None:
     """Plans under the Lease, as another run may have changed the cluster, and carries that plan out."""
     operation = run.operation
     with run.exclusive() as lease:
@@ -89,7 +89,7 @@ def _exclusively(run: Run, *, first: bool) -> None:
         if blockers(planned.findings):
             return
         before, leased, after = _parts(planned.steps)
-        _Steps(run).carry_out(before if first else ())
+        _Steps(run).carry_out([step for step in before if step.name not in run.saved])
         if planned.abandons:
             abandon(operation.clients, operation.description)
             run.result.wrote = True
