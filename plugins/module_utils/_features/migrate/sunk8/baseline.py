@@ -14,6 +14,7 @@ from ...._cluster.clients import Clients
 from ...._cluster.context import Cluster
 from ...._cluster.data.database import open_database
 from ...._cluster.journal import JOURNAL
+from ...._cluster.stored import UnreadableDocument
 from ...._config.description.cluster import Description
 from ...._core.findings import Failure, Id, blocker
 from ...._core.objects import Ref
@@ -22,7 +23,7 @@ from ...._platforms.base import owned
 from ...accounts import sacctmgr
 from ...identity.lookup import controller_pod
 from . import baseline_rules as form
-from .baseline_rules import Census
+from .baseline_rules import BASELINE, Census
 
 _PIECE = 900_000
 _JOB = "JobID:|,UserName:|,UserID:|,Partition:|,Account:|,QOS:|,ArrayTaskID:|,Name:"
@@ -88,7 +89,7 @@ def of_records(cluster: Cluster) -> Census:
 
 
 def _ref(description: Description, index: int) -> Ref:
-    return owned.secret_ref(description, f"{description.name}-slipway-census-{index}")
+    return owned.secret_ref(description, f"{BASELINE.ref(description).name}-{index}")
 
 
 def store(clients: Clients, description: Description, census: Census) -> int:
@@ -98,7 +99,7 @@ def store(clients: Clients, description: Description, census: Census) -> int:
     owner = {"apiVersion": "v1", "kind": "Secret", **{key: journal["metadata"][key] for key in ("name", "uid")}}
     pieces = [data[start : start + _PIECE] for start in range(0, len(data), _PIECE)]
     for index, piece in enumerate(pieces):
-        entries = {"census": base64.b64encode(piece).decode()}
+        entries = {BASELINE.key: base64.b64encode(piece).decode()}
         secret = owned.manifest(description, "v1", "Secret", _ref(description, index).name, data=entries)
         secret["metadata"]["ownerReferences"] = [owner]
         clients.kube.apply(secret, force=True)
@@ -108,7 +109,6 @@ def store(clients: Clients, description: Description, census: Census) -> int:
 def stored(clients: Clients, description: Description, pieces: int) -> Census:
     secrets = (clients.kube.get(_ref(description, index)) for index in range(pieces))
     try:
-        return form.decode(b"".join(base64.b64decode(dig(each, "data", "census", default="")) for each in secrets))
-    except ValueError as error:
-        fix = "Go back with -e slipway_migrate_action=back, and migrate again."
-        raise Failure(blocker(Id.JOURNAL_UNREADABLE, str(_ref(description, 0)), str(error), fix)) from None
+        return form.decode(b"".join(base64.b64decode(dig(each, "data", BASELINE.key, default="")) for each in secrets))
+    except UnreadableDocument as error:
+        raise BASELINE.failure(_ref(description, 0), error) from None
