@@ -194,14 +194,9 @@ from ..module_utils._platforms.sunkcluster.shapes import KIND, NAMESPACE
 
 
 def run(params: Params, context: Context) -> Outcome:
-    name, namespace = params["name"], params["namespace"]
-    manner = (params["allow"], params["wait_timeout"], params["wait"])
-    if params["state"] == "present":
-        plan = operation.present(context, name, namespace, {field: params[field] for field in _FIELDS}, *manner)
-    else:
-        plan = operation.removed(context, name, namespace, *manner)
-    found = context.kube.get(Ref(API, KIND, name, namespace))
-    return Outcome(plan, {"conditions": dig(found, "status", "conditions", default=[])})
+    result = operation.manage(context, params, {field: params[field] for field in _FIELDS})
+    found = None if result.failed else context.kube.get(Ref(API, KIND, params["name"], params["namespace"]))
+    return Outcome(result.plan, {"conditions": dig(found, "status", "conditions", default=[])}, changed=result.wrote)
 
 
 def _section(**options: Any) -> dict[str, Any]:

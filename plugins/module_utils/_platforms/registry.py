@@ -16,11 +16,14 @@ from .._slurm.conf.check import by_setting
 from .._slurm.conf.syntax import Configuration
 from .base import gpu_defaults
 from .base.platform import Capability, Platform, unsupported
+from .slinky import plugin_fields
 from .slinky.platform import Slinky
 from .sunk.platform import Sunk
 from .sunkcluster.platform import SunkCluster
 
 PLATFORMS: Mapping[str, Platform] = {"slinky": Slinky(), "sunk": Sunk(), "sunkcluster": SunkCluster()}
+# adopt also takes over from the one Argo CD plugin that installs a cluster.
+read_plugin_fields, is_plugin_parent = plugin_fields.read, plugin_fields.is_plugin_parent
 
 _UPGRADE = ("upgrade.deadline", "upgrade.requeue", "upgrade.backup", "upgrade.verify")
 EVERYWHERE = ("platform", "version", "name", "namespace", "overrides", "adopted", "accounts", *_UPGRADE, *RUN_SETTINGS)

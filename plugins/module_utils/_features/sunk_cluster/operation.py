@@ -1,10 +1,8 @@
-"""One SunkCluster from its own fields, under the rules and guards of the platform `sunkcluster`."""
-
-from __future__ import annotations
+"""Applies or deletes one SunkCluster from its own fields, under the rules of the platform `sunkcluster`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..._cluster.clients import Clients
@@ -14,10 +12,13 @@ from ..._cluster.nodes.scale_in import Retirement, plan_retirement, retiring
 from ..._cluster.planning.mounts import with_jobs
 from ..._cluster.planning.stages import plan_namespaces, plan_stages
 from ..._config.description.cluster import Description
-from ..._core.findings import Failure, Finding, Id, apply_allow_list, blockers, hazard, require
+from ..._core.findings import Failure, Finding, Id, hard_blockers, hazard
 from ..._core.objects import Ref
 from ..._core.plan import Plan
-from ..._engine.run import cluster_lease
+from ..._engine.gate import require_allowed
+from ..._engine.operation import Operation, Result, Step, no_approval
+from ..._engine.run import Run
+from ..._engine.runner import run_operation
 from ..._kubernetes.readiness import Target, absent
 from ..._platforms import registry
 from ..._platforms.coreweave.kinds import API
@@ -25,74 +26,81 @@ from ..._platforms.sunkcluster import changes, reading, shapes
 from ..._resources.objects import plan_resources
 from ..._resources.wait import wait_for
 
-
-def present(
-    clients: Clients,
-    name: str,
-    namespace: str,
-    fields: Mapping[str, Any],
-    allow: Sequence[str],
-    timeout: int,
-    wait: bool,
-) -> Plan:
-    description, unreadable = reading.described(name, namespace, fields)
-    description = registry.completed(replace(description, allow=tuple(allow), timeout=timeout))
-    with _named_as_fields():
-        checked = require(registry.check(description, unreadable), allow)
-        cluster, retirement, work = _plan(clients, description, wait)
-        namespaces = plan_namespaces(cluster, cluster.desired.stages)
-        findings = require(work.findings, allow)
-        if work.changes and not clients.check_mode:
-            namespaces.apply()
-            with cluster_lease(clients, description):
-                cluster, retirement, work = _plan(clients, description, wait)
-                findings = require(work.findings, allow)
-                with retiring(cluster, retirement):
-                    work.apply()
-        elif not clients.check_mode:
-            work.apply()
-    return Plan((*namespaces.changes, *work.changes), tuple(map(_as_fields, (*checked, *findings))))
+_ALLOW_OPTION = "allow"
 
 
-def _plan(clients: Clients, description: Description, wait: bool) -> tuple[Cluster, Retirement, Plan]:
+def manage(clients: Clients, options: Mapping[str, Any], fields: Mapping[str, Any]) -> Result:
+    """Runs the module's `options`. The findings name the spec's `fields`, in place of a description's settings."""
+    try:
+        result = run_operation(_operation(clients, options, fields))
+    except Failure as failure:
+        raise Failure(*map(_as_fields, failure.findings)) from None
+    return replace(result, findings=list(map(_as_fields, result.findings)))
+
+
+def _operation(clients: Clients, options: Mapping[str, Any], fields: Mapping[str, Any]) -> Operation:
+    name, namespace, wait = options["name"], options["namespace"], options["wait"]
+    described, unreadable = reading.described(name, namespace, fields)
+    given = replace(described, allow=tuple(options["allow"]), timeout=options["wait_timeout"])
+    if options["state"] == "absent":
+        # Reading replaces a name that a description may not have, and an object of that name can still be deleted.
+        description = registry.completed(replace(given, name=name, namespace=namespace))
+        steps = partial(_delete_steps, clients, description, wait)
+    else:
+        description = registry.completed(given)
+        checked = require_allowed(description, registry.check(description, unreadable), _ALLOW_OPTION)
+        steps = partial(_apply_steps, clients, description, wait, checked)
+    return Operation(
+        "sunk_cluster",
+        clients,
+        description,
+        lambda start: steps(),
+        needs_approval=no_approval,
+        allow_option=_ALLOW_OPTION,
+    )
+
+
+def _apply_steps(clients: Clients, description: Description, wait: bool, checked: Sequence[Finding]) -> Iterator[Step]:
+    yield Step.checks(checked)
     cluster = observe(clients, description, Snapshot(clients.kube))
-    findings = [
-        *with_jobs(cluster, cluster.platform.review(description, cluster.desired, cluster.live)),
-        *cluster.desired.findings,
-    ]
-    if blockers([each for each in findings if not each.allow_keys]):
-        return cluster, Retirement(), Plan(findings=tuple(findings))
-    if cluster.installed and cluster.installed.version not in (None, description.version):
+    reviewed = with_jobs(cluster, cluster.platform.review(description, cluster.desired, cluster.live))
+    yield Step.checks(findings := [*reviewed, *cluster.desired.findings])
+    if hard_blockers(findings):
+        return
+    retirement, stages = plan_retirement(cluster), cluster.desired.stages
+    yield Step.checks([*_version_change(cluster), *retirement.findings])
+    work = plan_stages(cluster, [stage if wait else replace(stage, waits=()) for stage in stages])
+    yield Step("namespaces", plan=plan_namespaces(cluster, stages), journaled=False, leased=False)
+    yield Step("apply", partial(_apply, cluster, retirement, work), work, journaled=False, replans=True)
+
+
+def _version_change(cluster: Cluster) -> Iterator[Finding]:
+    wanted = cluster.description.version
+    if cluster.installed and cluster.installed.version not in (None, wanted):
         reason = (
-            f"The cluster runs {cluster.installed.version}. Going to {description.version} restarts the control"
-            " plane and replaces every node once it is idle, with no way back."
+            f"The cluster runs {cluster.installed.version}. Going to {wanted} restarts the control plane and replaces"
+            " every node once it is idle, and cannot be undone."
         )
         fix = "Take a backup first, or use the upgrade playbook, which does."
-        findings.append(hazard(Id.VERSION_CHANGE, "slipway_version", reason, fix, subject=str(description.version)))
-    retirement = plan_retirement(cluster)
-    work = plan_stages(cluster, [stage if wait else replace(stage, waits=()) for stage in cluster.desired.stages])
-    return cluster, retirement, Plan.of([Plan(findings=(*findings, *retirement.findings)), work])
+        yield hazard(Id.VERSION_CHANGE, "slipway_version", reason, fix, subject=str(wanted))
 
 
-def removed(clients: Clients, name: str, namespace: str, allow: Sequence[str], timeout: int, wait: bool) -> Plan:
+def _apply(cluster: Cluster, retirement: Retirement, work: Plan, run: Run) -> None:
+    with retiring(cluster, retirement, run.require):
+        run.apply(work)
+
+
+def _delete_steps(clients: Clients, description: Description, wait: bool) -> Iterator[Step]:
+    name, namespace = description.name, description.namespace
     if not (running := clients.kube.get(Ref(API, shapes.KIND, name, namespace))):
-        return Plan()
-    plan = plan_resources(clients.kube, [running], "absent")
-    findings = apply_allow_list([*changes.owned_by_argocd(running), *plan.findings], allow)
-    if not clients.check_mode and not blockers(findings):
-        plan.apply()
-        if wait:
-            wait_for(clients.kube, [Target(API, shapes.KIND, name, namespace, test=absent)], timeout, clients.progress)
-    return Plan(plan.changes, tuple(findings))
+        return
+    yield Step.checks(changes.owned_by_argocd(running))
+    yield Step("delete", plan=plan_resources(clients.kube, [running], "absent"), journaled=False)
+    if wait:
+        gone = [Target(API, shapes.KIND, name, namespace, test=absent)]
+        await_gone = partial(wait_for, clients.kube, gone, description.timeout, clients.progress)
+        yield Step("await-deletion", lambda run: await_gone(), journaled=False, leased=False)
 
 
 def _as_fields(finding: Finding) -> Finding:
     return replace(finding, path=reading.as_fields(finding.path), fix=reading.as_fields(finding.fix))
-
-
-@contextmanager
-def _named_as_fields() -> Iterator[None]:
-    try:
-        yield
-    except Failure as failure:
-        raise Failure(*map(_as_fields, failure.findings)) from None

@@ -40,8 +40,10 @@ class Access:
         return (self.own_homes and user.home) or self.home.replace("%u", user.name)
 
 
-def costs(before: Iterable[User], after: Directory, admitted: Iterable[User]) -> Iterator[Finding]:
-    """`before` may log in now. `admitted` are those of `after` who then could."""
+def costs(
+    before: Iterable[User], after: Directory, admitted: Iterable[User], *, warn_of_deactivated: bool = True
+) -> Iterator[Finding]:
+    """What a new directory costs the users in `before`, who may log in now. `admitted` are those who then could."""
     staying = {user.name: user for user in admitted}
     lost, deactivated, renumbered = {}, [], {}
     for user in before:
@@ -57,7 +59,7 @@ def costs(before: Iterable[User], after: Directory, admitted: Iterable[User]) ->
     yield from hazards(Id.LOSES_ACCESS, "would no longer be able to log in", lost, fix)
     fix = "Give them their present IDs in the new directory first, or chown their files afterwards."
     yield from hazards(Id.ID_CHANGES, "would get another UID or GID, and lose their files", renumbered, fix)
-    if deactivated:
+    if deactivated and warn_of_deactivated:
         reason = f"These users are deactivated in the new directory: {listed(deactivated)}."
         yield warning(Id.USERS_DEACTIVATED, "slipway_identity", reason, "Activate those who should keep their access.")
 

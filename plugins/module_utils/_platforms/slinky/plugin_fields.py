@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,11 @@ class Fields:
 
 
 FIELDS = Section(Fields)
+
+
+def is_plugin_parent(paths: Iterable[str], child: str) -> bool:
+    """Whether an Application with these source paths is the plugin's, and so holds only the cluster `child`."""
+    return any(path.rstrip("/").endswith("plugins/slinky") for path in paths) and child.endswith("-slurm")
 
 
 def read(given: Mapping[str, Any], name: str) -> Reading:
