@@ -1,19 +1,17 @@
-"""One look at Kubernetes, which reads nothing twice."""
+"""A snapshot of Kubernetes, which reads each object at most once."""
 
 from __future__ import annotations
 
 from functools import cache
 
-from .._argocd import status
-from .._argocd.applications import API, KIND
 from .._clients.helm.release_records import read_release
 from .._clients.kube.api import Forbidden, Kube
-from .._config.description.argocd import IN_CLUSTER
 from .._config.description.cluster import Description
 from .._core.objects import Object, Ref
-from .._core.tree import dig
 from .._kubernetes.release import ReleaseRecord
 from .._platforms.base.interface import Live
+from .delivery.argocd.status import installers as installers
+from .delivery.registry import delivery_of
 
 
 class Snapshot(Live):
@@ -56,25 +54,11 @@ class Snapshot(Live):
 
 
 class Delivered(Snapshot):
-    """Shows an Application as the record that Helm would have kept, so that every guard that reads one holds."""
+    """A snapshot that has a record of each release, whichever delivery installed it."""
 
     def __init__(self, kube: Kube, description: Description) -> None:
         super().__init__(kube)
-        self._description = description
+        self._delivery = delivery_of(description)
 
     def release(self, name: str, namespace: str) -> ReleaseRecord | None:
-        if self._description.delivery == "argocd":
-            for app in installers(self._description, self, name, namespace):
-                return status.record(app, name, namespace)
-        return super().release(name, namespace)
-
-
-def installers(description: Description, live: Live, name: str, namespace: str) -> list[Object]:
-    """The Applications that install a release in this Kubernetes cluster. An Argo CD may serve others too."""
-    here = {IN_CLUSTER, "in-cluster", description.argocd.destination}
-    return [
-        app
-        for app in live.peek(API, KIND) or live.peek(API, KIND, description.argocd.namespace) or []
-        if status.chart_source(app, name, namespace)
-        if here.intersection(dig(app, "spec", "destination", key) for key in ("server", "name"))
-    ]
+        return self._delivery.record(self, name, namespace) or super().release(name, namespace)

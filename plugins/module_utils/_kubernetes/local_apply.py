@@ -17,16 +17,16 @@ from .comparison import applied_fields, covers
 _QUANTITIES = ("limits", "requests", "sizeLimit", "divisor")
 
 
-def foreseen(live: Object, wanted: Object, manager: str) -> Object:
+def simulate_apply(live: Object, wanted: Object, manager: str) -> Object:
     if wanted["kind"] == "Secret" and "stringData" in wanted:
         encoded = {key: base64.b64encode(str(text).encode()).decode() for key, text in wanted["stringData"].items()}
         wanted = {**wanted, "data": {**wanted.get("data", {}), **encoded}}
         del wanted["stringData"]
-    after: Object = _over(live, wanted, applied_fields(live, manager, wanted["apiVersion"]) or {}, False)
+    after: Object = _merged(live, wanted, applied_fields(live, manager, wanted["apiVersion"]) or {}, False)
     return after
 
 
-def _over(live: Any, wanted: Any, owned: Object, quantity: bool) -> Any:
+def _merged(live: Any, wanted: Any, owned: Object, quantity: bool) -> Any:
     """`owned` is what the manager applied last, as FieldsV1. What it no longer wants goes."""
     if isinstance(live, dict) and isinstance(wanted, dict):
         after = {key: value for key, value in live.items() if f"f:{key}" not in owned}
@@ -34,11 +34,11 @@ def _over(live: Any, wanted: Any, owned: Object, quantity: bool) -> Any:
             if isinstance(value, dict) and owned.get(f"f:{key}") == {} and not covers(live.get(key), value):
                 after[key] = value  # A map that is owned whole, such as a selector, is replaced whole.
             elif key in live or value:  # The server stores no empty value of a built-in kind.
-                after[key] = _over(live.get(key), value, owned.get(f"f:{key}", {}), quantity or key in _QUANTITIES)
+                after[key] = _merged(live.get(key), value, owned.get(f"f:{key}", {}), quantity or key in _QUANTITIES)
         return after
     if isinstance(live, list) and isinstance(wanted, list):
         pairs = ((_counterpart(live, wanted, index), wants) for index, wants in enumerate(wanted))
-        return [_over(has, wants, _of_item(owned, has), quantity) for has, wants in pairs]
+        return [_merged(has, wants, _of_item(owned, has), quantity) for has, wants in pairs]
     with suppress(ValueError):
         if quantity and live is not None and amount(live) == amount(wanted):
             return live

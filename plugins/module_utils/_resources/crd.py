@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from .._clients.helm.cli import Helm
 from .._clients.kube.api import Kube
@@ -34,19 +35,18 @@ def crds_of_chart(kube: Kube, helm: Helm, chart: Chart, values: Object | None = 
 def plan_crds(
     kube: Kube, definitions: Sequence[Object], state: str = "present", force: bool = False, *, release: str = ""
 ) -> Plan:
-    """`release` is the version that these definitions belong to. It is kept on them, so that going back is seen."""
+    """The plan for these CRDs. `release` is their version, which is kept on them so that a downgrade is seen."""
     crds = objects_in(definitions, "definitions")
     if strays := [Ref.of(obj) for obj in crds if (obj["apiVersion"], obj["kind"]) != (CRD_API, CRD)]:
         reason, fix = f"This is not a {CRD} of {CRD_API}.", "Apply it with the resources module."
         return Plan(findings=tuple(blocker(Id.NOT_A_CRD, str(ref), reason, fix) for ref in strays))
     if release:
         crds = [merge(crd, {"metadata": {"annotations": {RELEASE_ANNOTATION: release}}}) for crd in crds]
-    plan = plan_resources(kube, crds, state, force)
+    plan = plan_resources(kube, crds, state, force, deletion_guard=partial(_in_use, kube))
+    if state == "absent":
+        return plan
     live = kube.get_all(change.ref for change in plan.changes if change.action is not Action.CREATE)
     pairs = [(found, crd) for crd in crds if (found := live.get(Ref.of(crd)))]
-    if state == "absent":
-        others = [finding for finding in plan.findings if finding.id != Id.DELETES_STATEFUL]
-        return replace(plan, findings=(*others, *(finding for found, _ in pairs for finding in _in_use(kube, found))))
     ours = [finding for found, crd in pairs for finding in (*_dropped_versions(found, crd), *_downgrade(found, crd))]
     # The server refuses a dropped version too, in words that do not say what to do.
     theirs = [finding for finding in plan.findings if "status.storedVersions" not in finding.reason or not ours]

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .._clients.kube.api import MANAGER, ApiError, Kube, NotFound, in_parallel
+from .._clients.kube.api import MANAGER, Kube, in_parallel
+from .._clients.kube.errors import ApiError, ApiUnavailable, Forbidden, NotFound, Rejected, Unauthorized, WebhookUnavailable
 from .._core.findings import Finding, Id, blocker, warning
 from .._core.objects import Object, Ref
-from .._core.plan import Plan
+from .._core.plan import Change, Plan
 from .._core.tree import dig, merge
 from .._kubernetes.comparison import change_between, essence, is_applied, without_nulls
-from .._kubernetes.deletion_guard import deletion_hazards
-from .._kubernetes.local_apply import foreseen
+from .._kubernetes.local_apply import simulate_apply
 from .._kubernetes.manifests import CRD, identity, in_stages, objects_in
 from .._kubernetes.readiness import Target
+from .deletions import GUARDED
 from .wait import wait_for
 
 ESTABLISH_SECONDS = 60
@@ -33,47 +34,52 @@ def plan_resources(
     namespace: str = "",
     validate: bool = True,
     alone: bool = False,
+    deletion_guard: Callable[[Object], Iterable[Finding]] = lambda obj: GUARDED.hazards([obj]),
 ) -> Plan:
-    """`namespace` is for objects that name none, and `force` takes over fields that other managers own.
+    """The plan that applies or deletes these objects.
 
+    `namespace` is for objects that name none, and `force` takes over fields that other managers own.
     Turn `validate` off when an earlier plan changes the CRDs, so that today's schema refuses nothing. `alone` says
-    that no earlier plan will bring a missing namespace or CRD, which is then a blocker.
+    that no earlier plan will bring a missing namespace or CRD, which is then a blocker. `deletion_guard` gives the
+    hazards of deleting one live object.
     """
     wanted = placed(kube, [without_nulls(essence(obj)) for obj in objects_in(objects, "objects")], namespace)
-    if faults := _faults(kube, wanted):
+    if faults := _check_definitions(kube, wanted):
         return Plan(findings=tuple(faults))
     live = kube.get_all(map(Ref.of, wanted))
     if state == "absent":
         unknown = unserved(kube, ((ref.api_version, ref.kind) for ref in live)) if alone else ()
-        return Plan.of([Plan(findings=tuple(unknown)), _plan_deletion(kube, [obj for obj in live.values() if obj])])
+        return Plan.of([Plan(findings=tuple(unknown)), _plan_deletion(kube, live, deletion_guard)])
     plans = []
     new_schemas: set[tuple[str, str]] = set()
 
-    def rehearsed(obj: Object) -> Rehearsal:
+    def tried(obj: Object) -> DryRun:
         strict = validate and identity(Ref.of(obj))[:2] not in new_schemas
-        return rehearse(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
+        return dry_run(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
 
     def applied(obj: Object) -> None:
         _apply_one(kube, obj, force, schema_is_new=identity(Ref.of(obj))[:2] in new_schemas)
 
     for stage in in_stages(wanted):
         stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
-        differing = [each for each in in_parallel(rehearsed, stale) if each.differs]
+        differing = [each for each in in_parallel(tried, stale) if each.differs]
         new_schemas.update(_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD)
         plans.append(
             Plan(
-                tuple(change_between(Ref.of(each.wanted), each.live, each.after) for each in differing),
+                tuple(each.change() for each in differing),
                 tuple(finding for each in differing for finding in each.findings),
                 (partial(_apply, kube, [each.wanted for each in differing], applied),) if differing else (),
             )
         )
     if alone:
-        plans.append(Plan(findings=tuple(unmet_needs(kube, [obj for obj in wanted if not live[Ref.of(obj)]]))))
+        plans.append(
+            Plan(findings=tuple(missing_prerequisites(kube, [obj for obj in wanted if not live[Ref.of(obj)]])))
+        )
     return Plan.of(plans)
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class DryRun:
     """What applying `wanted` would leave. Where the server could not say, `after` is a plain merge."""
 
     wanted: Object
@@ -85,32 +91,38 @@ class Rehearsal:
     def differs(self) -> bool:
         return bool(self.findings) or self.live is None or essence(self.live) != essence(self.after)
 
+    def change(self, detail: str = "") -> Change:
+        return change_between(Ref.of(self.wanted), self.live, self.after, detail)
 
-def rehearse(
+
+def refusals(tried: Iterable[DryRun]) -> list[tuple[Ref, Finding]]:
+    return [(Ref.of(each.wanted), finding) for each in tried for finding in each.findings]
+
+
+def dry_run(
     kube: Kube, wanted: Object, live: Object | None, *, force: bool, validate: bool = True, manager: str = MANAGER
-) -> Rehearsal:
+) -> DryRun:
     guess = merge(live or {}, wanted)
     if dig(live, "metadata", "deletionTimestamp"):
         reason, fix = "The object is being deleted.", "Wait until it is gone, then run again."
-        return Rehearsal(wanted, live, guess, (blocker(Id.BEING_DELETED, str(Ref.of(wanted)), reason, fix),))
+        return DryRun(wanted, live, guess, (blocker(Id.BEING_DELETED, str(Ref.of(wanted)), reason, fix),))
     if not kube.serves(wanted["apiVersion"], wanted["kind"]):
-        return Rehearsal(wanted, live, guess)
+        return DryRun(wanted, live, guess)
     if kube.read_only:
-        return Rehearsal(wanted, live, foreseen(live, wanted, manager) if live else wanted)
+        return DryRun(wanted, live, simulate_apply(live, wanted, manager) if live else wanted)
     try:
         after = kube.apply(wanted, dry_run=True, force=force, manager=manager)
+    except (Unauthorized, ApiUnavailable):
+        raise
     except ApiError as error:
-        id = error.findings[0].id
-        if id in (Id.API_UNAUTHORIZED, Id.API_UNAVAILABLE):
-            raise
-        if id == Id.API_FORBIDDEN and live and essence(foreseen(live, wanted, manager)) == essence(live):
-            return Rehearsal(wanted, live, live)  # Leaving it as it is takes no permission.
+        if isinstance(error, Forbidden) and live and essence(simulate_apply(live, wanted, manager)) == essence(live):
+            return DryRun(wanted, live, live)  # Leaving it as it is takes no permission.
         # Its namespace, service account or role may come from an earlier step, and so may a working webhook.
         too_early = isinstance(error, NotFound) or (error.status == 403 and "not found" in error.message)
-        excused = too_early or id == Id.WEBHOOK_UNAVAILABLE or (id == Id.API_REJECTED and not validate)
-        return Rehearsal(wanted, live, guess, () if excused else error.findings)
+        excused = too_early or isinstance(error, WebhookUnavailable) or (isinstance(error, Rejected) and not validate)
+        return DryRun(wanted, live, guess, () if excused else error.findings)
     # A new object is shown as it was written, not with the defaults and addresses that a dry run makes up.
-    return Rehearsal(wanted, live, after if live else wanted)
+    return DryRun(wanted, live, after if live else wanted)
 
 
 def placed(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
@@ -130,7 +142,7 @@ def placed(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object
     return [place(obj) for obj in objects]
 
 
-def unmet_needs(kube: Kube, new: Sequence[Object]) -> list[Finding]:
+def missing_prerequisites(kube: Kube, new: Sequence[Object]) -> list[Finding]:
     """The namespaces and kinds that new objects need, and that neither the cluster nor these objects bring."""
     refs = [Ref.of(obj) for obj in new]
     defined = {_defined_kind(obj) for obj in new if obj["kind"] == CRD}
@@ -165,7 +177,7 @@ def _defined_kind(crd: Object) -> tuple[str, str]:
     return dig(crd, "spec", "group", default=""), dig(crd, "spec", "names", "kind", default="")
 
 
-def _faults(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
+def _check_definitions(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
     refs = [Ref.of(obj) for obj in wanted]
     counts = Counter(map(identity, refs))
     findings = [
@@ -183,7 +195,7 @@ def _faults(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
 
 
 def _apply_one(kube: Kube, obj: Object, force: bool, *, schema_is_new: bool) -> None:
-    """For a moment after a CRD has changed, the server still judges by its old schema, and no condition says so."""
+    """Applies an object, with retries after its CRD has changed: for a moment the server uses the old schema."""
     for pause in _SCHEMA_LAG_PAUSES if schema_is_new else ():
         try:
             kube.apply(obj, force=force)
@@ -203,17 +215,20 @@ def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None
 
 
 def unserved(kube: Kube, kinds: Iterable[tuple[str, str]]) -> Iterator[Finding]:
-    """For what should be absent: a kind whose CRD has gone cannot be told from one that is misspelt."""
+    """A warning for each kind that is not served, as one whose CRD has gone cannot be told from a misspelt one."""
     for api_version, kind in dict.fromkeys(kinds):
         if not kube.serves(api_version, kind):
             reason = f"The cluster does not serve {kind} in {api_version}, so none counts as present."
             yield warning(Id.KIND_NOT_SERVED, kind, reason, "If its CRD is installed, correct the API or the kind.")
 
 
-def _plan_deletion(kube: Kube, live: Sequence[Object]) -> Plan:
-    stages = in_stages(obj for obj in live if not dig(obj, "metadata", "deletionTimestamp"))[::-1]
-    return Plan(
-        tuple(change_between(Ref.of(obj), obj, None) for stage in stages for obj in stage),
-        tuple(finding for stage in stages for obj in stage for finding in deletion_hazards(obj)),
-        tuple(partial(in_parallel, kube.delete_this, stage) for stage in stages),
+def _plan_deletion(kube: Kube, live: Mapping[Ref, Object | None], guard: Callable[[Object], Iterable[Finding]]) -> Plan:
+    stages = in_stages(obj for obj in live.values() if obj and not dig(obj, "metadata", "deletionTimestamp"))
+    return Plan.of(
+        Plan(
+            tuple(change_between(Ref.of(obj), obj, None) for obj in stage),
+            tuple(finding for obj in stage for finding in guard(obj)),
+            (partial(in_parallel, kube.delete_this, stage),),
+        )
+        for stage in reversed(stages)
     )

@@ -19,11 +19,12 @@ from .._core.masking import secret_values
 from .._core.objects import Object, Ref
 from .._core.plan import Action, Change, Impact, Plan
 from .._kubernetes.comparison import change_between, covers, differing_paths
-from .._kubernetes.deletion_guard import dropped, guard_deletions, holds_key
+from .._kubernetes.deletion_guard import dropped, holds_key
 from .._kubernetes.manifests import CRD, identity
 from .._kubernetes.release import ReleaseRecord, ReleaseSpec
 from . import release_objects as objects
-from .objects import Rehearsal, namespace_is_missing, placed
+from .deletions import GUARDED, DeletionPolicy
+from .objects import DryRun, namespace_is_missing, placed, refusals
 
 # Helm gives a run five minutes by default. One that has been pending for three times that has died.
 ABANDONED_SECONDS = 3 * HOOK_SECONDS
@@ -45,22 +46,23 @@ def plan_release(
     *,
     create_namespace: bool = False,
     validate: bool = True,
+    deletions: DeletionPolicy = GUARDED,
 ) -> ReleasePlan:
-    """Turn `validate` off when an earlier plan changes the CRDs, so that today's schema refuses nothing."""
+    """The plan that installs, upgrades, repairs or removes a release. For `validate`, see `plan_resources`."""
     if not _NAME.fullmatch(spec.name):
         fix = "Use up to 53 lower-case letters, digits, dots and hyphens."
         raise Failure(blocker(Id.INVALID_RELEASE_NAME, spec.name, "Helm does not allow this release name.", fix))
     spec = replace(spec, values=json.loads(json.dumps(dict(spec.values))))
 
-    def survey(validate: bool = True) -> _Survey:
-        return _Survey(kube, helm, spec, read_release(kube, spec.name, spec.namespace), state, validate)
+    def planner(validate: bool = True) -> _Planner:
+        return _Planner(kube, helm, spec, read_release(kube, spec.name, spec.namespace), state, validate, deletions)
 
-    first = survey(validate)
+    first = planner(validate)
     planned = first.plan()
     if not planned.plan.calls:
         return planned
-    steps = (partial(_converge, first, planned.plan, survey),)
-    plans = [replace(planned.plan, calls=steps)]
+    calls = (partial(_converge, first, planned.plan, planner),)
+    plans = [replace(planned.plan, calls=calls)]
     if create_namespace and not first.record and namespace_is_missing(kube, spec.namespace):
         plans.insert(0, _plan_namespace(kube, spec.namespace))
     return replace(planned, plan=Plan.of(plans))
@@ -80,16 +82,16 @@ def _plan_namespace(kube: Kube, name: str) -> Plan:
     return Plan((change_between(Ref.of(namespace), None, namespace),), calls=(create,))
 
 
-def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None:
+def _converge(first: _Planner, plan: Plan, planner: Callable[[], _Planner]) -> None:
     """Write under the Lease, and plan again if another run or a failed attempt has moved the release meanwhile."""
     kube, spec = first.kube, first.spec
-    settled = {(finding.id, finding.path) for finding in plan.findings}
+    reviewed = {(finding.id, finding.path) for finding in plan.findings}
     with Lease(kube, f"slipway-release-{spec.name}", spec.namespace, wait=ABANDONED_SECONDS) as lease:
         for attempt in range(_ATTEMPTS):
             try:
                 if attempt or read_release(kube, spec.name, spec.namespace) != first.record:
-                    plan = survey().plan().plan
-                    if fresh := [each for each in blockers(plan.findings) if (each.id, each.path) not in settled]:
+                    plan = planner().plan().plan
+                    if fresh := [each for each in blockers(plan.findings) if (each.id, each.path) not in reviewed]:
                         raise Failure(*fresh)
                 lease.check()
                 plan.apply()
@@ -104,8 +106,8 @@ def _converge(first: _Survey, plan: Plan, survey: Callable[[], _Survey]) -> None
 
 
 @dataclass(frozen=True)
-class _Survey:
-    """One look at a release. The steps of its plans are for the holder of the Lease."""
+class _Planner:
+    """Plans a release from one reading of its record. The calls of its plans need the release's Lease."""
 
     kube: Kube
     helm: Helm
@@ -113,6 +115,7 @@ class _Survey:
     record: ReleaseRecord | None
     state: str
     validate: bool
+    deletions: DeletionPolicy
 
     def plan(self) -> ReleasePlan:
         if self.state == "absent":
@@ -121,19 +124,18 @@ class _Survey:
         return ReleasePlan(Plan.of([self._leftovers(), own]), self.record)
 
     def _leftovers(self) -> Plan:
-        """What the last upgrade dropped, if its run ended before it had seen to that."""
+        """The plan that deletes what the last upgrade dropped, if its run ended before it had done so."""
         if not self.record or not self.record.unswept:
             return Plan()
         former = self._as_sent(self.record.unswept)
         live = self.kube.get_all(map(Ref.of, former))
         own = {"meta.helm.sh/release-name": self.spec.name, "meta.helm.sh/release-namespace": self.spec.namespace}
-        standing = [obj for obj in live.values() if obj and covers(obj, {"metadata": {"annotations": own}})]
-        wanted = [*self._recorded, *self._rendered]
-        going = dropped(standing, wanted)
-        changes = [change_between(Ref.of(obj), obj, None, "was dropped by the last upgrade") for obj in going]
+        existing = [obj for obj in live.values() if obj and covers(obj, {"metadata": {"annotations": own}})]
+        going = dropped(existing, [*self._recorded, *self._rendered])
         finished = Change(Action.UPDATE, self._ref, impact=Impact.NONE, detail="finishes the last upgrade")
-        steps = (partial(self._sweep, going), partial(mark_swept, self.kube, self.record))
-        return Plan(tuple(changes) or (finished,), tuple(guard_deletions(standing, wanted)), steps)
+        changes = self.deletions.changes(going, "was dropped by the last upgrade") if going else [finished]
+        calls = (partial(self._delete_dropped, going), partial(mark_swept, self.kube, self.record))
+        return Plan(tuple(changes), tuple(self.deletions.hazards(going)), calls)
 
     @property
     def _ref(self) -> Ref:
@@ -145,16 +147,17 @@ class _Survey:
 
     @cached_property
     def _description(self) -> str:
-        """Kept with the revision: with the values, it determines what a chart that asks the cluster nothing renders."""
+        """The revision's description. With the values, it determines the render of a chart that looks nothing up."""
         return f"slipway.slurm/v1 chart={self.helm.fetch(self.spec.chart).digest} kubernetes={self.kube.version()}"
 
+    def _owned(self, manifest: Sequence[Object]) -> list[Object]:
+        return [objects.with_helm_ownership(obj, self.spec.name, self.spec.namespace) for obj in manifest]
+
     def _as_sent(self, manifest: Sequence[Object]) -> list[Object]:
-        spec = self.spec
-        return [objects.stamped(obj, spec.name, spec.namespace) for obj in placed(self.kube, manifest, spec.namespace)]
+        return self._owned(placed(self.kube, manifest, self.spec.namespace))
 
     def _render(self) -> list[Object]:
-        apis = self.kube.api_versions() if self.helm.fetch(self.spec.chart).asks_apis else ()
-        return self._as_sent(self.helm.render(self.spec, self.kube.version(), apis, upgrade=self._installed))
+        return self._owned(objects.render(self.kube, self.helm, self.spec, upgrade=self._installed))
 
     @cached_property
     def _rendered(self) -> list[Object]:
@@ -165,7 +168,7 @@ class _Survey:
         return self._as_sent(self.record.baseline) if self.record and self._installed else []
 
     @cached_property
-    def _unsteady(self) -> objects.Volatiles:
+    def _observed_volatiles(self) -> objects.Volatiles:
         return objects.observed_volatiles(self._rendered, self._render())
 
     def _is_current(self) -> bool:
@@ -178,7 +181,7 @@ class _Survey:
             return True
         declared = objects.declared_volatiles(self.spec)
         return objects.same_manifest(self._recorded, self._rendered, declared) or objects.same_manifest(
-            self._recorded, self._rendered, [*declared, *self._unsteady]
+            self._recorded, self._rendered, [*declared, *self._observed_volatiles]
         )
 
     def _repair(self) -> Plan:
@@ -186,10 +189,10 @@ class _Survey:
         drifted = objects.drift(self.kube, self._recorded, live, objects.declared_volatiles(self.spec))
         if not drifted:
             return Plan()
-        findings = [finding for each in drifted for finding in each.findings]
-        findings += objects.foreign([each.wanted for each in drifted], live, self._recorded)
-        changes = (change_between(Ref.of(each.wanted), each.live, each.after, "repairs drift") for each in drifted)
-        return Plan(tuple(changes), tuple(findings), (partial(objects.repair, self.kube, drifted),))
+        foreign = objects.foreign([each.wanted for each in drifted], live, self._recorded)
+        changes = tuple(each.change("repairs drift") for each in drifted)
+        first = self.deletions.resolve(self.kube, [*refusals(drifted), *foreign])
+        return Plan.of([first, Plan(changes, calls=(partial(objects.repair, self.kube, drifted),))])
 
     def _upgrade(self) -> Plan:
         new, old = self._rendered, {identity(Ref.of(obj)): obj for obj in self._recorded}
@@ -199,29 +202,26 @@ class _Survey:
             obj["spec"]["group"] for obj in new if obj["kind"] == CRD and obj != old.get(identity(Ref.of(obj)))
         }
 
-        def rehearsed(obj: Object) -> Rehearsal:
+        def tried(obj: Object) -> DryRun:
             key = identity(Ref.of(obj))
             validate = self.validate and key[0] not in own_groups
-            return objects.upgraded(self.kube, obj, old.get(key), live[Ref.of(obj)], validate=validate)
+            return objects.dry_run_upgrade(self.kube, obj, old.get(key), live[Ref.of(obj)], validate=validate)
 
-        differing = [each for each in in_parallel(rehearsed, new) if each.differs]
-        standing = [found for obj in self._recorded if (found := live[Ref.of(obj)])]
-        changes = [change_between(Ref.of(each.wanted), each.live, each.after) for each in differing]
-        going = dropped(standing, new)
-        changes += [change_between(Ref.of(obj), obj, None) for obj in going]
-        findings = [
-            *self._unfinished(),
-            *objects.foreign([*new, *self._recorded], live, self._recorded),
-            *(finding for each in differing for finding in each.findings),
-            *guard_deletions(standing, new),
-            *self._remade_keys(differing),
-        ]
+        differing = [each for each in in_parallel(tried, new) if each.differs]
+        going = dropped(filter(None, (live[Ref.of(obj)] for obj in self._recorded)), new)
+        changes = (*(each.change() for each in differing), *self.deletions.changes(going))
+        foreign = objects.foreign([*new, *self._recorded], live, self._recorded)
         updated = {Ref.of(each.wanted) for each in differing if each.live}
-        steps = (partial(self._run_helm, updated, going),)
-        return Plan(tuple(changes) or (self._record_change(),), tuple(findings), steps)
+        own = Plan(
+            changes if differing or going else (self._record_change(),),
+            (*self.deletions.hazards(going), *self._regenerated_keys(differing)),
+            (partial(self._run_helm, updated, going),),
+        )
+        first = self.deletions.resolve(self.kube, [*foreign, *refusals(differing)])
+        return Plan.of([Plan(findings=tuple(self._unfinished())), first, own])
 
     def _record_change(self) -> Change:
-        """For a revision that changes no object. The values may hold secrets, so only their names are shown."""
+        """The change for a revision that changes no object. Values may hold secrets, so only names are shown."""
         paths = differing_paths(self.record.values if self.record else {}, self.spec.values)
         names = ", ".join(".".join(path) for path in paths)
         detail = f"records the values {names}" if names else "records a deployed revision"
@@ -240,17 +240,16 @@ class _Survey:
             fix = f"Run again when it has ended; after {ABANDONED_SECONDS // 60} minutes it counts as dead."
             yield hazard(Id.RELEASE_BUSY, str(self._ref), reason, fix, subject=self._ref.subject)
 
-    def _remade_keys(self, differing: Sequence[Rehearsal]) -> Iterator[Finding]:
-        """A chart that makes a random key on each render replaces the live one in every upgrade."""
+    def _regenerated_keys(self, differing: Sequence[DryRun]) -> Iterator[Finding]:
+        """A hazard for each live key that the upgrade would replace, as the chart makes it anew on each render."""
         declared = objects.declared_volatiles(self.spec)
         for each in differing:
             if not each.live or not holds_key(each.live):
                 continue
             ref = Ref.of(each.live)
-            data = [objects.steady(side, declared).get("data") for side in (each.live, each.after)]
-            if data[0] != data[1] and objects.steady(each.wanted, self._unsteady).get("data") != each.wanted.get(
-                "data"
-            ):
+            data = [objects.without_volatile(side, declared).get("data") for side in (each.live, each.after)]
+            stable = objects.without_volatile(each.wanted, self._observed_volatiles) if data[0] != data[1] else None
+            if stable and stable.get("data") != each.wanted.get("data"):
                 reason = "The chart makes this key anew on each render, so the upgrade would replace it."
                 fix = "Make the Secret outside the release, or list the field as volatile."
                 yield hazard(Id.REPLACES_KEY, str(ref), reason, fix, subject=ref.subject, destroys_data=True)
@@ -269,11 +268,11 @@ class _Survey:
             touched = [obj for obj in self._as_sent(written.objects) if Ref.of(obj) in updated]
             objects.repair(kube, objects.drift(kube, touched, kube.get_all(map(Ref.of, touched))))
         if going:
-            self._sweep(going)
+            self._delete_dropped(going)
             mark_swept(kube, written)
 
-    def _sweep(self, going: Sequence[Object]) -> None:
-        """Helm only logs a failure to delete what an upgrade drops, and then forgets the object."""
+    def _delete_dropped(self, going: Sequence[Object]) -> None:
+        """Deletes what Helm should have. It only logs a failure to, and then forgets the object."""
         now = self.kube.get_all(map(Ref.of, going))  # An earlier step may have marked one to be kept.
         left = [live for obj in going if (live := now[Ref.of(obj)]) and _uid(live) == _uid(obj)]
         in_parallel(self.kube.delete_this, dropped(left, ()))
@@ -284,7 +283,7 @@ class _Survey:
         except HelmError as error:
             if "failed to delete release" not in error.output:
                 raise
-            self._sweep(going)  # Helm gives no cause, and this either succeeds or does.
+            self._delete_dropped(going)  # Helm gives no cause, and this either succeeds or does.
         # Asked to ignore a release that is not there, Helm ignores any failure to read it.
         if read_release(self.kube, self.spec.name, self.spec.namespace):
             raise HelmError(Id.RELEASE_FAILED, str(self._ref), "connection lost while removing it", "Run again.")
@@ -294,10 +293,10 @@ class _Survey:
         recorded = self._as_sent(record.objects) if self._installed else []
         live = self.kube.get_all(map(Ref.of, recorded))
         going = [obj for obj in dropped(recorded, ()) if live[Ref.of(obj)]]
-        changes = [change_between(Ref.of(obj), live[Ref.of(obj)], None) for obj in going]
-        findings = [*self._unfinished(), *objects.foreign(going, live, recorded), *guard_deletions(going, ())]
+        existing = [found for obj in going if (found := live[Ref.of(obj)])]
+        history = Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history")
+        foreign = (finding for _, finding in objects.foreign(going, live, recorded))
+        findings = (*self._unfinished(), *foreign, *self.deletions.hazards(going))
         return Plan(
-            tuple(changes) or (Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history"),),
-            tuple(findings),
-            (partial(self._uninstall, [found for obj in going if (found := live[Ref.of(obj)])]),),
+            tuple(self.deletions.changes(existing)) or (history,), findings, (partial(self._uninstall, existing),)
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from .._clients.helm.cli import Helm
 from .._clients.kube.api import Kube, in_parallel
 from .._core.findings import Finding, Id, blocker
 from .._core.objects import Object, Ref
@@ -22,22 +23,31 @@ from .._kubernetes.comparison import (
 from .._kubernetes.deletion_guard import argocd_mark
 from .._kubernetes.manifests import in_stages
 from .._kubernetes.release import ReleaseSpec
-from .objects import Rehearsal, rehearse
+from .objects import DryRun, dry_run, placed
 
 # Writing under Helm's name keeps its next server-side apply free of conflicts, and able to drop our fields.
 HELM_MANAGER = "helm"
 
-Live = Mapping[Ref, Object | None]
+LiveObjects = Mapping[Ref, Object | None]
 Volatiles = Sequence[tuple[str, str, FieldPath]]
 
 
-def stamped(obj: Object, name: str, namespace: str) -> Object:
+def with_helm_ownership(obj: Object, name: str, namespace: str) -> Object:
     """The object as Helm sends it, with its marks of ownership."""
     marks = {
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace},
     }
     return merge(essence(obj), {"metadata": marks})
+
+
+stamped = with_helm_ownership
+
+
+def render(kube: Kube, helm: Helm, spec: ReleaseSpec, *, upgrade: bool = False, crds: bool = False) -> list[Object]:
+    """The release's objects as its chart renders them for this Kubernetes, each with its namespace."""
+    apis = kube.api_versions() if helm.fetch(spec.chart).asks_apis else ()
+    return placed(kube, helm.render(spec, kube.version(), apis, upgrade=upgrade, crds=crds), spec.namespace)
 
 
 def declared_volatiles(spec: ReleaseSpec) -> Volatiles:
@@ -53,7 +63,7 @@ def observed_volatiles(first: Sequence[Object], second: Sequence[Object]) -> Vol
     return [(ref.kind, ref.name, path) for ref, obj in pairs for path in differing_paths(obj, again.get(ref, obj))]
 
 
-def steady(obj: Object, volatiles: Volatiles) -> Object:
+def without_volatile(obj: Object, volatiles: Volatiles) -> Object:
     ref = Ref.of(obj)
     for kind, name, path in volatiles:
         if kind == ref.kind and name in ("*", ref.name):
@@ -62,34 +72,34 @@ def steady(obj: Object, volatiles: Volatiles) -> Object:
 
 
 def same_manifest(old: Sequence[Object], new: Sequence[Object], volatiles: Volatiles) -> bool:
-    before, after = ({Ref.of(obj): steady(obj, volatiles) for obj in objects} for objects in (old, new))
+    before, after = ({Ref.of(obj): without_volatile(obj, volatiles) for obj in objects} for objects in (old, new))
     return before == after
 
 
-def drift(kube: Kube, objects: Sequence[Object], live: Live, volatiles: Volatiles = ()) -> list[Rehearsal]:
+def drift(kube: Kube, objects: Sequence[Object], live: LiveObjects, volatiles: Volatiles = ()) -> list[DryRun]:
     """The recorded objects that are gone, or in which a field that the chart sets has another value."""
 
     def intact(obj: Object) -> bool:
         found = live[Ref.of(obj)]
-        return found is not None and covers(found, steady(obj, volatiles), merged_lists=is_built_in(obj))
+        return found is not None and covers(found, without_volatile(obj, volatiles), merged_lists=is_built_in(obj))
 
-    def rehearsed(obj: Object) -> Rehearsal:
-        return rehearse(kube, without_nulls(obj), live[Ref.of(obj)], force=True, manager=HELM_MANAGER)
+    def tried(obj: Object) -> DryRun:
+        return dry_run(kube, without_nulls(obj), live[Ref.of(obj)], force=True, manager=HELM_MANAGER)
 
-    return [each for each in in_parallel(rehearsed, (obj for obj in objects if not intact(obj))) if each.differs]
+    return [each for each in in_parallel(tried, (obj for obj in objects if not intact(obj))) if each.differs]
 
 
-def repair(kube: Kube, drifted: Sequence[Rehearsal]) -> None:
+def repair(kube: Kube, drifted: Sequence[DryRun]) -> None:
     """Put the recorded objects back. Helm 3 would not for a custom resource, and both would remake volatile fields."""
     for stage in in_stages(each.wanted for each in drifted):
         in_parallel(lambda obj: kube.apply(obj, force=True, manager=HELM_MANAGER), stage)
 
 
-def upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, *, validate: bool) -> Rehearsal:
+def dry_run_upgrade(kube: Kube, new: Object, old: Object | None, live: Object | None, *, validate: bool) -> DryRun:
     """What an upgrade would make of one object."""
     if live and new == old and covers(live, new, merged_lists=is_built_in(new)):
-        return Rehearsal(new, live, live)
-    found = rehearse(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)
+        return DryRun(new, live, live)
+    found = dry_run(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)
     if (
         not live
         or not old
@@ -97,11 +107,11 @@ def upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, *
     ):
         return found
     # Helm 3 leaves no record of its fields that would let the server drop those the chart no longer sets.
-    return Rehearsal(new, live, without_dropped(found.after, old, new), found.findings)
+    return DryRun(new, live, without_dropped(found.after, old, new), found.findings)
 
 
-def foreign(objects: Sequence[Object], live: Live, recorded: Sequence[Object]) -> Iterator[Finding]:
-    """Live objects that Argo CD owns, or that Helm would refuse to take into this release."""
+def foreign(objects: Sequence[Object], live: LiveObjects, recorded: Sequence[Object]) -> Iterator[tuple[Ref, Finding]]:
+    """LiveObjects objects that Argo CD owns, or that Helm would refuse to take into this release."""
     known = set(map(Ref.of, recorded))
     for obj in objects:
         ref = Ref.of(obj)
@@ -111,9 +121,9 @@ def foreign(objects: Sequence[Object], live: Live, recorded: Sequence[Object]) -
         ours = {key: text for key, text in obj["metadata"]["annotations"].items() if key.startswith("meta.helm.sh/")}
         if mark := argocd_mark(found):
             reason = f"Argo CD owns this object, as {mark} shows, and would undo the change."
-            yield blocker(Id.OWNED_BY_ARGOCD, str(ref), reason, "Change it through its Application.")
+            yield ref, blocker(Id.OWNED_BY_ARGOCD, str(ref), reason, "Change it through its Application.")
         elif ref not in known and not covers(owner, ours):
             other = f"{owner.get('meta.helm.sh/release-namespace')}/{owner.get('meta.helm.sh/release-name')}"
             whose = f"belongs to the release {other}" if "meta.helm.sh/release-name" in owner else "is in no release"
             fix = "Give the chart's object another name, or stop the chart from making it."
-            yield blocker(Id.OWNED_ELSEWHERE, str(ref), f"The object exists already, and {whose}.", fix)
+            yield ref, blocker(Id.OWNED_ELSEWHERE, str(ref), f"The object exists already, and {whose}.", fix)

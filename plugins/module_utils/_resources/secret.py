@@ -6,7 +6,7 @@ import base64
 import re
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,27 +26,33 @@ _RACES = 8
 
 
 @dataclass(frozen=True)
-class _Draft:
-    """`patch` is what differs, and empty when nothing does."""
+class _Update:
+    """The live Secret, and the patch that it needs. `patch` is empty when nothing differs."""
 
     live: Object | None
     patch: Object
     findings: tuple[Finding, ...]
 
 
-def plan_secret(kube: Kube, spec: SecretSpec, hide: Hide = lambda secret: None, *, alone: bool = True) -> Plan:
-    """`hide` is told every value. Unless `alone`, a Secret to copy from may yet come from an earlier plan."""
+def plan_secret(
+    kube: Kube, spec: SecretSpec, hide: Hide = lambda secret: None, *, alone: bool = True, coming: Collection[Ref] = ()
+) -> Plan:
+    """The plan for one Secret. `hide` is told every value.
+
+    A missing Secret to copy from is a blocker if `alone`, and otherwise a warning, as an earlier plan may bring it.
+    Those in `coming` are known to come.
+    """
     for value in spec.data.values():
         hide(value)
-    if faults := tuple(_faults(spec)):
+    if faults := tuple(_check_keys(spec)):
         return Plan(findings=faults)
-    draft = _draft(kube, spec, hide, alone)
-    if not draft.patch:
-        return Plan(findings=draft.findings)
-    findings = draft.findings or (() if kube.read_only else _rehearse(kube, spec, draft))
-    keys = ", ".join(sorted(draft.patch.get("data", ())))
-    after = merge(draft.live or _ref(spec).blank(), draft.patch)
-    change = change_between(_ref(spec), draft.live, after, f"sets {keys}" if keys else "")
+    update = _needed_update(kube, spec, hide, alone, coming)
+    if not update.patch:
+        return Plan(findings=update.findings)
+    findings = update.findings or (() if kube.read_only else _dry_run(kube, spec, update))
+    keys = ", ".join(sorted(update.patch.get("data", ())))
+    after = merge(update.live or _ref(spec).blank(), update.patch)
+    change = change_between(_ref(spec), update.live, after, f"sets {keys}" if keys else "")
     return Plan((change,), findings, (partial(_converge, kube, spec, hide),))
 
 
@@ -54,7 +60,7 @@ def _ref(spec: SecretSpec) -> Ref:
     return Ref("v1", "Secret", spec.name, spec.namespace)
 
 
-def _faults(spec: SecretSpec) -> Iterator[Finding]:
+def _check_keys(spec: SecretSpec) -> Iterator[Finding]:
     def fault(key: str, reason: str, fix: str) -> Finding:
         return blocker(Id.INVALID_SECRET_KEY, f"{_ref(spec)}, key {key}", reason, fix)
 
@@ -69,7 +75,7 @@ def _faults(spec: SecretSpec) -> Iterator[Finding]:
             yield fault(key, "No random value can be made this way.", fix)
 
 
-def _draft(kube: Kube, spec: SecretSpec, hide: Hide, alone: bool) -> _Draft:
+def _needed_update(kube: Kube, spec: SecretSpec, hide: Hide, alone: bool, coming: Collection[Ref] = ()) -> _Update:
     sources = {key: Ref("v1", "Secret", at.name, at.namespace or spec.namespace) for key, at in spec.copy.items()}
     found = kube.get_all([_ref(spec), *sources.values()])
     live = found[_ref(spec)]
@@ -83,7 +89,7 @@ def _draft(kube: Kube, spec: SecretSpec, hide: Hide, alone: bool) -> _Draft:
         encoded = dig(found[source], "data", spec.copy[key].key)
         # Until its source exists, the key counts as one that will change.
         values[key] = secrets.token_bytes() if encoded is None else base64.b64decode(encoded)
-        if encoded is None:
+        if encoded is None and source not in coming:
             reason = f"It has no key {spec.copy[key].key}." if found[source] else "It does not exist."
             fix = f"Create it first: {_ref(spec)} takes its key {key} from there."
             findings.append((blocker if alone else warning)(Id.SECRET_SOURCE_MISSING, str(source), reason, fix))
@@ -98,7 +104,7 @@ def _draft(kube: Kube, spec: SecretSpec, hide: Hide, alone: bool) -> _Draft:
     }
     patch = pruned(wanted)
     findings += _unchangeable(spec, live, patch) if live else ()
-    return _Draft(live, {} if live and covers(live, patch) else patch, tuple(findings))
+    return _Update(live, {} if live and covers(live, patch) else patch, tuple(findings))
 
 
 def _unchangeable(spec: SecretSpec, live: Object, patch: Object) -> Iterator[Finding]:
@@ -111,18 +117,18 @@ def _unchangeable(spec: SecretSpec, live: Object, patch: Object) -> Iterator[Fin
         yield blocker(Id.SECRET_TYPE, str(_ref(spec)), f"Its type is {live['type']}, which cannot change.", fix)
 
 
-def _write(kube: Kube, spec: SecretSpec, draft: _Draft, dry_run: bool = False) -> None:
-    """Both writes fail if another run got there since we read, so a generated key is never overwritten."""
-    if draft.live:
-        seen = {"metadata": {"resourceVersion": draft.live["metadata"]["resourceVersion"]}}
-        kube.patch(_ref(spec), merge(draft.patch, seen), dry_run)
+def _write(kube: Kube, spec: SecretSpec, update: _Update, dry_run: bool = False) -> None:
+    """Writes the Secret. It fails if another run got there since we read, so a generated key is never overwritten."""
+    if update.live:
+        seen = {"metadata": {"resourceVersion": update.live["metadata"]["resourceVersion"]}}
+        kube.patch(_ref(spec), merge(update.patch, seen), dry_run)
     else:
-        kube.create(merge(_ref(spec).blank(), draft.patch), dry_run)
+        kube.create(merge(_ref(spec).blank(), update.patch), dry_run)
 
 
-def _rehearse(kube: Kube, spec: SecretSpec, draft: _Draft) -> tuple[Finding, ...]:
+def _dry_run(kube: Kube, spec: SecretSpec, update: _Update) -> tuple[Finding, ...]:
     try:
-        _write(kube, spec, draft, dry_run=True)
+        _write(kube, spec, update, dry_run=True)
     except (NotFound, Conflict):  # An earlier step may bring the namespace, and the real write settles a race.
         pass
     except ApiError as error:
@@ -132,12 +138,12 @@ def _rehearse(kube: Kube, spec: SecretSpec, draft: _Draft) -> tuple[Finding, ...
 
 def _converge(kube: Kube, spec: SecretSpec, hide: Hide) -> None:
     for races_left in reversed(range(_RACES)):
-        draft = _draft(kube, spec, hide, alone=True)
-        if blockers(draft.findings):
-            raise Failure(*draft.findings)
+        update = _needed_update(kube, spec, hide, alone=True)
+        if blockers(update.findings):
+            raise Failure(*update.findings)
         try:
-            if draft.patch:
-                _write(kube, spec, draft)
+            if update.patch:
+                _write(kube, spec, update)
         except Conflict:
             if not races_left:
                 raise

@@ -1,4 +1,4 @@
-"""Waits by watching: bounded, with progress, and no longer than there is hope."""
+"""Waits by watching: bounded, with progress, and ending early on what cannot recover."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from .._clients.kube.api import Forbidden, Kube, in_parallel
 from .._clients.kube.mirror import Mirror, Query
-from .._core.findings import Failure, Finding, Id, blocker
+from .._core.findings import Failure, Finding, Id, Unhealthy, blocker
 from .._core.objects import Object, Ref
 from .._core.tree import dig
 from .._kubernetes.pod_trouble import CRASHING, UNPULLABLE, Trouble, dead_end, is_current, pod_selector, troubles
@@ -26,7 +26,7 @@ _DETAILS_SHOWN = 5
 def wait_for(
     kube: Kube, targets: Sequence[Target], timeout: float, progress: Callable[[str], object] = lambda text: None
 ) -> list[Object]:
-    """Return the targets' objects once all are as wanted at the same time, or raise with what each still lacks."""
+    """Return the targets' objects once all are as wanted at the same time, or raise with why each is pending."""
     deadline = time.monotonic() + timeout
     changed, stop = threading.Event(), threading.Event()
 
@@ -36,13 +36,16 @@ def wait_for(
     waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
     said, said_at, trigger = "", time.monotonic(), ReconcileTrigger(kube)
     try:
-        while pending := {wait: lacks for wait in waits if (lacks := wait.lacks())}:
-            if hopeless := [finding for wait in pending for finding in wait.hopeless()]:
-                raise Failure(*hopeless)
+        while pending := {wait: why for wait in waits if (why := wait.pending_reason())}:
+            explained = [finding for wait in pending for finding in wait.explained_failures()]
+            if failing := [finding for wait in pending for finding in wait.rollout_failures()]:
+                raise Unhealthy(*explained, *failing)
+            if explained:
+                raise Failure(*explained)
             now = time.monotonic()
             if now >= deadline:
-                raise Failure(*(wait.timed_out(lacks, timeout) for wait, lacks in pending.items()))
-            text = "; ".join(f"{wait.target}: {lacks}" for wait, lacks in list(pending.items())[:_DETAILS_SHOWN])
+                raise Unhealthy(*(wait.timed_out(why, timeout) for wait, why in pending.items()))
+            text = "; ".join(f"{wait.target}: {why}" for wait, why in list(pending.items())[:_DETAILS_SHOWN])
             if now - said_at >= _PROGRESS_SECONDS[text == said]:
                 progress(f"Waiting for {text}")
                 said, said_at = text, now
@@ -63,7 +66,7 @@ def _query(target: Target) -> Query:
 
 @dataclass(eq=False)
 class _Wait:
-    """One target's state. `lacks` takes a fresh look, and the other methods speak of what it saw."""
+    """One target's state. `pending_reason` takes a fresh look, and the other methods speak of what it saw."""
 
     kube: Kube
     target: Target
@@ -76,7 +79,7 @@ class _Wait:
     explanations: list[str | Finding] = field(default_factory=list)
     explained_at: float = float("-inf")
 
-    def lacks(self) -> str:
+    def pending_reason(self) -> str:
         self.seen = self.mirror.objects()
         verdicts = [(obj, verdict) for obj in self.seen if (verdict := self.target.test(obj))]
         self.awaited = [obj for obj, _ in verdicts]
@@ -87,11 +90,13 @@ class _Wait:
         named = [text if self.target.name else f"{obj['metadata']['name']}: {text}" for obj, text in verdicts]
         return ", ".join(named[:_DETAILS_SHOWN])
 
-    def hopeless(self) -> Iterator[Finding]:
+    def explained_failures(self) -> list[Finding]:
         if self.target.explain and time.monotonic() - self.explained_at >= _EXPLAIN_SECONDS:
             self.explanations = [said for obj in self.awaited if (said := self.target.explain(obj))]
             self.explained_at = time.monotonic()
-        yield from (said for said in self.explanations if isinstance(said, Finding))
+        return [said for said in self.explanations if isinstance(said, Finding)]
+
+    def rollout_failures(self) -> Iterator[Finding]:
         for obj in self.awaited if self.target.test is not absent else ():
             if why := dead_end(obj):
                 reason = f"It cannot become ready: {'; '.join([why.rstrip('.'), *self._details(obj)])}."
@@ -99,9 +104,9 @@ class _Wait:
             elif stuck := next(self._stuck(obj), None):
                 yield stuck
 
-    def timed_out(self, lacks: str, timeout: float) -> Finding:
+    def timed_out(self, why: str, timeout: float) -> Finding:
         details = [*map(str, self.explanations), *(text for obj in self.awaited[:2] for text in self._details(obj))]
-        reason = f"Still waiting after {timeout:g} s: {'; '.join([lacks, *details]).rstrip('.')}."
+        reason = f"Still waiting after {timeout:g} s: {'; '.join([why, *details]).rstrip('.')}."
         return blocker(
             Id.WAIT_TIMEOUT, str(self.target), reason, "Correct the cause or allow more time, and run again."
         )
@@ -135,7 +140,7 @@ class _Wait:
         return self._related(query) if obj["kind"] == "Deployment" else []
 
     def _related(self, query: Query) -> list[Object]:
-        """These only explain, so an account that may not read them waits without."""
+        """The objects that match. They only explain a wait, so an account that may not read them gets none."""
         if query not in self.related:
             self.related[query] = None
             with suppress(Forbidden):

@@ -7,10 +7,10 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._argocd import status
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.cli import Helm
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.manifest_files import read_values
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.delivery.argocd import status
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read_saved
 from ansible_collections.slipway.slurm.plugins.module_utils._core.yaml_text import dump_documents

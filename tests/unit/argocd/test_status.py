@@ -1,7 +1,7 @@
 """Reading a live Application."""
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._argocd import status
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.delivery.argocd import status
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.reaction import Stopwatch
 
 from tests.support.modules import obj

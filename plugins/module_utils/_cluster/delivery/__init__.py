@@ -1,1 +1,1 @@
-"""Installs a release, by Helm or by Argo CD."""
+"""Installs releases, by Helm or by Argo CD. Other packages use `interface` and `registry`."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._argocd import status
-from ..._argocd.applications import API, KIND
-from ..._cluster.delivery.takeover import TRACKING_ID, TRACKING_LABELS
+from ..._cluster.delivery.argocd import status
+from ..._cluster.delivery.argocd.applications import API, KIND
+from ..._cluster.delivery.argocd.tracking import TRACKING_ID, TRACKING_LABELS
 from ..._config.description.argocd import IN_CLUSTER, ArgoCd
 from ..._config.schema.containers import RAW
 from ..._core.findings import Failure, Finding, Id, blocker, warning
