@@ -82,14 +82,19 @@ cluster:
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._cluster.context import observe
 from ..module_utils._engine.gate import connect
+from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.upgrade.operation import upgrade
+from ..module_utils._features.upgrade.steps import returned_values
 
 
 def run(params: Params, context: Context) -> Outcome:
-    done = upgrade(context, connect(context, params["description"], params["inventory_name"]))
-    values = {"stages": list(done.stages), "backup": done.backup, "requeued": done.requeued, **done.report}
-    return Outcome(done.plan, values, changed=bool(done.stages) and not context.check_mode)
+    description = connect(context, params["description"], params["inventory_name"])
+    result = run_operation(upgrade(observe(context, description)))
+    if not (result.started or context.check_mode):  # A run that was refused has begun no stage.
+        result.changes.clear()
+    return Outcome(result.plan, returned_values(result), changed=result.wrote)
 
 
 TASK = described_task(run)

@@ -1,4 +1,4 @@
-"""The cluster that day-two work acts on."""
+"""The cluster as it runs, for operations that need it to exist."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def running(clients: Clients, description: Description) -> Cluster:
 
 
 def nodes_by_group(cluster: Cluster) -> dict[str, list[str]]:
-    """Of the groups that run, whatever the description says."""
+    """The node names of each group that runs, whatever the description says."""
     return {
         group.name: list(cluster.worker_pods(group))
         for group in (cluster.installed.workers if cluster.installed else ())

@@ -1,8 +1,7 @@
-"""The health gate after each stage, and the wait that no conversion may lose."""
+"""Whether slurmctld and slurmdbd work, and the waits for them and for a database conversion."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 
 from ..._clients.slurm import SlurmError
@@ -14,11 +13,6 @@ from ..._platforms.base.interface import Daemon
 from ..._platforms.base.upgrade_stages import Image
 from ..context import Cluster
 from ..waiting import Poll, until
-
-LET_IT_FINISH = (
-    "Let it finish: a conversion that is cut short can leave the database half changed. Read slurmdbd's log, and run"
-    " the upgrade playbook again."
-)
 
 
 def health_error(cluster: Cluster) -> str | None:
@@ -61,7 +55,7 @@ def _statuses(cluster: Cluster, daemon: Daemon) -> list[tuple[Object, Object]]:
 
 
 def starting_slurmdbd(cluster: Cluster) -> Object | None:
-    """slurmdbd opens its port only when the conversion is over, so one that runs and is not ready may be in one."""
+    """The pod of a slurmdbd that runs and is not ready. It opens its port only when any conversion is over."""
     for pod, status in _statuses(cluster, Daemon.ACCOUNTING):
         if dig(status, "state", "running") and not status.get("ready") and "deletionTimestamp" not in pod["metadata"]:
             return pod
@@ -72,20 +66,27 @@ def converting(pod: Object) -> str:
     return f"slurmdbd runs in {Ref.of(pod).name} and does not answer yet, so it may be converting the database."
 
 
-def await_conversion(cluster: Cluster, deadline: float) -> None:
-    """No timeout applies but the run's deadline, and that leaves slurmdbd alone."""
+def let_it_finish(playbook: str) -> str:
+    return (
+        "Let it finish: a conversion that is cut short can leave the database half changed. Read slurmdbd's log, and"
+        f" run the {playbook} playbook again."
+    )
+
+
+def await_conversion(cluster: Cluster, deadline: float, playbook: str = "upgrade") -> None:
+    """Waits while slurmdbd may be converting. Only the run's monotonic `deadline` applies, and leaves it running."""
     poll = Poll(cluster.clients, 2.0, 2.0, long=True)
     while pod := starting_slurmdbd(cluster):
-        if time.monotonic() > deadline:
-            raise Failure(blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), converting(pod), LET_IT_FINISH))
+        if cluster.clients.clock.monotonic() > deadline:
+            raise Failure(blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), converting(pod), let_it_finish(playbook)))
         poll.sleep(converting(pod))
 
 
 def never_started(cluster: Cluster, images: Sequence[Image]) -> bool:
     """Whether each of these daemons has a pod that still waits for its first start, and none that could have run."""
 
-    def unborn(status: Object) -> bool:
+    def waiting(status: Object) -> bool:
         return bool(dig(status, "state", "waiting")) and not status.get("restartCount") and not status.get("lastState")
 
     found = [_statuses(cluster, Daemon(image.name)) for image in images]
-    return all(each and all(unborn(status) for _, status in each) for each in found)
+    return all(each and all(waiting(status) for _, status in each) for each in found)

@@ -10,13 +10,13 @@ from ..waiting import until
 
 
 def await_operator(cluster: Cluster) -> None:
-    """For a run that has restarted slurmctld and waits for no roll. Each NodeSet must count the pods that are ready."""
+    """Waits until each group's status counts its ready pods. It is for a restart of slurmctld with no roll after it."""
     kube, trigger = cluster.clients.kube, ReconcileTrigger(cluster.clients.kube)
     groups = [each for each in (cluster.installed.workers if cluster.installed else ()) if each.needs_reconcile_trigger]
     for group in groups:
         touch(kube, group.ref)
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         for group in groups:
             counted = dig(kube.get(group.ref), "status", "readyReplicas", default=0)
             if counted != (ready := sum(rolled_out(pod) is None for pod in cluster.worker_pods(group).values())):
@@ -24,4 +24,4 @@ def await_operator(cluster: Cluster) -> None:
                 return f"the operator counts {counted} ready pods in {group.ref.subject}, which has {ready}"
         return None
 
-    until(cluster.clients, cluster.description, "the operator", lacks)
+    until(cluster.clients, cluster.description, "the operator", pending)

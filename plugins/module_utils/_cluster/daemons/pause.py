@@ -7,10 +7,10 @@ moment before a restart fails at its first srun.
 from __future__ import annotations
 
 import re
-import time
 from contextlib import suppress
 
 from ..._clients.slurm import Slurm, SlurmError
+from ..._core.clock import Clock
 from ..._core.findings import Failure
 from ..nodes import reservation
 
@@ -21,20 +21,20 @@ _MINUTES = 5
 
 
 class Pause:
-    def __init__(self, slurm: Slurm) -> None:
-        self._slurm = slurm
+    def __init__(self, slurm: Slurm, clock: Clock | None = None) -> None:
+        self._slurm, self._clock = slurm, clock or Clock()
         self._may_exist = True  # A killed run may have left it.
 
     def begin(self) -> None:
-        """Reserve every node, and give the jobs that have just started the time to get going."""
+        """Reserves every node, and gives the jobs that have just started the time to get going."""
         self._may_exist = True
-        with suppress(SlurmError):  # Then no job starts either, and this stage may be what mends it.
+        with suppress(SlurmError):  # Then no job starts either, and this stage may be what repairs Slurm.
             self._delete()  # Slurm cannot prolong one that has run out.
             settings = (f"ReservationName={NAME}", "Nodes=ALL", f"Duration={_MINUTES}", *reservation.SETTINGS)
-            self._slurm.run("scontrol", "create", "reservation", *settings)
+            self._slurm.change("scontrol", "create", "reservation", *settings, repeatable=False)
             ages = self._slurm.read(str, "squeue", "--all", "--noheader", "--states=RUNNING", "--format=%M")
             young = map(int, re.findall(r"^ *0:([0-9]+) *$", ages, re.MULTILINE))
-            time.sleep(max(SETTLE_SECONDS - min(young, default=SETTLE_SECONDS), 0))
+            self._clock.sleep(max(SETTLE_SECONDS - min(young, default=SETTLE_SECONDS), 0))
 
     def end(self) -> None:
         with suppress(Failure):  # It then runs out, and the run's own error matters more.
@@ -44,4 +44,4 @@ class Pause:
 
     def _delete(self) -> None:
         if reservation.reserved(self._slurm, NAME) is not None:
-            self._slurm.run("scontrol", "delete", f"ReservationName={NAME}")
+            self._slurm.change("scontrol", "delete", f"ReservationName={NAME}", repeatable=False)

@@ -71,7 +71,7 @@ def requeue_due(cluster: Cluster, waited: Mapping[Job, float]) -> list[str]:
     for job in (each for each in jobs if each.id in names):
         with suppress(SlurmError):  # The next call finds it again, if it still runs.
             # Without Incomplete, a job that has just ended would run again.
-            cluster.slurm.run("scontrol", "requeue", "Incomplete", names[job.id])
+            cluster.slurm.change("scontrol", "requeue", "Incomplete", names[job.id], repeatable=False)
             cluster.clients.progress(f"Requeued job {job}")
             requeued.append(job.id)
     return requeued

@@ -1,6 +1,6 @@
 """The Slurm reservation that keeps jobs off nodes during a roll.
 
-A drain is not enough. A stopping Slinky pod replaces the drain's reason with the operator's, which then lifts it, and
+A drain is not enough. A stopping pod may replace the drain's reason with the operator's, which then lifts it, and
 other pods and operators delete the node's record. No operator touches a reservation, Slurm refuses to delete a
 reserved node, and the reservation is part of slurmctld's state, so it outlasts the run.
 """
@@ -19,7 +19,7 @@ SETTINGS = ("Users=root", "StartTime=now", "Flags=MAINT,IGNORE_JOBS")
 
 
 def reserved(slurm: Slurm, name: str = NAME) -> frozenset[str] | None:
-    """Its nodes, or None if it does not exist."""
+    """The reservation's nodes, or None if it does not exist."""
 
     def parse(text: str) -> frozenset[str] | None:
         found = re.search(rf"^ReservationName={name} .*? Nodes=(\S*)", text, re.MULTILINE)
@@ -29,10 +29,10 @@ def reserved(slurm: Slurm, name: str = NAME) -> frozenset[str] | None:
 
 
 def reserve(slurm: Slurm, nodes: Set[str], before: Set[str] | None) -> None:
-    """Give it exactly these nodes, in one step. `before` is what `reserved` gave."""
+    """Gives it exactly these nodes, in one step. `before` is what `reserved` gave."""
     if not nodes:
         if before is not None:
-            slurm.run("scontrol", "delete", f"ReservationName={NAME}")
+            slurm.change("scontrol", "delete", f"ReservationName={NAME}", repeatable=False)
     elif nodes != before:
         if before is None:
             _with_nodes(slurm, nodes, "create", "reservation", "Duration=infinite", *SETTINGS)
@@ -41,6 +41,6 @@ def reserve(slurm: Slurm, nodes: Set[str], before: Set[str] | None) -> None:
 
 
 def _with_nodes(slurm: Slurm, nodes: Set[str], *words: str) -> None:
-    """The names go by standard input: an exec's arguments travel in its URL, which thousands would not fit."""
+    """Runs scontrol with the names on standard input, as thousands would not fit in an exec's URL."""
     script, names = 'exec scontrol "$@" "Nodes=$(head -n 1)"', ",".join(sorted(nodes)) + "\n"
-    slurm.run("sh", "-c", script, "scontrol", *words, f"ReservationName={NAME}", stdin=names.encode())
+    slurm.change("sh", "-c", script, "scontrol", *words, f"ReservationName={NAME}", repeatable=False, stdin=names)

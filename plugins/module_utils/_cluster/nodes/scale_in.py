@@ -1,11 +1,11 @@
-"""Taking nodes and partitions away without ending a job.
+"""Takes nodes and partitions away without ending a job.
 
 Operators count a node as drained when they cannot ask Slurm, and drain nothing when a whole group is deleted.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,22 +20,29 @@ from ..context import Cluster
 from ..description import accept
 from ..waiting import until
 from . import reasons
+from .jobs import ends_jobs, jobs_unknown
 
 
 @dataclass(frozen=True)
-class Leaving:
+class ShrinkingGroup:
     """The pods that a group loses, by Slurm node name. Unless `chosen`, the operator may pick other idle ones."""
 
     group: Workers
     pods: Mapping[str, Object]
     chosen: bool
 
+    def needed_by(self, jobs: Iterable[Job]) -> list[Job]:
+        return [job for job in jobs if not job.needs.isdisjoint(self.pods)]
+
 
 @dataclass(frozen=True)
 class Retirement:
-    groups: Sequence[Leaving] = ()
+    """The pods and partitions that a change takes away. `ends_jobs` are the groups in which that would end a job."""
+
+    groups: Sequence[ShrinkingGroup] = ()
     partitions: Sequence[str] = ()
     findings: Sequence[Finding] = ()
+    ends_jobs: Collection[Ref] = ()
 
 
 def plan_retirement(cluster: Cluster) -> Retirement:
@@ -54,39 +61,38 @@ def plan_retirement(cluster: Cluster) -> Retirement:
     try:
         jobs, nodes = cluster.slurm.jobs(), cluster.slurm.nodes()
     except SlurmError as error:
-        reason = f"Nodes or partitions would go, and Slurm cannot say whether jobs need them: {error.why}."
-        fix = "Bring slurmctld back first, with the nodes and partitions as they were."
-        return Retirement(findings=[hazard(Id.SLURM_SILENT, "slipway_nodes", reason, fix)])
-    groups = [_leaving(group, pods, counts.get(group.name, 0), jobs, nodes) for group, pods in shrinking]
+        return Retirement(findings=[jobs_unknown("Taking nodes or partitions away", error, Id.SLURM_SILENT)])
+    groups = [_shrinking(group, pods, counts.get(group.name, 0), jobs, nodes) for group, pods in shrinking]
     hazards = _hazards(groups, partitions, jobs)
     if cluster.description.scale_in == "wait":
         fix = "None: this run drains them and waits, up to slipway_timeout."
-        hazards = (warning(Id.WAITS_FOR_JOBS, each.path, each.reason, fix) for each in hazards)
-    return Retirement(groups, partitions, list(hazards))
+        waits = [warning(Id.WAITS_FOR_JOBS, each.path, each.reason, fix) for each in hazards]
+        return Retirement(groups, partitions, waits)
+    return Retirement(groups, partitions, list(hazards), [each.group.ref for each in groups if each.needed_by(jobs)])
 
 
-def _leaving(
+def _shrinking(
     group: Workers, pods: Mapping[str, Object], keep: int, jobs: Sequence[Job], nodes: Mapping[str, Node]
-) -> Leaving:
+) -> ShrinkingGroup:
     busy = {node for job in jobs for node in job.needs}
     # As operators order them: pods that are not ready go first, whatever runs there.
     highest_first = sorted(pods, key=lambda name: (len(name), name), reverse=True)
     in_service = {name for name, node in nodes.items() if not node.drained}
     names = sorted(highest_first, key=lambda name: (rolled_out(pods[name]) is None, name in busy, name in in_service))
-    return Leaving(group, {name: pods[name] for name in names[: len(pods) - keep]}, bool(group.leave_first) or not keep)
+    leaving = {name: pods[name] for name in names[: len(pods) - keep]}
+    return ShrinkingGroup(group, leaving, bool(group.leave_first) or not keep)
 
 
-def _hazards(groups: Sequence[Leaving], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
+def _hazards(groups: Sequence[ShrinkingGroup], partitions: Sequence[str], jobs: Sequence[Job]) -> Iterator[Finding]:
     for leaving in groups:
-        if ended := [job for job in jobs if not job.needs.isdisjoint(leaving.pods)]:
+        if ended := leaving.needed_by(jobs):
             name = leaving.group.name
-            reason = f"Group {name} would lose {len(leaving.pods)} of its nodes, and with them {listed(ended, 'job')}."
             fix = "Take away fewer nodes, or set slipway_scale_in to wait."
-            yield hazard(Id.ENDS_JOBS, "slipway_nodes", reason, fix, subject=name)
+            yield ends_jobs(f"Taking {len(leaving.pods)} of its nodes from group {name}", ended, fix, name)
     for name in partitions:
-        if held := [job for job in jobs if name in job.partitions]:
+        if queued := [job for job in jobs if name in job.partitions]:
             reason = (
-                f"Partition {name} would go while slurmctld remembers {listed(held, 'job')} in it, which can crash"
+                f"Partition {name} would go while slurmctld remembers {listed(queued, 'job')} in it, which can crash"
                 " slurmctld at every start."
             )
             fix = "Set slipway_scale_in to wait, which closes it and lets MinJobAge pass after its last job."
@@ -118,7 +124,7 @@ def retiring(
         slurm.drain(ours, reasons.SCALE_IN)
         if waits:
             # At the deadline the nodes stay drained, and the next run picks them again.
-            until(cluster.clients, cluster.description, "the jobs", lambda: _holding(cluster, retirement))
+            until(cluster.clients, cluster.description, "the jobs", lambda: _jobs_awaited(cluster, retirement))
         try:
             require(_hazards(retirement.groups, retirement.partitions, slurm.jobs()))
         except Failure:
@@ -132,7 +138,7 @@ def retiring(
     _forget(cluster, retirement, chosen)
 
 
-def _holding(cluster: Cluster, retirement: Retirement) -> str | None:
+def _jobs_awaited(cluster: Cluster, retirement: Retirement) -> str | None:
     hazards = _hazards(retirement.groups, retirement.partitions, cluster.slurm.jobs())
     return next((each.reason[0].lower() + each.reason[1:].rstrip(".") for each in hazards), None)
 
@@ -143,7 +149,7 @@ def _reopen(cluster: Cluster, partition: str, state: str) -> None:
 
 
 def _forget(cluster: Cluster, retirement: Retirement, chosen: set[str]) -> None:
-    """Drop the records of nodes that have gone, unless a job names one."""
+    """Drops the records of nodes that have gone, unless a job names one."""
     kept = {group.name for group in cluster.desired.workers}
     running = {
         name for each in retirement.groups if each.group.name in kept for name in cluster.worker_pods(each.group)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from ..._core.version import slurm_release
-from .workers import Group, Member
+from .workers import WorkerGroup, WorkerPod
 
 FIRST_INCOMPATIBLE = "25.11"
 
@@ -20,16 +20,16 @@ def incompatible(one: str | None, other: str | None) -> bool:
 
 
 def same_image(one: str, other: str) -> bool:
-    """A mirror's admission webhook may rewrite the registry in a pod's image, so that is left out."""
+    """Whether they match apart from the registry, which a mirror's admission webhook may rewrite in a pod."""
     return one.rpartition("/")[2] == other.rpartition("/")[2]
 
 
-def _reported(member: Member) -> str | None:
-    return slurm_release(f":{member.node.version}") if member.node else None
+def _reported(worker: WorkerPod) -> str | None:
+    return slurm_release(f":{worker.node.version}") if worker.node else None
 
 
 def of_another_release(
-    groups: Sequence[Group], images: Mapping[str, str], controller: Callable[[], str | None]
+    groups: Sequence[WorkerGroup], images: Mapping[str, str], controller: Callable[[], str | None]
 ) -> set[str]:
     """The nodes that cannot work beside those with their group's image in `images`.
 
@@ -39,9 +39,9 @@ def of_another_release(
     found = set()
     for group in (each for each in groups if each.name in images):
         image = images[group.name]
-        if others := [each for each in group.members if not same_image(each.image, image)]:
+        if others := [each for each in group.workers if not same_image(each.image, image)]:
             named = slurm_release(image)
-            running = (_reported(each) for each in group.members if each.works and same_image(each.image, image))
+            running = (_reported(each) for each in group.workers if each.healthy and same_image(each.image, image))
             wanted = named or next(running, None) or controller()
             found |= {
                 each.name

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 
 from ..._clients.slurm import SlurmError
-from ..._core.findings import Failure, Finding, Id, blocker, warning
+from ..._core.findings import Finding, Id, Unhealthy, blocker, warning
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.quantity import MI, amount
@@ -22,40 +21,36 @@ from ..daemons.operator_status import await_operator
 from ..pods import end_pods
 from ..waiting import Poll
 from . import reasons, reservation
-from .roll_guard import Leasing, open_nodes
+from .admin_drains import left_by_upgrade
+from .reasons import DrainOwner, drain_owner
+from .roll_guard import Exclusive, open_nodes
 
-# A node that stays invalid this long has registered with less than its record says, and will not mend by itself.
+# A node that stays invalid this long has registered with less than its record says, and will not recover by itself.
 _INVALID_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class _Member:
+class _Worker:
     group: Workers
     name: str
     pod: Object
     node: Node | None
-    operators_reasons: str
+    drained_by: DrainOwner | None
 
     @property
     def invalid(self) -> bool:
-        return bool(self.node and "INVALID_REG" in self.node.states)
+        return bool(self.node and self.node.invalid)
 
     @property
-    def ours(self) -> bool:
-        """Drained by a run that did not get to finish."""
-        return bool(self.node and self.node.drained and self.node.reason in reasons.PASSING)
-
-    @property
-    def set_aside(self) -> bool:
-        """Somebody took it out of service on purpose, which is theirs to undo. The operator's drains pass."""
-        passing = (*reasons.PASSING, self.operators_reasons)
+    def out_of_service(self) -> bool:
+        """Whether somebody has closed it on purpose, which is theirs to undo."""
         if self.node and self.invalid:  # Slurm has replaced the reason, so only a reservation shows it.
             return "MAINTENANCE" in self.node.states
-        return bool(self.node and self.node.drained and not self.node.reason.startswith(passing))
+        return self.drained_by in reasons.LASTING
 
     @property
     def stale(self) -> bool:
-        """Its record is of a pod with other resources. Slurm gets whole cores, so one thread may be missing."""
+        """Whether its record is of a pod with other resources. Slurm gets whole cores, so a thread may be missing."""
         node, limits = self.node, self.group.limits
         if not node or not limits:
             return False
@@ -68,56 +63,67 @@ def node_change(cluster: Cluster, name: str, detail: str) -> Change:
     return Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail)
 
 
-def await_usable(cluster: Cluster, changed: Collection[Ref] = (), lease: Leasing = nullcontext) -> Plan:
-    """Returns what it noticed, and what it did to nodes. `changed` are the objects that this run has written.
+def await_usable(
+    cluster: Cluster, changed: Collection[Ref] = (), exclusive: Exclusive = nullcontext, *, report_drains: bool = True
+) -> Plan:
+    """Waits for every node, and resumes those that runs have left drained. Returns what it did and noticed.
 
-    `lease` is for a caller that holds none: a drain of ours may be that of another run which is still at work.
+    `changed` are the objects that this run has written. `exclusive` is for a caller that may not hold the Lease: a
+    drain of ours may be that of another run which is still at work.
     """
-    started, poll, trigger = time.monotonic(), Poll(cluster.clients, 0.5, 5.0), ReconcileTrigger(cluster.clients.kube)
+    poll = Poll(cluster.clients, 0.5, 5.0, timeout=cluster.description.timeout)
+    trigger = ReconcileTrigger(cluster.clients.kube)
     refreshed: list[str] = []
     opened: set[str] = set()
     while True:
-        members, nodes, lacks = _look(cluster)
+        workers, nodes, pending = _read(cluster)
         try:
-            just_opened, reserved = open_nodes(cluster, nodes, lease)
+            just_opened, reserved = open_nodes(cluster, nodes, exclusive)
         except SlurmError as error:
-            members, just_opened, reserved, lacks = [], set(), set(), f"Slurm gives no answer: {error.why}"
+            workers, just_opened, reserved, pending = [], set(), set(), f"Slurm gives no answer: {error.why}"
         if just_opened:
             opened |= just_opened
             continue
-        if reserved and not lacks:
-            waiting = [each.name for each in members if each.name in reserved and not each.invalid]
-            lacks = f"{reservation.NAME} still has {listed(waiting, 'node')}" if waiting else ""
-        suspects = [each for each in members if each.invalid or each.group.ref in changed]
-        if names := _refresh(cluster, [each for each in suspects if each.name not in refreshed], lease):
+        if waiting := [each.name for each in workers if each.name in reserved and not each.invalid]:
+            pending = pending or f"{reservation.NAME} still has {listed(waiting, 'node')}"
+        suspects = [each for each in workers if each.invalid or each.group.ref in changed]
+        if names := _refresh(cluster, [each for each in suspects if each.name not in refreshed], exclusive):
             refreshed += names
-            started = time.monotonic()
+            poll.restart()
             continue
-        if starting := [each.name for each in members if each.name in refreshed and rolled_out(each.pod)]:
-            lacks = lacks or f"the new pod of {listed(starting, 'node')} is not ready"
-        if not lacks:
-            if refreshed:
-                await_operator(cluster)
-            ours = [each.name for each in members if each.ours]
-            with lease() if ours else nullcontext():
-                cluster.slurm.undrain(ours)
-            changes = [node_change(cluster, name, "registers it anew, with its new resources") for name in refreshed]
-            changes += [node_change(cluster, name, "resumes it") for name in ours]
-            if opened and not changed:
-                changes += [
-                    node_change(cluster, name, f"takes it out of {reservation.NAME}") for name in sorted(opened)
-                ]
-            return Plan(tuple(changes), (*_observations(members), *_still_reserved(reserved)))
-        waited, limit = time.monotonic() - started, cluster.description.timeout
-        if waited > (min(_INVALID_SECONDS, limit) if any(each.invalid for each in members) else limit):
-            reason = f"The pods are ready, but after {waited:.0f} s {lacks}."
+        if starting := [each.name for each in workers if each.name in refreshed and rolled_out(each.pod)]:
+            pending = pending or f"the new pod of {listed(starting, 'node')} is not ready"
+        if not pending:
+            break
+        if poll.expired or (poll.elapsed > _INVALID_SECONDS and any(each.invalid for each in workers)):
+            reason = f"The pods are ready, but after {poll.elapsed:.0f} s {pending}."
             fix = "Correct what Slurm's reason names, or look at the daemon's log. Then run again."
-            raise Failure(blocker(Id.SLURM_UNUSABLE, f"Slurm in {cluster.description.namespace}", reason, fix))
+            raise Unhealthy(blocker(Id.SLURM_UNUSABLE, f"Slurm in {cluster.description.namespace}", reason, fix))
         trigger.poll(group.ref for group in cluster.desired.workers if group.needs_reconcile_trigger)
-        poll.sleep(f"Waiting for Slurm: {lacks}")
+        poll.sleep(f"Waiting for Slurm: {pending}")
+    if refreshed:
+        await_operator(cluster)
+    changes = [node_change(cluster, name, "registers it anew, with its new resources") for name in refreshed]
+    changes += [node_change(cluster, name, "resumes it") for name in _resume_leftovers(cluster, workers, exclusive)]
+    if not changed:
+        changes += [node_change(cluster, name, f"takes it out of {reservation.NAME}") for name in sorted(opened)]
+    drained = _still_drained(workers) if report_drains else ()
+    return Plan(tuple(changes), (*drained, *_wrong_resources(workers), *_still_reserved(reserved)))
 
 
-def _look(cluster: Cluster) -> tuple[list[_Member], dict[str, Node], str]:
+def _resume_leftovers(cluster: Cluster, workers: list[_Worker], exclusive: Exclusive) -> list[str]:
+    """Resumes the nodes that were drained by a run that did not finish, and returns their names."""
+    names = [each.name for each in workers if each.drained_by is DrainOwner.RUN]
+    upgrading = [each.node for each in workers if each.node and each.drained_by is DrainOwner.UPGRADE]
+    if names or upgrading:
+        with exclusive():
+            names += left_by_upgrade(cluster, upgrading)
+            cluster.slurm.undrain(names)
+    return names
+
+
+def _read(cluster: Cluster) -> tuple[list[_Worker], dict[str, Node], str]:
+    """The workers, all of Slurm's nodes, and what is still to be waited for."""
     try:
         with ThreadPoolExecutor() as pool:
             accounting = pool.submit(cluster.slurm.accounting_clusters) if cluster.desired.backend != "none" else None
@@ -126,30 +132,32 @@ def _look(cluster: Cluster) -> tuple[list[_Member], dict[str, Node], str]:
             return [], {}, "slurmctld has not registered with slurmdbd"
     except SlurmError as error:
         return [], {}, f"Slurm gives no answer: {error.why}"
-    members, lacking = [], []
+    workers, pending = [], []
     for group in cluster.desired.workers:
         pods = cluster.worker_pods(group)
-        members += [
-            _Member(group, name, pod, nodes.get(name), cluster.platform.operator_drain_prefix)
+        workers += [
+            _Worker(
+                group, name, pod, nodes.get(name), drain_owner(nodes.get(name), cluster.platform.operator_drain_prefix)
+            )
             for name, pod in pods.items()
         ]
         if group.limits and len(pods) < group.count:
-            lacking.append(f"{group.name}: {len(pods)} of {group.count} have a pod")
-    lacking += [
+            pending.append(f"{group.name}: {len(pods)} of {group.count} have a pod")
+    pending += [
         str(each.node) if each.node else f"{each.name} has not registered"
-        for each in members
-        if not each.node or not (each.node.usable or each.set_aside)
+        for each in workers
+        if not each.node or not (each.node.usable or each.out_of_service)
     ]
-    return members, nodes, listed(lacking, "node") if lacking else ""
+    return workers, nodes, listed(pending, "node") if pending else ""
 
 
-def _refresh(cluster: Cluster, suspects: list[_Member], lease: Leasing) -> list[str]:
-    """A new pod registers against the old pod's record. Drop the record of an idle node, and have it start again."""
-    stale = [each for each in suspects if each.stale and each.node and not each.node.busy and not each.set_aside]
+def _refresh(cluster: Cluster, suspects: list[_Worker], exclusive: Exclusive) -> list[str]:
+    """Drops the stale records of idle nodes and restarts their pods, as a new pod registers against the old record."""
+    stale = [each for each in suspects if each.stale and each.node and not each.node.busy and not each.out_of_service]
     if not stale:
         return []
     slurm, in_service = cluster.slurm, {each.name for each in stale if each.node and not each.node.drained}
-    with lease():
+    with exclusive():
         slurm.drain(in_service, reasons.REFRESH)
         needed = {name for job in slurm.jobs() for name in job.needs}
         slurm.undrain(in_service & needed)
@@ -169,16 +177,19 @@ def _still_reserved(names: Collection[str]) -> Iterator[Finding]:
         yield warning(Id.NODES_RESERVED, "slipway_nodes", reason, fix)
 
 
-def _observations(members: list[_Member]) -> Iterator[Finding]:
-    if aside := [each.node for each in members if each.set_aside]:
-        reason = f"These are drained, and take no jobs: {listed(aside, 'node')}."
+def _still_drained(workers: list[_Worker]) -> Iterator[Finding]:
+    if drained := [each.node for each in workers if each.out_of_service]:
+        reason = f"These are drained, and take no jobs: {listed(drained, 'node')}."
         yield warning(Id.NODES_DRAINED, "slipway_nodes", reason, "Resume them when the cause is gone.")
-    for path, each in {each.group.path: each for each in members if each.stale and each.node}.items():
+
+
+def _wrong_resources(workers: list[_Worker]) -> Iterator[Finding]:
+    for path, each in {each.group.path: each for each in workers if each.stale and each.node}.items():
         if each.node and each.node.gpus == each.group.gpus:
             reason = f"Slurm knows {each.name} with {each.node.cpus} CPUs and {each.node.memory_mib} MiB."
             fix = "When it is idle, delete its record with scontrol, and then its pod."
             yield warning(Id.NODE_RECORD_STALE, path, reason, fix)
-    short = {each.group.path: each for each in members if each.node and each.group.gpus not in (0, each.node.gpus)}
+    short = {each.group.path: each for each in workers if each.node and each.group.gpus not in (0, each.node.gpus)}
     for path, each in short.items():
         reason = f"Slurm does not know the {each.group.gpus} GPUs that the description gives {each.name}."
         yield blocker(Id.GPUS_MISSING, f"{path}.gpus", reason, "Look at slurmd's log for what it detected.")

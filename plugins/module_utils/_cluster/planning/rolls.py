@@ -18,18 +18,19 @@ from ..._platforms.base.partitions import partitions
 from ..._slurm.state import listed
 from ..context import Cluster
 from ..nodes import reasons, reservation
+from ..nodes.admin_drains import drained_by
 from ..nodes.slurm_releases import incompatible
 
 
 def rolling_groups(cluster: Cluster, changes: Sequence[Change]) -> list[Workers]:
-    """A roll that comes from an object above the groups reaches them all."""
+    """The groups that these changes roll. A roll that comes from an object above the groups reaches them all."""
     rolled = {change.ref for change in changes if change.impact is Impact.ROLLS_NODES}
     everything = bool(rolled - {group.ref for group in cluster.desired.workers})
     return [group for group in cluster.desired.workers if everything or group.ref in rolled]
 
 
 def review_roll(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Finding]:
-    """For a run that leaves the roll to the operator."""
+    """The findings about a roll that is left to the operator."""
     if not cluster.installed or not (groups := rolling_groups(cluster, changes)):
         return
     origin = cluster.upgrade_strategy.origin
@@ -38,13 +39,10 @@ def review_roll(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Finding
         if incompatible(running, wanted):
             yield policy.version_change("slipway_images", "slurmd", f"Slurm {running}", f"Slurm {wanted}")
     names = {name for group in groups for name in cluster.worker_pods(group)}
-    passing = (*reasons.PASSING, cluster.platform.operator_drain_prefix)
-    with suppress(SlurmError):  # This change may be the one that mends it, and a roll ends no job.
-        nodes = (
-            [node for name, node in cluster.slurm.nodes().items() if name in names and node.drained] if names else []
-        )
-        if aside := [node.name for node in nodes if not node.reason.startswith(passing)]:
-            reason = f"The reservation {reservation.NAME} keeps the drained {listed(aside, 'node')} closed in the roll."
+    with suppress(SlurmError):  # This change may be what repairs Slurm, and a roll ends no job.
+        nodes = [node for name, node in cluster.slurm.nodes().items() if name in names] if names else []
+        if kept := list(drained_by(cluster, nodes, reasons.LASTING)):
+            reason = f"The reservation {reservation.NAME} keeps the drained {listed(kept, 'node')} closed in the roll."
             yield note(Id.DRAINS_KEPT, "slipway_nodes", reason, "None: each gets its drain and reason back.")
 
 
@@ -84,14 +82,14 @@ def _mixed(description: Description) -> dict[str, list[str]]:
 
 
 def _worker_releases(description: Description) -> dict[str, str]:
-    """By group, where it is known. Empty if all have the platform's own image."""
+    """The Slurm release of each group, where it is known. Empty if all have the platform's own image."""
     images = {group.name: group.image or description.images.worker for group in description.workers if group.count}
     by_image = {image: _release(description, image) for image in set(images.values())} if any(images.values()) else {}
     return {name: release for name, image in images.items() if (release := by_image.get(image))}
 
 
 def _release(description: Description, image: str | None) -> str | None:
-    """Of the image, or with none of the platform's own images."""
+    """The Slurm release of the image, or of the platform's own images if none is given."""
     if image:
         return slurm_release(image)
     plain = type(description.images)(slurm_version=description.images.slurm_version)

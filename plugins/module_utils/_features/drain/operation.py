@@ -1,4 +1,4 @@
-"""Taking nodes out of service and back, by node, group or cluster."""
+"""Takes nodes out of service and back, by node, group or cluster."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Selection:
 
     @classmethod
     def of(cls, nodes: object, groups: Sequence[str] | None) -> Selection:
-        """From the module's options, which are None where they are not given."""
+        """Reads the module's options, which are None where they are not given."""
         text = ",".join(map(str, nodes)) if isinstance(nodes, list) else "" if nodes is None else str(nodes)
         try:
             named = hosts(text.replace(" ", ""))
@@ -60,10 +60,10 @@ def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> 
         findings.append(
             (note if wait else warning)(Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed(jobs, 'job')}.", fix)
         )
-    steps = [partial(cluster.slurm.drain, fresh, reason)]
+    calls = [partial(cluster.slurm.drain, fresh, reason)]
     if wait:
-        steps.append(partial(until, cluster.clients, cluster.description, "the drain", partial(_busy, cluster, nodes)))
-    return Plan(tuple(node_change(cluster, name, "drains it") for name in fresh), tuple(findings), tuple(steps))
+        calls.append(partial(until, cluster.clients, cluster.description, "the drain", partial(_busy, cluster, nodes)))
+    return Plan(tuple(node_change(cluster, name, "drains it") for name in fresh), tuple(findings), tuple(calls))
 
 
 def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
@@ -79,7 +79,7 @@ def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
 
 
 def _busy(cluster: Cluster, nodes: Sequence[Node]) -> str | None:
-    """A node has the flag DRAIN from the first moment, so it is the jobs that are counted."""
+    """Names the jobs that the nodes still hold. The flag DRAIN is no guide, as it is set from the first moment."""
     jobs = running_on(cluster.slurm.jobs(), (node.name for node in nodes))
     return f"the nodes still hold {listed(jobs, 'job')}" if jobs else None
 

@@ -35,23 +35,32 @@ def _downgrade(path: str, reason: str) -> Finding:
 
 def _daemon(image: Image) -> Iterator[Finding]:
     before, after = slurm_release(image.running), slurm_release(image.wanted)
-    data = "the accounting database" if image.tier is Tier.ACCOUNTING else "its state"
     if not before or not after:
         reason = f"{image.name} goes from {image.running} to {image.wanted}, whose tags do not give both releases."
         fix = f"Check that the new Slurm is no older, and at most {WINDOW} releases newer."
         yield warning(Id.SLURM_RELEASE_UNKNOWN, _PATH, reason, fix)
     elif after < before:
-        yield _downgrade(_PATH, f"{image.name} runs Slurm {before}, and {after} cannot read {data}.")
+        yield _downgrade(_PATH, f"{image.name} runs Slurm {before}, and {after} cannot read {_data(image)}.")
     elif releases_between(before, after) > WINDOW:
         reason = f"{image.name} runs Slurm {before}, and {after} reads only the {WINDOW} releases before it."
         yield blocker(Id.UPGRADE_TOO_FAR, _PATH, reason, "Upgrade to a release in between first.")
-    elif after != before:
-        reason = f"{image.name} converts {data} from Slurm {before} to {after}, which cannot be undone."
-        yield warning(Id.ONE_WAY, _PATH, reason, "Keep the backup; only a restore leads back.")
+
+
+def conversions(origin: Origin) -> Iterator[Finding]:
+    """A warning for each daemon that converts its data for good."""
+    for image in (each for each in origin.moving if each.keeps_data):
+        before, after = slurm_release(image.running), slurm_release(image.wanted)
+        if before and after and before < after and releases_between(before, after) <= WINDOW:
+            reason = f"{image.name} converts {_data(image)} from Slurm {before} to {after}, which cannot be undone."
+            yield warning(Id.ONE_WAY, _PATH, reason, "Keep the backup; only a restore leads back.")
+
+
+def _data(image: Image) -> str:
+    return "the accounting database" if image.tier is Tier.ACCOUNTING else "its state"
 
 
 def _order(origin: Origin) -> Iterator[Finding]:
-    """No daemon may be newer than the one that it calls, or too old for it. That holds on the way, too."""
+    """Blockers for a daemon that is newer than the one that it calls, or too old for it, at the end or on the way."""
     servers = [each for each in origin.images if each.keeps_data]
     for server in servers:
         clients = (each for each in origin.images if each is not server and each.tier is not Tier.ACCOUNTING)

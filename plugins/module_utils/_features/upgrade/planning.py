@@ -1,157 +1,86 @@
-"""What an upgrade would do, stage by stage. Nothing here writes."""
+"""An upgrade's checks, and the prediction of its stages. Nothing here writes."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from math import inf
 from typing import Any
 
+from ..._clients.slurm import SlurmError
 from ..._cluster import last_applied
-from ..._cluster.context import Cluster, cluster_missing
+from ..._cluster.context import Cluster
 from ..._cluster.daemons import control_plane
-from ..._cluster.journal import JournalEntry, unfinished
-from ..._cluster.nodes.watch import Watch, job_findings
-from ..._cluster.planning.mounts import with_jobs
+from ..._cluster.nodes.jobs import due_for_requeue
 from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.planning.rolls import mixed_partitions, rolling_groups
 from ..._cluster.planning.stages import classified, plan_record, plan_stages
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.preflight.permissions import RESTARTS
-from ..._config.description.cluster import DESCRIPTION, Description
-from ..._core.findings import Finding, Id, blocker, blockers, hazard
+from ..._cluster.review import review_cluster
+from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
-from ..._engine.approval import unapproved
-from ..._engine.unported import obstacles
 from ..._platforms.base import policy
-from ..._platforms.base.interface import Part
-from ..._platforms.base.upgrade import UpgradeStrategy
-from ..._platforms.base.upgrade_stages import Leg, Origin, Reach, legs
+from ..._platforms.base.interface import Handled, Part
+from ..._platforms.base.upgrade_stages import Origin
+from ..._slurm.state import listed, running_on
 from ..backup.format import backup_name
 from ..backup.take import backup_needs, foresee_backup
 from . import path, staging
 from .releases import OtherReleases
+from .roll_snapshot import outdated_groups
+from .stages import RollScope, UpgradeStage, cluster_stages
 
-OPERATION = "upgrade"
-# What `create` says of the things that an upgrade is there to do.
-_OURS = (Id.VERSION_CHANGE, Id.SECRET_JOB_LEFT)
 _BACKUP_SERVES = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class UpgradePlan:
-    """`stages` has the changes of each stage that is still to come, in order. Findings are not settled.
+class UpgradeState:
+    """A cluster, and how far an unfinished upgrade of it has come.
 
-    `earlier` is the journal of an unfinished upgrade, whatever its goal was.
+    `earlier` has what that upgrade's steps saved, and is None if there is none. Unless `resumed`, it had another goal.
     """
 
     cluster: Cluster
-    strategy: UpgradeStrategy
-    goal: str
-    earlier: JournalEntry | None
-    findings: tuple[Finding, ...] = ()
-    stages: Mapping[str, tuple[Change, ...]] = field(default_factory=dict)
+    earlier: Mapping[str, Any] | None = None
+    resumed: bool = False
 
     @property
-    def whole(self) -> Plan:
-        changes = (change for name, each in self.stages.items() for change in staging.in_stage(name, each))
-        return Plan(tuple(changes), self.findings)
+    def done(self) -> Mapping[str, Any]:
+        return self.earlier if self.earlier and self.resumed else {}
+
+    @cached_property
+    def origin(self) -> Origin:
+        saved = self.done.get(staging.ORIGIN)
+        return Origin.load(saved) if saved else self.cluster.upgrade_strategy.origin
 
     @property
-    def resumes(self) -> bool:
-        return bool(self.earlier and self.earlier.goal == self.goal)
+    def needed(self) -> bool:
+        """Whether a release or a Slurm image differs from the description, or an upgrade is unfinished."""
+        return bool(self.cluster.installed and (self.earlier is not None or self.origin.moves))
 
     @property
-    def legs(self) -> list[Leg]:
-        return legs(self.strategy.origin, self.strategy.canary_overrides, self.strategy.rolling)
-
-    def done(self, stage: str) -> bool:
-        return bool(self.earlier and self.resumes and stage in self.earlier.done)
+    def first_backup(self) -> str:
+        """The unfinished upgrade's backup. One that takes over keeps it, as it is of the cluster before both."""
+        return str((self.earlier or {}).get(staging.BACKUP) or "")
 
 
-def needs_upgrade(cluster: Cluster) -> bool:
-    """Whether a release or a Slurm image differs from the description, or an upgrade is unfinished. It is cheap."""
-    return _is_needed(_outline(cluster))
-
-
-def plan_upgrade(cluster: Cluster, done: Mapping[str, Any] | None = None) -> UpgradePlan:
-    """With no stages if none is needed, or if the path is refused. `done` is for one in another operation's journal."""
-    outline = _outline(cluster, done)
-    if not cluster.installed:
-        return replace(outline, findings=(cluster_missing(cluster.description),))
-    if not _is_needed(outline):
-        return outline
-    findings = [*cluster.findings, *_review(outline)]
-    if any(not each.allow_keys for each in blockers(findings)):
-        return replace(outline, findings=tuple(findings))
-    stages: dict[str, tuple[Change, ...]] = {}
-    for name, plan in _stages(outline):
-        stages[name] = plan.changes
-        findings += plan.findings
-    planned = replace(outline, stages=stages)
-    changes = [each for each in planned.whole.changes if each.ref.kind != "Backup"]
-    backup = backup_needs(cluster) if staging.BACKUP in stages else ()
-    findings += [
-        *cluster.desired.findings,
-        *preflight(cluster, changes, False, RESTARTS, backup),
-        *_safeguards(planned),
-    ]
-    findings += review_reopening(cluster, changes)
-    if not planned.resumes:  # What is left of a stage that was cut short differs from the stage that was approved.
-        findings += unapproved(cluster.description, planned.whole.changes)
-    return replace(planned, findings=tuple(dict.fromkeys(findings)))
-
-
-def _outline(cluster: Cluster, done: Mapping[str, Any] | None = None) -> UpgradePlan:
-    description = cluster.description
-    entry = unfinished(cluster.clients, description) if cluster.installed else None
-    earlier = entry if entry and entry.operation == OPERATION else None
-    if done is not None:
-        earlier = JournalEntry(OPERATION, _goal(description), "", done=done)
-    outline = UpgradePlan(
-        cluster,
-        cluster.platform.upgrade_strategy(description, cluster.desired, cluster.live),
-        _goal(description),
-        earlier,
-    )
-    if earlier and outline.done(staging.ORIGIN):
-        origin = Origin.load(earlier.done[staging.ORIGIN])
-        return replace(outline, strategy=replace(outline.strategy, origin=origin))
-    return outline
-
-
-def _is_needed(outline: UpgradePlan) -> bool:
-    return bool(outline.cluster.installed and (outline.strategy.origin.moves or outline.earlier))
-
-
-def _goal(description: Description) -> str:
-    """Other images make another upgrade, which starts from wherever this one has got to."""
-    dumped = DESCRIPTION.dump(description)
-    named = [dumped.get(key) for key in ("images", "nodes", "login", "overrides")]
-    digest = hashlib.sha256(json.dumps([str(description.operator_version), *named], sort_keys=True).encode())
-    return f"{description.version}, images {digest.hexdigest()[:8]}"
-
-
-def _review(outline: UpgradePlan) -> Iterator[Finding]:
-    cluster, description = outline.cluster, outline.cluster.description
-    recorded = last_applied.last_applied(description, cluster.live)
-    if recorded and recorded.platform != description.platform:
-        yield policy.platform_change(recorded.platform)
-    reviewed = [
-        *policy.review(description, cluster.desired, cluster.installed, cluster.live),
-        *with_jobs(cluster, cluster.platform.review(description, cluster.desired, cluster.live)),
-    ]
-    yield from (each for each in reviewed if each.id not in _OURS)
-    refused = {each.id for each in blockers(reviewed)}
-    checked = path.check(outline.strategy.origin, description.version, description.operator_version)
-    yield from (each for each in checked if each.id not in refused)
-    yield from outline.strategy.findings
-    yield from obstacles(cluster.clients, description, OPERATION, outline.goal, [OPERATION])
+def review(state: UpgradeState) -> Iterator[Finding]:
+    """The findings that need no plan of the stages."""
+    cluster, description = state.cluster, state.cluster.description
+    yield from cluster.findings
+    applied = last_applied.last_applied(description, cluster.live)
+    if applied and applied.platform != description.platform:
+        yield policy.platform_change(applied.platform)
+    yield from review_cluster(cluster, Handled.VERSION | Handled.DISPOSABLE)
+    yield from path.check(state.origin, description.version, description.operator_version)
+    yield from path.conversions(state.origin)
+    yield from cluster.upgrade_strategy.findings
     yield from _losses(cluster)
-    yield from mixed_partitions(cluster, recorded)
+    yield from mixed_partitions(cluster, applied)
 
 
 def _losses(cluster: Cluster) -> Iterator[Finding]:
@@ -167,79 +96,90 @@ def _losses(cluster: Cluster) -> Iterator[Finding]:
         yield blocker(Id.UPGRADE_SHRINKS, "slipway_nodes", reason, fix)
 
 
-def _safeguards(planned: UpgradePlan) -> Iterator[Finding]:
-    cluster = planned.cluster
-    if staging.BACKUP in planned.stages:
+def review_stages(state: UpgradeState, stages: Mapping[str, Sequence[Change]], playbook: str) -> Iterator[Finding]:
+    """The findings about the stages that are still to come, given with their changes and in order."""
+    cluster, backs_up = state.cluster, bool(stages.get(staging.BACKUP))
+    changes = [change for name, each in stages.items() if name != staging.BACKUP for change in each]
+    yield from cluster.desired.findings
+    yield from preflight(cluster, changes, False, RESTARTS, backup_needs(cluster) if backs_up else ())
+    if backs_up:
         yield from foresee_backup(cluster)
-    elif not cluster.description.upgrade.backup and any(each.converts for each in planned.strategy.origin.images):
+    elif not cluster.description.upgrade.backup and any(each.converts for each in state.origin.images):
         reason = "Slurm may convert its database and state for good, and no backup is taken."
         yield hazard(Id.NO_BACKUP, "slipway_upgrade.backup", reason, "Remove the setting, or back up in another way.")
     # The stage that started a conversion has nothing left to write, and only waits for it.
-    waits_only = planned.resumes and not next(iter(planned.stages.values()), ())
+    waits_only = state.resumed and not next(iter(stages.values()), ())
     if not waits_only and (pod := control_plane.starting_slurmdbd(cluster)):
         reason = f"{control_plane.converting(pod)} This run could restart it."
-        yield hazard(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, control_plane.LET_IT_FINISH)
-    if not planned.earlier and (why := control_plane.health_error(cluster)):
+        yield hazard(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, control_plane.let_it_finish(playbook))
+    if state.earlier is None and (why := control_plane.health_error(cluster)):
         reason = f"An upgrade starts from a cluster that works, and {why}."
-        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Mend that first, at the versions that run.")
-    yield from job_findings(cluster, [group.ref for group in rolling_groups(cluster, planned.whole.changes)])
-    yield from OtherReleases(cluster, planned.strategy.origin).findings()
+        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Repair that first, at the versions that run.")
+    yield from _jobs(cluster, [name for each in rolling_groups(cluster, changes) for name in cluster.worker_pods(each)])
+    yield from OtherReleases(cluster, state.origin).findings()
+    yield from review_reopening(cluster, changes)
 
 
-def _stages(outline: UpgradePlan) -> Iterator[tuple[str, Plan]]:
-    cluster, strategy, earlier = outline.cluster, outline.strategy, outline.earlier
-    taken = earlier.done.get(staging.BACKUP) if earlier else None
-    if cluster.description.upgrade.backup and (not taken or _is_outdated(cluster, taken)):
-        yield staging.BACKUP, Plan((staging.backup_change(cluster, "upgrade"),))
-    if strategy.hold and strategy.origin.operator and cluster.installed and not outline.done(staging.HOLD):
-        yield staging.HOLD, Plan(tuple(map(staging.hold_change, cluster.installed.workers)))
-    shared = Plan()
-    for name, stage in staging.operator_stages(cluster, strategy.origin).items():
-        if not outline.done(name):
-            plan = plan_stages(cluster, [stage], shared.changes)
-            shared = Plan.of([shared, plan])
-            yield name, plan
-    yield from _legs(outline, shared)
-    if cluster.description.upgrade.verify and not outline.done(staging.VERIFY):
-        yield staging.VERIFY, Plan()
+def _jobs(cluster: Cluster, nodes: Sequence[str]) -> Iterator[Finding]:
+    """What the roll of these nodes would do to the jobs that run now."""
+    try:
+        jobs = running_on(cluster.slurm.jobs(), nodes) if nodes else []
+        requeued = due_for_requeue(cluster, dict.fromkeys(jobs, inf))
+    except SlurmError:  # A first run has a finding for that, and a later one may be what repairs Slurm.
+        return
+    if requeued:
+        after = cluster.description.upgrade.requeue.after
+        when = f"{after} s after" if after else "when"
+        reason = f"The upgrade requeues {listed(requeued, 'job')}, if still running {when} their nodes are drained."
+        yield warning(Id.JOBS_REQUEUED, "slipway_upgrade.requeue", reason, "Remove the setting to wait for them.")
+    if awaited := [job for job in jobs if job not in requeued]:
+        reason = f"The upgrade waits for {listed(awaited, 'job')}."
+        yield note(Id.JOBS_AWAITED, "slipway_upgrade", reason, "Its deadline and requeue settings bound the wait.")
 
 
-def _is_outdated(cluster: Cluster, backup: str) -> bool:
-    """The cluster has worked on since, and a conversion is still to come."""
-    if backup >= backup_name(datetime.now(UTC) - _BACKUP_SERVES, ""):
-        return False
-    images = cluster.upgrade_strategy.origin.images
-    return any(each.converts for each in images) and not control_plane.health_error(cluster)
+def needs_backup(state: UpgradeState) -> bool:
+    """Whether one is due: the first, or another because the cluster has worked on and a conversion is still to come."""
+    cluster = state.cluster
+    if not cluster.description.upgrade.backup or not state.first_backup:
+        return cluster.description.upgrade.backup
+    return (
+        state.first_backup < backup_name(cluster.clients.clock.now() - _BACKUP_SERVES, "")
+        and any(each.converts for each in cluster.upgrade_strategy.origin.images)
+        and not control_plane.health_error(cluster)
+    )
 
 
-def _legs(outline: UpgradePlan, shared: Plan) -> Iterator[tuple[str, Plan]]:
-    """Each leg can only be compared with what runs today, so its own changes are what it adds to the one before."""
-    cluster, strategy = outline.cluster, outline.strategy
-    rolled = Watch(cluster, strategy).outdated_groups() if strategy.hold else set()
+def predict_stages(state: UpgradeState, shared: Plan) -> Iterator[tuple[UpgradeStage, Plan]]:
+    """The cluster's stages that are still to come, each with its plan. `shared` has the operator's changes.
+
+    A stage can only be compared with what runs today, so its own changes are what it adds to the one before.
+    """
+    cluster, strategy = state.cluster, state.cluster.upgrade_strategy
+    rolled = outdated_groups(cluster) if strategy.manual_roll else set()
     previous, overrides = Plan(), None
-    for leg in (each for each in outline.legs if not outline.done(each.name)):
+    for stage in cluster_stages(state.origin, strategy.canary_overrides, strategy.rolling):
+        if stage.name in state.done:
+            continue
         plan = previous
-        if leg.overrides != overrides:
-            plan = staging.plan_own(staging.with_overrides(cluster, leg.overrides), strategy, shared)
+        if stage.overrides != overrides:
+            plan = staging.plan_own(staging.with_overrides(cluster, stage.overrides), strategy, shared)
         changes = _since(cluster, previous.changes, plan.changes)
         rolled |= {each.ref for each in changes if each.impact is Impact.ROLLS_NODES}
         changes = staging.unrolled(strategy, changes)
-        if strategy.hold and leg.reach is Reach.ALL:
+        if strategy.manual_roll and stage.rolls is RollScope.ALL:
             changes += tuple(
                 staging.roll_change(each, each.count) for each in cluster.desired.workers if each.ref in rolled
             )
         disposable = [str(ref) for ref in strategy.disposable]
         own = Plan(changes, tuple(each for each in plan.findings if each.path not in disposable))
-        yield leg.name, Plan.of([own, _rest(outline)]) if leg.last else own
-        previous, overrides = plan, leg.overrides
+        yield stage, Plan.of([own, _rest_of_create(state)]) if stage.last else own
+        previous, overrides = plan, stage.overrides
 
 
-def _rest(outline: UpgradePlan) -> Plan:
-    """The last leg is a whole `create`."""
-    cluster = outline.cluster
-    staying = [
-        each for each in cluster.desired.stages if each.part is Part.OPERATOR and not outline.strategy.origin.operator
-    ]
+def _rest_of_create(state: UpgradeState) -> Plan:
+    """What the last stage does beyond the others, as it is a whole `create`."""
+    cluster = state.cluster
+    staying = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and not state.origin.operator]
     return Plan.of(
         [plan_stages(cluster, staying) if staying else Plan(), plan_record(cluster.clients, cluster.description)]
     )
@@ -250,3 +190,28 @@ def _since(cluster: Cluster, earlier: Sequence[Change], later: Sequence[Change])
     sides = {ref: (old.after, after[ref].after if ref in after else old.before) for ref, old in before.items()}
     again = [Change(Action.UPDATE, ref, old, new) for ref, (old, new) in sides.items() if old and new and old != new]
     return (*(each for each in later if each.ref not in before), *classified(cluster, Plan(tuple(again))).changes)
+
+
+# Until the plan playbook and migrate use `operation.upgrade` and `steps.upgrade_steps`.
+@dataclass(frozen=True)
+class UpgradePlan:
+    cluster: Cluster
+    steps: Sequence[Any]
+    findings: tuple[Finding, ...]
+
+    @property
+    def whole(self) -> Plan:
+        return Plan.of(step.plan for step in self.steps)
+
+
+def needs_upgrade(cluster: Cluster) -> bool:
+    from . import operation
+
+    return operation.needs_upgrade(cluster)
+
+
+def plan_upgrade(cluster: Cluster, done: Mapping[str, Any] | None = None) -> UpgradePlan:
+    from .steps import upgrade_steps
+
+    steps = upgrade_steps(cluster, done)
+    return UpgradePlan(cluster, steps, Plan.of(step.plan for step in steps).findings)

@@ -10,7 +10,7 @@ from ..._clients.slurm import SlurmError
 from ..._cluster.context import Cluster
 from ..._cluster.nodes import reservation
 from ..._cluster.nodes.slurm_releases import of_another_release
-from ..._cluster.nodes.watch import Look, glance
+from ..._cluster.nodes.workers import WorkerSnapshot, read_workers
 from ..._core.findings import Finding, Id, warning
 from ..._core.version import slurm_release
 from ..._platforms.base.upgrade_stages import Origin, Tier
@@ -22,14 +22,14 @@ class OtherReleases:
         self._cluster, self._origin = cluster, origin
         self._controller = cache(self._controller_release)
 
-    def nodes(self, look: Look, *, back: bool = False) -> set[str]:
-        """Those that cannot share a job with a node of the wanted image, or with `back` of the one that ran."""
-        found = {group.name: self._origin.worker_image(group.name) for group in look.groups}
+    def nodes(self, snapshot: WorkerSnapshot, *, back: bool = False) -> set[str]:
+        """The nodes that cannot share a job with a node of the wanted image, or with `back` of the one that ran."""
+        found = {group.name: self._origin.worker_image(group.name) for group in snapshot.groups}
         images = {name: image.running if back else image.wanted for name, image in found.items() if image}
-        return of_another_release(look.groups, images, self._controller)
+        return of_another_release(snapshot.groups, images, self._controller)
 
     def _controller_release(self) -> str | None:
-        """By its wanted image's tag, or else by the slurmctld that runs."""
+        """slurmctld's release, by its wanted image's tag or else by the one that runs."""
         tags = (slurm_release(each.wanted) for each in self._origin.images if each.name == Tier.CONTROLLER)
         return next(tags, None) or slurm_release(
             ":" + self._cluster.slurm.read(str, "scontrol", "-V").rpartition(" ")[2]
@@ -37,8 +37,8 @@ class OtherReleases:
 
     def findings(self) -> Iterator[Finding]:
         cluster = self._cluster
-        with suppress(SlurmError):  # A first run has a finding for that, and a later one may be what mends it.
-            if not (nodes := self.nodes(glance(cluster))):
+        with suppress(SlurmError):  # A first run has a finding for that, and a later one may be what repairs Slurm.
+            if not (nodes := self.nodes(read_workers(cluster))):
                 return
             deadline, jobs = cluster.description.upgrade.deadline, running_on(cluster.slurm.jobs(), nodes)
             reason = (

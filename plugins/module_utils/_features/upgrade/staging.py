@@ -1,9 +1,10 @@
-"""What planning and running an upgrade share: its stages, and the plan of each."""
+"""What planning and running an upgrade share: the names of steps, and the plans and changes of stages."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from ..._cluster.context import Cluster, observe
 from ..._cluster.planning.stages import plan_stages
@@ -19,14 +20,14 @@ BACKUP, ORIGIN, HOLD, VERIFY = "backup", "versions", "hold", "verify"
 
 
 def operator_stages(cluster: Cluster, origin: Origin) -> dict[str, Stage]:
-    """By name, if the operator moves. Otherwise its settings are applied with the last leg."""
+    """The operator's stages by name, if it moves. Otherwise its settings are applied with the last stage."""
     stages = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and origin.operator]
     with_operator = cluster.description.operator.manage
     return {"operator" if with_operator and each is stages[-1] else "crds": each for each in stages}
 
 
 def with_overrides(cluster: Cluster, overrides: Object) -> Cluster:
-    """A fresh look, for the description with a leg's overrides."""
+    """The cluster read afresh, for the description with a stage's overrides."""
     description = replace(cluster.description, overrides=merge(cluster.description.overrides, overrides))
     return observe(cluster.clients, description)
 
@@ -37,8 +38,9 @@ def plan_own(cluster: Cluster, strategy: UpgradeStrategy, shared: Plan) -> Plan:
     def early(target: Target) -> Target:
         return replace(target, test=strategy.while_rolling.get(target.kind, target.test))
 
+    worker_kinds = {group.ref.kind for group in cluster.desired.workers}
     stages = [
-        replace(stage, waits=[early(each) for each in stage.waits if each.kind != "NodeSet"])
+        replace(stage, waits=[early(each) for each in stage.waits if each.kind not in worker_kinds])
         for stage in cluster.desired.stages
         if stage.part is not Part.OPERATOR
     ]
@@ -46,17 +48,25 @@ def plan_own(cluster: Cluster, strategy: UpgradeStrategy, shared: Plan) -> Plan:
 
 
 def unrolled(strategy: UpgradeStrategy, changes: Iterable[Change]) -> tuple[Change, ...]:
-    """A held NodeSet's change replaces no pod."""
+    """The changes as they act in a manual roll, where a group's change replaces no pod."""
     return tuple(
         replace(each, impact=Impact.NONE, detail="its pods stay until the roll")
-        if strategy.hold and each.impact is Impact.ROLLS_NODES
+        if strategy.manual_roll and each.impact is Impact.ROLLS_NODES
         else each
         for each in changes
     )
 
 
-def hold_change(group: Workers) -> Change:
-    return Change(Action.UPDATE, group.ref, impact=Impact.NONE, detail="keeps the new operator from rolling it")
+def plan_manual_roll(cluster: Cluster, patch: Object) -> Plan:
+    """Patches each group that runs, so that the operator leaves its pods to the upgrade."""
+    detail = "keeps the new operator from rolling it"
+    return Plan.of(
+        Plan(
+            (Change(Action.UPDATE, group.ref, impact=Impact.NONE, detail=detail),),
+            calls=(partial(cluster.clients.kube.patch, group.ref, patch),),
+        )
+        for group in (cluster.installed.workers if cluster.installed else ())
+    )
 
 
 def roll_change(group: Workers, nodes: int) -> Change:
@@ -72,4 +82,5 @@ def backup_change(cluster: Cluster, name: str) -> Change:
 
 
 def in_stage(name: str, changes: Iterable[Change]) -> tuple[Change, ...]:
+    """The changes, with the stage's name at the start of each detail."""
     return tuple(replace(each, detail=": ".join(filter(None, (name, each.detail)))) for each in changes)

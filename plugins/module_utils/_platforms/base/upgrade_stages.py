@@ -1,19 +1,17 @@
-"""An upgrade as legs. Each applies the wanted description, with the images whose turn has not come held back."""
+"""The versions and images that an upgrade moves, as a platform reports them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from ..._core.objects import Object
-from ..._core.tree import merge
 from ..._core.version import slurm_release
 
 
 class Tier(StrEnum):
-    """In Slurm's order. slurmrestd goes with slurmctld."""
+    """The parts of a cluster, in the order in which Slurm is upgraded. slurmrestd goes with slurmctld."""
 
     ACCOUNTING = "slurmdbd"
     CONTROLLER = "slurmctld"
@@ -23,7 +21,10 @@ class Tier(StrEnum):
 
 @dataclass(frozen=True)
 class Image:
-    """`pin` is the overrides that keep `running`; it is empty where the platform cannot keep it, or go back to it."""
+    """The image that a daemon or group runs, and the one that it should.
+
+    `pin` is the overrides that keep `running`. It is empty where the platform cannot keep it, or go back to it.
+    """
 
     tier: Tier
     name: str
@@ -37,17 +38,17 @@ class Image:
 
     @property
     def converts(self) -> bool:
-        """Its first start may rewrite the database or the state for good. A tag with no release in it might."""
+        """Whether its first start may rewrite the database or the state for good, as a tag with no release might."""
         before, after = slurm_release(self.running), slurm_release(self.wanted)
         return self.keeps_data and self.running != self.wanted and (not before or before != after)
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where an upgrade starts. The journal keeps it, so that a later run takes the same route.
+    """Where an upgrade starts. The journal keeps it, so that a later run has the same stages.
 
     `version` and `operator` are the releases that run, and empty if they stay. `together` are the tiers that the
-    platform cannot hold back from a new release.
+    platform cannot keep back from a new release.
     """
 
     version: str = ""
@@ -64,62 +65,20 @@ class Origin:
         return bool(self.version or self.operator or self.moving)
 
     def worker_image(self, group: str) -> Image | None:
-        """A platform with one image for all groups names it after the tier."""
+        """The group's image. A platform with one image for all groups names it `workers`."""
         return next((each for each in self.images if each.name in (f"group {group}", Tier.WORKERS)), None)
 
     def dump(self) -> dict[str, Any]:
-        return asdict(self)
+        images = [
+            {"tier": each.tier, "name": each.name, "running": each.running, "wanted": each.wanted, "pin": each.pin}
+            for each in self.images
+        ]
+        return {"version": self.version, "operator": self.operator, "images": images, "together": list(self.together)}
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Origin:
-        images = tuple(Image(**{**each, "tier": Tier(each["tier"])}) for each in saved["images"])
-        return cls(saved["version"], saved["operator"], images, tuple(map(Tier, saved["together"])))
-
-
-class Reach(StrEnum):
-    """How far a roll goes. MEND replaces only the nodes that do not work."""
-
-    CANARY = "canary"
-    ALL = "all"
-    MEND = "mend"
-
-
-@dataclass(frozen=True)
-class Leg:
-    """`undo` is the overrides that take `images` back, and None where the platform has no way back."""
-
-    name: str
-    images: tuple[Image, ...]
-    overrides: Object
-    undo: Object | None = None
-    reach: Reach | None = None
-    last: bool = False
-
-
-def legs(origin: Origin, canary_overrides: Object, rolling: Object) -> list[Leg]:
-    """Under `canary_overrides` at most a canary rolls, and `rolling` are the overrides for the other nodes."""
-    held = origin.moving
-
-    def leg(name: str, tiers: Iterable[Tier], poll: Object, reach: Reach | None = None, first: bool = False) -> Leg:
-        images = tuple(each for each in origin.moving if each.tier in tiers)
-        held[:] = [each for each in held if each not in images]
-        overrides = merge(poll, *(each.pin for each in held))
-        # An older chart is refused by the newer CRDs, or its operator.
-        reversible = images and all(each.pin for each in images) and not (first and origin.version)
-        undo = merge(overrides, canary_overrides, *(each.pin for each in images)) if reversible else None
-        return Leg(name, images, overrides, undo, reach)
-
-    if Tier.WORKERS in origin.together:
-        return [leg("cluster", origin.together, rolling, Reach.ALL, first=True), Leg("finish", (), {}, last=True)]
-    route = []
-    if origin.version:
-        route.append(
-            leg("control-plane" if origin.together else "chart", origin.together, canary_overrides, first=True)
+        images = tuple(
+            Image(Tier(each["tier"]), each["name"], each["running"], each["wanted"], each["pin"])
+            for each in saved["images"]
         )
-    for tier in (Tier.ACCOUNTING, Tier.CONTROLLER):
-        if any(each.tier is tier for each in held):
-            route.append(leg(tier.value, [tier], canary_overrides))
-    route.append(leg("canary", [Tier.WORKERS], canary_overrides, Reach.CANARY))
-    route.append(leg("workers", [Tier.WORKERS], rolling, Reach.ALL))
-    login = leg("login", [Tier.LOGIN], {})
-    return [*route, Leg("login" if login.images else "finish", login.images, {}, login.undo, last=True)]
+        return cls(saved["version"], saved["operator"], images, tuple(map(Tier, saved["together"])))

@@ -8,13 +8,13 @@ from ..._core.findings import Finding, Id, warning
 from ..._slurm.state import listed
 from ..context import Cluster
 from . import reasons, reservation
-from .drain_rules import unsettled
+from .drain_rules import at_risk
 from .saved_drains import Drains
-from .watch import Look
+from .workers import WorkerSnapshot
 
 
-class Guard:
-    """`reserved` has the reservation's nodes, as last read or written. Use it under the cluster's Lease."""
+class RollReservation:
+    """The reservation of a roll, and the drains that it protects. Use it under the cluster's Lease."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
@@ -23,6 +23,7 @@ class Guard:
 
     @property
     def reserved(self) -> Set[str]:
+        """The reservation's nodes, as last read or written."""
         return self._reserved or frozenset()
 
     def read(self) -> Set[str]:
@@ -30,24 +31,28 @@ class Guard:
         return self.reserved
 
     def forget_stale_drains(self) -> None:
-        """For the start of a roll. A noted drain whose node is not reserved is from a run that has been undone."""
+        """Forgets the saved drains of nodes that are not reserved, as those are from a run that has been undone."""
         if self.drains.noted:
             self.drains.forget(but=self.read())
 
-    def reserve(self, look: Look, nodes: Set[str]) -> None:
-        """Reserve these nodes and those whose drain may yet be lost, and open the others. Call `read` first.
+    def reserve(self, snapshot: WorkerSnapshot, nodes: Set[str]) -> None:
+        """Reserves these nodes and those whose drain may yet be lost, and opens the others. Call `read` first.
 
         A node opens only once it has a ready pod: a slurmd that was ending may have left it idle in Slurm's eyes.
         """
         noted = self.drains.noted
-        unready = look.absent | {each.name for each in look.members if each.going or not each.ready}
-        wanted = {*nodes, *unsettled(noted, look.members), *(unready & {*self.reserved, *noted})} & look.nodes.keys()
-        gone = [node for name in self.reserved - wanted - look.pods.keys() if (node := look.nodes.get(name))]
+        unready = snapshot.absent | {each.name for each in snapshot.workers if each.terminating or not each.ready}
+        wanted = {
+            *nodes,
+            *at_risk(noted, snapshot.workers),
+            *(unready & {*self.reserved, *noted}),
+        } & snapshot.nodes.keys()
+        gone = [node for name in self.reserved - wanted - snapshot.pods.keys() if (node := snapshot.nodes.get(name))]
         self._cluster.slurm.drain((node.name for node in gone if not node.drained), reasons.SCALE_IN)
         self._write(wanted)
 
     def add(self, nodes: Set[str]) -> None:
-        """In a single command, without a look."""
+        """Reserves more nodes in a single command, without reading anything."""
         self._write(self.reserved | nodes)
 
     def _write(self, nodes: Set[str]) -> None:
@@ -55,7 +60,7 @@ class Guard:
         self._reserved = nodes or None
 
     def findings(self, playbook: str) -> Iterator[Finding]:
-        """For a run that ends with nodes still reserved."""
+        """The warning of a run that ends with nodes still reserved."""
         if self.reserved:
             reason = (
                 f"The reservation {reservation.NAME} keeps new jobs off {listed(sorted(self.reserved), 'node')} still."
