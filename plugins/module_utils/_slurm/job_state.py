@@ -27,14 +27,14 @@ class Header:
 
     @classmethod
     def decode(cls, data: bytes) -> Header | None:
-        """None unless `data` is the start of a job_state."""
+        """The header, or None unless `data` is the start of a job_state."""
         if len(data) < HEADER_BYTES or not data.startswith(_MAGIC):
             return None
         return cls(*_HEADER.unpack_from(data)[2:])
 
 
 @dataclass(frozen=True)
-class Sighting:
+class KnownId:
     """The next job ID at some time after a backup. `same_state` says that it grew out of the backup's own state."""
 
     next_job_id: int
@@ -52,7 +52,7 @@ class IdRange:
     def size(self) -> int:
         return max(1, self.limit - self.first)
 
-    def ahead(self, start: int, later: Sighting) -> int | None:
+    def ahead(self, start: int, later: KnownId) -> int | None:
         """How many IDs lie between the two. None if `later` belongs to a count that began anew."""
         if later.next_job_id >= start:
             return later.next_job_id - start
@@ -62,7 +62,7 @@ class IdRange:
 
 @dataclass(frozen=True)
 class NextId:
-    """`seen` says that the cluster's last ID was known. `wrapped` says that the count passed MaxJobId."""
+    """A chosen ID. `seen` says that the cluster's last ID was known, and `wrapped` that it passed MaxJobId."""
 
     id: int
     seen: bool
@@ -74,8 +74,8 @@ def unseen_gap(busiest_day: int, seconds: float) -> int:
     return max(UNSEEN_GAP, 2 * busiest_day * ceil(seconds / _DAY))
 
 
-def next_id(start: int, last: Sighting | None, others: Iterable[Sighting], gap: int, ids: IdRange) -> NextId:
-    """`start` is the backup's next ID, and `last` that of the state that the restore replaced, if it could be read."""
+def next_id(start: int, last: KnownId | None, others: Iterable[KnownId], gap: int, ids: IdRange) -> NextId:
+    """Chooses the next ID. `start` is the backup's, and `last` that of the replaced state, if it could be read."""
     start = max(start, ids.first)
     seen = bool(last and last.same_state and ids.ahead(start, last) is not None)
     used = max((ids.ahead(start, each) or 0 for each in (*others, *filter(None, [last]))), default=0)

@@ -1,7 +1,7 @@
 """Keeps slurmctld or slurmdbd stopped, and a database in place, whatever their operator does.
 
-Operators put a replica count back at once, and may be shared or somebody else's. So a hold is an admission policy that
-refuses the daemon's pods. It can be placed before the daemon's workload exists, and outlives the run that placed it.
+Operators put a replica count back at once, and may be shared or somebody else's. So an admission policy refuses
+the daemon's pods. It can be created before the daemon's workload exists, and outlives the run that created it.
 """
 
 from __future__ import annotations
@@ -20,20 +20,20 @@ from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
-from ..._platforms.base.persistent_state import workload_name, workload_of
 from ..._resources.wait import wait_for
 from ..clients import Clients
 from ..live import Snapshot
 from ..pods import CONFINED, end_pods
 from ..preflight.permissions import lacking
 from ..waiting import until
+from ..workloads import workload_name, workload_of
 
 DAEMONS = (Daemon.CONTROLLER, Daemon.ACCOUNTING)
 """In the order in which to stop them: slurmctld hands its last records to slurmdbd."""
 _GROUP = "admissionregistration.k8s.io"
 _API = f"{_GROUP}/v1"
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-_NUDGE = "slipway.slurm/released"
+_RETRY_TRIGGER = "slipway.slurm/released"
 # A daemon exits until the one that it needs is up, and the kubelet backs off meanwhile.
 _GRACE = 300
 
@@ -55,12 +55,12 @@ def check_stopping(clients: Clients, description: Description) -> Iterator[Findi
 
 
 def stop_daemons(clients: Clients, description: Description, *daemons: Daemon) -> None:
-    """On return none of them has a pod, or can get one. Where that is so already, this is quick."""
+    """Deletes the daemons' pods, and keeps them from getting others. Where that is so already, this is quick."""
     for daemon in daemons:
-        for obj in _objects(clients, description, daemon):
+        for obj in _stop_policy(clients, description, daemon):
             clients.kube.apply(obj, force=True)
     for daemon in daemons:
-        _await_answer(clients, description, daemon, refused=True)
+        _await_admission(clients, description, daemon, refused=True)
         while pods := _pods(clients, description, daemon):
             end_pods(clients, description, pods)
     if Daemon.CONTROLLER in daemons:
@@ -68,12 +68,12 @@ def stop_daemons(clients: Clients, description: Description, *daemons: Daemon) -
 
 
 def private_name(description: Description) -> str:
-    """Of the pod in which a restore runs slurmctld while it is held, and of that pod's ConfigMap."""
+    """The name of the pod in which a restore runs a private slurmctld, and of that pod's ConfigMap."""
     return f"{description.name}-slipway-slurmctld"
 
 
 def end_private(clients: Clients, description: Description) -> None:
-    """Two slurmctld must never run on one state."""
+    """Deletes a restore's private slurmctld, as two must never run on one state."""
     pod, config = (Ref("v1", kind, private_name(description), description.namespace) for kind in ("Pod", "ConfigMap"))
     end_pods(clients, description, filter(None, [clients.kube.get(pod)]))
     if clients.kube.get(config):
@@ -84,18 +84,18 @@ def start_daemon(clients: Clients, description: Description, daemon: Daemon, *, 
     if daemon is Daemon.CONTROLLER:
         end_private(clients, description)
     for kind in (_BINDING, _POLICY):
-        clients.kube.delete(Ref(_API, kind, _name(description, daemon)))
-    _await_answer(clients, description, daemon, refused=False)
+        clients.kube.delete(Ref(_API, kind, _policy_name(description, daemon)))
+    _await_admission(clients, description, daemon, refused=False)
     if not (workload := workload_of(description, daemon, Snapshot(clients.kube))):
         return
     # A controller that has been refused for long tries again only every quarter of an hour, unless its object changes.
-    makers = [workload]
+    owners = [workload]
     if workload["kind"] == "Deployment":
-        makers = clients.kube.list("apps/v1", "ReplicaSet", description.namespace, pod_selector(workload))
-    for maker in (each for each in makers if dig(each, "spec", "replicas")):
+        owners = clients.kube.list("apps/v1", "ReplicaSet", description.namespace, pod_selector(workload))
+    for owner in (each for each in owners if dig(each, "spec", "replicas")):
         for value in ("true", None):
             with suppress(NotFound):
-                clients.kube.patch(Ref.of(maker), {"metadata": {"annotations": {_NUDGE: value}}})
+                clients.kube.patch(Ref.of(owner), {"metadata": {"annotations": {_RETRY_TRIGGER: value}}})
     if wait:
         ref = Ref.of(workload)
         target = Target(ref.api_version, ref.kind, ref.name, ref.namespace, grace=_GRACE)
@@ -104,21 +104,21 @@ def start_daemon(clients: Clients, description: Description, daemon: Daemon, *, 
 
 def start_all(clients: Clients, description: Description) -> None:
     for daemon in reversed(DAEMONS):
-        with suppress(Forbidden):  # An account that may not see holds has placed none.
-            if clients.kube.get(Ref(_API, _POLICY, _name(description, daemon))):
+        with suppress(Forbidden):  # An account that may not read policies has created none.
+            if clients.kube.get(Ref(_API, _POLICY, _policy_name(description, daemon))):
                 start_daemon(clients, description, daemon, wait=False)
     with suppress(Forbidden):
         unshield(clients, description)
 
 
-def _shield_name(description: Description) -> str:
-    """Of the policy that keeps a database from being deleted while its records move."""
+def _protection_name(description: Description) -> str:
+    """The name of the policy that keeps a database from being deleted while its records move."""
     return f"slipway-hold.{description.namespace}.{description.name}-database"
 
 
 def shield(clients: Clients, description: Description, refs: Sequence[Ref]) -> None:
-    """Refuse the deletion of these: what an operator does with a database that it no longer uses is not public."""
-    kube, name = clients.kube, _shield_name(description)
+    """Refuses the deletion of these, as what an operator does with a database that it stops using is not public."""
+    kube, name = clients.kube, _protection_name(description)
     resources = {ref: kube.resource(ref.api_version, ref.kind) for ref in refs}
     rules = [
         {
@@ -141,32 +141,33 @@ def shield(clients: Clients, description: Description, refs: Sequence[Ref]) -> N
             }
         ],
     }
-    for obj in _bound({"name": name, "labels": owned.labels(description)}, policy):
+    for obj in _with_binding({"name": name, "labels": owned.labels(description)}, policy):
         kube.apply(obj, force=True)
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         try:
             kube.delete(refs[0], dry_run=True)
         except ApiError as error:
             return None if name in error.message else error.message
         return f"{refs[0]} can still be deleted"
 
-    until(clients, description, "the source's protection", lacks)
+    until(clients, description, "the source's protection", pending)
 
 
 def unshield(clients: Clients, description: Description) -> None:
     for kind in (_BINDING, _POLICY):
-        if clients.kube.get(ref := Ref(_API, kind, _shield_name(description))):
+        if clients.kube.get(ref := Ref(_API, kind, _protection_name(description))):
             clients.kube.delete(ref)
 
 
-def _name(description: Description, daemon: Daemon) -> str:
+def _policy_name(description: Description, daemon: Daemon) -> str:
     return f"slipway-hold.{description.namespace}.{workload_name(description, daemon)}"
 
 
 def _pattern(description: Description, daemon: Daemon) -> str:
-    """The generateName of a StatefulSet's pods, or of a Deployment's, whose hash has no vowels."""
-    return f"^{workload_name(description, daemon)}-([bcdfghjklmnpqrstvwxz2456789]+-)?$"
+    """Matches the generateName of a StatefulSet's pods, or of a Deployment's, whose hash has no vowels."""
+    name = workload_name(description, daemon).replace(".", "[.]")
+    return f"^{name}-([bcdfghjklmnpqrstvwxz2456789]+-)?$"
 
 
 def _pods(clients: Clients, description: Description, daemon: Daemon) -> list[Object]:
@@ -174,10 +175,10 @@ def _pods(clients: Clients, description: Description, daemon: Daemon) -> list[Ob
     return [pod for pod in pods if re.match(_pattern(description, daemon), pod["metadata"].get("generateName", ""))]
 
 
-def _objects(clients: Clients, description: Description, daemon: Daemon) -> list[Object]:
-    name = _name(description, daemon)
+def _stop_policy(clients: Clients, description: Description, daemon: Daemon) -> list[Object]:
+    name = _policy_name(description, daemon)
     metadata: Object = {"name": name, "labels": owned.labels(description)}
-    with suppress(Forbidden):  # With an owner, a hold goes when its namespace does.
+    with suppress(Forbidden):  # With an owner, a policy goes when its namespace does.
         uid = dig(clients.kube.get(Ref("v1", "Namespace", description.namespace)), "metadata", "uid")
         owner = {"apiVersion": "v1", "kind": "Namespace", "name": description.namespace, "uid": uid}
         metadata["ownerReferences"] = [owner]
@@ -196,16 +197,16 @@ def _objects(clients: Clients, description: Description, daemon: Daemon) -> list
             }
         ],
     }
-    return _bound(metadata, policy)
+    return _with_binding(metadata, policy)
 
 
-def _bound(metadata: Object, policy: Object) -> list[Object]:
+def _with_binding(metadata: Object, policy: Object) -> list[Object]:
     specs = {_POLICY: policy, _BINDING: {"policyName": metadata["name"], "validationActions": ["Deny"]}}
     return [{"apiVersion": _API, "kind": kind, "metadata": metadata, "spec": spec} for kind, spec in specs.items()]
 
 
-def _await_answer(clients: Clients, description: Description, daemon: Daemon, *, refused: bool) -> None:
-    """A policy takes effect, and loses it, a moment after the write. A dry run of the daemon's pod shows when."""
+def _await_admission(clients: Clients, description: Description, daemon: Daemon, *, refused: bool) -> None:
+    """Waits until a dry run of the daemon's pod shows that the policy has taken effect, or lost it."""
     workload = workload_of(description, daemon, Snapshot(clients.kube))
     security = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
     containers = dig(workload, "spec", "template", "spec", "containers", default=[{"image": "none"}])
@@ -215,7 +216,7 @@ def _await_answer(clients: Clients, description: Description, daemon: Daemon, *,
     )
     probe["metadata"]["generateName"] = f"{workload_name(description, daemon)}-"
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         try:
             clients.kube.create(probe, dry_run=True)
             said = "its pods are still admitted"
@@ -223,6 +224,6 @@ def _await_answer(clients: Clients, description: Description, daemon: Daemon, *,
             raise
         except ApiError as error:
             said = error.message
-        return None if (_name(description, daemon) in said) == refused else said
+        return None if (_policy_name(description, daemon) in said) == refused else said
 
-    until(clients, description, f"the hold on {daemon}", lacks)
+    until(clients, description, f"the policy that stops {daemon}", pending)

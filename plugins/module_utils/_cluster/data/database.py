@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from ..._clients.mysql import Database
-from ..._clients.shell import Shell
+from ..._clients.pod_exec import PodExec
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._core.findings import Failure, Id, blocker
@@ -28,9 +28,9 @@ _CA_FILE = "/tmp/database-ca.crt"
 def open_database(
     clients: Clients, description: Description, access: DatabaseAccess, purpose: str = "database", password: bytes = b""
 ) -> Iterator[Database]:
-    """An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
+    """Opens a client for the database. A `password` takes the place of the one that `access` names.
 
-    `access` is usually `platform.holdings(...).database`. A `password` takes the place of the one that it names.
+    An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
     """
     password = password or read_password(clients, description, access)
     ca = b"" if access.exec_target else _ca(clients, description, access)
@@ -56,7 +56,7 @@ def _read_secret(clients: Clients, description: Description, source: SecretKeyRe
 
 
 def _ca(clients: Clients, description: Description, access: DatabaseAccess) -> bytes:
-    """The description may already name the next database. The one that runs then has its CA in the record."""
+    """The database's CA. If the description already names the next database, it is in the last one applied."""
     if description.database.host != access.host:
         description = last_applied.last_applied(description, Snapshot(clients.kube)) or description
     if description.database.ca_secret:
@@ -66,7 +66,7 @@ def _ca(clients: Clients, description: Description, access: DatabaseAccess) -> b
 
 def _client(
     clients: Clients, description: Description, access: DatabaseAccess, purpose: str
-) -> AbstractContextManager[Shell]:
+) -> AbstractContextManager[PodExec]:
     if not access.exec_target:
         return _client_pod(clients, description, purpose)
     if pod := running_pod(clients, description, access.exec_target):
@@ -75,8 +75,8 @@ def _client(
     raise Failure(blocker(Id.DATABASE_DOWN, f"Database {access.name}", reason, "Look at its pod, then run again."))
 
 
-def _client_pod(clients: Clients, description: Description, purpose: str) -> AbstractContextManager[Shell]:
-    """Placed like slurmdbd, since a firewall may admit only those nodes."""
+def _client_pod(clients: Clients, description: Description, purpose: str) -> AbstractContextManager[PodExec]:
+    """A helper pod with a client, placed like slurmdbd, since a firewall may admit only those nodes."""
     images, plane = description.images, description.control_plane
     spec = {
         "securityContext": {

@@ -11,47 +11,47 @@ from .job_queue import JobQueue
 from .job_records import JobRecords
 from .volumes import State
 
-# slurmctld puts a save off only within five seconds of the last one, and looks once a second.
-_PUT_OFF_SECONDS = 6
+# slurmctld delays a save only within five seconds of the last one, and looks once a second.
+_SAVE_DELAY_SECONDS = 6
 
 
 def await_all_saved(cluster: Cluster, state: State, began: int) -> None:
-    """Until the files have each change to a job, a node or a reservation that was made by the second `began`."""
-    may_wait = state.last_write() >= began - _PUT_OFF_SECONDS
+    """Waits until the files have each change to a job, node or reservation made by the second `began`."""
+    may_wait = state.last_write() >= began - _SAVE_DELAY_SECONDS
     saved_at = await_save(cluster, state, began)
     if may_wait:  # The rest is written after the jobs, so only the next save shows that it is there.
         await_save(cluster, state, saved_at)
 
 
 def await_save(cluster: Cluster, state: State, after: int) -> int:
-    """The time of a save that began later than the second `after`, by the clock of slurmctld's pod."""
+    """Waits for a save later than the second `after`, by the clock of slurmctld's pod, and returns its time."""
     queue, saved_at = JobQueue(state.shell), after
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         nonlocal saved_at
         header = state.header()
         if header and header.saved_at > after:
             saved_at = header.saved_at
             return None
         try:
-            # A save within that second would not count, and would put the next one off by five.
+            # A save within that second would not count, and would delay the next one by five.
             if state.clock() > after:
                 queue.ask_to_save()
         except SlurmError as error:
             return f"slurmctld gives no answer: {error.why}"
         return f"slurmctld has not saved its jobs in {state.folder}"
 
-    until(cluster.clients, cluster.description, "slurmctld's state", lacks)
+    until(cluster.clients, cluster.description, "slurmctld's state", pending)
     return saved_at
 
 
 def await_records(cluster: Cluster, queue: JobQueue, records: JobRecords) -> None:
-    """On return, a dump has each record that slurmctld had made before the call."""
+    """Waits until a dump would have each record that slurmctld has made so far."""
     delay: int | None = None
 
     def unsent() -> str | None:
         nonlocal delay
-        count, delay = queue.unsent(), queue.commit_delay()
+        count, delay = queue.slurm.unsent_records(), queue.commit_delay()
         if count and delay is None:
             reason = f"slurmctld holds {counted(count, 'message')} for slurmdbd, which does not answer."
             fix = "Bring slurmdbd back, and run again. Until then those records are only in slurmctld's memory."
@@ -64,14 +64,14 @@ def await_records(cluster: Cluster, queue: JobQueue, records: JobRecords) -> Non
 
 
 def _await_commit(cluster: Cluster, records: JobRecords) -> None:
-    """With CommitDelay, slurmdbd acknowledges a message before it commits it."""
+    """Waits for the commit. With CommitDelay, slurmdbd acknowledges a message before that."""
     written = records.counts(uncommitted=True)
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         nonlocal written
         if all(done >= due for done, due in zip(records.counts(uncommitted=False), written, strict=True)):
             return None
         written = list(map(min, written, records.counts(uncommitted=True)))
         return "slurmdbd has not committed its last records"
 
-    until(cluster.clients, cluster.description, "the accounting records", lacks)
+    until(cluster.clients, cluster.description, "the accounting records", pending)

@@ -6,14 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from ..._clients.shell import ScriptError, Shell
+from ..._clients.pod_exec import PodExec
 from ..._clients.slurm import Slurm, SlurmError
 from .queued_jobs import QUEUE_FORMAT, QueuedJob, names_of, parse_queue
 
-_READ = 'SLURM_TIME_FORMAT=%s squeue --all --array --states=all --noheader --Format="$1"'
 # Each command is the number of its words and then the words. One job's refusal does not stop the rest.
 _EACH = """
-head -c "$1" | while IFS= read -r -d '' count; do
+while IFS= read -r -d '' count; do
   mapfile -d '' -n "$count" -t words
   "${words[@]}" </dev/null 2>&1 | tail -n 3 || true
   echo
@@ -21,6 +20,7 @@ done
 """
 # slurmctld schedules a save after each request to requeue, whatever its outcome. MaxJobId cannot reach this ID.
 _ASK_TO_SAVE = "scontrol requeue 67108863 >/dev/null 2>&1 || scontrol ping >&2"
+_SHOW_EACH = 'for id; do scontrol --oneliner show job "$id" || true; done'
 _NAMES_AT_ONCE = 200
 _BYTES_AT_ONCE = 64 * 1024
 
@@ -29,42 +29,41 @@ Command = Sequence[str]
 
 @dataclass(frozen=True)
 class JobQueue:
-    """The methods that change jobs return what Slurm said of those that it refused. Read the queue for the outcome."""
+    """The queue of the slurmctld in one container.
 
-    shell: Shell
+    The methods that change jobs return what Slurm said of those that it refused. Read the queue for the outcome.
+    """
+
+    shell: PodExec
 
     @property
     def slurm(self) -> Slurm:
-        """For one call: after a failure it would look for another pod."""
-        return Slurm(self.shell.kube, self.shell.namespace, "", self.shell.container, self.shell.pod)
+        return Slurm.in_pod(self.shell)
 
     def jobs(self) -> list[QueuedJob]:
-        try:
-            return parse_queue(self._text(_READ, QUEUE_FORMAT))
-        except ValueError as error:
-            raise SlurmError(self.shell.namespace, f"the output of squeue cannot be read, as {error}") from None
+        squeue = ("squeue", "--all", "--array", "--states=all", "--noheader", f"--Format={QUEUE_FORMAT}")
+        return self.slurm.read(parse_queue, "env", "SLURM_TIME_FORMAT=%s", *squeue)
 
     def ask_to_save(self) -> None:
-        """slurmctld saves its jobs within five seconds. By itself it may not for minutes, as after a scancel."""
-        self._text(_ASK_TO_SAVE)
-
-    def unsent(self) -> int:
-        """How many messages slurmdbd has not yet acknowledged."""
-        return self.slurm.unsent_records()
+        """Has slurmctld save its jobs within five seconds. By itself it may not for minutes, as after a scancel."""
+        self.slurm.change("sh", "-c", _ASK_TO_SAVE, repeatable=True)
 
     def commit_delay(self) -> int | None:
         """slurmdbd's CommitDelay in seconds, or None if slurmdbd does not answer."""
-        text = self._text("sacctmgr show config 2>/dev/null || true")
-        found = re.search(r"^CommitDelay *= *([0-9]+|Yes|No)", text, re.MULTILINE)
+        try:
+            found = re.match(r"([0-9]+|Yes|No)", self.slurm.config("sacctmgr").get("commitdelay", ""))
+        except SlurmError:
+            return None
         return None if not found else int(found[1]) if found[1].isdigit() else int(found[1] == "Yes")
 
     def recurring(self, jobs: Iterable[QueuedJob]) -> set[int]:
-        """Those of scrontab, which nobody may hold."""
-        shown = self._each(("scontrol", "--oneliner", "show", "job", str(job.id)) for job in jobs)
+        """The IDs of those that scrontab submitted, which nobody may hold."""
+        ids = [str(job.id) for job in jobs]
+        shown = "".join(self.slurm.read(str, "sh", "-c", _SHOW_EACH, "sh", *some) for some in _batches(ids))
         return {int(id) for id in re.findall(r"^JobId=([0-9]+) .* CronJob=Yes", shown, re.MULTILINE)}
 
     def hold(self, jobs: Iterable[QueuedJob]) -> str:
-        """One request holds a job and marks it, so none is ever held without the mark."""
+        """Holds and marks each job in one request, so that none is ever held without the mark."""
         return self._each(_updates(jobs, lambda job: ("Priority=0", f"AdminComment={job.comment_with_mark}")))
 
     def unmark(self, jobs: Iterable[QueuedJob]) -> str:
@@ -74,14 +73,14 @@ class JobQueue:
         return self._each(("scontrol", "release", ",".join(names)) for names in _batches(names_of(jobs)))
 
     def requeue(self, jobs: Iterable[QueuedJob]) -> str:
-        """A job that was held while it ran stays held."""
+        """Requeues the jobs. One that was held while it ran stays held."""
         return self._each(("scontrol", "requeue", ",".join(names)) for names in _batches(names_of(jobs)))
 
     def cancel(self, jobs: Iterable[QueuedJob]) -> str:
         return self._each(("scancel", *names) for names in _batches(names_of(jobs)))
 
     def renew_records(self, jobs: Iterable[QueuedJob]) -> str:
-        """Cancel and requeue held jobs, which is the only way to have slurmctld send their records anew."""
+        """Cancels and requeues held jobs, which is the only way to have slurmctld send their records anew."""
         commands: list[Command] = []
         for job in jobs:
             (name,) = job.names
@@ -91,7 +90,7 @@ class JobQueue:
         return self._each(commands)
 
     def free_nodes(self, reason: str) -> str:
-        """End each COMPLETING, which would last until a slurmd answers. A node with another reason is left."""
+        """Ends each COMPLETING, which would last until a slurmd answers. A node with another reason is left."""
         nodes = self.slurm.nodes().values()
         stuck = [
             each.name for each in nodes if each.reason == reason or ("COMPLETING" in each.states and not each.reason)
@@ -104,14 +103,8 @@ class JobQueue:
 
     def _each(self, commands: Iterable[Command]) -> str:
         given = "".join(f"{word}\0" for command in commands for word in (len(command), *command)).encode()
-        said = b"".join(self.shell.run(_EACH, str(len(given)), stdin=given)) if given else b""
+        said = b"".join(self.shell.stream(_EACH, stdin=given)) if given else b""
         return "".join(f"{line}\n" for line in said.decode(errors="replace").split("\n") if line)
-
-    def _text(self, script: str, *arguments: str) -> str:
-        try:
-            return self.shell.text(script, *arguments)
-        except ScriptError as error:
-            raise SlurmError(self.shell.namespace, error.said) from None
 
 
 def _updates(jobs: Iterable[QueuedJob], settings: Callable[[QueuedJob], tuple[str, ...]]) -> list[Command]:
@@ -126,7 +119,7 @@ def _updates(jobs: Iterable[QueuedJob], settings: Callable[[QueuedJob], tuple[st
 
 
 def _batches(names: Iterable[str]) -> list[list[str]]:
-    """As many at a time as one argument holds."""
+    """The names, in batches that fit in one argument."""
     batches: list[list[str]] = []
     for name in names:
         if not batches or len(batches[-1]) >= _NAMES_AT_ONCE or sum(map(len, batches[-1])) > _BYTES_AT_ONCE:

@@ -10,7 +10,7 @@ from ..._clients.mysql import Database
 
 
 class RecordState(IntEnum):
-    """As the job table has them."""
+    """A job's state, as the job table stores it."""
 
     PENDING = 0
     RUNNING = 1
@@ -68,7 +68,7 @@ class JobRecords:
 
     @classmethod
     def of(cls, database: Database | None, cluster_name: str) -> JobRecords | None:
-        """None without a database, or if the cluster has never registered there."""
+        """The cluster's records, or None without a database or if it has never registered there."""
         cluster = cluster_name.lower()
         return cls(database, cluster) if database and f"{cluster}_job_table" in database.tables() else None
 
@@ -87,12 +87,12 @@ class JobRecords:
         return int(self.database.query(f"SELECT COALESCE(MAX(jobs), 0) FROM ({days}) AS days;")[0][0])
 
     def end_running(self, saved_at: int) -> None:
-        """End each run at `saved_at`, or slurmdbd would charge it for all the time since."""
+        """Ends each run at `saved_at`, or slurmdbd would charge it for all the time since."""
         ended = f"time_end = GREATEST(time_start, {saved_at})"
         self.database.query(f"UPDATE {self._table('job')} SET {ended} WHERE time_end = 0 AND time_start > 0;")
 
     def read(self, jobs: Iterable[int]) -> list[JobRecord]:
-        """Those of these jobs, and all that are open."""
+        """The records of these jobs, and all that are open."""
         columns = "job_db_inx, id_job, time_submit, time_start, state, id_array_job"
         conditions = (_OPEN, *(f"id_job IN ({ids})" for ids in _lists(jobs)))
         sql = "".join(
@@ -101,7 +101,7 @@ class JobRecords:
         return list({JobRecord(*map(int, row)) for row in self.database.query(sql)})
 
     def change(self, changes: RecordChanges, saved_at: int) -> None:
-        """All in one transaction."""
+        """Makes the changes in one transaction."""
         if statements := "".join(f"{each};\n" for each in self._statements(changes, saved_at)):
             self.database.query(f"START TRANSACTION;\n{statements}COMMIT;")
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..._clients.shell import Feed
+from ..._clients.pod_exec import Feed
 from ..._config.description.storage import WITHOUT_DATABASE
-from ..._core.findings import Finding, Id, warning
+from ..._core.findings import Failure, Finding, Id, blocker, warning
 from ..._core.objects import Ref
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Daemon
@@ -31,7 +31,7 @@ def await_storage(cluster: Cluster) -> None:
         for daemon in (Daemon.CONTROLLER, *([Daemon.ACCOUNTING] if has_database else [])):
             if not (spec := daemon_pod(cluster, daemon)):
                 return f"the operator has not made {daemon}'s workload"
-            if persistent.slurm_tag and slurm_tag(daemon, spec) > persistent.slurm_tag:
+            if persistent.slurm_tag and slurm_tag(cluster, daemon, spec) > persistent.slurm_tag:
                 return f"the operator has not given {daemon} its image"
         if has_database and not persistent.database:
             return "the database has not been made"
@@ -50,6 +50,10 @@ def await_stages(cluster: Cluster) -> None:
 
 def load_state(cluster: Cluster, tar: Feed) -> None:
     with open_state(cluster, cluster.persistent_state) as state:
+        if state.in_use:  # The policy that stops slurmctld goes by its workload's name, and this pod by its labels.
+            reason = "slurmctld runs in it although its workload is stopped, so its state cannot be replaced."
+            fix = "Find what makes this pod, and remove it. Then run again."
+            raise Failure(blocker(Id.STATE_NOT_FOUND, str(state.shell), reason, fix))
         state.replace(tar)
 
 

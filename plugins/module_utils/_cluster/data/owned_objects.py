@@ -1,9 +1,8 @@
-"""Finding all that belongs to a cluster."""
+"""Finds the Kubernetes objects that belong to a cluster."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 
 from ..._argocd.status import tracked
 from ..._core.objects import Object, Ref
@@ -21,21 +20,18 @@ _DEPENDENTS = (
     *(("apps/v1", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet", "ControllerRevision")),
     *(("batch/v1", kind) for kind in ("Job", "CronJob")),
     *(("rbac.authorization.k8s.io/v1", kind) for kind in ("Role", "RoleBinding")),
-    *(("sunk.coreweave.com/v1alpha1", kind) for kind in ("SlurmCluster", "NodeSet")),
     ("policy/v1", "PodDisruptionBudget"),
-    ("compute.coreweave.com/v1alpha1", "NodePool"),
-    ("moco.cybozu.com/v1beta2", "MySQLCluster"),
-    ("data.coreweave.com/v1", "CWDBCluster"),
 )
 
 
 def around(cluster: Cluster) -> list[Object]:
-    found = (cluster.live.find(api_version, kind, cluster.description.namespace) for api_version, kind in _DEPENDENTS)
-    return list(chain.from_iterable(found))
+    """All objects in the namespace that are of a kind which an operator may make for the cluster."""
+    kinds = (*_DEPENDENTS, *((kind.api_version, kind.name) for kind in cluster.platform.kinds if kind.dependent))
+    return [obj for kind in kinds for obj in cluster.live.find(*kind, cluster.description.namespace)]
 
 
-def roots(cluster: Cluster, nearby: list[Object]) -> list[Object]:
-    """What was applied, last first; then the claims, and what an earlier run labelled and kept."""
+def roots(cluster: Cluster, candidates: list[Object]) -> list[Object]:
+    """The cluster's own objects: what was applied, last first, its claims, and what an earlier run kept."""
     description = cluster.description
     stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is not Part.OPERATOR]
     refs = [ref for stage in stages for ref in _applied(cluster, stage)]
@@ -44,12 +40,12 @@ def roots(cluster: Cluster, nearby: list[Object]) -> list[Object]:
     named = {owned.claim_ref(description, need.name) for need in cluster.desired.needs.claims if not need.new}
     labelled = (
         obj
-        for obj in nearby
+        for obj in candidates
         if dig(obj, "metadata", "labels", owned.CLUSTER_LABEL) == description.name
         and not obj["metadata"]["name"].endswith("-slipway-journal")
         and Ref.of(obj) not in named
     )
-    # Helm's records go last: until then they say what the release held.
+    # Helm's history goes last: until then it says what the release held.
     history = (each for stage in stages if stage.release for each in _history(cluster, stage.release))
     return [*found, *labelled, *history]
 

@@ -19,7 +19,7 @@ QUEUE_FORMAT = "".join(f"{name}:{_FIELD_END}," for name in _FIELDS) + f"admin_co
 _RUNNING = ("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "RESIZING")
 _WAITING = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING")
 # slurmctld takes the priority from a job that no node can run, and gives it back by itself.
-_NOBODYS_HOLDS = ("BadConstraints",)
+_AUTOMATIC_HOLDS = ("BadConstraints",)
 _RANGES_IN_A_NAME = 2000
 
 
@@ -60,7 +60,7 @@ class QueuedJob:
 
     @property
     def completing(self) -> bool:
-        """It has ended, or is on its way back into the queue. squeue does not say which."""
+        """Whether it has ended or is being requeued. squeue does not say which."""
         return self.state in ("COMPLETING", "STAGE_OUT")
 
     @property
@@ -69,7 +69,7 @@ class QueuedJob:
 
     @property
     def held(self) -> bool:
-        return self.live and self.priority == 0 and self.reason not in _NOBODYS_HOLDS
+        return self.live and self.priority == 0 and self.reason not in _AUTOMATIC_HOLDS
 
     @property
     def held_by_user(self) -> bool:
@@ -81,7 +81,7 @@ class QueuedJob:
 
     @property
     def held_by_restore(self) -> bool:
-        """A restore holds as an admin, so a user's hold on a marked job came after somebody released it."""
+        """Whether the hold is a restore's. That is an admin's hold, so a user's came after somebody released it."""
         return self.marked and self.held and not self.held_by_user
 
     @property
@@ -94,7 +94,7 @@ class QueuedJob:
 
 
 def parse_queue(text: str) -> list[QueuedJob]:
-    """Read `squeue --array --Format=QUEUE_FORMAT`, with times in seconds. Raises ValueError for another form."""
+    """Reads `squeue --array --Format=QUEUE_FORMAT`, with times in seconds. Raises ValueError for another form."""
     rows: dict[int, list[str]] = {}
     tasks: dict[int, list[int]] = defaultdict(list)
     for line in text.split(_JOB_END)[:-1]:
@@ -125,7 +125,7 @@ def _job(row: Sequence[str], tasks: Sequence[int]) -> QueuedJob:
 
 
 def ranges(numbers: Iterable[int]) -> list[str]:
-    """Such as `1-3` and `7`."""
+    """The numbers as ranges, such as `1-3` and `7`."""
     runs = groupby(enumerate(sorted(numbers)), lambda each: each[1] - each[0])
     spans = ([number for _, number in run] for _, run in runs)
     return [f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans]

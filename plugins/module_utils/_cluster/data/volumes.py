@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from ..._clients.shell import Feed, Shell, Write
+from ..._clients.kube.stream import ExecInterrupted
+from ..._clients.pod_exec import Feed, PodExec, Write
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
@@ -16,11 +17,12 @@ from ..._core.version import Version, slurm_release
 from ..._kubernetes.pod_spec import ClaimMount, claim_mounts, container_of, first_pod
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
-from ..._platforms.base.persistent_state import PersistentState, workload_name, workload_of
+from ..._platforms.base.persistent_state import PersistentState
 from ..._slurm.job_state import HEADER_BYTES, ID_OFFSET, Header
 from ..context import Cluster
 from ..live import Snapshot
 from ..pods import helper, running_pod, shell_in
+from ..workloads import workload_name, workload_of
 
 # Files come before folders, so that each job in job_state still finds its script. slurmctld replaces a file and never
 # rewrites it, so each is whole. tar ends with 1 when something changed under it, and a finished job's folder may go.
@@ -66,11 +68,13 @@ _PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "node
 
 @dataclass(frozen=True)
 class Volume:
-    shell: Shell
+    """A folder in a container."""
+
+    shell: PodExec
     folder: str
 
     def pack(self, without: str = "") -> Iterator[bytes]:
-        return self.shell.run(_PACK, self.folder, without)
+        return self.shell.stream(_PACK, self.folder, without)
 
     def replace(self, tar: Feed) -> None:
         sent = hashlib.sha256()
@@ -83,8 +87,7 @@ class Volume:
             tar(counted)
 
         if not self.shell.text(_UNPACK, self.folder, feed=feed).startswith(sent.hexdigest()):
-            reason = f"Not all that was sent to {self.folder} arrived."
-            raise Failure(blocker(Id.EXEC_INTERRUPTED, str(self.shell), reason, "Run again."))
+            raise ExecInterrupted(str(self.shell), f"Not all that was sent to {self.folder} arrived.")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,8 @@ class HostKeys(Volume):
 
 @dataclass(frozen=True)
 class State(Volume):
+    """StateSaveLocation. `origin` is the UID of its claim."""
+
     origin: str
     slurm_tag: str
     in_use: bool = False
@@ -104,16 +109,16 @@ class State(Volume):
         self.shell.text(_COMPLETE, self.folder)
 
     def cluster_name(self) -> str:
-        """Empty if slurmctld has never run here."""
+        """The ClusterName in the state, which is empty if slurmctld has never run here."""
         text = self.shell.text('[ ! -e "$1/clustername" ] || cat "$1/clustername"', self.folder)
         return text.partition("|")[0].strip()
 
     def header(self) -> Header | None:
-        """None if slurmctld has never saved its jobs here."""
-        return Header.decode(b"".join(self.shell.run(_HEADER, self.folder, str(HEADER_BYTES))))
+        """The header of job_state, or None if slurmctld has never saved its jobs here."""
+        return Header.decode(b"".join(self.shell.stream(_HEADER, self.folder, str(HEADER_BYTES))))
 
     def set_next_job_id(self, id: int) -> None:
-        """Only while slurmctld is stopped, and for a state that has a header."""
+        """Writes the ID into the header, which must exist. slurmctld must be stopped."""
         self.shell.text(_OVERWRITE, self.folder, str(ID_OFFSET), "".join(f"\\x{each:02x}" for each in id.to_bytes(4)))
 
     def clock(self) -> int:
@@ -136,24 +141,23 @@ def daemon_pod(cluster: Cluster, daemon: Daemon) -> Object | None:
     return first_pod(workload) if workload else None
 
 
-def slurm_tag(daemon: Daemon, spec: Object) -> str:
-    return slurm_release(container_of(spec, daemon).get("image", "")) or ""
+def slurm_tag(cluster: Cluster, daemon: Daemon, spec: Object) -> str:
+    """The release of Slurm that the tag of the daemon's image names, if it names one."""
+    exec_target = cluster.desired.exec_targets.get(daemon)
+    return slurm_release(container_of(spec, exec_target.container if exec_target else daemon).get("image", "")) or ""
 
 
 def newest_slurm(cluster: Cluster, state: State) -> str:
-    """Halfway through an upgrade, slurmdbd has converted the records to a release that slurmctld does not have yet."""
+    """The later of slurmctld's and slurmdbd's releases, which differ halfway through an upgrade."""
     spec = daemon_pod(cluster, Daemon.ACCOUNTING)
-    return state.slurm_tag and max(state.slurm_tag, slurm_tag(Daemon.ACCOUNTING, spec) if spec else "")
+    return state.slurm_tag and max(state.slurm_tag, slurm_tag(cluster, Daemon.ACCOUNTING, spec) if spec else "")
 
 
 @contextmanager
 def open_state(cluster: Cluster, persistent: PersistentState) -> Iterator[State]:
-    """Through slurmctld's pod, or while that does not run, through a helper with the same image, user and claim."""
-    clients, description, exec_target = (
-        cluster.clients,
-        cluster.description,
-        cluster.desired.exec_targets[Daemon.CONTROLLER],
-    )
+    """Opens the state in slurmctld's pod or, while that does not run, in a helper with its image, user and claim."""
+    clients, description = cluster.clients, cluster.description
+    exec_target = cluster.desired.exec_targets[Daemon.CONTROLLER]
     pod = running_pod(clients, description, exec_target)
     spec = pod["spec"] if pod else daemon_pod(cluster, Daemon.CONTROLLER)
     mount = _state_mount(spec, exec_target.container, persistent.state_folder)
@@ -163,10 +167,9 @@ def open_state(cluster: Cluster, persistent: PersistentState) -> Iterator[State]
         fix = "Give slurmctld a persistent volume, and check that its operator runs."
         raise Failure(blocker(Id.STATE_NOT_FOUND, f"Slurm in {description.namespace}", reason, fix))
     running = nullcontext(shell_in(clients, description, pod, exec_target.container)) if pod else None
-    with running or _twin(cluster, spec, mount) as shell:
-        yield State(
-            shell, persistent.state_folder, _origin(cluster, mount), slurm_tag(Daemon.CONTROLLER, spec), bool(pod)
-        )
+    with running or _helper_pod(cluster, spec, mount) as shell:
+        tag = slurm_tag(cluster, Daemon.CONTROLLER, spec)
+        yield State(shell, persistent.state_folder, _origin(cluster, mount), tag, in_use=bool(pod))
 
 
 def state_origin(cluster: Cluster) -> str:
@@ -189,7 +192,7 @@ def _state_mount(spec: Object | None, container: str, folder: str) -> ClaimMount
     return next((each for each in mounts if f"{folder}/".startswith(f"{each.path}/")), None)
 
 
-def _twin(cluster: Cluster, spec: Object, mount: ClaimMount) -> AbstractContextManager[Shell]:
+def _helper_pod(cluster: Cluster, spec: Object, mount: ClaimMount) -> AbstractContextManager[PodExec]:
     exec_target = cluster.desired.exec_targets[Daemon.CONTROLLER]
     original = container_of(spec, exec_target.container)
     # A pod that only crashes still has the volume attached to its node.
@@ -205,16 +208,13 @@ def _twin(cluster: Cluster, spec: Object, mount: ClaimMount) -> AbstractContextM
 
 
 def host_key_volume(cluster: Cluster, persistent: PersistentState) -> HostKeys | None:
-    """All login pods share it, so any that runs will do."""
+    """The volume of SSH host keys, in any login pod that runs, as they all share it."""
     exec_target = cluster.desired.exec_targets.get(Daemon.LOGIN)
-    if (
-        not exec_target
-        or not persistent.host_key_volume
-        or not (pod := running_pod(cluster.clients, cluster.description, exec_target))
-    ):
+    pattern = persistent.host_key_volume
+    if not (exec_target and pattern and (pod := running_pod(cluster.clients, cluster.description, exec_target))):
         return None
     for each in claim_mounts(pod["spec"], exec_target.container):
-        if re.search(persistent.host_key_volume, each.mount["name"]):
+        if re.search(pattern, each.mount["name"]):
             shell = shell_in(cluster.clients, cluster.description, pod, exec_target.container)
             return HostKeys(shell, each.path, owned.claim_ref(cluster.description, each.claim))
     return None

@@ -11,11 +11,11 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from ..._clients.shell import Feed, Write
+from ..._clients.pod_exec import Feed, Write
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from ..._kubernetes.manifests import objects_in
-from .encryption import Lock, Seal, Unreadable
+from .encryption import DataKey, Lock, Unreadable
 from .format import CONTENTS, KEY, MANIFEST, NAME, Manifest, Part, abandoned, expired, file_name
 from .store import Store
 
@@ -24,8 +24,8 @@ Progress = Callable[[str], object]
 _PROGRESS_BYTES = 256 * 1024 * 1024
 
 
-class _Tally:
-    """Counts what passes through it."""
+class _ByteCounter:
+    """Counts the bytes that pass through it."""
 
     def __init__(self, label: str = "", progress: Progress | None = None) -> None:
         self.size = 0
@@ -38,7 +38,7 @@ class _Tally:
         return data
 
 
-class _Digest(_Tally):
+class _Digest(_ByteCounter):
     def __init__(self) -> None:
         super().__init__()
         self.sha256 = hashlib.sha256()
@@ -50,18 +50,20 @@ class _Digest(_Tally):
 
 @dataclass(frozen=True)
 class Archive:
+    """An open backup."""
+
     store: Store
     manifest: Manifest
-    seal: Seal = field(repr=False)
+    data_key: DataKey = field(repr=False)
     progress: Progress
 
     def __str__(self) -> str:
         return f"{self.store}/{self.manifest.name}"
 
     def send(self, part: str, write: Write) -> None:
-        """Raises unless `write` got exactly what was backed up, but perhaps only after it has had all of it."""
+        """Streams a part to `write`. If it is damaged this raises, but perhaps only at the end."""
         expected, file = self.manifest.parts[part], file_name(part, self.manifest.encryption)
-        stored, plain = _Digest(), _Tally(f"Reading {part}", self.progress)
+        stored, plain = _Digest(), _ByteCounter(f"Reading {part}", self.progress)
         chunks = map(stored.add, self.store.read(self.manifest.name, file))
         fault = ""
 
@@ -71,7 +73,7 @@ class Archive:
             write(plain.add(data))
 
         try:
-            self.seal.unpack(chunks, bounded)
+            self.data_key.unpack(chunks, bounded)
         except Unreadable as error:
             fault = str(error)
         for _ in chunks:  # To the end, so that the size can tell a cut from other damage.
@@ -102,7 +104,7 @@ class Archive:
             raise _damaged(self, f"{CONTENTS} does not list the keys and passwords.") from None
 
     def description(self) -> Object:
-        """The last one applied, or an empty one."""
+        """The description that was last applied, or an empty one."""
         try:
             return dict(json.loads(self.read(CONTENTS))["description"])
         except (ValueError, KeyError, TypeError, RecursionError):
@@ -116,23 +118,23 @@ class Archive:
 class Draft:
     """A backup being written. Unless `finish` succeeds, `discard` it."""
 
-    def __init__(self, store: Store, name: str, lock: Lock, progress: Progress) -> None:
-        self._store, self._name, self._lock, self._progress = store, name, lock, progress
-        self._seal = Seal() if lock.kind == "none" else Seal.new()
+    def __init__(self, store: Store, name: str, master_key: Lock, progress: Progress) -> None:
+        self._store, self._name, self._master_key, self._progress = store, name, master_key, progress
+        self._data_key = DataKey() if master_key.kind == "none" else DataKey.new()
         self._parts: dict[str, Part] = {}
 
     def add(self, part: str, chunks: Iterable[bytes]) -> None:
-        stored, plain = _Digest(), _Tally(f"Writing {part}", self._progress)
-        with self._store.writing(self._name, file_name(part, self._lock.kind)) as write:
-            self._seal.pack(map(plain.add, chunks), lambda data: write(stored.add(data)))
+        stored, plain = _Digest(), _ByteCounter(f"Writing {part}", self._progress)
+        with self._store.writing(self._name, file_name(part, self._master_key.kind)) as write:
+            self._data_key.pack(map(plain.add, chunks), lambda data: write(stored.add(data)))
         self._parts[part] = Part(stored.size, stored.sha256.hexdigest(), plain.size)
 
-    def finish(self, facts: Manifest) -> Manifest:
+    def finish(self, details: Manifest) -> Manifest:
         """Reads everything back as a restore would, and only then writes the manifest."""
-        manifest = replace(facts, name=self._name, encryption=self._lock.kind, parts=self._parts)
-        if self._seal.identity:
-            self._put(KEY, self._lock.close(self._seal))
-        _opened(self._store, manifest, self._lock, self._progress).verify()
+        manifest = replace(details, name=self._name, encryption=self._master_key.kind, parts=self._parts)
+        if self._data_key.identity:
+            self._put(KEY, self._master_key.encrypt(self._data_key))
+        _opened(self._store, manifest, self._master_key, self._progress).verify()
         self._put(MANIFEST, manifest.encode())
         if read_manifest(self._store, self._name) != manifest:
             raise _damaged(f"{self._store}/{self._name}", "Its manifest changed on the way to the store.")
@@ -164,13 +166,13 @@ def prune(store: Store, newest: Manifest, keep: int | None, now: datetime) -> li
 
 
 def remove(store: Store, name: str) -> None:
-    """The manifest goes first, so that a backup that is half removed is none."""
+    """Removes a backup. The manifest goes first, so that one which is half removed does not count."""
     store.delete(name, MANIFEST)
     store.remove(name)
 
 
 def manifests(store: Store, names: Iterable[str]) -> list[Manifest]:
-    """Those that can be read."""
+    """The manifests of these backups, where they can be read."""
     found = []
     for name in names:
         with suppress(Failure):
@@ -186,28 +188,28 @@ def read_manifest(store: Store, name: str) -> Manifest:
         raise Failure(blocker(Id.BACKUP_UNREADABLE, f"{store}/{name}", str(error), fix)) from None
 
 
-def open_archive(store: Store, name: str, lock: Lock, progress: Progress) -> Archive:
-    return _opened(store, read_manifest(store, name), lock, progress)
+def open_archive(store: Store, name: str, master_key: Lock, progress: Progress) -> Archive:
+    return _opened(store, read_manifest(store, name), master_key, progress)
 
 
-def _opened(store: Store, manifest: Manifest, lock: Lock, progress: Progress) -> Archive:
-    place, encrypted = f"{store}/{manifest.name}", manifest.encryption != "none"
+def _opened(store: Store, manifest: Manifest, master_key: Lock, progress: Progress) -> Archive:
+    location, encrypted = f"{store}/{manifest.name}", manifest.encryption != "none"
     files = {*(file_name(part, manifest.encryption) for part in manifest.parts), *([KEY] if encrypted else [])}
     if lost := sorted(files - store.files().get(manifest.name, set())):
-        raise _damaged(place, f"It lacks {', '.join(lost)}.")
+        raise _damaged(location, f"It lacks {', '.join(lost)}.")
     if not encrypted:
-        return Archive(store, manifest, Seal(), progress)
+        return Archive(store, manifest, DataKey(), progress)
     path = f"slipway_backup.{manifest.encryption}"
     fix = f"Set {path} to the one that the backup was made with."
-    if lock.kind != manifest.encryption:
-        raise Failure(blocker(Id.BACKUP_KEY_WRONG, path, f"{place} needs a {manifest.encryption}.", fix))
+    if master_key.kind != manifest.encryption:
+        raise Failure(blocker(Id.BACKUP_KEY_WRONG, path, f"{location} needs a {manifest.encryption}.", fix))
     try:
-        return Archive(store, manifest, lock.open(_small_file(store, manifest.name, KEY)), progress)
+        return Archive(store, manifest, master_key.decrypt(_small_file(store, manifest.name, KEY)), progress)
     except Unreadable as error:
         if "work parameter" in str(error):  # age measures the machine, and refuses what would take it too long.
-            reason = f"This machine is now too slow to try the passphrase on {place}."
+            reason = f"This machine is now too slow to try the passphrase on {location}."
             raise Failure(blocker(Id.BACKUP_UNREADABLE, path, reason, "Run again when it is less busy.")) from None
-        reason = f"This {lock.kind} does not open {place}, or its {KEY} is damaged ({error})."
+        reason = f"This {master_key.kind} does not open {location}, or its {KEY} is damaged ({error})."
         raise Failure(blocker(Id.BACKUP_KEY_WRONG, path, reason, fix)) from None
 
 
@@ -215,6 +217,6 @@ def _small_file(store: Store, name: str, file: str) -> bytes:
     return b"".join(islice(store.read(name, file), 2))
 
 
-def _damaged(place: object, why: str) -> Failure:
+def _damaged(location: object, why: str) -> Failure:
     fix = "Use another copy of it, or another backup. If it was being written, check the store and run again."
-    return Failure(blocker(Id.BACKUP_DAMAGED, str(place), f"The backup is damaged. {why}", fix))
+    return Failure(blocker(Id.BACKUP_DAMAGED, str(location), f"The backup is damaged. {why}", fix))

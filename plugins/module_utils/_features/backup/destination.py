@@ -1,4 +1,4 @@
-"""From `slipway_backup` to a store and a lock."""
+"""The store and the key that `slipway_backup` describes, and their checks."""
 
 from __future__ import annotations
 
@@ -33,18 +33,18 @@ def unencrypted(reason: str, fix: str) -> Finding:
 
 
 def check_destination(description: Description, *, writing: bool = True) -> list[Finding]:
-    """Of a description whose Secrets have been read. It writes nothing, and unless `writing` needs no right to."""
+    """Checks the store and the key, once their Secrets have been read. It writes nothing, even with `writing`."""
     backup = description.backup
-    findings = list(_place(backup))
+    findings = list(_review_store(backup))
     if writing and not blockers(findings):
         try:
             store_of(description).check()
         except Failure as failure:
             findings += failure.findings
-    return [*findings, *_encryption(backup)]
+    return [*findings, *_review_key(backup)]
 
 
-def _place(backup: Backup) -> Iterator[Finding]:
+def _review_store(backup: Backup) -> Iterator[Finding]:
     if backup.folder and backup.s3:
         yield conflict("slipway_backup", "Backups go to one place, and this has folder and s3.", "Keep one.")
     elif not backup.folder and not backup.s3:
@@ -54,19 +54,19 @@ def _place(backup: Backup) -> Iterator[Finding]:
         yield missing("slipway_backup.s3", "A login needs access_key_id and secret_access_key.", fix)
 
 
-def _encryption(backup: Backup) -> Iterator[Finding]:
-    lock = lock_of(backup)
+def _review_key(backup: Backup) -> Iterator[Finding]:
+    master_key = lock_of(backup)
     if backup.key and backup.passphrase:
         yield conflict("slipway_backup", "A backup has a key or a passphrase, and this has both.", "Keep one.")
-    elif lock.secret == HIDDEN:
-        reason = f"The Secret with the {lock.kind} cannot be read."
-        yield missing(f"slipway_backup.{lock.kind}_secret", reason, f"Put it back, or set {lock.kind}.")
-    elif lock.kind == "passphrase" and len(lock.secret) < _SHORTEST_PASSPHRASE:
+    elif master_key.secret == HIDDEN:
+        reason = f"The Secret with the {master_key.kind} cannot be read."
+        yield missing(f"slipway_backup.{master_key.kind}_secret", reason, f"Put it back, or set {master_key.kind}.")
+    elif master_key.kind == "passphrase" and len(master_key.secret) < _SHORTEST_PASSPHRASE:
         reason = f"It has fewer than {_SHORTEST_PASSPHRASE} characters."
         yield blocker(Id.INVALID_VALUE, "slipway_backup.passphrase", reason, "Choose a longer one.")
-    elif lock.kind == "key":
+    elif master_key.kind == "key":
         try:
-            lock.identities()
+            master_key.identities()
         except Unreadable:
             fix = "Give what age-keygen prints, with its line that starts AGE-SECRET-KEY-1. Or use passphrase."
             yield blocker(Id.INVALID_VALUE, "slipway_backup.key", "This is not a secret key of age.", fix)

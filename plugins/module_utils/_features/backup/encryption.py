@@ -1,4 +1,4 @@
-"""Zstandard and age, on streams. Each backup has an age key of its own, which the user's key or passphrase locks."""
+"""Zstandard and age, on streams. Each backup has an age key of its own, encrypted with the user's key."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._clients.shell import Write
+from ..._clients.pod_exec import Write
 
 LEVEL = 3
 
 
 class Unreadable(Exception):
-    """The bytes are not what was sealed, or the key is not theirs."""
+    """The data is damaged, or the key is wrong."""
 
 
 @dataclass(frozen=True)
 class Lock:
-    """`kind` is `key`, `passphrase` or `none`, and `secret` is the text of the first two."""
+    """The user's key or passphrase. `kind` is `key`, `passphrase` or `none`."""
 
     kind: str
     secret: str = field(default="", repr=False)
@@ -35,35 +35,35 @@ class Lock:
             raise Unreadable
         return found
 
-    def close(self, seal: Seal) -> bytes:
+    def encrypt(self, data_key: DataKey) -> bytes:
         import pyrage
 
-        text = f"{seal.identity}\n".encode()
+        text = f"{data_key.identity}\n".encode()
         if self.kind == "passphrase":
             return bytes(pyrage.passphrase.encrypt(text, self.secret))
         return bytes(pyrage.encrypt(text, [each.to_public() for each in self.identities()]))
 
-    def open(self, locked: bytes) -> Seal:
+    def decrypt(self, encrypted: bytes) -> DataKey:
         import pyrage
 
         try:
             if self.kind == "passphrase":
-                text = pyrage.passphrase.decrypt(locked, self.secret)
+                text = pyrage.passphrase.decrypt(encrypted, self.secret)
             else:
-                text = pyrage.decrypt(locked, self.identities())
+                text = pyrage.decrypt(encrypted, self.identities())
         except pyrage.DecryptError as error:
             raise Unreadable(str(error)) from None
-        return Seal(Lock("key", text.decode(errors="replace")).identities()[0])
+        return DataKey(Lock("key", text.decode(errors="replace")).identities()[0])
 
 
 @dataclass(frozen=True)
-class Seal:
-    """With no identity, it only compresses."""
+class DataKey:
+    """The key of one backup's files. With no identity, it only compresses."""
 
     identity: Any = field(default=None, repr=False)
 
     @classmethod
-    def new(cls) -> Seal:
+    def new(cls) -> DataKey:
         import pyrage
 
         return cls(pyrage.x25519.Identity.generate())
@@ -72,25 +72,25 @@ class Seal:
         import pyrage
 
         if self.identity:
-            _Bridge(_compressed(chunks), write).run(pyrage.encrypt_io, self.identity.to_public())
+            _FileAdapter(_compressed(chunks), write).run(pyrage.encrypt_io, self.identity.to_public())
         else:
             for data in _compressed(chunks):
                 write(data)
 
     def unpack(self, chunks: Iterable[bytes], write: Write) -> None:
-        """Without encryption a stream that is cut short goes unnoticed, so the caller compares its length."""
+        """Decrypts and expands. Without encryption a cut goes unnoticed, so the caller compares the length."""
         import pyrage
         import zstandard
 
-        sink: Any = _Bridge(iter(()), write)
+        sink: Any = _FileAdapter(iter(()), write)
         expand = zstandard.ZstdDecompressor().stream_writer(sink, closefd=False).write
         try:
             if self.identity:
-                _Bridge(iter(chunks), expand).run(pyrage.decrypt_io, self.identity)
+                _FileAdapter(iter(chunks), expand).run(pyrage.decrypt_io, self.identity)
             else:
                 for data in chunks:
                     expand(data)
-        except (pyrage.DecryptError, zstandard.ZstdError, _Refused) as error:
+        except (pyrage.DecryptError, zstandard.ZstdError, _StreamError) as error:
             raise Unreadable(str(error)) from None
 
 
@@ -103,11 +103,11 @@ def _compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-class _Refused(Exception):
+class _StreamError(Exception):
     """age found a fault in the middle of a stream, which its binding reports as an OSError of its own."""
 
 
-class _Bridge:
+class _FileAdapter:
     """A source and a sink as the file that pyrage wants. It would turn their exceptions into text, or drop them."""
 
     def __init__(self, chunks: Iterator[bytes], write: Write) -> None:
@@ -119,7 +119,7 @@ class _Bridge:
         try:
             function(self, self, [key])
         except OSError as error:
-            raise self._raised or _Refused(str(error)) from None
+            raise self._raised or _StreamError(str(error)) from None
         except Exception as error:
             raise self._raised or error from None
         if self._raised:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 FORMAT = 2
 _READABLE = (1, FORMAT)
@@ -17,10 +17,13 @@ DATABASE, STATE, HOST_KEYS, CONTENTS = "database.sql", "state.tar", "host-keys.t
 BEFORE_RESTORE = "restore"
 NAME = re.compile(r"[0-9]{8}T[0-9]{6}Z-[a-z][a-z0-9-]*")
 
+_TEXT_KEYS = (
+    *("name", "cluster", "namespace", "origin", "platform", "version", "cluster_name", "slurm", "slurm_tag"),
+    *("backend", "database_server", "encryption"),
+)
 _TIME = "%Y%m%dT%H%M%SZ"
 # Until then, a backup with no manifest may be one that another run is still writing.
 _ABANDONED_AFTER = timedelta(days=1)
-_Record = TypeVar("_Record", "Part", "Manifest")
 
 
 def backup_name(now: datetime, reason: str) -> str:
@@ -29,7 +32,7 @@ def backup_name(now: datetime, reason: str) -> str:
 
 @dataclass(frozen=True)
 class Part:
-    """`size` and `sha256` are those of the stored file, and `length` is that of what it holds."""
+    """One file of a backup: its `size` and `sha256` as stored, and the `length` of its content."""
 
     size: int
     sha256: str
@@ -38,7 +41,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Manifest:
-    """All that is not encrypted. `origin` is the UID of the state's claim, which tells namesakes apart.
+    """The part of a backup that is not encrypted. `origin`, the UID of the state's claim, tells clusters apart.
 
     `next_job_id` is 0 in format 1, and where slurmctld has never run.
     """
@@ -68,29 +71,37 @@ class Manifest:
         return sum(part.size for part in self.parts.values())
 
     def encode(self) -> bytes:
-        return json.dumps({"format": self.format, **asdict(self)}, indent=2).encode() + b"\n"
+        parts = {name: {"size": p.size, "sha256": p.sha256, "length": p.length} for name, p in self.parts.items()}
+        texts = {key: getattr(self, key) for key in _TEXT_KEYS}
+        stored = {"format": self.format, **texts, "parts": parts, "next_job_id": self.next_job_id}
+        return json.dumps(stored, indent=2).encode() + b"\n"
 
     @classmethod
     def decode(cls, text: bytes) -> Manifest:
-        """Raises ValueError, whose text is a sentence."""
+        """Reads manifest.json. Raises ValueError, whose text is a sentence."""
         try:
             given = json.loads(text)
             if given["format"] in _READABLE:
-                parts = {name: _typed(Part, part) for name, part in given["parts"].items()}
+                parts = {name: _part(part) for name, part in given["parts"].items()}
                 known = {DATABASE, STATE, HOST_KEYS, CONTENTS} >= set(parts) >= {STATE, CONTENTS}
                 if not known or given["encryption"] not in ("key", "passphrase", "none"):
                     raise ValueError
-                lacking = {"next_job_id": 0} if given["format"] == 1 else {}
-                return _typed(cls, {**lacking, **given, "parts": parts})
+                format, texts = _typed(int, given["format"]), {key: _typed(str, given[key]) for key in _TEXT_KEYS}
+                next_job_id = given.get("next_job_id", 0 if format == 1 else None)
+                return cls(**texts, parts=parts, next_job_id=_typed(int, next_job_id), format=format)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise ValueError("Its manifest is damaged.") from None
         raise ValueError(f"It has format {given['format']}, and this release reads formats 1 to {FORMAT}.")
 
 
-def _typed(record: type[_Record], given: Mapping[str, Any]) -> _Record:
-    if any(each.type in ("str", "int") and type(given[each.name]).__name__ != each.type for each in fields(record)):
+def _part(given: Mapping[str, Any]) -> Part:
+    return Part(_typed(int, given["size"]), _typed(str, given["sha256"]), _typed(int, given["length"]))
+
+
+def _typed(expected: type, value: Any) -> Any:
+    if type(value) is not expected:
         raise TypeError
-    return record(**{each.name: given[each.name] for each in fields(record)})
+    return value
 
 
 def file_name(part: str, encryption: str) -> str:
@@ -98,7 +109,7 @@ def file_name(part: str, encryption: str) -> str:
 
 
 def expired(manifests: Iterable[Manifest], newest: Manifest, keep: int) -> list[str]:
-    """Only backups of the same state as `newest`: a cluster that was made anew never pushes out the old one's."""
+    """The backups beyond `keep`, of the same state as `newest`: a new cluster never pushes out the old one's."""
     by_reason: dict[str, list[str]] = {}
     for manifest in manifests:
         if manifest.origin == newest.origin:
@@ -108,5 +119,5 @@ def expired(manifests: Iterable[Manifest], newest: Manifest, keep: int) -> list[
     return sorted(name for names in ranked for name in names[keep:])
 
 
-def abandoned(partial: Iterable[str], now: datetime) -> list[str]:
-    return sorted(name for name in partial if name < (now - _ABANDONED_AFTER).strftime(_TIME))
+def abandoned(unfinished: Iterable[str], now: datetime) -> list[str]:
+    return sorted(name for name in unfinished if name < (now - _ABANDONED_AFTER).strftime(_TIME))

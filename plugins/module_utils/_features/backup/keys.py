@@ -22,13 +22,13 @@ from ..._platforms.base import owned
 from ..._platforms.base.persistent_state import PersistentState
 
 _HELM_NAMESPACE = "meta.helm.sh/release-namespace"
-# A shorter value, such as a user's name beside a password, would mask innocent words.
+# A shorter value, such as a user's name beside a password, would mask ordinary words.
 _SHORTEST_HIDDEN = 16
 
 
 @dataclass(frozen=True)
 class Secrets:
-    """A restore replaces a key that differs, and a password only where it is lost."""
+    """A backup's Secrets. A restore replaces a key that differs, and a password only where it is lost."""
 
     keys: Sequence[Object]
     passwords: Sequence[Object]
@@ -39,7 +39,7 @@ class Secrets:
 
 
 def named_secrets(description: Description) -> set[Ref]:
-    """The user's own, without those that lead to the backups themselves."""
+    """The Secrets that the description names, except those for the backups themselves."""
     return {
         owned.secret_ref(description, given.value.name)
         for given in settings(description)
@@ -64,7 +64,7 @@ def _foreign(cluster: Cluster, ref: Ref) -> bool:
 
 
 def _portable(secret: Object) -> Object:
-    """With its labels and annotations, by which Helm knows a Secret for its own, and without its owners."""
+    """The Secret without its owners, and with the labels and annotations by which Helm knows it."""
     metadata = {key: secret["metadata"].get(key) for key in ("name", "namespace", "labels")}
     annotations = dig(secret, "metadata", "annotations", default={})
     metadata["annotations"] = {key: value for key, value in annotations.items() if key != LAST_APPLIED}
@@ -73,7 +73,7 @@ def _portable(secret: Object) -> Object:
 
 
 def moved(clients: Clients, secrets: Secrets, source: str, target: str) -> Secrets:
-    """For the namespace `target`. One from an operator's namespace is named for `source`, and serves only there."""
+    """The Secrets for the namespace `target`. One from an operator's namespace serves only a cluster in `source`."""
 
     def move(each: Sequence[Object]) -> Iterator[Object]:
         for secret in each:
@@ -104,7 +104,7 @@ class WithLostSecrets(Delivered):
 
 def lost(cluster: Cluster, secrets: Secrets) -> list[Object]:
     kube, found = cluster.clients.kube, []
-    for secret in _ours(cluster, secrets.all):
+    for secret in _restorable(cluster, secrets.all):
         ref = Ref.of(secret)
         if not _foreign(cluster, ref):
             found += [] if kube.get(ref) else [secret]
@@ -115,27 +115,27 @@ def lost(cluster: Cluster, secrets: Secrets) -> list[Object]:
 
 
 def differing(cluster: Cluster, secrets: Secrets) -> list[Object]:
-    """A Secret that the description names is the user's to keep."""
+    """The keys that differ from the cluster's. A Secret that the description names is the user's, and stays."""
     theirs = named_secrets(cluster.description)
     live = {Ref.of(each): cluster.clients.kube.get(Ref.of(each)) for each in secrets.keys}
     return [
         secret
-        for secret in _ours(cluster, secrets.keys)
+        for secret in _restorable(cluster, secrets.keys)
         if Ref.of(secret) not in theirs and (now := live[Ref.of(secret)]) and now.get("data") != secret.get("data")
     ]
 
 
-def _ours(cluster: Cluster, secrets: Sequence[Object]) -> list[Object]:
-    """What the description gives as a value wins over the backup."""
+def _restorable(cluster: Cluster, secrets: Sequence[Object]) -> list[Object]:
+    """The Secrets for which the description gives no value, as that would win over the backup."""
     given = {(spec.namespace, spec.name) for stage in cluster.desired.stages for spec in stage.secrets if spec.data}
     return [each for each in secrets if (Ref.of(each).namespace, Ref.of(each).name) not in given]
 
 
 def replace_secret(cluster: Cluster, secret: Object) -> None:
-    """Keys are immutable, so it is made anew, and again if its operator has been quicker at that."""
+    """Deletes and creates the Secret, as keys are immutable, and again if its operator was quicker."""
     kube, ref = cluster.clients.kube, Ref.of(secret)
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         live = kube.get(ref)
         if live and live.get("data") == secret.get("data"):
             return None
@@ -146,4 +146,4 @@ def replace_secret(cluster: Cluster, secret: Object) -> None:
             return None
         return "something else keeps making it"
 
-    until(cluster.clients, cluster.description, str(ref), lacks)
+    until(cluster.clients, cluster.description, str(ref), pending)

@@ -20,7 +20,7 @@ _NAMES_SHOWN = 5
 
 @contextmanager
 def reserved(store: Store, reason: str, clock: Clock) -> Iterator[str]:
-    """A name that no other run has. Each marks its folder and then looks, so of two at least one sees the other."""
+    """Reserves a new name. Each run marks its folder and then looks, so of two at least one sees the other."""
     mark = f"writer.{secrets.token_hex(8)}"
     while True:
         if (name := backup_name(clock.now(), reason)) not in store.files():
@@ -54,8 +54,8 @@ def find(store: Store, wanted: str, origin: str = "") -> str:
 def _check_one_cluster(store: Store, names: Sequence[str], origin: str) -> None:
     """Raises if the backups of several clusters alternate. Those of clusters that replaced one another do not."""
     found = manifests(store, names)
-    turns = [each for each, _ in groupby(filter(None, [*(manifest.origin for manifest in found), origin]))]
-    if len(turns) > len(set(turns)):
+    owners = [each for each, _ in groupby(filter(None, [*(manifest.origin for manifest in found), origin]))]
+    if len(owners) > len(set(owners)):
         last = {manifest.origin: manifest.name for manifest in found}
         newest = [f"{name} (this cluster's)" if each == origin else name for each, name in last.items()]
         reason = f"{store} has the backups of several clusters of this name, so '{LATEST}' could be another's."

@@ -17,6 +17,8 @@ from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._engine.operation import Operation, Start, Step, no_approval
 from ..._engine.run import Run
+from ..._platforms.base.platform import Capability
+from ..._platforms.registry import require_capability
 from . import archive
 from .destination import store_of
 from .format import backup_name
@@ -27,7 +29,8 @@ BACKUP = "backup"
 
 
 def backup(clients: Clients, description: Description) -> Operation:
-    """Its step BACKUP returns the module's return values."""
+    """The operation. Its step BACKUP returns the module's return values."""
+    require_capability(description.platform, Capability.BACKUP)
     cluster = observe(clients, description)
     refused = permissions.lacking(clients.kube, permissions.within(cluster, backup_needs(cluster)))
     checked = (*foresee_backup(cluster), *refused)

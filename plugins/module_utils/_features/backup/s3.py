@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from ..._clients.shell import Write
+from ..._clients.pod_exec import Write
 from ..._config.description.backup import S3
 from ..._core.findings import Failure
 from ..._core.tree import dig
@@ -105,12 +105,12 @@ class Bucket:
 
 
 def _body(data: bytearray) -> dict[str, Any]:
-    """A bucket with Object Lock refuses an upload that has no checksum, and every server takes this one."""
+    """An upload's body, with the checksum that Object Lock requires and every server takes."""
     return {"Body": data, "ContentMD5": base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()}
 
 
 class _Upload:
-    """One request for a small file, and one for each part of a large one."""
+    """An upload: one request for a small file, and one for each part of a large one."""
 
     def __init__(self, s3: Any, target: dict[str, str]) -> None:
         self._s3, self._target = s3, target

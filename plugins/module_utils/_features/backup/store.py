@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..._clients.job_disk import is_thrown_away, thrown_away
-from ..._clients.shell import Write
+from ..._clients.pod_exec import Write
 from ..._core.findings import Failure, Id, blocker
 
 BLOCK = 1024 * 1024
@@ -25,7 +25,7 @@ class Store(Protocol):
         """Each folder's files."""
 
     def writing(self, backup: str, file: str) -> AbstractContextManager[Write]:
-        """The file exists, whole and durable, only once the block has ended without an exception."""
+        """Writes a file, which exists, whole and durable, only once the block has ended without an exception."""
 
     def read(self, backup: str, file: str) -> Iterator[bytes]: ...
 
@@ -34,13 +34,13 @@ class Store(Protocol):
     def remove(self, backup: str) -> None: ...
 
 
-def no_space(place: object, detail: str) -> Failure:
+def no_space(store: object, detail: str) -> Failure:
     reason = f"There is no room for the backup: {detail}. The earlier backups are untouched."
-    return Failure(blocker(Id.BACKUP_NO_SPACE, str(place), reason, "Free some space or add some, then run again."))
+    return Failure(blocker(Id.BACKUP_NO_SPACE, str(store), reason, "Free some space or add some, then run again."))
 
 
-def store_failure(place: object, detail: str, fix: str) -> Failure:
-    return Failure(blocker(Id.BACKUP_STORE_FAILED, str(place), f"The backups' place cannot be used: {detail}.", fix))
+def store_failure(store: object, detail: str, fix: str) -> Failure:
+    return Failure(blocker(Id.BACKUP_STORE_FAILED, str(store), f"The backups' place cannot be used: {detail}.", fix))
 
 
 class Folder:

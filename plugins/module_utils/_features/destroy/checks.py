@@ -55,7 +55,8 @@ def _has_password(cluster: Cluster, obj: Object) -> bool:
 
 def review_managed_in_git(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
     """A hazard for the object that stands for the whole cluster, if a parent Application would make it again."""
-    for ref in (each.ref for each in deletion.removals if each.ref.kind in ("Application", "SunkCluster")):
+    kinds = ("Application", *(kind.name for kind in cluster.platform.kinds if kind.whole_cluster))
+    for ref in (each.ref for each in deletion.removals if each.ref.kind in kinds):
         if argocd_mark(cluster.live.get(ref) or {}):
             reason = "Argo CD keeps this as it is in Git, and would bring the cluster back."
             fix = "Remove it from Git first, or stop its parent Application from syncing."

@@ -14,9 +14,9 @@ from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact
 from ..._core.tree import dig
 from ..._kubernetes.deletion_guard import holds_key
+from ..._platforms.kind_registry import DATABASE_KINDS
 
 CLAIMS, KEYS = "claims", "keys"
-DATABASE_KINDS = ("MySQLCluster", "CWDBCluster")
 _DATA_KINDS = ("PersistentVolumeClaim", *DATABASE_KINDS)
 
 

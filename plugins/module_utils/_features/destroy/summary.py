@@ -15,7 +15,8 @@ from ..._core.tree import dig
 from ..._core.wording import listed
 from ..._platforms.base import owned
 from ..._platforms.base.interface import ClaimNeed
-from .deletion_plan import DATABASE_KINDS, DeletionPlan
+from ..._platforms.kind_registry import DATABASE_KINDS
+from .deletion_plan import DeletionPlan
 
 _CLAIM = "PersistentVolumeClaim"
 _BACKED_UP = {"slipway_storage.state": "the queue and slurmctld's state", "slipway_database": "the accounting records"}

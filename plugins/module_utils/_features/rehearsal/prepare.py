@@ -45,21 +45,21 @@ class RehearsalPlan:
 
 def plan_rehearsal(description: Description, wanted: str, folder: Path, progress: archive.Progress) -> RehearsalPlan:
     require_allowed(description, _review(description, folder) or check_destination(description, writing=False))
-    store, lock = store_of(description), lock_of(description.backup)
-    opened = archive.open_archive(store, find(store, wanted), lock, progress)
+    store, master_key = store_of(description), lock_of(description.backup)
+    opened = archive.open_archive(store, find(store, wanted), master_key, progress)
     name = opened.manifest.name
     if not (before := opened.description()):
-        reason = "The backup holds no description, so nothing says what the route starts from."
+        reason = "The backup holds no description, so nothing says what the migration starts from."
         fix = "Run the adopt and create playbooks, and take another backup."
         raise Failure(blocker(Id.RECORD_MISSING, str(opened), reason, fix))
     sides = {"before": before, "after": DESCRIPTION.dump(description)}
     sides = {side: {k: v for k, v in each.items() if k not in _EXTERNAL_SETTINGS} for side, each in sides.items()}
     sides = without_credentials(sides)
     copies, plan = Folder(str(folder / "backups"), description.name), Plan()
-    if lock.kind not in (each.encryption for each in archive.manifests(copies, [name])):
+    if master_key.kind not in (each.encryption for each in archive.manifests(copies, [name])):
         ref = Ref("slipway", "Backup", name, description.namespace)
         change = Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}")
-        plan = Plan((change,), calls=(partial(_copy, opened, copies, lock, folder),))
+        plan = Plan((change,), calls=(partial(_copy, opened, copies, master_key, folder),))
     return RehearsalPlan(plan, name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
 
 
@@ -79,10 +79,10 @@ def _review(description: Description, folder: Path) -> list[Finding]:
     return found
 
 
-def _copy(opened: archive.Archive, copies: Folder, lock: Lock, folder: Path) -> None:
+def _copy(opened: archive.Archive, copies: Folder, master_key: Lock, folder: Path) -> None:
     for name in copies.files():
         archive.remove(copies, name)
-    draft = archive.Draft(copies, opened.manifest.name, lock, opened.progress)
+    draft = archive.Draft(copies, opened.manifest.name, master_key, opened.progress)
     try:
         draft.add(form.CONTENTS, [_EMPTY])
         for part in (each for each in (form.DATABASE, form.STATE) if each in opened.manifest.parts):

@@ -37,8 +37,9 @@ class Treatment(RecordChanges):
 
 
 def treat(queue: Sequence[QueuedJob], records: Iterable[JobRecord] | None, saved_at: int) -> Treatment:
-    """`records` are all those of the queue's jobs, and each open one. They are None where none are kept.
+    """Decides what to do with each job and record.
 
+    `records` are those of the queue's jobs and all open ones, or None where none are kept.
     Carrying out a part of the result and asking again gives what is left, so a killed restore can go on.
     """
     by_job: dict[int, list[JobRecord]] = defaultdict(list)
@@ -58,7 +59,7 @@ def treat(queue: Sequence[QueuedJob], records: Iterable[JobRecord] | None, saved
             result.end.append(job)
             result.close.update((each.key, _closed(each)) for each in own)
         else:
-            _go_on(job, own, saved_at, result)
+            _treat_unfinished(job, own, saved_at, result)
             if records is not None and job.waiting and not (own and own[0].submitted <= max(saved_at, job.submitted)):
                 result.unrecorded.append(job)
     left = [each for rows in by_job.values() for each in rows if each.open]
@@ -74,7 +75,7 @@ def _awaited(dependency: str) -> Iterator[int]:
 
 
 def _has_finished(job: QueuedJob, last: JobRecord, awaited: set[int]) -> bool:
-    """A job leaves the queue by scancel, which its dependents take for a failure. So theirs must run again."""
+    """Whether its record shows its end. One with dependents runs again, as they take scancel for a failure."""
     if len(job.tasks) > 1:  # The last task to start takes over the record that all shared.
         return last.state == RecordState.CANCELLED and not last.started
     if job.completing and last.submitted == job.submitted:
@@ -82,7 +83,7 @@ def _has_finished(job: QueuedJob, last: JobRecord, awaited: set[int]) -> bool:
     return last.state in _FINAL and not (last.state == RecordState.COMPLETED and {job.id, job.array} & awaited)
 
 
-def _go_on(job: QueuedJob, own: Sequence[JobRecord], saved_at: int, result: Treatment) -> None:
+def _treat_unfinished(job: QueuedJob, own: Sequence[JobRecord], saved_at: int, result: Treatment) -> None:
     again = job.batch and job.requeue
     if job.running:
         (result.requeue if again else result.end).append(job)

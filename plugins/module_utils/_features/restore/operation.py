@@ -22,6 +22,8 @@ from ..._engine.gate import require_allowed
 from ..._engine.operation import Operation, Result, Start, Step, no_approval
 from ..._engine.runner import refuse_unconfirmed, run_operation
 from ..._platforms.base.interface import Live
+from ..._platforms.base.platform import Capability
+from ..._platforms.registry import require_capability
 from ..backup import format as form
 from ..backup import keys
 from ..backup.archive import Archive
@@ -47,6 +49,7 @@ def restore(
     clients: Clients, description: Description, wanted: str, unconfirmed: Sequence[Finding] = ()
 ) -> tuple[Result, dict[str, Any]]:
     """Reads the whole backup once, and then restores it. Returns the result and the module's return values."""
+    require_capability(description.platform, Capability.BACKUP)
     backup = StoredBackup(observe(clients, description), wanted)
     plan = partial(_steps, clients, description, backup)
     operation = Operation(

@@ -14,7 +14,7 @@ _SETTINGS = {
     "MinJobAge": "0",
     # Fairshare would charge each running job for all the time since the backup.
     "PriorityType": "priority/basic",
-    # That time must end no job either, and the workers' silence must take down no node.
+    # That time must end no job either, and workers that do not answer must stay up.
     "OverTimeLimit": "UNLIMITED",
     "ResvOverRun": "UNLIMITED",
     "InactiveLimit": "0",
@@ -23,7 +23,7 @@ _SETTINGS = {
 
 
 def _settings(key: str) -> re.Pattern[str]:
-    """What comes before the key in its line, and its value."""
+    """Matches what comes before the key in its line, and its value."""
     return re.compile(rf"^([^#\n]*?)(?<!\S){key}[ \t]*=[ \t]*([^\s#]*)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -33,13 +33,13 @@ def setting(conf: str, key: str) -> str:
 
 
 def host_name(conf: str) -> str:
-    """The name without which slurmctld does not start, or an empty one."""
+    """SlurmctldHost's name, without which slurmctld does not start, or an empty one."""
     found = _settings("SlurmctldHost").search(conf)
     return re.split(r"[.(]", found[2])[0] if found else ""
 
 
 def private_conf(conf: str) -> str:
-    """Without reconfig_on_restart, which would hand this file to the workers. Of other keys, the last value counts."""
+    """The private slurm.conf. It has no reconfig_on_restart, which would hand it to the workers."""
     kept = _settings("(?:SlurmctldHost|SlurmctldAddr|OverTimeLimit)").sub(r"\1", conf)  # A partition may have the last.
     kept = re.sub(r"(?i)\breconfig_on_restart\b", "enable_configless", kept)
     own = {"SlurmctldHost": f"{host_name(conf)}(127.0.0.1)", **_SETTINGS}

@@ -1,4 +1,4 @@
-"""Runs slurmctld on a restored state while its own pod is held, so that jobs can be changed before any could start.
+"""Runs slurmctld on a restored state while its own pod is stopped, so that jobs can be changed before any could start.
 
 The pod is a copy of slurmctld's own. It lacks the labels, so no Service leads to it.
 """
@@ -8,20 +8,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..._clients.shell import Shell
+from ..._clients.pod_exec import PodExec
 from ..._cluster.context import Cluster
 from ..._cluster.daemons import stopping
 from ..._cluster.data.volumes import daemon_pod
 from ..._cluster.live import Snapshot
 from ..._cluster.pods import shell_in
 from ..._cluster.waiting import until
+from ..._cluster.workloads import workload_of
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.readiness import Target
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
-from ..._platforms.base.persistent_state import workload_of
 from ..._resources.wait import wait_for
 from . import private_config as private
 
@@ -35,8 +35,8 @@ def controller_conf(cluster: Cluster) -> str:
 
 
 @contextmanager
-def private_controller(cluster: Cluster) -> Iterator[Shell]:
-    """Hold slurmctld first. Placing or lifting that hold removes what a killed run has left of this."""
+def private_controller(cluster: Cluster) -> Iterator[PodExec]:
+    """Runs the private slurmctld. Stop the real one first, which also removes what a killed run has left of this."""
     clients, description = cluster.clients, cluster.description
     spec, original = daemon_pod(cluster, Daemon.CONTROLLER), _config_map(cluster)
     if not spec or not original or not (host := private.host_name(conf := original["data"][private.CONF])):

@@ -9,10 +9,10 @@ from ..._cluster.context import Cluster
 from ..._cluster.data.loading import await_storage
 from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
 from ..._cluster.preflight.checks import preflight
+from ..._cluster.review import review_cluster
 from ..._core.findings import Finding, Id, hazard
 from ..._core.plan import Plan
-from ..._platforms.base import policy
-from ..._platforms.base.interface import Part, Stage
+from ..._platforms.base.interface import Handled, Part, Stage
 
 await_places = await_storage
 
@@ -28,15 +28,11 @@ class RebuildPlan:
 def plan_rebuild(cluster: Cluster, *, stopped: bool) -> RebuildPlan:
     """The plan of `create`, except that the version may go back, since the data does."""
     description, installed = cluster.description, cluster.installed
-    reviewed: list[Finding] = [
-        *policy.review(description, cluster.desired, installed, cluster.live),
-        *cluster.platform.review(description, cluster.desired, cluster.live),
-    ]
     stages = cluster.desired.stages
     forward = not installed or (installed.version and installed.version < description.version)
-    if not forward and any(each.id == Id.VERSION_CHANGE for each in reviewed):
-        reviewed = [each for each in reviewed if each.id != Id.VERSION_CHANGE]
-        reviewed += _operator_moves(cluster)
+    reviewed = review_cluster(cluster)
+    if not forward and (rest := review_cluster(cluster, Handled.VERSION)) != reviewed:
+        reviewed = [*rest, *_operator_moves(cluster)]
     namespaces = plan_namespaces(cluster, stages)
     written = plan_stages(cluster, _without_slurm_waits(stages) if stopped else stages, restoring=True)
     work = Plan.of([written, plan_record(cluster.clients, description)])

@@ -19,7 +19,7 @@ from .job_rules import Treatment, treat
 
 LISTS = ("held", "requeued", "ended", "finished", "absent", "unrecorded")
 JobLists = Mapping[str, Any]
-"""For the journal: what the backup's queue held before anything in it was changed."""
+"""What the backup's queue held before anything in it was changed."""
 
 _PATH = "slipway_restore_from"
 _REASON = f"{reasons.PREFIX}restore"
@@ -28,7 +28,7 @@ _SHOWN = 20
 
 @dataclass(frozen=True)
 class RestoredJobs:
-    """`state` is opened through a private slurmctld. `saved_at` is when the backup's queue was saved."""
+    """The restored queue in a private slurmctld, with the time at which the backup's queue was saved."""
 
     cluster: Cluster
     state: State
@@ -52,7 +52,7 @@ class RestoredJobs:
         }
 
     def hold(self, found: JobLists) -> None:
-        """On return, no job runs or could start, and slurmctld has saved that."""
+        """Holds, requeues or ends each job, and waits until slurmctld has saved that."""
         queue, renew = self.queue, {int(id): kept for id, kept in found["renew"].items()}
         # A run that was killed between the two halves of a renewal has left its job cancelled.
         said = queue.requeue(job for job in queue.jobs() if job.id in renew and job.state == "CANCELLED")
@@ -95,7 +95,7 @@ class RestoredJobs:
 
 
 def _cut_short(jobs: Sequence[QueuedJob], found: JobLists) -> list[QueuedJob]:
-    """Those that were to be requeued, and that slurmctld has ended by itself meanwhile."""
+    """The jobs that were to be requeued, and that slurmctld has ended by itself meanwhile."""
     due = set(found["requeued"])
     return [job for job in jobs if job.state in ("TIMEOUT", "NODE_FAIL", "PREEMPTED") and job.names[0] in due]
 
@@ -107,7 +107,7 @@ def _as_before(job: QueuedJob, requeue: bool, held_by_user: bool) -> QueuedJob:
 
 
 def review(jobs: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
-    """`jobs` has the names for each of LISTS."""
+    """A warning for each of LISTS that the user should look at."""
 
     def some(kind: str) -> str:
         return listed(jobs[kind], _SHOWN)

@@ -60,7 +60,7 @@ def _backend(manifest: Manifest, backend: str) -> Iterator[Finding]:
 
 
 def slurm_suitability(made: str, wanted: str) -> Iterator[Finding]:
-    """Of two releases such as 25.11. An empty one is not known."""
+    """Whether one release of Slurm, such as 25.11, can take the data of another. An empty one is not known."""
     if not made or not wanted or made == wanted:
         return
     fix = f"Describe images with Slurm {made}, and upgrade afterwards."

@@ -67,13 +67,11 @@ def rotations(
         if each not in due:
             reason = f"The description's {each.name} is the one in use."
             found.append(note(Id.NOTHING_TO_ROTATE, "slipway_rotate", reason, "Give it a new value first."))
-    if any(
-        dig(cluster.live.get(secret_ref(cluster, location)), "immutable") for each in due for location in each.locations
-    ):
+    changes = [secret_change(cluster, location) for each in due for location in each.locations]
+    if any(dig(cluster.live.get(change.ref), "immutable") for change in changes):
         found += check_stopping(cluster.clients, description)
     if due:
         remote = DATABASE in wanted and persistent.database and not persistent.database.exec_target
-        changes = [secret_change(cluster, location) for each in due for location in each.locations]
         changes += [Change(Action.UPDATE, each.trigger) for each in due if each.trigger]
         found += permissions.check(cluster, changes, permissions.HELPER_PODS if remote else permissions.RESTARTS)
     return due, found
