@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Finding, Id, hazard, warning
@@ -17,7 +16,6 @@ from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
 from ..._slurm.state import Job, Node, listed, needed_nodes
 from ..context import Cluster
-from ..description import accept
 from ..waiting import until
 from . import reasons
 from .jobs import ends_jobs, jobs_unknown
@@ -101,13 +99,12 @@ def _hazards(groups: Sequence[ShrinkingGroup], partitions: Sequence[str], jobs: 
 
 @contextmanager
 def retiring(
-    cluster: Cluster, retirement: Retirement, require: Callable[[Iterable[Finding]], object] | None = None
+    cluster: Cluster, retirement: Retirement, require: Callable[[Iterable[Finding]], object]
 ) -> Iterator[None]:
     """Closes the nodes and partitions, counts the jobs again, and only then lets the block make the change.
 
     `require` raises if the allow list leaves a blocker among the findings.
     """
-    require = require or partial(accept, cluster.description)
     if not retirement.groups and not retirement.partitions:
         yield
         return

@@ -170,8 +170,7 @@ def predict_stages(state: UpgradeState, shared: Plan) -> Iterator[tuple[UpgradeS
             changes += tuple(
                 staging.roll_change(each, each.count) for each in cluster.desired.workers if each.ref in rolled
             )
-        disposable = [str(ref) for ref in strategy.disposable]
-        own = Plan(changes, tuple(each for each in plan.findings if each.path not in disposable))
+        own = Plan(changes, plan.findings)
         yield stage, Plan.of([own, _rest_of_create(state)]) if stage.last else own
         previous, overrides = plan, stage.overrides
 

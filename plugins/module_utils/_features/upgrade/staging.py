@@ -15,6 +15,7 @@ from ..._kubernetes.readiness import Target
 from ..._platforms.base.interface import Part, Stage, Workers
 from ..._platforms.base.upgrade import UpgradeStrategy
 from ..._platforms.base.upgrade_stages import Origin
+from ..._resources.deletions import DeletionPolicy
 
 BACKUP, ORIGIN, HOLD, VERIFY = "backup", "versions", "hold", "verify"
 
@@ -44,7 +45,7 @@ def plan_own(cluster: Cluster, strategy: UpgradeStrategy, shared: Plan) -> Plan:
         for stage in cluster.desired.stages
         if stage.part is not Part.OPERATOR
     ]
-    return plan_stages(cluster, stages, shared.changes)
+    return plan_stages(cluster, stages, shared.changes, deletions=DeletionPolicy(disposable=strategy.disposable))
 
 
 def unrolled(strategy: UpgradeStrategy, changes: Iterable[Change]) -> tuple[Change, ...]:

@@ -187,27 +187,12 @@ class _UpgradeSteps:
             run.changed(staging.in_stage(run.step, (staging.roll_change(each, replaced[each.name]) for each in groups)))
 
     def _apply_overrides(self, run: Run, overrides: Object) -> None:
-        def plan() -> Plan:
-            return staging.plan_own(staging.with_overrides(self._cluster, overrides), self._strategy, Plan())
-
-        first = plan()
-        self._apply(run, plan() if self._delete_disposable(first) else first)
+        self._apply(run, staging.plan_own(staging.with_overrides(self._cluster, overrides), self._strategy, Plan()))
         control_plane.await_control_plane(self._cluster)
-
-    def _delete_disposable(self, plan: Plan) -> bool:
-        """Deletes the disposable objects that are in the plan's way, and returns whether there were any."""
-        paths = {each.path for each in blockers(plan.findings)}
-        refs = [ref for ref in self._strategy.disposable if str(ref) in paths]
-        for ref in refs:
-            self._cluster.clients.kube.delete(ref)
-        return bool(refs)
 
     def _finish(self, run: Run) -> None:
         """Applies the description as it stands, which also gives the roll back to the operator."""
-        plan = partial(plan_cluster, self._cluster.clients, self._description, upgrading=True)
-        last = plan()
-        if self._delete_disposable(last.work):
-            last = plan()
+        last = plan_cluster(self._cluster.clients, self._description, upgrading=True)
         self._apply(run, last.work)
         self._roll.keep_drains()
         run.record(_in_stage(run.step, await_usable(last.cluster, {each.ref for each in last.work.changes})))
