@@ -161,7 +161,7 @@ findings:
 from ..module_utils._ansible.task import Context, Outcome, Params, Task
 from ..module_utils._core.plan import Plan
 from ..module_utils._features.identity import info
-from ..module_utils._features.identity.client import Limits
+from ..module_utils._features.identity.client import ReadOptions
 
 _LDAP = {
     "uri": {"type": "list", "elements": "str", "required": True},
@@ -182,7 +182,7 @@ def run(params: Params, context: Context) -> Outcome:
         question = info.of_options(params)
     else:
         question = info.of_description(context, params["description"], params["inventory_name"])
-    findings, values = info.answer(question, Limits(params["timeout"], params["retries"]))
+    findings, values = info.answer(question, ReadOptions(params["timeout"], params["retries"], context.clock))
     return Outcome(Plan(findings=findings), values)
 
 

@@ -2,12 +2,8 @@
 
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blocker, note, warning
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import segments
-from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.checks import (
-    BUILT_IN,
-    Result,
-    Status,
-    Verdict,
-)
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.checks import BUILT_IN, CheckResult
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.verdict import Status, Verdict
 
 from tests.support.modules import ok, run_module
 
@@ -45,7 +41,7 @@ def verified(reason="NHC: GPU fell off the bus", nodes=40, link="https://grafana
         "dashboards": {"nodes": link},
         "segment_capacity": segments.capacity(blocks, 6),
     }
-    checks = [Result(check, verdict).as_dict() for check, verdict in zip(BUILT_IN, verdicts, strict=False)]
+    checks = [CheckResult(check, verdict).as_dict() for check, verdict in zip(BUILT_IN, verdicts, strict=False)]
     findings = [each for check in checks for each in check["findings"]]
     return {"changes": [], "checks": checks, "cluster": cluster, "findings": findings}
 

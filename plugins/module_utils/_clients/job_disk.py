@@ -12,7 +12,7 @@ KEPT = "SLIPWAY_KEPT_FOLDERS"
 
 
 def is_thrown_away(path: str | Path) -> bool:
-    """From inside, a volume cannot be told from scratch space, so whoever mounts one names it."""
+    """Whether the path ends with the job. A volume looks like scratch space, so whoever mounts one names it."""
     if not os.environ.get(IN_JOB):
         return False
     place = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 Path's raises for an unknown ~user.

@@ -10,12 +10,12 @@ from typing import IO
 
 
 def _nameless() -> IO[bytes]:
-    """In memory, except with a Python built for an old C library, as conda's are."""
+    """A file with no name: in memory, except with a Python built for an old C library, as conda's are."""
     return os.fdopen(os.memfd_create("slipway"), "wb") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
 
 
 class SecretFiles:
-    """On Linux the files have no name, so that even a killed run leaves none behind."""
+    """Temporary files. On Linux they have no name, so that even a killed run leaves none behind."""
 
     def __init__(self) -> None:
         self.descriptors: list[int] = []

@@ -30,6 +30,11 @@ class SlurmError(Failure):
         self.why = why
 
 
+def parse_config(text: str) -> dict[str, str]:
+    shown = re.findall(r"^(\w+) *= *(.*)$", text, re.MULTILINE)
+    return {key.lower(): "" if value.strip() == "(null)" else value.strip() for key, value in reversed(shown)}
+
+
 class Slurm:
     """Slurm's commands: `read` for every query, and `change` for every write.
 
@@ -91,8 +96,7 @@ class Slurm:
 
     def config(self, command: str = "scontrol") -> dict[str, str]:
         """slurmctld's settings, or for `sacctmgr` slurmdbd's, by lower-case key. One that is not set is empty."""
-        shown = re.findall(r"^(\w+) *= *(.*?) *$", self.read(str, command, "show", "config"), re.MULTILINE)
-        return {key.lower(): "" if value == "(null)" else value for key, value in reversed(shown)}
+        return self.read(parse_config, command, "show", "config")
 
     def users(self) -> list[str]:
         """The users that slurmdbd knows."""

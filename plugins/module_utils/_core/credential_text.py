@@ -48,7 +48,7 @@ _NO_SECRET = re.compile(r"true|false|yes|no|on|off|0|1|(/|file:|vault:).*", re.I
 
 
 class Found(NamedTuple):
-    """A credential that only the name of its key suggests is `guessed`."""
+    """A credential and its place. One that only the name of its key suggests is `guessed`."""
 
     path: str
     value: str
@@ -63,7 +63,7 @@ def _pattern(escaped: bool) -> re.Pattern[str]:
 
 
 def _spans(text: str, escaped: bool = False) -> Iterator[tuple[int, int]]:
-    """A placeholder is no credential. Slurm's files have no variables, so there a password may start with $."""
+    """Where credentials stand, placeholders aside. In Slurm's files a password may start with $."""
     if not _MAY_HOLD.search(text):
         return
     for match in _pattern(escaped).finditer(text):
@@ -74,7 +74,7 @@ def _spans(text: str, escaped: bool = False) -> Iterator[tuple[int, int]]:
 
 
 def masked_text(text: str, key: str = "", *, escaped: bool = False) -> str:
-    """`key` is the one that the text stands under. An `escaped` text is JSON or markup, whose syntax must stay."""
+    """The text under `key` without its credentials. An `escaped` one is JSON or markup, whose syntax must stay."""
     prefix = f"{key}=" if _TELLING_KEY.search(key) else ""
     whole = prefix + text
     for start, end in reversed(list(_spans(whole, escaped))):
@@ -120,7 +120,7 @@ def found_in(tree: Any, path: str, key: str = "") -> Iterator[Found]:
 
 
 def _key_of(section: Mapping[Any, Any], name: Any) -> str:
-    """A container's environment has the name beside the value."""
+    """The key that names a value. A container's environment has it beside the value."""
     return str(section.get("name") or "") if name == "value" else str(name)
 
 
@@ -129,7 +129,7 @@ def _is_text(value: Any) -> bool:
 
 
 def _is_guessed(key: str, text: str) -> bool:
-    """An argument such as --token=VALUE has the name in its text."""
+    """Whether its name suggests a credential. An argument such as --token=VALUE has the name in its text."""
     if text.startswith("--") and not key:
         key, _, text = text.partition("=")
     return bool(text and _SECRET_NAME.fullmatch(key)) and not (

@@ -34,8 +34,9 @@ Location = tuple[str | int, ...]
 
 @dataclass
 class Document:
-    """`starts` lists the keys and items that begin on each line, outermost first, except inside one-line [] and {}.
+    """A values file, and where and how each value was written.
 
+    `starts` lists the keys and items that begin on each line, outermost first, except inside one-line [] and {}.
     `text_ends` is the column at which a line's last scalar ends: a # before that is no comment.
     `styles` holds a quote or | for a string, [ for a one-line collection, and a number's own spelling.
     """
@@ -50,7 +51,7 @@ class Document:
 
 
 def read_saved(name: str, content: str | bytes) -> Document:
-    """A file as it was saved, or an Application's inline values."""
+    """Reads a file as it was saved, or an Application's inline values."""
     if len(content) > MAX_BYTES:
         reason = "The file is larger than 10 MB."
         raise Failure(blocker(Id.TOO_LARGE, name, reason, "Check that it is a values file; Helm stores far less."))
@@ -62,19 +63,19 @@ def read_saved(name: str, content: str | bytes) -> Document:
 
 
 def read(name: str, text: str) -> Document:
-    """`text` has no byte order mark, and its lines end in a line feed."""
+    """Reads a text that has no byte order mark, and whose lines end in a line feed."""
     document = Document(name, _LINE_BREAK.split(text))
     if stray := _UNPRINTABLE.search(text):
         raise _invalid(name, text.count("\n", 0, stray.start()), "The line holds a control character.", "Delete it.")
     try:
-        _Reader(document, yaml.parse(text, Loader=_LOADER)).read()
+        _EventReader(document, yaml.parse(text, Loader=_LOADER)).read()
     except yaml.MarkedYAMLError as error:
         raise _broken(document, error) from None
     return document
 
 
 def _broken(document: Document, error: yaml.MarkedYAMLError) -> Failure:
-    """The error's own text would quote the line, which may hold a password."""
+    """The failure for a syntax error, whose own text would quote a line that may hold a password."""
     assert error.problem_mark is not None
     line = min(error.problem_mark.line, len(document.lines) - 1)
     since = error.context_mark.line if error.context_mark else line
@@ -101,8 +102,8 @@ class _Anchored:
     height: int
 
 
-class _Reader:
-    """Works from the parser's events, so that a file past a limit is refused before the rest is parsed."""
+class _EventReader:
+    """Builds values from the parser's events, so that a file past a limit is refused before the rest is parsed."""
 
     def __init__(self, document: Document, events: Iterator[Any]) -> None:
         self._document = document
@@ -138,7 +139,7 @@ class _Reader:
         self._deepest = max(self._deepest, depth)
 
     def _node(self, event: Any, location: Location | None, depth: int) -> Any:
-        """`location` is None for a key."""
+        """The next value. `location` is None for a key."""
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         weight, deepest = self._weight, self._deepest

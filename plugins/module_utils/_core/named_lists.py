@@ -42,7 +42,7 @@ class Problem(Enum):
 
 
 class Remark(NamedTuple):
-    """`items` names the items that the problem is about."""
+    """A problem of a merge, with the `items` that it is about."""
 
     problem: Problem
     path: Path
@@ -57,7 +57,7 @@ class Merge:
     remarks: list[Remark] = field(default_factory=list)
 
     def maps(self, base: Mapping[str, Any], layer: Mapping[str, Any], path: Path = ()) -> dict[str, Any]:
-        """Neither argument is changed. A null stays, since it tells Helm to drop a default."""
+        """The merged maps, as a copy. A null stays, since it tells Helm to drop a default."""
         if DIRECTIVE in layer:
             self.remarks.append(Remark(Problem.BAD_DIRECTIVE, path))
         given = {key: self._value(base.get(key), value, (*path, key)) for key, value in _plain(layer).items()}
@@ -91,7 +91,7 @@ class Merge:
         return merged
 
     def _items(self, below: list[Any], given: list[Any], path: Path) -> list[Any]:
-        """Items keep their places, and new ones follow. A layer that names them all gives the order too."""
+        """The merged items, old ones in place and new ones last. A layer that names them all gives the order too."""
         places: dict[_Key | None, list[int]] = {}
         for index, item in enumerate(below):
             places.setdefault(_key(item, path[-1]), []).append(index)

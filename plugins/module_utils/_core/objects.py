@@ -24,7 +24,7 @@ class Ref:
 
     @property
     def subject(self) -> str:
-        """The object as a consent names it."""
+        """The object as an entry of the allow list names it."""
         return f"{self.kind}/{self.name}"
 
     def blank(self) -> Object:

@@ -15,7 +15,7 @@ def subject(text: str) -> str:
 
 
 def shown_key(key: object) -> str:
-    """A map's key. Where a space is missing, as in `{password:abc}`, YAML makes the value a part of it."""
+    """A map's key for a message. Without a space, as in `{password:abc}`, YAML makes the value a part of it."""
     text = str(key)
     name = re.match(r"[\w./-]{0,80}", text)
     start = name[0] if name else ""

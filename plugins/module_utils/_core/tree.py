@@ -49,5 +49,5 @@ def leaves(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
 
 
 def digest(tree: object) -> str:
-    """Stored in fingerprints and journals, so it cannot change."""
+    """A hash of the value. It is stored in fingerprints and journals, so it cannot change."""
     return hashlib.sha256(json.dumps(tree, sort_keys=True).encode()).hexdigest()[:12]

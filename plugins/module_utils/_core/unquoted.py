@@ -37,7 +37,7 @@ def is_plain(value: Any, spelling: str) -> bool:
 
 
 def text_as_typed(value: Any) -> Any:
-    """For an option that takes text or a list of it. Where the spelling is unknown, Ansible converts the value."""
+    """The value of a text option, or a list of them, as typed. Where that is unknown, Ansible converts it."""
     if isinstance(value, list):
         return [text_as_typed(each) for each in value]
     if isinstance(value, Mapping):

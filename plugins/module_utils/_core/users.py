@@ -26,7 +26,7 @@ class Resolver(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """`home` and `shell` are the directory's, and may be empty. `entry` is the DN, or SCIM's userName."""
+    """A Unix user. `home` and `shell` may be empty. `entry` is the DN, or SCIM's userName."""
 
     name: str
     uid: int
@@ -42,7 +42,7 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """With no `gid`, it is no Unix group. `title` is SCIM's displayName, by which it can be named too."""
+    """A group, and with a `gid` a Unix one. `title` is SCIM's displayName, by which it can be named too."""
 
     name: str
     gid: int | None
@@ -52,7 +52,7 @@ class Group:
     """Members only through the gidNumber of a nested group. SSSD counts them or not, by what it has cached."""
 
 
-class Fault(StrEnum):
+class FaultKind(StrEnum):
     """Why an entry, or a part of one, is not among the users and groups."""
 
     NOT_POSIX = Id.USER_WITHOUT_POSIX
@@ -65,30 +65,32 @@ class Fault(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
-    fault: Fault
+class DirectoryFault:
+    kind: FaultKind
     subject: str
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class Directory:
+    """The users and groups of a directory, and the faults in its entries."""
+
     users: tuple[User, ...] = ()
     groups: tuple[Group, ...] = ()
-    flaws: tuple[Flaw, ...] = ()
+    faults: tuple[DirectoryFault, ...] = ()
     from_pod: bool = False
-    """It may then be no more than what a cache still holds."""
+    """One from a pod may be no more than what a cache still holds."""
 
     @classmethod
-    def of(cls, users: Iterable[User], groups: Iterable[Group], flaws: Iterable[Flaw] = ()) -> Directory:
-        """Sorted, and with a flaw in place of each entry whose name Unix cannot hold."""
+    def of(cls, users: Iterable[User], groups: Iterable[Group], faults: Iterable[DirectoryFault] = ()) -> Directory:
+        """The directory sorted, and with a fault in place of each entry whose name Unix cannot hold."""
         users, groups = sorted(users, key=lambda each: each.name), sorted(groups, key=lambda each: each.name)
         refused = [each.name for each in users if _BAD_USER_NAME.search(each.name)]
         refused += [each.name for each in groups if _BAD_GROUP_NAME.search(each.name)]
         return cls(
             tuple(each for each in users if not _BAD_USER_NAME.search(each.name)),
             tuple(each for each in groups if not _BAD_GROUP_NAME.search(each.name)),
-            (*flaws, *(Flaw(Fault.UNUSABLE_NAME, name) for name in refused)),
+            (*faults, *(DirectoryFault(FaultKind.UNUSABLE_NAME, name) for name in refused)),
         )
 
     @cached_property

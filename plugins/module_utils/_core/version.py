@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Version(NamedTuple):
-    """Compares with plain tuples, so `version >= (1, 2)` works."""
+    """A release number. It compares with plain tuples, so `version >= (1, 2)` works."""
 
     major: int
     minor: int

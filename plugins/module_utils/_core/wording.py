@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from itertools import islice
 
 FEW = 5
 
 
-def listed(items: Iterable[str], most: int = 10) -> str:
-    """The first few, and how many more there are."""
+def listed(items: Iterable[object], most: int = 10, separator: str = ", ") -> str:
+    """The first `most` items, and how many more there are."""
     items = list(items)
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    return separator.join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def some(items: Collection[object], separator: str = ", ") -> str:
-    """As `listed`, for a report: fewer are shown, and the count has its thousands set apart."""
-    more = f" and {len(items) - FEW:,} more" if len(items) > FEW else ""
-    return separator.join(map(str, islice(items, FEW))) + more
+def listed_few(items: Iterable[object], separator: str = ", ") -> str:
+    """As `listed`, with fewer shown."""
+    return listed(items, FEW, separator)
+
+
+some = listed_few
+
+
+def listed_with_noun(items: Collection[object], noun: str) -> str:
+    """As `listed_few`, after the noun, as in `nodes a, b`."""
+    return f"{noun}{'s' if len(items) > 1 else ''} {listed_few(items)}"
 
 
 def counted(number: int, noun: str) -> str:

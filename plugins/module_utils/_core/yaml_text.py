@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 
-class _Dumper(yaml.SafeDumper):
+class _HelmDumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         if tag.endswith(":str") and re.search("[\x85\u2028\u2029]|^\xa0|[:-]\xa0|^ *\t", value):
             style = '"'  # Only an escape keeps these from being read as line breaks, or refused as indentation.
@@ -24,10 +24,10 @@ class _Dumper(yaml.SafeDumper):
 def dump_documents(documents: Iterable[Any]) -> str:
     # Through JSON, so that tuples become lists and nothing becomes an alias.
     plain = json.loads(json.dumps(list(documents)))
-    return yaml.dump_all(plain, Dumper=_Dumper, allow_unicode=True, width=1000, sort_keys=False)
+    return yaml.dump_all(plain, Dumper=_HelmDumper, allow_unicode=True, width=1000, sort_keys=False)
 
 
 def dump_json(values: Any) -> bytes:
-    """Helm reads JSON as YAML, which folds or refuses these characters, and has no escapes for surrogate pairs."""
+    """JSON for Helm, which reads it as YAML: that folds or refuses some characters, and has no surrogate pairs."""
     text = json.dumps(values, ensure_ascii=False)
     return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()

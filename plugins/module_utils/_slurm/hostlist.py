@@ -40,7 +40,7 @@ def hosts(hostlist: str) -> frozenset[str]:
 
 
 def _expanded(entry: str, room: int) -> Iterator[str]:
-    """The names are counted and measured before any is made."""
+    """The names, which are counted and measured before any is made."""
     too_many = ValueError(f"a host list names more than {MAX_HOSTS} nodes")
     if entry.count(",") >= room:
         raise too_many

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.cli import Helm
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube import http
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Conflict, Kube, NotFound
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
@@ -13,7 +14,6 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec im
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.retry import RetryPolicy
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._resources import release as releases
 
 from tests.support.faults.proxy import proxy
 from tests.support.faults.weather import ANY, OF_WRITES
@@ -173,7 +173,13 @@ def test_what_helm_fails_to_delete_goes_all_the_same(release):
 def test_what_a_run_that_ended_has_not_deleted_goes_in_the_next(release, cluster, ns):
     """Helm 4 fails the revision instead."""
     release("a", "b", "kept")
-    with patch.object(releases._Survey, "_sweep", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+    upgrade = Helm.upgrade
+
+    def upgrade_and_end(*arguments, **options):
+        upgrade(*arguments, **options)
+        raise KeyboardInterrupt
+
+    with patch.object(Helm, "upgrade", upgrade_and_end), pytest.raises(KeyboardInterrupt):
         release("a", "kept", fault=403, at="DELETE")
     assert cluster.kube.get(Ref("v1", "ConfigMap", "b", ns))
     assert release("a", "kept") == ["a", "kept"]

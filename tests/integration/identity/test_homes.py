@@ -5,7 +5,7 @@ import stat
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.home_paths import Home
+from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.home_paths import HomeDirectory
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.pod_users import PodUsers
 
 from tests.support.local_shell import LocalKube, LocalShell
@@ -37,7 +37,7 @@ def volume(tmp_path):
 def homes(request, volume):
     def homes(*paths, make=True):
         pod = PodUsers(LocalShell(Here(request.param)))
-        report = pod.homes(str(volume), [Home(path, *OWNER) for path in paths], make)
+        report = pod.homes(str(volume), [HomeDirectory(path, *OWNER) for path in paths], make)
         return {state.value: paths for state, paths in report.paths.items() if paths}
 
     return homes

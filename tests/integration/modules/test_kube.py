@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from unittest.mock import MagicMock
 
 import pytest
@@ -140,9 +141,11 @@ def test_a_living_holder_is_respected_and_a_dead_one_is_not(kube, ns):
 
 
 @pytest.mark.parametrize(("answer", "exited"), [(None, False), (PermissionError, False), (ProcessLookupError, True)])
-def test_another_users_run_on_this_machine_is_alive(kube, monkeypatch, answer, exited):
+def test_another_users_run_on_this_machine_is_alive(kube, ns, monkeypatch, answer, exited):
     monkeypatch.setattr(lease.os, "kill", MagicMock(side_effect=answer))
-    assert lease._has_exited(Lease(kube, "lock", "default")._holder) == exited
+    refused = nullcontext() if exited else pytest.raises(Failure, match="run-in-progress")
+    with Lease(kube, "lock", ns, duration=4), refused, Lease(kube, "lock", ns) as second:
+        second.check()
 
 
 def test_a_missing_package_names_the_pip_command(run, monkeypatch):

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import chart_package
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import parse_config
 from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts import columns
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount, cpu_text
@@ -55,8 +56,8 @@ SAMPLES = {
     slurm_state.parse_queue: "7|RUNNING|ada|a|c-[0-1]|TOPO|2026-01-02T03:04:05|None\n",
     slurm_state.parse_partitions: "PartitionName=a State=UP Default=YES MinNodes=0 MaxNodes=4\n",
     slurm_state.parse_blocks: "BlockName=b Nodes=c-[0-17]\n",
-    slurm_state.parse_config: "ClusterName = hpc\nEpilog = (null)\n",
-    probes.parse_sighting: "7|COMPLETED|c-0|said:aGk=|None\n",
+    parse_config: "ClusterName = hpc\nEpilog = (null)\n",
+    probes.parse_job: "7|COMPLETED|c-0|said:aGk=|None\n",
     read_site: SITE,
     amount: "+1.5Gi",
     Version.find: "v1.34.3-eks.1",

@@ -13,8 +13,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.verify imp
     slurm_state,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.pods import Container, Pod, selects
-from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.run import CHECKS
-from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.slurm_state import Partition, Queued
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.slurm_state import (
+    PartitionState,
+    QueueEntry,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node, parse_nodes
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,7 +37,7 @@ def by_name(*listed):
 
 def group(*names, limits=None, **fields):
     pods = {name: Pod(name, {}, {"slurmd": Container("slurmd:1", limits=limits)}) for name in names}
-    return nodes.Group("g", fields.pop("count", len(names)), pods, **fields)
+    return nodes.WorkerGroup("g", fields.pop("count", len(names)), pods, **fields)
 
 
 def found(verdict):
@@ -46,8 +48,12 @@ def chosen(**settings):
     return checked({**SLINKY, "verify": settings})[0].verify
 
 
-def test_every_check_has_its_function():
-    assert list(CHECKS) == [check.name for check in checks.BUILT_IN]
+def test_every_check_has_its_own_name_and_function():
+    assert (
+        len({check.name for check in checks.BUILT_IN})
+        == len({check.run for check in checks.BUILT_IN})
+        == len(checks.BUILT_IN)
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,7 @@ def test_every_check_has_its_function():
 )
 def test_selection(settings, names):
     assert [check.name for check in checks.selected(chosen(**settings))] == names
-    assert not list(checks.mistakes(chosen(**settings)))
+    assert not list(checks.validate(chosen(**settings)))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +82,7 @@ def test_selection(settings, names):
     ],
 )
 def test_a_selection_that_would_check_less_than_it_seems_to(settings, id):
-    assert [each.id for each in checks.mistakes(chosen(**settings))] == [id]
+    assert [each.id for each in checks.validate(chosen(**settings))] == [id]
 
 
 @pytest.mark.parametrize("settings", [{"user": "-u"}, {"job_options": ["rm"]}, {"metrics_url": "http://a/ b"}])
@@ -145,7 +151,9 @@ def test_resources(slurm, described, limits, ids):
 
 def test_a_tag_that_moved_is_a_mixed_image():
     pods = {name: Pod(name, {}, {"slurmd": Container("slurmd:25.11", f"sha256:{name}")}, name) for name in "ab"}
-    (finding,) = nodes.mixed_images(nodes.Group("g", 2, pods), [Queued("7", "RUNNING", "zoe", nodes=frozenset("a"))])
+    (finding,) = nodes.mixed_images(
+        nodes.WorkerGroup("g", 2, pods), [QueueEntry("7", "RUNNING", "zoe", nodes=frozenset("a"))]
+    )
     assert "(sha256:a): a. They are held by job 7 of zoe." in finding.reason
 
 
@@ -154,18 +162,20 @@ def test_a_tag_that_moved_is_a_mixed_image():
 )
 def test_completing(since, stuck):
     known = by_name(node(state="IDLE+COMPLETING", last_busy=since))
-    for queue in ([], [Queued("1", "COMPLETING", nodes=frozenset(known), ended=since)]):
+    for queue in ([], [QueueEntry("1", "COMPLETING", nodes=frozenset(known), ended=since)]):
         assert bool(nodes.completing(known, queue, NOW, 600).findings) == stuck
 
 
 def test_busy_in_a_reservation_with_no_job():
     known = by_name(node("a", "ALLOCATED+RESERVED"), node("b", "MIXED+RESERVED"), node("c", "IDLE+RESERVED"))
-    assert nodes.busy_without_job(known, [Queued("1", "RUNNING", nodes=frozenset("b"))]) == {"a"}
+    assert nodes.busy_without_job(known, [QueueEntry("1", "RUNNING", nodes=frozenset("b"))]) == {"a"}
 
 
 def test_partitions():
     known, groups = by_name(node(), node("n1", partitions=())), [group("n0", "n1")]
-    live = by_name(Partition("all", default=True), Partition("old", "DRAIN"), Partition("theirs", "DOWN"))
+    live = by_name(
+        PartitionState("all", default=True), PartitionState("old", "DRAIN"), PartitionState("theirs", "DOWN")
+    )
     described = [Described(name="all"), Described(name="old", nodes=("none",), conf={"state": "drain"})]
     assert found(partitions.verdict(["all", "old", "new"], described, live, groups, known)) == [
         ("partition-missing", "blocker"),
@@ -202,8 +212,8 @@ def test_certificates(days, chain, ids):
     ],
 )
 def test_what_a_probes_fate_means(line, contended, fate, id):
-    outcome = probes.outcome(probes.parse_sighting(line), "partition all", contended)
-    assert (outcome.fate, outcome.finding and outcome.finding.id) == (fate, id)
+    outcome = probes.outcome(probes.parse_job(line), "partition all", contended)
+    assert (outcome.status, outcome.finding and outcome.finding.id) == (fate, id)
     assert (probes.verdict("", [outcome]).status == "passed") == (fate == "finished")
 
 

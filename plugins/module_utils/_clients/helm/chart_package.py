@@ -26,7 +26,7 @@ _LOOKUP = re.compile(rb"\{\{(?:[^{}l]++|(?!\{\{|\}\}|\blookup\b).)*+\blookup\b",
 
 @dataclass(frozen=True)
 class Package:
-    """`digest` covers every file. `looks_up` and `asks_apis` say what its templates may ask the cluster."""
+    """A chart on disk. `digest` covers every file; `looks_up` and `asks_apis` say what its templates may ask."""
 
     path: Path
     name: str
@@ -37,7 +37,7 @@ class Package:
 
 
 def inspect(path: Path, label: str) -> Package:
-    """`label` names the chart in an error."""
+    """Reads a chart. `label` names it in an error."""
     digest = hashlib.sha256()
     looks_up = asks_apis = False
     metadata = None

@@ -102,7 +102,7 @@ def _objects(content: Object) -> Sequence[Object]:
 
 @dataclass(frozen=True)
 class _Manifest(Sequence[Object]):
-    """Parsed on first use: CRDs make that slow, and most readers of a record want only its version and values."""
+    """A release's objects, parsed on first use: CRDs make that slow, and most readers want only its values."""
 
     source: str
     text: str = field(repr=False)

@@ -21,7 +21,7 @@ class Query(NamedTuple):
 
 
 class Mirror:
-    """Reads once when it is made. After `follow`, it sets `changed` at each change until `stop` is set."""
+    """The objects of one query, listed once. After `follow`, each change sets `changed`, until `stop` is set."""
 
     def __init__(self, kube: Kube, query: Query, changed: threading.Event, stop: threading.Event) -> None:
         self._kube = kube

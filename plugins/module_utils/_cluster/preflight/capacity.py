@@ -52,7 +52,7 @@ def _together(groups: Sequence[Workers], fitting: dict[str, list[Object]]) -> It
 
 
 def _shared_gpus(group: Workers, placement: Placement, nodes: Sequence[Object]) -> Iterator[Finding]:
-    """ConstrainDevices does not help here: Slurm denies a job only those devices that are among its node's GRES."""
+    """Warns of a host's other GPUs. ConstrainDevices denies a job only devices that are among its node's GRES."""
     for resource in (name for name in placement.requests if "/" in name and group.gpus):
         most = max(amount(dig(node, "status", "allocatable", resource, default=0)) for node in nodes)
         if "gpu" in resource and most > group.gpus:
@@ -62,7 +62,7 @@ def _shared_gpus(group: Workers, placement: Placement, nodes: Sequence[Object]) 
 
 
 def _cgroups(cluster: Cluster, node: str) -> Iterator[Finding]:
-    """One node of a group stands for it. A kubelet tells its cgroup version from 1.31 on, and only in its metrics."""
+    """A hazard if this node of a group runs cgroup v1. A kubelet tells that in its metrics, from 1.31 on."""
     if cluster.desired.needs.cgroup_v2:
         with suppress(ApiError):
             if re.search(r"^kubelet_cgroup_version 1$", cluster.clients.kube.kubelet_metrics(node), re.MULTILINE):

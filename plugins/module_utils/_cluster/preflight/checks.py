@@ -20,8 +20,9 @@ def preflight(
     *needs: permissions.Needs,
     stages: Sequence[Stage] | None = None,
 ) -> list[Finding]:
-    """Unless `thorough`, nodes are checked only for groups that change: one that is down should stop no other work.
+    """The findings of all checks that these changes need.
 
+    Unless `thorough`, nodes are checked only for groups that change: one that is down should stop no other work.
     `needs` are the permissions that the run needs besides, and `stages` those that it applies, if not all.
     """
     stages = cluster.desired.stages if stages is None else stages

@@ -33,14 +33,14 @@ _NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
 
 
 def check(cluster: Cluster, changes: Sequence[Change], *needs: Needs) -> list[Finding]:
-    """For a run that holds the cluster's Lease, keeps records and asks Slurm."""
+    """The missing permissions of a run that takes the cluster's Lease, keeps its Secrets and asks Slurm."""
     return lacking(
         cluster.clients.kube, chain(within(cluster, LEASES, RECORDS, SLURM, *needs), _changing(cluster, changes))
     )
 
 
 def check_stages(cluster: Cluster, stages: Sequence[Stage], changes: Sequence[Change], *needs: Needs) -> list[Finding]:
-    """For a run that applies these stages. The operator's alone need nothing in the cluster's namespace."""
+    """The missing permissions for these stages. The operator's alone need none in the cluster's namespace."""
     own = any(stage.part is not Part.OPERATOR for stage in stages)
     needed = [*within(cluster, LEASES, RECORDS, SLURM, *needs)] if own else []
     needed += _changing(cluster, changes)
@@ -77,7 +77,7 @@ def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Access]:
 
 
 def lacking(kube: Kube, needed: Iterable[Access]) -> list[Finding]:
-    """One finding for each resource and namespace. A planner's plan is for another account to carry out."""
+    """One finding for each resource and namespace. A read-only plan is for another account to carry out."""
     if kube.read_only or kube.can("*", "*", "*"):
         return []
     asked = sorted(set(needed))

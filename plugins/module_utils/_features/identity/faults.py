@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from ..._core.findings import Finding, Id, hazard, warning
-from ..._core.users import Directory, Fault, shown
+from ..._core.users import Directory, FaultKind, shown
 from ..._core.wording import listed
 from . import ssh_keys
 
@@ -24,41 +24,44 @@ _SYSTEM_NAMES = {
 }
 _SYSTEM_GROUPS = _SYSTEM_NAMES | {"adm", "disk", "nogroup", "shadow", "staff", "sudo", "tty", "users", "wheel"}
 
-_FLAWS = {
-    Fault.NOT_POSIX: (
+_ENTRY_FAULTS = {
+    FaultKind.NOT_POSIX: (
         "These entries are no Unix users, and cannot log in",
         "Give each of them what it lacks, if it is meant for the cluster.",
     ),
-    Fault.UNUSABLE_NAME: (
+    FaultKind.UNUSABLE_NAME: (
         "These names cannot be those of Unix users or groups, and are left out",
         "Rename them. A user's name has no space, ':', ',', '/' or control character, is not a number, and does"
         " not start with '-', '+' or '.'.",
     ),
-    Fault.MEMBERS_AS_DNS: (
+    FaultKind.MEMBERS_AS_DNS: (
         "These groups give their members as DNs that the cluster would not resolve",
         "List plain names in memberUid, or DNs in member with 'schema: rfc2307bis'.",
     ),
-    Fault.MEMBERS_AS_NAMES: (
+    FaultKind.MEMBERS_AS_NAMES: (
         "These groups give their members in memberUid, which this schema does not read",
         "Set 'schema: rfc2307', or list their DNs in member.",
     ),
-    Fault.KEYS_UNREAD: (
+    FaultKind.KEYS_UNREAD: (
         "nsscache reads no SSH keys of these users, as they lack the attribute uid",
         "Set uid on each, such as to the login name.",
     ),
-    Fault.NO_KEY_MAP: (
+    FaultKind.NO_KEY_MAP: (
         "Every update of nsscache would fail, as no active user has the attribute uid below",
         "Set uid on the cluster's users, such as to the login name.",
     ),
-    Fault.SERVER_DOWN: ("These servers were passed over for a later one", "Repair them, or remove them from 'uri'."),
+    FaultKind.SERVER_DOWN: (
+        "These servers were passed over for a later one",
+        "Repair them, or remove them from 'uri'.",
+    ),
 }
 
 
 def review(directory: Directory, login_groups: Sequence[str], other_groups: Sequence[str] = ()) -> list[Finding]:
-    """A fault that shuts everyone out, or that lets someone in as another, is a hazard; any other is a warning."""
+    """The faults: hazards if they shut everyone out or let someone in as another, and else warnings."""
     admitted = {user.name for user in directory.admitted(login_groups)}
     return [
-        *_flaws(directory),
+        *_entry_faults(directory),
         *_duplicates(directory, admitted),
         *_reserved(directory, admitted),
         *_named_groups(directory, login_groups, other_groups),
@@ -68,16 +71,16 @@ def review(directory: Directory, login_groups: Sequence[str], other_groups: Sequ
     ]
 
 
-def _found(id: Id, what: str, items: Iterable[str], fix: str, grave: bool = False) -> Iterator[Finding]:
+def _found(id: Id, what: str, items: Iterable[str], fix: str, is_hazard: bool = False) -> Iterator[Finding]:
     if text := listed(items):
-        yield (hazard if grave else warning)(id, PATH, f"{what}: {text}.", fix)
+        yield (hazard if is_hazard else warning)(id, PATH, f"{what}: {text}.", fix)
 
 
-def _flaws(directory: Directory) -> Iterator[Finding]:
-    for fault, (what, fix) in _FLAWS.items():
-        flaws = (flaw for flaw in directory.flaws if flaw.fault is fault)
-        items = (shown(flaw.subject) + (f" ({flaw.detail})" if flaw.detail else "") for flaw in flaws)
-        yield from _found(Id(fault), what, items, fix, fault is Fault.NO_KEY_MAP)
+def _entry_faults(directory: Directory) -> Iterator[Finding]:
+    for fault, (what, fix) in _ENTRY_FAULTS.items():
+        found = (each for each in directory.faults if each.kind is fault)
+        items = (shown(each.subject) + (f" ({each.detail})" if each.detail else "") for each in found)
+        yield from _found(Id(fault), what, items, fix, fault is FaultKind.NO_KEY_MAP)
 
 
 def _repeated(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:
@@ -94,8 +97,8 @@ def _duplicates(directory: Directory, admitted: Collection[str]) -> Iterator[Fin
         *(f"the user {shown(name)} ({listed(map(shown, entries))})" for name, entries in users.items()),
         *(f"the group {shown(name)}" for name in _repeated((group.name, "") for group in groups)),
     ]
-    grave = any(name in admitted for name in users)
-    yield from _found(Id.DUPLICATE_NAME, "More than one entry is", names, "Keep one, or rename the others.", grave)
+    is_hazard = any(name in admitted for name in users)
+    yield from _found(Id.DUPLICATE_NAME, "More than one entry is", names, "Keep one, or rename the others.", is_hazard)
     uids = _repeated((user.uid, user.name) for user in directory.users)
     gids = _repeated((group.gid, group.name) for group in groups)
     ids = (
@@ -103,9 +106,9 @@ def _duplicates(directory: Directory, admitted: Collection[str]) -> Iterator[Fin
         for kind, repeated in (("UID", uids.items()), ("GID", gids.items()))
         for id, owners in repeated
     )
-    grave = any(name in admitted for owners in uids.values() for name in owners)
+    is_hazard = any(name in admitted for owners in uids.values() for name in owners)
     what = "These IDs have several owners, who can read and change each other's files"
-    yield from _found(Id.DUPLICATE_ID, what, ids, "Give each its own, and chown their files.", grave)
+    yield from _found(Id.DUPLICATE_ID, what, ids, "Give each its own, and chown their files.", is_hazard)
 
 
 def _reserved(directory: Directory, admitted: Collection[str]) -> Iterator[Finding]:
@@ -122,8 +125,8 @@ def _reserved(directory: Directory, admitted: Collection[str]) -> Iterator[Findi
         *(f"the group {shown(group.name)} ({group.gid})" for group in groups if is_reserved(group.gid or 0)),
     ]
     fix = f"Use IDs from {_FIRST_ID} up, other than 65534 and 65535."
-    grave = any(user.name in admitted for user in users)
-    yield from _found(Id.RESERVED_ID, "These have IDs that belong to the system", ids, fix, grave)
+    is_hazard = any(user.name in admitted for user in users)
+    yield from _found(Id.RESERVED_ID, "These have IDs that belong to the system", ids, fix, is_hazard)
 
 
 def is_reserved(id: int) -> bool:

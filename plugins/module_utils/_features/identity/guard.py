@@ -22,8 +22,11 @@ from .lookup import has_directory, slurm_users, witness
 _SSSD_KEY = "sssd.conf"
 
 
-def check(cluster: Cluster, before: Description, listed: Directory | None) -> list[Finding]:
-    """`before` is the description last applied, and `listed` is the new directory if it could be read from here."""
+def check(cluster: Cluster, before: Description, listed: Directory | None, compare_users: bool = True) -> list[Finding]:
+    """The hazards for users. `listed` is the new directory, if it could be read from here.
+
+    `before` is the description last applied. Unless `compare_users`, nobody's access or IDs are reported on.
+    """
     old, new = cluster.platform.desired(before, cluster.live).access, cluster.desired.access
     identity = cluster.description.identity
     moved = _source(before.identity, old) != _source(identity, new) or _all_servers_differ(before.identity, identity)
@@ -39,8 +42,10 @@ def check(cluster: Cluster, before: Description, listed: Directory | None) -> li
         return []
     try:
         after = listed or _unlisted(cluster, old, moved)
+        # Even unreported, this shows whether the present users can be known.
+        changed = _costs(cluster, old, after, moved) if asks_access else ()
         return [
-            *(_costs(cluster, old, after, moved) if asks_access else ()),
+            *(changed if compare_users else ()),
             *(deletions(slurm_users(cluster), after, new.provisions or ()) if asks_slurm else ()),
         ]
     except _Unknown as unknown:
@@ -66,7 +71,7 @@ def _source(identity: Identity, access: Access) -> object:
 
 
 def _own_file_differs(cluster: Cluster) -> bool:
-    """Whether a given sssd.conf changes in more than comments, passwords and logging. The record does not hold it."""
+    """Whether a given sssd.conf changes in more than comments, passwords and logging. It is never stored."""
     identity = cluster.description.identity
     if not identity.sssd or identity.sssd_secret or identity.sssd.value == HIDDEN:
         return False
@@ -84,7 +89,7 @@ def _deciding_lines(text: bytes) -> list[bytes]:
 
 
 def _all_servers_differ(before: Identity, after: Identity) -> bool:
-    """A server that stays vouches for its new replicas. Another one altogether may hold anything."""
+    """Whether no server stays. One that stays vouches for its new replicas; others may hold anything."""
     old, new = (
         {uri.partition("//")[2].rstrip("/") for uri in (each.ldap.uri if each.ldap else ())}
         | ({each.scim.url.rstrip("/")} if each.scim and each.scim.url else set())
@@ -121,6 +126,6 @@ def _costs(cluster: Cluster, old: Access, after: Directory, moved: bool) -> Iter
 
 
 def _has_had_users(cluster: Cluster, old: Access) -> bool:
-    """A pod that has restarted since its directory went away knows nobody, as does one that never had users."""
+    """Whether there are homes or Slurm users. A pod that restarted after its directory went away knows nobody."""
     pod = witness(cluster)
     return bool((pod and pod.folders(old.home_volume)) or set(slurm_users(cluster)) - {"root", "slurm"})

@@ -17,15 +17,15 @@ PATH = "slipway_storage.home"
 
 
 @dataclass(frozen=True, slots=True)
-class Home:
-    """`path` is relative to the home volume, and has no empty, `.` or `..` part."""
+class HomeDirectory:
+    """A home to make. `path` is relative to the home volume, and has no empty, `.` or `..` part."""
 
     path: str
     uid: int
     gid: int
 
 
-def wanted(users: Iterable[User], access: Access, volume: str) -> tuple[list[Home], list[Finding]]:
+def wanted(users: Iterable[User], access: Access, volume: str) -> tuple[list[HomeDirectory], list[Finding]]:
     """The homes that are safe to make, and why the others are not."""
     paths = {user: access.home_of(user).rstrip("/") for user in users if not is_reserved(user.uid)}
     owners = Counter(paths.values())
@@ -38,7 +38,7 @@ def wanted(users: Iterable[User], access: Access, volume: str) -> tuple[list[Hom
         elif owners[path] > 1 or any(parent in owners for parent in parents):
             entangled.append(f"{shown(user.name)} ({shown(path)})")
         else:
-            homes.append(Home("/".join(parts), user.uid, user.gid))
+            homes.append(HomeDirectory("/".join(parts), user.uid, user.gid))
     fix = f"Correct them in the directory, or set slipway_identity.home to {volume}/%u."
     problems = (
         (Id.HOME_OUTSIDE_VOLUME, f"are not plain paths below {volume}", outside),

@@ -15,8 +15,8 @@ from .lookup import login_pod, worker_pod
 from .pod_users import HomesReport, HomeState
 
 
-def forecast(cluster: Cluster, users: Sequence[User], mounted: bool) -> Plan:
-    """Unless the running pods have the volume `mounted`, there is no way to see what it holds."""
+def preview(cluster: Cluster, users: Sequence[User], mounted: bool) -> Plan:
+    """The homes that would be made: all of them, unless running pods have the volume `mounted`."""
     return _homes(cluster, users, make=False, mounted=mounted)
 
 
@@ -34,7 +34,7 @@ def _homes(cluster: Cluster, users: Sequence[User], make: bool, mounted: bool) -
     if pod := (login_pod(cluster) or worker_pod(cluster)) if mounted else None:
         report = pod.homes(volume, homes, make)
         paths = report.paths[HomeState.MADE if make else HomeState.MISSING]
-        return Plan(_change(cluster, volume, paths), (*findings, *_trouble(report)))
+        return Plan(_change(cluster, volume, paths), (*findings, *_findings(report)))
     if not mounted:
         return Plan(
             _change(cluster, volume, [home.path for home in homes], " that the volume may lack"), tuple(findings)
@@ -43,15 +43,15 @@ def _homes(cluster: Cluster, users: Sequence[User], make: bool, mounted: bool) -
     return Plan(findings=(*findings, warning(Id.HOMES_UNCHECKED, PATH, reason, "Run again when one is.")))
 
 
-def _change(cluster: Cluster, volume: str, paths: Sequence[str], doubt: str = "") -> tuple[Change, ...]:
-    detail = f"makes {len(paths)} home{'' if len(paths) == 1 else 's'}{doubt}: {listed(map(shown, paths))}"
+def _change(cluster: Cluster, volume: str, paths: Sequence[str], caveat: str = "") -> tuple[Change, ...]:
+    detail = f"makes {len(paths)} home{'' if len(paths) == 1 else 's'}{caveat}: {listed(map(shown, paths))}"
     ref = Ref("slurm", "Homes", volume, cluster.description.namespace)
     return (
         (Change(Action.CREATE, ref, after={"homes": list(paths)}, impact=Impact.NONE, detail=detail),) if paths else ()
     )
 
 
-def _trouble(report: HomesReport) -> Iterator[Finding]:
+def _findings(report: HomesReport) -> Iterator[Finding]:
     if unsafe := listed(map(shown, report.paths[HomeState.UNSAFE])):
         reason = (
             f"The way to these homes leads through a link, a file or a user's folder, so they are not made: {unsafe}."

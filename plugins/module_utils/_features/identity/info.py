@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._cluster.clients import Clients
-from ..._cluster.description import accept, with_secrets
+from ..._cluster.description import with_secrets
 from ..._cluster.live import Snapshot
 from ..._config.description import rules
 from ..._config.description.cluster import Description
@@ -17,11 +17,11 @@ from ..._config.description.reading import outside, read_description, settings
 from ..._core.findings import Failure, Finding, Id, as_warning, blocker, require
 from ..._core.tree import pruned
 from ..._core.users import Directory, Resolver
-from ..._engine.gate import connect
+from ..._engine.gate import connect, require_allowed
 from ..._platforms.base.interface import Live
 from ..._platforms.registry import PLATFORMS
 from . import faults, ssh_keys
-from .client import Limits
+from .client import ReadOptions
 from .directory import read_directory
 
 _SECTION = "slipway_identity"
@@ -29,8 +29,8 @@ _LONGEST_TIMEOUT, _MOST_RETRIES = 3600, 20
 
 
 @dataclass(frozen=True)
-class Question:
-    """`findings` are those about the question itself."""
+class DirectoryQuery:
+    """Which directory to read, and how. `findings` are those about these settings."""
 
     identity: Identity
     resolver: Resolver
@@ -38,8 +38,8 @@ class Question:
     findings: tuple[Finding, ...]
 
 
-def of_options(options: Mapping[str, Any]) -> Question:
-    """The options are read as a description's identity section, so that the same rules hold for both."""
+def of_options(options: Mapping[str, Any]) -> DirectoryQuery:
+    """The query of a task's options, read as a description's identity section so that the same rules hold."""
     section = pruned({name: options[name] for name in ("ldap", "scim", "ca")})
     description, unreadable = read_description({"identity": section})
     unreadable = _ours(unreadable)
@@ -47,17 +47,19 @@ def of_options(options: Mapping[str, Any]) -> Question:
     renamed = (replace(each, path=each.path.removeprefix(f"{_SECTION}.")) for each in found)
     accepted = tuple(require(renamed, options["allow"] or ()))
     resolver = Resolver(options["resolver"] or Resolver.SSSD)
-    return Question(description.identity, resolver, tuple(options["login_groups"] or ()), accepted)
+    return DirectoryQuery(description.identity, resolver, tuple(options["login_groups"] or ()), accepted)
 
 
-def of_description(clients: Clients, variables: Mapping[str, Any], host: str) -> Question:
+def of_description(clients: Clients, variables: Mapping[str, Any], host: str) -> DirectoryQuery:
     description = connect(clients, variables, host, whole=False)
     found = _ours(list(rules.check(description)))
     access = PLATFORMS[description.platform].desired(description, Live()).access
     if _names_secrets(description):
         description, unread = with_secrets(description, Snapshot(clients.kube), clients.hide)
         found += _ours([*unread, *rules.passwords(description)])
-    return Question(description.identity, access.resolver, access.login_groups, tuple(accept(description, found)))
+    return DirectoryQuery(
+        description.identity, access.resolver, access.login_groups, tuple(require_allowed(description, found))
+    )
 
 
 def _names_secrets(description: Description) -> bool:
@@ -70,18 +72,18 @@ def _ours(findings: list[Finding]) -> list[Finding]:
     return [each for each in findings if each.path.startswith(_SECTION)]
 
 
-def answer(question: Question, limits: Limits) -> tuple[tuple[Finding, ...], dict[str, Any]]:
-    """Faults in the entries are warnings here: the listing is whole, and it is what was asked for."""
-    if not (1 <= limits.timeout <= _LONGEST_TIMEOUT and 0 <= limits.retries <= _MOST_RETRIES):
+def answer(query: DirectoryQuery, options: ReadOptions) -> tuple[tuple[Finding, ...], dict[str, Any]]:
+    """The findings and return values. Faults in entries are warnings: the listing that was asked for is whole."""
+    if not (1 <= options.timeout <= _LONGEST_TIMEOUT and 0 <= options.retries <= _MOST_RETRIES):
         fix = f"Give a timeout from 1 to {_LONGEST_TIMEOUT}, and retries from 0 to {_MOST_RETRIES}."
         raise Failure(blocker(Id.INVALID_ARGUMENT, "arguments", "The timeout or the retries are out of range.", fix))
-    identity = question.identity
-    if not (directory := read_directory(identity, question.resolver, limits)):
+    identity = query.identity
+    if not (directory := read_directory(identity, query.resolver, options)):
         reason = "The description gives no directory's address and credentials."
         raise Failure(blocker(Id.MISSING_SETTING, _SECTION, reason, "Set ldap, or scim with its url and token."))
-    found = faults.review(directory, question.login_groups, (*identity.sudo_groups, *identity.groups))
+    found = faults.review(directory, query.login_groups, (*identity.sudo_groups, *identity.groups))
     warnings = map(as_warning, found)
-    return (*question.findings, *warnings), _values(directory, question.login_groups)
+    return (*query.findings, *warnings), _values(directory, query.login_groups)
 
 
 def _values(directory: Directory, login_groups: tuple[str, ...]) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from ldap3.core.exceptions import LDAPException
 from ..._config.description.identity import Ldap
 from ..._core.findings import Failure, Id, blocker
 from . import client
-from .client import Limits, Unreachable
-from .ldap_entries import Entry, Search
+from .client import DirectoryUnreachable, ReadOptions
+from .ldap_entries import LdapEntry, Search
 
 _PAGED_RESULTS = "1.2.840.113556.1.4.319"
 _BUSY = (results.RESULT_BUSY, results.RESULT_UNAVAILABLE)
@@ -28,27 +28,29 @@ _NARROW = "Set user_base and group_base to the subtrees that hold the cluster's 
 class Listing:
     """The entries of each search, all from one server. `skipped` says why each server before it was not used."""
 
-    entries: Sequence[Sequence[Entry]]
+    entries: Sequence[Sequence[LdapEntry]]
     skipped: Mapping[str, str]
 
 
-def read(ldap: Ldap, ca: str | None, searches: Sequence[Search], limits: Limits) -> Listing:
+def read(ldap: Ldap, ca: str | None, searches: Sequence[Search], options: ReadOptions) -> Listing:
     context = client.trust(ca)
-    return client.with_retries(lambda: _from_first_server(ldap, context, searches, limits), limits)
+    return client.with_retries(lambda: _from_first_server(ldap, context, searches, options), options)
 
 
-def _from_first_server(ldap: Ldap, context: ssl.SSLContext, searches: Sequence[Search], limits: Limits) -> Listing:
+def _from_first_server(
+    ldap: Ldap, context: ssl.SSLContext, searches: Sequence[Search], options: ReadOptions
+) -> Listing:
     skipped: dict[str, str] = {}
-    passing = None
+    transient = None
     for uri in ldap.uri:
         try:
-            with _bound(ldap, uri, context, limits) as connection:
+            with _bound(ldap, uri, context, options) as connection:
                 return Listing([list(_search(ldap, uri, connection, each)) for each in searches], skipped)
         except _NoConnection as error:
             skipped[uri] = str(error)
-        except client.Passing as trouble:
-            skipped[uri], passing = "it gave no usable answer", trouble
-    raise passing or Unreachable(", ".join(skipped), "; ".join(dict.fromkeys(skipped.values())))
+        except client.TransientError as error:
+            skipped[uri], transient = "it gave no usable answer", error
+    raise transient or DirectoryUnreachable(", ".join(skipped), "; ".join(dict.fromkeys(skipped.values())))
 
 
 class _NoConnection(Exception):
@@ -56,7 +58,7 @@ class _NoConnection(Exception):
 
 
 class _Tls(ldap3.Tls):
-    """Python's own check of the chain and the name, and its own error, which ldap3 would flatten to text."""
+    """TLS with Python's check of the chain and the name. It keeps the error, which ldap3 would flatten to text."""
 
     def __init__(self, context: ssl.SSLContext, timeout: int) -> None:
         super().__init__()
@@ -73,9 +75,9 @@ class _Tls(ldap3.Tls):
 
 
 @contextmanager
-def _bound(ldap: Ldap, uri: str, context: ssl.SSLContext, limits: Limits) -> Iterator[ldap3.Connection]:
-    tls = _Tls(context, limits.timeout)
-    connection = _connection(ldap, uri, tls, limits)
+def _bound(ldap: Ldap, uri: str, context: ssl.SSLContext, options: ReadOptions) -> Iterator[ldap3.Connection]:
+    tls = _Tls(context, options.timeout)
+    connection = _connection(ldap, uri, tls, options)
     opened = False
     try:
         connection.open(read_server_info=False)
@@ -99,16 +101,16 @@ def _bound(ldap: Ldap, uri: str, context: ssl.SSLContext, limits: Limits) -> Ite
             connection.unbind()
 
 
-def _connection(ldap: Ldap, uri: str, tls: _Tls, limits: Limits) -> ldap3.Connection:
+def _connection(ldap: Ldap, uri: str, tls: _Tls, options: ReadOptions) -> ldap3.Connection:
     try:
         url = urlsplit(uri)
         secure = url.scheme == "ldaps"
         port = url.port or (636 if secure else 389)
         host = f"[{url.hostname}]:{port}" if ":" in (url.hostname or "") else url.hostname or ""
-        server = ldap3.Server(host, port, secure, get_info="NO_INFO", tls=tls, connect_timeout=limits.connect_timeout)
+        server = ldap3.Server(host, port, secure, get_info="NO_INFO", tls=tls, connect_timeout=options.connect_timeout)
     except (ValueError, LDAPException):
         fix = "Write ldaps://HOST or ldaps://HOST:PORT."
-        raise Failure(blocker(Id.INVALID_VALUE, "slipway_identity.ldap.uri", f"{uri} names no server.", fix)) from None
+        raise client.InvalidSetting("slipway_identity.ldap.uri", f"{uri} names no server.", fix) from None
     # As bytes, or ldap3 would normalise the password's letters, which SSSD and nsscache do not.
     password: Any = ldap.bind_password.value.encode(errors="surrogateescape") if ldap.bind_password else None
     if ldap.bind_dn and not password:
@@ -122,11 +124,11 @@ def _connection(ldap: Ldap, uri: str, tls: _Tls, limits: Limits) -> ldap3.Connec
         read_only=True,
         check_names=False,
         return_empty_attributes=False,
-        receive_timeout=limits.timeout,
+        receive_timeout=options.timeout,
     )
 
 
-def _search(ldap: Ldap, uri: str, connection: ldap3.Connection, search: Search) -> Iterator[Entry]:
+def _search(ldap: Ldap, uri: str, connection: ldap3.Connection, search: Search) -> Iterator[LdapEntry]:
     cookie, count = None, 0
     while True:
         connection.search(
@@ -140,7 +142,7 @@ def _search(ldap: Ldap, uri: str, connection: ldap3.Connection, search: Search) 
             raise _search_failure(uri, search, connection.result)
         for found in connection.response or ():
             if found["type"] == "searchResEntry":
-                yield Entry(found["dn"], {name.lower(): values for name, values in found["raw_attributes"].items()})
+                yield LdapEntry(found["dn"], {name.lower(): values for name, values in found["raw_attributes"].items()})
             # Active Directory refers every search to its DNS and configuration partitions, which hold no users.
             elif ldap.schema != "ad":
                 raise Failure(client.incomplete(uri, f"some of {search.base} is on another server", _NARROW))

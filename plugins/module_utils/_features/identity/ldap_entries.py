@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._config.description.identity import Ldap
-from ..._core.users import Directory, Fault, Flaw, Group, Resolver, User, unix_id
+from ..._core.users import Directory, DirectoryFault, FaultKind, Group, Resolver, User, unix_id
 
 _AD_DISABLED = 0x2
 _FIRST_OWN_RID = 1000
@@ -24,8 +24,8 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """`attributes` has its names in lower case."""
+class LdapEntry:
+    """One LDAP entry. `attributes` has its names in lower case."""
 
     dn: str
     attributes: Mapping[str, Sequence[bytes]]
@@ -41,7 +41,7 @@ class Entry:
 
 
 def searches(ldap: Ldap) -> tuple[Search, Search]:
-    """For users and for groups. They are wider than the cluster's own, to find the entries that it would miss."""
+    """The searches for users and groups: wider than the cluster's own, to find entries that it would miss."""
     of_users = ("objectClass", _name_attribute(ldap), "uidNumber", "gidNumber", "loginShell", ldap.ssh_key_attribute)
     of_groups = ("objectClass", "gidNumber", "member", "memberUid", "uniqueMember")
     if ldap.schema == "ad":
@@ -58,8 +58,10 @@ def searches(ldap: Ldap) -> tuple[Search, Search]:
     )
 
 
-def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Sequence[Entry], now: int) -> Directory:
-    """`now` is in seconds since 1970."""
+def directory(
+    ldap: Ldap, resolver: Resolver, users: Sequence[LdapEntry], groups: Sequence[LdapEntry], now: int
+) -> Directory:
+    """The users and groups in these entries. `now` is in seconds since 1970."""
     reading = _Reading(ldap, resolver, now)
     users = [entry for entry in users if not (_is_built_in(entry) and reading.is_disabled(entry))]
     read = [reading.user(entry) for entry in users]
@@ -69,9 +71,9 @@ def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Se
     pairs = [
         pair for pair in zip(users, read, strict=True) if _normal(pair[0].dn) != reader or isinstance(pair[1], User)
     ]
-    flaws = [each for entry, each in pairs if isinstance(each, Flaw) and not _is_built_in(entry)]
+    faults = [each for entry, each in pairs if isinstance(each, DirectoryFault) and not _is_built_in(entry)]
     if reading.nsscache_ad:
-        flaws += _unread_keys(ldap, [(entry, each) for entry, each in pairs if isinstance(each, User) and each.active])
+        faults += _unread_keys(ldap, [(entry, each) for entry, each in pairs if isinstance(each, User) and each.active])
     by_gid: dict[int | None, list[str]] = defaultdict(list)
     for user in found if resolver is Resolver.SSSD else ():
         by_gid[user.gid].append(user.name)
@@ -79,26 +81,30 @@ def directory(ldap: Ldap, resolver: Resolver, users: Sequence[Entry], groups: Se
         reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}, by_gid
     )
     named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
-    flaws += [flaw for name, each in named for flaw in membership.flaws(name, each)]
-    return Directory.of(found, (membership.group(name, each) for name, each in named), flaws)
+    faults += [fault for name, each in named for fault in membership.faults(name, each)]
+    return Directory.of(found, (membership.group(name, each) for name, each in named), faults)
 
 
-def _unread_keys(ldap: Ldap, active: Sequence[tuple[Entry, User]]) -> Iterator[Flaw]:
-    """nsscache takes keys only from entries with `uid`, and an empty map for a failure."""
+def _unread_keys(ldap: Ldap, active: Sequence[tuple[LdapEntry, User]]) -> Iterator[DirectoryFault]:
+    """Faults of entries without `uid`: nsscache reads no keys of theirs, and fails on an empty map."""
     lacking = [(entry, user) for entry, user in active if not entry.first("uid")]
     if active and len(lacking) == len(active):
-        yield Flaw(Fault.NO_KEY_MAP, ldap.user_base or ldap.base)
+        yield DirectoryFault(FaultKind.NO_KEY_MAP, ldap.user_base or ldap.base)
     else:
-        yield from (Flaw(Fault.KEYS_UNREAD, user.name) for entry, user in lacking if entry.all(ldap.ssh_key_attribute))
+        yield from (
+            DirectoryFault(FaultKind.KEYS_UNREAD, user.name)
+            for entry, user in lacking
+            if entry.all(ldap.ssh_key_attribute)
+        )
 
 
-def _rid(entry: Entry) -> int | None:
+def _rid(entry: LdapEntry) -> int | None:
     """The last part of the SID."""
     sids = entry.attributes.get("objectsid")
     return int.from_bytes(sids[0][-4:], "little") if sids else None
 
 
-def _is_built_in(entry: Entry) -> bool:
+def _is_built_in(entry: LdapEntry) -> bool:
     return (_rid(entry) or _FIRST_OWN_RID) < _FIRST_OWN_RID
 
 
@@ -124,40 +130,42 @@ class _Reading:
     def nsscache_ad(self) -> bool:
         return self.ad and self.resolver is Resolver.NSSCACHE
 
-    def _id(self, entry: Entry, attribute: str) -> int | None:
+    def _id(self, entry: LdapEntry, attribute: str) -> int | None:
         if self.nsscache_ad:
             # In its Active Directory mode nsscache takes the last part of the SID, whatever uidNumber says.
             return _rid(entry)
         return unix_id(entry.first(attribute))
 
-    def gid(self, entry: Entry) -> int | None:
+    def gid(self, entry: LdapEntry) -> int | None:
         # SSSD takes only security groups, whose type has its sign bit set.
         if self.ad and self.resolver is Resolver.SSSD and not entry.first("groupType").startswith("-"):
             return None
         return self._id(entry, "gidNumber") if self.ad or entry.is_a("posixGroup") else None
 
-    def user(self, entry: Entry) -> User | Flaw:
+    def user(self, entry: LdapEntry) -> User | DirectoryFault:
         name_attribute = _name_attribute(self.ldap)
         name, uid, gid = entry.first(name_attribute), self._id(entry, "uidNumber"), self._id(entry, "gidNumber")
         posix = self.ad or entry.is_a("posixAccount")
         if not posix or not name or uid is None or gid is None:
             has = {"posixAccount": posix or None, name_attribute: name or None, "uidNumber": uid, "gidNumber": gid}
-            return Flaw(Fault.NOT_POSIX, entry.dn, "no " + ", ".join(key for key in has if has[key] is None))
+            return DirectoryFault(
+                FaultKind.NOT_POSIX, entry.dn, "no " + ", ".join(key for key in has if has[key] is None)
+            )
         if self.nsscache_ad and not entry.first("pwdLastSet"):
-            return Flaw(Fault.NOT_POSIX, entry.dn, "no pwdLastSet that this reader may see")
+            return DirectoryFault(FaultKind.NOT_POSIX, entry.dn, "no pwdLastSet that this reader may see")
         home = entry.first("unixHomeDirectory" if self.ad else "homeDirectory")
         keys = () if self.nsscache_ad and not entry.first("uid") else tuple(entry.all(self.ldap.ssh_key_attribute))
         disabled = self.is_disabled(entry)
         expired = not disabled and self._has_expired(entry)
         return User(name, uid, gid, home, entry.first("loginShell"), keys, not (disabled or expired), entry.dn, expired)
 
-    def is_disabled(self, entry: Entry) -> bool:
+    def is_disabled(self, entry: LdapEntry) -> bool:
         if self.ad:
             return bool((unix_id(entry.first("userAccountControl")) or 0) & _AD_DISABLED)
         return entry.first("shadowExpire") == "1"
 
-    def _has_expired(self, entry: Entry) -> bool:
-        """In both schemas 0 means never."""
+    def _has_expired(self, entry: LdapEntry) -> bool:
+        """Whether its end date has passed. In both schemas 0 means never."""
         end = entry.first("accountExpires" if self.ad else "shadowExpire")
         now = (self.now + _SECONDS_1601_TO_1970) * _AD_TICKS_A_SECOND if self.ad else self.now // _DAY
         return bool(re.fullmatch(r"[0-9]{1,19}", end)) and 0 < int(end) <= now
@@ -165,15 +173,15 @@ class _Reading:
 
 @dataclass(frozen=True)
 class _Membership:
-    """`users` and `groups` are keyed by normalised DN."""
+    """Resolves members. `users` and `groups` are keyed by normalised DN."""
 
     reading: _Reading
     users: Mapping[str, str]
-    groups: Mapping[str, Entry]
+    groups: Mapping[str, LdapEntry]
     by_gid: Mapping[int | None, Sequence[str]]
     """The users who count as members of a nested group because it is their gidNumber, as they do for SSSD."""
 
-    def group(self, name: str, group: Entry) -> Group:
+    def group(self, name: str, group: LdapEntry) -> Group:
         gid = self.reading.gid(group)
         if self.reading.ldap.schema == "rfc2307":
             return Group(
@@ -193,24 +201,24 @@ class _Membership:
         return Group(name, gid, tuple(sorted(names | by_gid)), unsteady=tuple(sorted(by_gid - names)))
 
     def _misread(self, dn: str) -> bool:
-        """nsscache looks no member up: it takes the first value in the DN for the user's name."""
+        """Whether nsscache misreads a member: it takes the first value in the DN for the user's name."""
         if self.reading.resolver is not Resolver.NSSCACHE:
             return False
         name, first = self.users.get(_normal(dn)), _FIRST_RDN.match(dn)
         return bool(name and first and first[1] != name)
 
-    def flaws(self, name: str, group: Entry) -> Iterator[Flaw]:
+    def faults(self, name: str, group: LdapEntry) -> Iterator[DirectoryFault]:
         if self.reading.gid(group) is None:
             return
         names, dns = group.all("memberUid"), group.all("member")
         if any(map(_FIRST_RDN.match, names)):
-            yield Flaw(Fault.MEMBERS_AS_DNS, name, "DNs in memberUid")
+            yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "DNs in memberUid")
         elif group.all("uniqueMember") and not names and not dns:
-            yield Flaw(Fault.MEMBERS_AS_DNS, name, "uniqueMember is not read")
+            yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "uniqueMember is not read")
         elif self.reading.ldap.schema == "rfc2307":
             if dns and not names:
-                yield Flaw(Fault.MEMBERS_AS_DNS, name, "the schema rfc2307 does not read member")
+                yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "the schema rfc2307 does not read member")
         elif names and not dns:
-            yield Flaw(Fault.MEMBERS_AS_NAMES, name)
+            yield DirectoryFault(FaultKind.MEMBERS_AS_NAMES, name)
         elif any(map(self._misread, dns)):
-            yield Flaw(Fault.MEMBERS_AS_DNS, name, "nsscache needs DNs that start with the login name")
+            yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "nsscache needs DNs that start with the login name")

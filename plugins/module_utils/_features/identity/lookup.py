@@ -11,17 +11,17 @@ from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Id, blocker
 from ..._core.users import Directory
 from ..._platforms.base.interface import Daemon, ExecTarget
-from .client import Unreachable
+from .client import DirectoryUnreachable, ReadOptions
 from .directory import read_directory
 from .pod_users import PodUsers
 
 
 def people_of(cluster: Cluster, groups: Collection[str]) -> Directory:
-    """At least these groups and their members. A pod's answer has no more, and does not say who is deactivated."""
+    """A directory with at least these groups and their members. A pod's does not say who is deactivated."""
     try:
         if directory := listing(cluster):
             return directory
-    except Unreachable:
+    except DirectoryUnreachable:
         pass
     if pod := witness(cluster):
         # A group does not list those whose primary group it is, and pruning would delete them.
@@ -42,12 +42,12 @@ def has_directory(identity: Identity) -> bool:
 
 
 def listing(cluster: Cluster) -> Directory | None:
-    """None where the address or a credential is not at hand, as for a role that takes them from the record."""
+    """The directory, read from here. None without its address or credentials, which are never stored."""
     identity = cluster.description.identity
     credentials = (identity.ldap and identity.ldap.bind_password, identity.scim and identity.scim.token)
     if HIDDEN in (identity.ca, *(each.value for each in credentials if each)):
         return None
-    return read_directory(identity, cluster.desired.access.resolver)
+    return read_directory(identity, cluster.desired.access.resolver, ReadOptions(clock=cluster.clients.clock))
 
 
 def witness(cluster: Cluster) -> PodUsers | None:
@@ -65,7 +65,10 @@ def controller_pod(cluster: Cluster) -> PodUsers | None:
 
 def worker_pod(cluster: Cluster) -> PodUsers | None:
     return next(
-        filter(None, (ready_pod(cluster, ExecTarget(group.pods, "slurmd")) for group in cluster.desired.workers)), None
+        filter(
+            None, (ready_pod(cluster, ExecTarget(group.pods, group.container)) for group in cluster.desired.workers)
+        ),
+        None,
     )
 
 

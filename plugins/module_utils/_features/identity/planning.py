@@ -1,4 +1,4 @@
-"""The directory's part in a cluster's plan: checks before the first write, and proof and homes after the last."""
+"""The directory's part in a cluster's plan: checks before the first write, and a wait and homes after the last."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ from ..._cluster.context import Cluster
 from ..._cluster.planning.stages import attempt
 from ..._config.description.cluster import DESCRIPTION, Description
 from ..._core import wording
-from ..._core.findings import Failure, Finding, Id, as_warning, note, warning
+from ..._core.findings import Failure, Finding, Id, as_warning, hazard, note, warning
 from ..._core.plan import Change, Impact, Plan
 from ..._core.users import Directory, User, shown
 from ..._platforms.base import owned
 from ..._platforms.base.access import denying, expired
 from ..._platforms.base.interface import Daemon, Part
 from . import faults, guard, homes, proof
-from .client import Unreachable
+from .client import DirectoryUnreachable, InvalidSetting
 from .lookup import has_directory, listing, witness
 
 
 @dataclass(frozen=True)
 class PeoplePlan:
-    """`homes` is a forecast. `finish` runs when Slurm works, and returns what it really did."""
+    """The users' part of a plan. `homes` is a preview; `finish` runs when Slurm works, and returns what it did."""
 
     findings: tuple[Finding, ...] = ()
     homes: Plan = field(default_factory=Plan)
@@ -35,7 +35,7 @@ Examined = tuple[Directory | None, list[Finding]]
 
 
 def with_expired_denied(cluster: Cluster) -> tuple[Cluster, Examined | None]:
-    """The survey with sshd refusing the accounts that have ended by now, and the listing if one was made for that."""
+    """The cluster with sshd refusing the accounts that have ended by now, and the listing if one was made for that."""
     description, access = cluster.description, cluster.desired.access
     if not access.denies_expired or not description.login.enabled:
         return cluster, None
@@ -58,24 +58,30 @@ def plan_people(
     work: Plan,
     thorough: bool,
     examined: Examined | None = None,
+    *,
+    compare_users: bool = True,
 ) -> PeoplePlan:
-    """`described` is the description with its Secrets unread, as `before` is."""
+    """The findings about users, and the homes to make.
+
+    `described` is the description with its Secrets unread, as `before` is. A caller that compares the old users with
+    the new itself turns `compare_users` off.
+    """
     description, running = cluster.description, before if cluster.installed else None
     if not has_directory(description.identity):
-        return PeoplePlan(tuple(guard.check(cluster, running, None)) if running else ())
+        return PeoplePlan(tuple(guard.check(cluster, running, None, compare_users)) if running else ())
     listed, found = examined or _examine(cluster)
     # A pod that restarts rereads the credentials, and forgets the users whom it knew.
     at_risk = not listed and any(change.impact is Impact.RESTARTS for change in work.changes)
     if running and not (thorough or at_risk or _changes(cluster, described, running, work.changes)):
         # The directory has a life of its own, and a fault in it should not stop work on something else.
         found = [as_warning(each) if each.allow_keys else each for each in found]
-    found += [*_advice(cluster), *(guard.check(cluster, running, listed) if running else ())]
+    found += [*_advice(cluster), *(guard.check(cluster, running, listed, compare_users) if running else ())]
     mounted = running is not None and _home_volume(running) == _home_volume(description)
-    forecast = attempt(partial(_forecast, cluster, listed, mounted))
+    preview = attempt(partial(_preview, cluster, listed, mounted))
     # A pod that gives no answer now may be what this run repairs.
-    forecast = replace(forecast, findings=tuple(map(as_warning, forecast.findings)))
-    homes_exist = bool(listed) and not (work.changes or forecast.changes or forecast.findings)
-    return PeoplePlan(tuple(found), forecast, partial(_finish, cluster, listed, homes_exist))
+    preview = replace(preview, findings=tuple(map(as_warning, preview.findings)))
+    homes_exist = bool(listed) and not (work.changes or preview.changes or preview.findings)
+    return PeoplePlan(tuple(found), preview, partial(_finish, cluster, listed, homes_exist))
 
 
 def _examine(cluster: Cluster) -> Examined:
@@ -83,16 +89,15 @@ def _examine(cluster: Cluster) -> Examined:
     later = "It is checked from a pod when the cluster runs."
     try:
         listed = listing(cluster)
-    except Unreachable as failure:
-        reason = f"{failure.findings[0].path} cannot be reached from here. {failure.findings[0].reason} {later}"
+    except DirectoryUnreachable as failure:
+        reason = f"{failure.where} cannot be reached from here. No connection could be made: {failure.why}. {later}"
         fix = "For the full check, run from a machine that reaches it."
         return None, [note(Id.DIRECTORY_UNREACHABLE, faults.PATH, reason, fix)]
+    except InvalidSetting as failure:
+        return None, list(failure.findings)
     except Failure as failure:
-        # The cluster may trust or be trusted where this machine is not, so the user has the last word. A value that
-        # cannot be read fails in the cluster too.
-        return None, [
-            each if each.id == Id.INVALID_VALUE else replace(each, allow_keys=(each.id,)) for each in failure.findings
-        ]
+        # The cluster may trust or be trusted where this machine is not, so the user has the last word.
+        return None, [hazard(each.id, each.path, each.reason, each.fix) for each in failure.findings]
     if not listed:
         return None, []
     login_groups = access.login_groups if cluster.description.login.enabled else ()
@@ -129,12 +134,14 @@ def _admitted(cluster: Cluster, listed: Directory | None) -> list[User]:
     return pod.directory(groups).admitted(groups) if pod else []
 
 
-def _forecast(cluster: Cluster, listed: Directory | None, mounted: bool) -> Plan:
-    return homes.forecast(cluster, _admitted(cluster, listed), mounted) if listed or cluster.installed else Plan()
+def _preview(cluster: Cluster, listed: Directory | None, mounted: bool) -> Plan:
+    return homes.preview(cluster, _admitted(cluster, listed), mounted) if listed or cluster.installed else Plan()
 
 
 def _finish(cluster: Cluster, listed: Directory | None, homes_exist: bool) -> Plan:
-    proven = Plan(findings=tuple(proof.prove(cluster, listed)))
+    resolved = Plan(findings=tuple(proof.wait_for_users(cluster, listed)))
     return (
-        proven if homes_exist else Plan.of([proven, attempt(lambda: homes.make(cluster, _admitted(cluster, listed)))])
+        resolved
+        if homes_exist
+        else Plan.of([resolved, attempt(lambda: homes.make(cluster, _admitted(cluster, listed)))])
     )

@@ -10,7 +10,7 @@ from ..._clients.pod_exec import PodExec, last_words
 from ..._core.findings import Failure, Id, blocker
 from ..._core.users import Directory, Group, User
 from . import getent
-from .home_paths import Home
+from .home_paths import HomeDirectory
 
 _SECONDS = 60
 _SECONDS_EACH = 0.1
@@ -86,12 +86,14 @@ class HomesReport:
         return cls(paths, complaints.partition("\n")[0][:300])
 
 
-def homes_input(homes: Iterable[Home]) -> str:
+def homes_input(homes: Iterable[HomeDirectory]) -> str:
     return "".join(f"{home.uid}:{home.gid}/{home.path}\n" for home in homes)
 
 
 @dataclass(frozen=True)
 class PodUsers:
+    """Looks up users and makes homes in one pod."""
+
     shell: PodExec
 
     @property
@@ -118,7 +120,7 @@ class PodUsers:
         return {user.name for user in getent.users(self._run("getent -s files passwd")[0])}
 
     def likely_names(self, home_volume: str | None) -> set[str]:
-        """Whom the pod lists, and the names of the folders on the home volume."""
+        """The users that the pod lists, and the names of the folders on the home volume."""
         names = {user.name for user in getent.users(self._run("getent passwd")[0])}
         return names | self.folders(home_volume)
 
@@ -126,7 +128,7 @@ class PodUsers:
         listing = self._run('ls -1 -- "$1" || true', home_volume)[0] if home_volume else ""
         return set(listing.split("\n")) - {"", "lost+found"}
 
-    def homes(self, volume: str, homes: Sequence[Home], make: bool) -> HomesReport:
+    def homes(self, volume: str, homes: Sequence[HomeDirectory], make: bool) -> HomesReport:
         mode = "make" if make else "look"
         return HomesReport.of(*self._run(HOMES_SCRIPT, volume, mode, stdin=homes_input(homes), items=len(homes)))
 

@@ -17,7 +17,7 @@ from scim2_models import Group, ScimProvider
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from . import client as directory
-from .client import Limits, Unreachable
+from .client import DirectoryUnreachable, ReadOptions
 
 # CoreWeave's own endpoint has the POSIX attributes. Any other server has only the standard one.
 _GROUP_ENDPOINTS = ("CoreWeaveGroups", "Groups")
@@ -27,11 +27,11 @@ class _NoEndpoint(Failure):
     pass
 
 
-class _Moved(Exception):
+class _InconsistentPages(Exception):
     """The pages do not add up to one listing."""
 
 
-def read(url: str, token: str, ca: str | None, limits: Limits) -> tuple[list[Object], list[Object]]:
+def read(url: str, token: str, ca: str | None, options: ReadOptions) -> tuple[list[Object], list[Object]]:
     """Every user and every group, as the server's JSON."""
     if not re.fullmatch(r"[!-~]+", token):
         reason = "The token is empty, or has a space, a line end or a letter that no HTTP header can hold."
@@ -42,16 +42,16 @@ def read(url: str, token: str, ca: str | None, limits: Limits) -> tuple[list[Obj
             base_url=url,
             headers={"Authorization": f"Bearer {token}", "Accept": "application/scim+json, application/json"},
             verify=directory.trust(ca),
-            timeout=httpx2.Timeout(limits.timeout, connect=limits.connect_timeout),
+            timeout=httpx2.Timeout(options.timeout, connect=options.connect_timeout),
         )
     except httpx2.InvalidURL as error:
-        raise Failure(blocker(Id.INVALID_VALUE, "slipway_identity.scim.url", f"{error}.", "Correct the URL.")) from None
+        raise directory.InvalidSetting("slipway_identity.scim.url", f"{error}.", "Correct the URL.") from None
     with http:
         # Validating each resource would hide the whole page behind the one faulty entry that we are here to name.
         # The client wants one model all the same.
         provider = ScimProvider(models=[Group])
         client = SyncSCIMClient(http, provider=provider, check_request_payload=False, check_response_payload=False)
-        server = _Server(client, url.rstrip("/"), limits)
+        server = _Server(client, url.rstrip("/"), options)
         users = server.listing("Users")
         try:
             return users, server.listing(_GROUP_ENDPOINTS[0])
@@ -70,16 +70,16 @@ class _Page:
 class _Server:
     client: SyncSCIMClient
     url: str
-    limits: Limits
+    options: ReadOptions
 
     def listing(self, endpoint: str) -> list[Object]:
-        """Starts again if the directory changed between two pages."""
+        """All resources of an endpoint. It starts again if the directory changed between two pages."""
         why = ""
-        for _ in range(self.limits.retries + 1):
+        for _ in range(self.options.retries + 1):
             try:
                 return self._all_pages(endpoint)
-            except _Moved as moved:
-                why = str(moved)
+            except _InconsistentPages as error:
+                why = str(error)
         fix = "Run again when the directory is at rest. If this lasts, the server's paging is at fault."
         raise Failure(directory.incomplete(f"{self.url}/{endpoint}", why, fix))
 
@@ -88,14 +88,14 @@ class _Server:
         first = self._page(endpoint, {})
         directory.check_size(self.url, first.total or 0)
         if not first.cursor and first.total is None and len(first.resources) >= directory.PAGE_SIZE:
-            raise _Moved("a full page came with no total and no cursor")
+            raise _InconsistentPages("a full page came with no total and no cursor")
         found: dict[str, Object] = {}
         for resource in (self._by_cursor if first.cursor else self._by_index)(endpoint, first):
             if found.setdefault(resource["id"], resource) is not resource:
-                raise _Moved("an entry came twice")
+                raise _InconsistentPages("an entry came twice")
             directory.check_size(self.url, len(found))
         if first.total not in (None, len(found)):
-            raise _Moved(f"the server counts {first.total} entries and gave {len(found)}")
+            raise _InconsistentPages(f"the server counts {first.total} entries and gave {len(found)}")
         return list(found.values())
 
     def _by_cursor(self, endpoint: str, page: _Page) -> Iterator[Object]:
@@ -103,13 +103,13 @@ class _Server:
         yield from page.resources
         while page.cursor:
             if page.cursor in cursors or len(cursors) > directory.MAX_ENTRIES // 10:
-                raise _Moved("the server's cursors have no end")
+                raise _InconsistentPages("the server's cursors have no end")
             cursors.add(page.cursor)
             page = self._page(endpoint, {"cursor": page.cursor})
             yield from page.resources
 
     def _by_index(self, endpoint: str, first: _Page) -> Iterator[Object]:
-        """Each page starts with the last entry of the one before, or a deletion could shift an entry out of sight."""
+        """Pages that overlap by one entry, or a deletion could shift an entry out of sight."""
         overlap = int(len(first.resources) > 1)
         fresh, count = first.resources, 0
         while fresh:
@@ -119,12 +119,12 @@ class _Server:
                 return
             page = self._page(endpoint, {"startIndex": count + 1 - overlap})
             if page.total != first.total or (overlap and page.resources and page.resources[0]["id"] != fresh[-1]["id"]):
-                raise _Moved("a page did not go on where the one before had ended")
+                raise _InconsistentPages("a page did not go on where the one before had ended")
             fresh = page.resources[overlap:]
 
     def _page(self, endpoint: str, position: Object) -> _Page:
         query = {"count": directory.PAGE_SIZE, **position}
-        body = directory.with_retries(lambda: self._get(endpoint, query), self.limits)
+        body = directory.with_retries(lambda: self._get(endpoint, query), self.options)
         if isinstance(body, dict) and ("totalResults" in body or "Resources" in body):
             resources, total, cursor = body.get("Resources") or [], body.get("totalResults"), body.get("nextCursor")
             listed = isinstance(resources, list) and all(isinstance(each, dict) for each in resources)
@@ -150,7 +150,7 @@ def _network_failure(where: str, error: BaseException | None) -> Failure:
         return directory.unavailable(where, str(error).rstrip(".") or type(error).__name__)
     if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
         return directory.tls_failure(where, cause)
-    return Unreachable(where, str(error) or "timed out")
+    return DirectoryUnreachable(where, str(error) or "timed out")
 
 
 def _refusal(where: str, response: Any) -> Failure:

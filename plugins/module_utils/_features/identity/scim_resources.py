@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._core.objects import Object
-from ..._core.users import Directory, Fault, Flaw, Group, User, unix_id
+from ..._core.users import Directory, DirectoryFault, FaultKind, Group, User, unix_id
 
 USER_SCHEMA = "urn:coreweave:params:scim:schemas:extension:coreweave:2.0:CoreWeaveUser"
 GROUP_SCHEMA = "urn:coreweave:params:scim:schemas:core:coreweave:2.0:CoreWeaveGroup"
@@ -15,8 +15,8 @@ GROUP_SCHEMA = "urn:coreweave:params:scim:schemas:core:coreweave:2.0:CoreWeaveGr
 def directory(users: Sequence[Object], groups: Sequence[Object]) -> Directory:
     read = {resource["id"]: _user(resource) for resource in users}
     found = {id: each for id, each in read.items() if isinstance(each, User)}
-    flaws = [each for each in read.values() if isinstance(each, Flaw)]
-    return Directory.of(found.values(), (_group(resource, found) for resource in groups), flaws)
+    faults = [each for each in read.values() if isinstance(each, DirectoryFault)]
+    return Directory.of(found.values(), (_group(resource, found) for resource in groups), faults)
 
 
 def _map(value: Any) -> Object:
@@ -27,14 +27,14 @@ def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _user(resource: Object) -> User | Flaw | None:
+def _user(resource: Object) -> User | DirectoryFault | None:
     posix, entry = _map(resource.get(USER_SCHEMA)), str(resource.get("userName") or resource["id"])
     name, uid = posix.get("sunkPosixUsername"), unix_id(posix.get("sunkPosixUserId"))
     active = str(resource.get("active")).lower() != "false"
     if not name or uid is None:
         has = {"sunkPosixUsername": name or None, "sunkPosixUserId": uid}
         lacks = "no " + ", ".join(key for key in has if has[key] is None)
-        return Flaw(Fault.NOT_POSIX, entry, lacks) if active else None
+        return DirectoryFault(FaultKind.NOT_POSIX, entry, lacks) if active else None
     gid = unix_id(posix.get("sunkPosixGroupId"))
     home, shell = (str(posix.get(key) or "") for key in ("sunkPreferredHomeDirectory", "sunkLoginShell"))
     keys = tuple(map(str, _list(posix.get("sunkSshKeys"))))
@@ -42,7 +42,7 @@ def _user(resource: Object) -> User | Flaw | None:
 
 
 def _group(resource: Object, users: Mapping[str, User]) -> Group:
-    """The POSIX attributes are the resource's own where CoreWeaveGroup is its schema, and nested in a Group."""
+    """A group. Its POSIX attributes are at the top in a CoreWeaveGroup, and nested in a Group."""
     fields = {**resource, **_map(resource.get(GROUP_SCHEMA))}
     title = str(fields.get("displayName") or resource["id"])
     ids = (str(_map(member).get("value")) for member in _list(fields.get("members")))

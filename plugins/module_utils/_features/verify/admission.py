@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from ..._clients.kube.errors import ApiError, Forbidden, WebhookUnavailable
 from ..._config.schema.scalars import HIDDEN
@@ -14,8 +13,8 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge
 from ..._core.wording import counted
 from . import certificates as expiry
-from .checks import Verdict, inconclusive, skipped
-from .evidence import Evidence, once
+from .context import CheckContext, once
+from .verdict import Verdict, inconclusive, skipped
 
 _API = "admissionregistration.k8s.io/v1"
 _KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
@@ -25,7 +24,7 @@ _UNSEEN = note(
 
 
 @dataclass(frozen=True)
-class Hook:
+class AdmissionHook:
     configuration: Ref
     spec: Object
 
@@ -34,38 +33,40 @@ class Hook:
         service = dig(self.spec, "clientConfig", "service", default={})
         return service.get("namespace", ""), service.get("name", "")
 
-    def judges(self, key: str, value: str) -> bool:
+    def matches(self, key: str, value: str) -> bool:
         return any(value in rule.get(key, ()) for rule in self.spec.get("rules", ()))
 
 
 @once
-def hooks(evidence: Evidence) -> list[Hook] | None:
-    """Those of the servers that admit the cluster's own kinds; None where the account may not look."""
-    listed = [evidence.cluster.live.peek(_API, kind) for kind in _KINDS]
+def hooks(context: CheckContext) -> list[AdmissionHook] | None:
+    """The webhooks of the servers that admit the cluster's own kinds. None if they may not be listed."""
+    listed = [context.cluster.live.peek(_API, kind) for kind in _KINDS]
     if None in listed:
         return None
-    found = [Hook(Ref.of(each), spec) for kind in listed for each in kind or () for spec in each.get("webhooks", ())]
-    targets = (target for stage in evidence.desired.stages for target in stage.waits)
+    found = [
+        AdmissionHook(Ref.of(each), spec) for kind in listed for each in kind or () for spec in each.get("webhooks", ())
+    ]
+    targets = (target for stage in context.desired.stages for target in stage.waits)
     groups = {
         api.partition("/")[0] for target in targets if "." in (api := target.api_version) and ".k8s.io/" not in api
     }
-    servers = {hook.service for hook in found if any(hook.judges("apiGroups", group) for group in groups)}
+    servers = {hook.service for hook in found if any(hook.matches("apiGroups", group) for group in groups)}
     return [hook for hook in found if hook.service in servers]
 
 
-def webhook(evidence: Evidence) -> Verdict:
-    """A dry run goes through admission, and persists nothing."""
-    found, known = hooks(evidence), evidence.desired.webhook
-    node_set = next((group.ref for group in evidence.desired.workers), None)
+def webhook(context: CheckContext) -> Verdict:
+    """Sends a dry run, which goes through admission and persists nothing."""
+    found, known = hooks(context), context.desired.webhook
+    node_set = next((group.ref for group in context.desired.workers), None)
     if found == []:
         return skipped("No webhook")
     findings = list(_blocks_pods(found or []))
     try:
         if known:
             # In the cluster's namespace, since its admin may write nothing in the operator's.
-            evidence.kube.create(merge(known.probe, {"metadata": {"namespace": evidence.namespace}}), dry_run=True)
+            context.kube.create(merge(known.probe, {"metadata": {"namespace": context.namespace}}), dry_run=True)
         elif node_set:
-            evidence.kube.patch(node_set, {"metadata": {"annotations": {"slipway.slurm/probe": "1"}}}, dry_run=True)
+            context.kube.patch(node_set, {"metadata": {"annotations": {"slipway.slurm/probe": "1"}}}, dry_run=True)
         else:
             return inconclusive("Nothing to ask it about", *findings)
     except WebhookUnavailable as error:
@@ -85,33 +86,33 @@ def _refusal(error: ApiError) -> Finding:
     return blocker(Id.WEBHOOK_UNAVAILABLE, "slipway_operator", reason, "Check the webhook's pods and its Service.")
 
 
-def _blocks_pods(found: list[Hook]) -> Iterator[Finding]:
+def _blocks_pods(found: list[AdmissionHook]) -> Iterator[Finding]:
     for hook in found:
-        if hook.judges("resources", "pods/binding") and hook.spec.get("failurePolicy") == "Fail":
+        if hook.matches("resources", "pods/binding") and hook.spec.get("failurePolicy") == "Fail":
             reason = "While the webhook is down, no pod of any namespace can be scheduled."
             yield warning(Id.WEBHOOK_BLOCKS_PODS, str(hook.configuration), reason, "Set its failurePolicy to Ignore.")
 
 
-def certificates(evidence: Evidence) -> Verdict:
-    found = hooks(evidence)
+def certificates(context: CheckContext) -> Verdict:
+    found = hooks(context)
     trusted = dict.fromkeys((hook.configuration, dig(hook.spec, "clientConfig", "caBundle")) for hook in found or ())
     pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted if bundle]
-    if (ca := evidence.description.identity.ca) and ca != HIDDEN:
+    if (ca := context.description.identity.ca) and ca != HIDDEN:
         pems.append(expiry.Certificates("slipway_identity.ca", ca.encode(errors="replace")))
     unseen = [] if found is not None else [_UNSEEN]
     for namespace, name in sorted({hook.service for hook in found or () if hook.service[0]}):
         try:
-            pems += _served(evidence, namespace, name)
+            pems += _served(context, namespace, name)
         except Forbidden:
             reason = f"The account may not read the certificate of the webhook {name} in the namespace {namespace}."
             unseen.append(replace(_UNSEEN, reason=reason, fix="Have its owner check it, or skip this."))
-    verdict = expiry.verdict(pems, datetime.now(UTC), evidence.settings.certificate_days)
+    verdict = expiry.verdict(pems, context.clock.now(), context.settings.certificate_days)
     return inconclusive(counted(len(pems), "certificate"), *verdict.findings, *unseen) if unseen else verdict
 
 
-def _served(evidence: Evidence, namespace: str, name: str) -> Iterator[expiry.Certificates]:
+def _served(context: CheckContext, namespace: str, name: str) -> Iterator[expiry.Certificates]:
     """The certificates in the Secrets that the pods behind a webhook's Service mount."""
-    live = evidence.cluster.live
+    live = context.cluster.live
     selector = dig(live.get(Ref("v1", "Service", name, namespace)), "spec", "selector", default={})
     pods = live.find("v1", "Pod", namespace, ",".join(map("=".join, selector.items()))) if selector else []
     mounted = {dig(volume, "secret", "secretName") for pod in pods for volume in pod["spec"].get("volumes", ())}

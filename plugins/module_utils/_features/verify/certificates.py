@@ -1,4 +1,4 @@
-"""When certificates end."""
+"""The verdict on when certificates expire."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.wording import counted
-from .checks import Verdict, skipped
+from .verdict import Verdict, skipped
 
 
 @dataclass(frozen=True)
 class Certificates:
-    """A chain is as good as its first to end. A bundle of trusted CAs may keep an old one beside its successor."""
+    """PEM certificates. A `chain` expires with its first, and a bundle of trusted CAs with its last."""
 
     subject: str
     pem: bytes

@@ -1,62 +1,61 @@
-"""The checks by name, which of them a run takes, and what each can come to."""
+"""The table of checks, and which of them a run takes."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from ..._config.description.verify import CustomCheck, Verify
-from ..._core.findings import Finding, Id, Severity, blocker
-
-
-class Status(StrEnum):
-    """Worst first. `error` could not run, and `inconclusive` ran and proved nothing; only the first two fail a run."""
-
-    FAILED = "failed"
-    ERROR = "error"
-    WARNING = "warning"
-    INCONCLUSIVE = "inconclusive"
-    PASSED = "passed"
-    SKIPPED = "skipped"
+from ..._core.findings import Finding, Id, blocker
+from . import admission, drift, extras, images, jobs, login, rest, slurm, users, workloads
+from .context import CheckContext
+from .verdict import Verdict
 
 
 @dataclass(frozen=True)
 class Check:
+    """A check. One that `writes` submits jobs; one with a `setting` of slipway_verify runs only if that is set."""
+
     name: str
     area: str
     title: str
+    run: Callable[[CheckContext], Verdict]
     writes: bool = False
+    setting: str = ""
+
+    def is_enabled(self, settings: Verify) -> bool:
+        return not self.setting or bool(getattr(settings, self.setting))
 
 
 BUILT_IN = (
-    Check("conditions", "kubernetes", "The operator's resources report no fault"),
-    Check("rollouts", "kubernetes", "Every workload is rolled out"),
-    Check("claims", "kubernetes", "Volume claims are bound"),
-    Check("webhook", "kubernetes", "The admission webhook answers"),
-    Check("certificates", "kubernetes", "Certificates are valid"),
-    Check("images", "kubernetes", "Each group runs one image"),
-    Check("drift", "kubernetes", "The cluster is as described"),
-    Check("controller", "slurm", "slurmctld answers"),
-    Check("accounting", "slurm", "slurmdbd answers"),
-    Check("node-counts", "slurm", "Slurm knows every node"),
-    Check("node-states", "slurm", "Nodes take jobs"),
-    Check("resources", "slurm", "CPUs, memory and GPUs are as described"),
-    Check("partitions", "slurm", "Partitions are open"),
-    Check("completing", "slurm", "No node is stuck completing"),
-    Check("reservations", "slurm", "No reserved node is busy without a job"),
-    Check("identity", "user", "A user has one UID everywhere"),
-    Check("login", "user", "Login Services answer"),
-    Check("jobs", "user", "A job finishes in each partition", writes=True),
-    Check("multi-node", "user", "A job spans two nodes", writes=True),
-    Check("output", "user", "A job's output reaches the login pod", writes=True),
-    Check("sacct", "user", "Accounting records a job", writes=True),
-    Check("rest", "user", "slurmrestd takes a job", writes=True),
-    Check("gpu", "optional", "A job gets a GPU", writes=True),
-    Check("nccl", "optional", "NCCL reaches its bandwidth", writes=True),
-    Check("metrics", "optional", "Metrics carry slurm_cluster"),
+    Check("conditions", "kubernetes", "The operator's resources report no fault", workloads.conditions),
+    Check("rollouts", "kubernetes", "Every workload is rolled out", workloads.rollouts),
+    Check("claims", "kubernetes", "Volume claims are bound", workloads.claims),
+    Check("webhook", "kubernetes", "The admission webhook answers", admission.webhook),
+    Check("certificates", "kubernetes", "Certificates are valid", admission.certificates),
+    Check("images", "kubernetes", "Each group runs one image", images.images),
+    Check("drift", "kubernetes", "The cluster is as described", drift.drift),
+    Check("controller", "slurm", "slurmctld answers", slurm.controller),
+    Check("accounting", "slurm", "slurmdbd answers", slurm.accounting),
+    Check("node-counts", "slurm", "Slurm knows every node", slurm.node_counts),
+    Check("node-states", "slurm", "Nodes take jobs", slurm.node_states),
+    Check("resources", "slurm", "CPUs, memory and GPUs are as described", slurm.resources),
+    Check("partitions", "slurm", "Partitions are open", slurm.partitions),
+    Check("completing", "slurm", "No node is stuck completing", slurm.completing),
+    Check("reservations", "slurm", "No reserved node is busy without a job", slurm.reservations),
+    Check("identity", "user", "A user has one UID everywhere", users.identity),
+    Check("login", "user", "Login Services answer", login.login),
+    Check("jobs", "user", "A job finishes in each partition", jobs.jobs, writes=True),
+    Check("multi-node", "user", "A job spans two nodes", jobs.multi_node, writes=True),
+    Check("output", "user", "A job's output reaches the login pod", jobs.output, writes=True),
+    Check("sacct", "user", "Accounting records a job", jobs.sacct, writes=True),
+    Check("rest", "user", "slurmrestd takes a job", rest.rest, writes=True),
+    Check("gpu", "optional", "A job gets a GPU", jobs.gpu, writes=True, setting="gpu"),
+    Check("nccl", "optional", "NCCL reaches its bandwidth", jobs.nccl, writes=True, setting="nccl"),
+    Check("metrics", "optional", "Metrics carry slurm_cluster", extras.metrics, setting="metrics_url"),
 )
 CUSTOM = "custom"
 AREAS = ("kubernetes", "slurm", "user", "optional", CUSTOM)
@@ -64,29 +63,23 @@ AREAS = ("kubernetes", "slurm", "user", "optional", CUSTOM)
 
 def _custom(check: CustomCheck) -> Check:
     place = "a job" if check.where == "job" else f"the {check.where} pod"
-    return Check(check.name, CUSTOM, f"Your script, in {place}", writes=not check.read_only)
-
-
-def _switches(settings: Verify) -> dict[str, tuple[str, object]]:
-    return {
-        "gpu": ("gpu", settings.gpu),
-        "nccl": ("nccl", settings.nccl),
-        "metrics": ("metrics_url", settings.metrics_url),
-    }
+    return Check(
+        check.name, CUSTOM, f"Your script, in {place}", partial(extras.custom, check), writes=not check.read_only
+    )
 
 
 def selected(settings: Verify, skip: Collection[str] = ()) -> list[Check]:
-    unwanted = {*settings.skip, *skip, *(name for name, (_, on) in _switches(settings).items() if not on)}
+    unwanted = {*settings.skip, *skip}
     return [
         check
         for check in (*BUILT_IN, *map(_custom, settings.custom))
         if not settings.checks or check.name in settings.checks or check.area in settings.checks
-        if not unwanted.intersection((check.name, check.area))
+        if check.is_enabled(settings) and not unwanted.intersection((check.name, check.area))
     ]
 
 
-def mistakes(settings: Verify) -> Iterator[Finding]:
-    """A misspelt name would otherwise check less than was meant, and pass."""
+def validate(settings: Verify) -> Iterator[Finding]:
+    """The faults in slipway_verify. A misspelt name would otherwise check less than was meant, and pass."""
     taken = [*(check.name for check in BUILT_IN), *AREAS]
     for index, check in enumerate(settings.custom):
         path = f"slipway_verify.custom[{index}]"
@@ -101,47 +94,16 @@ def mistakes(settings: Verify) -> Iterator[Finding]:
     for key, name in unknown:
         fix = f"The nearest is '{get_close_matches(name, known, n=1, cutoff=0)[0]}'; docs/verify.md lists them all."
         yield blocker(Id.UNKNOWN_CHECK, f"slipway_verify.{key}", f"'{name}' is no check and no area.", fix)
-    idle = {name: key for name, (key, on) in _switches(settings).items() if name in settings.checks and not on}
-    for name, key in idle.items():
-        reason = f"The check {name} is selected, and does nothing without this setting."
-        yield blocker(Id.MISSING_SETTING, f"slipway_verify.{key}", reason, "Set it.")
+    idle = [check for check in BUILT_IN if check.name in settings.checks and not check.is_enabled(settings)]
+    for each in idle:
+        reason = f"The check {each.name} is selected, and does nothing without this setting."
+        yield blocker(Id.MISSING_SETTING, f"slipway_verify.{each.setting}", reason, "Set it.")
     if not (unknown or idle or selected(settings)):
         yield blocker(Id.NO_CHECK_SELECTED, "slipway_verify", "No check is left to run.", "Correct checks or skip.")
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """`summary` says what was looked at, in a few words. `unless_worse` is the status where no finding overrules it."""
-
-    summary: str
-    findings: Sequence[Finding] = ()
-    unless_worse: Status = Status.PASSED
-
-    @property
-    def status(self) -> Status:
-        severities = {finding.severity for finding in self.findings}
-        if self.unless_worse is Status.ERROR:
-            return Status.ERROR
-        if Severity.BLOCKER in severities:
-            return Status.FAILED
-        return (
-            Status.WARNING
-            if severities >= {Severity.WARNING} and self.unless_worse is Status.PASSED
-            else self.unless_worse
-        )
-
-
-def skipped(why: str) -> Verdict:
-    """The cluster has nothing of this kind."""
-    return Verdict(why, unless_worse=Status.SKIPPED)
-
-
-def inconclusive(summary: str, *findings: Finding) -> Verdict:
-    return Verdict(summary, findings, Status.INCONCLUSIVE)
-
-
-@dataclass(frozen=True)
-class Result:
+class CheckResult:
     check: Check
     verdict: Verdict
     seconds: float = 0

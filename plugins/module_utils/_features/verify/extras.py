@@ -7,17 +7,17 @@ from ..._config.description.verify import CustomCheck
 from ..._core.findings import Id, blocker
 from ..._platforms.base.interface import Daemon
 from . import measurements, prober, probes
-from .checks import Verdict
-from .evidence import Evidence, no_pod
-from .jobs import first_partition, nowhere
+from .context import CheckContext, no_pod
+from .jobs import first_partition, no_nodes
 from .network import NoAnswer, http_request
-from .people import submitter
-from .probes import Fate, Probe
+from .probes import Probe, ProbeStatus
+from .users import submitter
+from .verdict import Verdict
 
 
-def metrics(evidence: Evidence) -> Verdict:
+def metrics(context: CheckContext) -> Verdict:
     try:
-        status, text = http_request(evidence.seat(Daemon.CONTROLLER), evidence.settings.metrics_url or "")
+        status, text = http_request(context.shell(Daemon.CONTROLLER), context.settings.metrics_url or "")
     except NoAnswer as error:
         return Verdict("No answer", error.findings)
     if status != 200:
@@ -25,39 +25,39 @@ def metrics(evidence: Evidence) -> Verdict:
         return Verdict(
             "No answer", [blocker(Id.METRICS_MISSING, "slipway_verify.metrics_url", reason, "Check the URL.")]
         )
-    return measurements.metrics(text, (evidence.description.name, evidence.config().get("ClusterName", "")))
+    return measurements.metrics(text, (context.description.name, context.config().get("clustername", "")))
 
 
-def custom(check: CustomCheck, evidence: Evidence) -> Verdict:
+def custom(check: CustomCheck, context: CheckContext) -> Verdict:
     fix = check.fix or "Run the script there to see more."
     if check.where == "job":
-        first = first_partition(evidence)
+        first = first_partition(context)
         if not (partition := check.partition or (first and first.name)):
-            return nowhere(evidence, "a node")
-        ran = prober.run(evidence, Probe(check.script, partition, small=False), fix=fix)
-        return probes.verdict(_last_line(ran.job.said) if ran.job and ran.fate is Fate.FINISHED else "", [ran])
-    seat = _seat(check, evidence)
+            return no_nodes(context, "a node")
+        ran = prober.run(context, Probe(check.script, partition, small=False), fix=fix)
+        return probes.verdict(_last_line(ran.job.said) if ran.job and ran.status is ProbeStatus.FINISHED else "", [ran])
+    shell = _shell(check, context)
     # On standard input, a script may hold a secret: arguments show in the API server's audit log.
-    done = seat.bash(
-        'script=$(cat); cd /tmp; eval "$script"', stdin=f"{check.script}\n", seconds=evidence.settings.run_time
+    done = shell.bash(
+        'script=$(cat); cd /tmp; eval "$script"', stdin=f"{check.script}\n", seconds=context.settings.run_time
     )
     if done.code:
-        reason = f"In {seat} it ended with code {done.code}: {done.said}."
+        reason = f"In {shell} it ended with code {done.code}: {done.said}."
         return Verdict(
             f"Exit code {done.code}", [blocker(Id.CHECK_FAILED, f"slipway_verify.custom: {check.name}", reason, fix)]
         )
     return Verdict(_last_line(done.output))
 
 
-def _seat(check: CustomCheck, evidence: Evidence) -> PodExec:
+def _shell(check: CustomCheck, context: CheckContext) -> PodExec:
     if check.where == "controller":
-        return evidence.seat(Daemon.CONTROLLER)
+        return context.shell(Daemon.CONTROLLER)
     if check.where == "login":
-        evidence.seat(Daemon.LOGIN)  # Probes fall back on slurmctld's pod, which is not what was asked for.
-        return submitter(evidence).seat
-    if seat := next(iter(evidence.worker_seats().values()), None):
-        return seat
-    raise no_pod(evidence.namespace, "worker", [pod for group in evidence.groups() for pod in group.pods.values()])
+        context.shell(Daemon.LOGIN)  # Probes fall back on slurmctld's pod, which is not what was asked for.
+        return submitter(context).shell
+    if shell := next(iter(context.worker_shells().values()), None):
+        return shell
+    raise no_pod(context.namespace, "worker", [pod for group in context.groups() for pod in group.pods.values()])
 
 
 def _last_line(text: str) -> str:

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import secrets
 import shlex
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
 from ..._clients.pod_exec import PodExec
+from ..._cluster.waiting import Poll
 from ..._core.findings import Failure, Id, blocker, warning
 from ..._core.wording import counted
 from ..._slurm.hostlist import hosts
 from . import measurements, prober, probes
-from .checks import Verdict, inconclusive, skipped
-from .evidence import Evidence, once
-from .nodes import SLURMD
-from .people import submitter
-from .probes import Fate, Outcome, Probe
+from .context import CheckContext, once
+from .probes import Probe, ProbeResult, ProbeStatus
 from .slurm import has_accounting
-from .slurm_state import Partition
+from .slurm_state import PartitionState
+from .users import submitter
+from .verdict import Verdict, inconclusive, skipped
 
 _PARTITIONS_AT_ONCE = 16
 _FILE = ".slipway-verify-"
@@ -40,65 +39,65 @@ echo "device $devices"
 """
 
 
-def first_partition(evidence: Evidence, nodes: int = 1, gpus: int = 0) -> Partition | None:
+def first_partition(context: CheckContext, nodes: int = 1, gpus: int = 0) -> PartitionState | None:
     fitting = (
         each
-        for each in prober.open_partitions(evidence)
-        if len(prober.nodes_for(evidence, each.name, gpus)) >= nodes and (each.max_nodes or nodes) >= nodes
+        for each in prober.open_partitions(context)
+        if len(prober.nodes_for(context, each.name, gpus)) >= nodes and (each.max_nodes or nodes) >= nodes
     )
     return next(fitting, None)
 
 
-def nowhere(evidence: Evidence, what: str, nodes: int = 1) -> Verdict:
-    """A cluster that is described with too few nodes has nothing to prove."""
-    if sum(group.count for group in evidence.desired.workers) < nodes:
+def no_nodes(context: CheckContext, what: str, nodes: int = 1) -> Verdict:
+    """The verdict where no partition can take a probe. A cluster described with too few nodes is skipped."""
+    if sum(group.count for group in context.desired.workers) < nodes:
         return skipped(f"Fewer than {counted(nodes, 'node')}")
     reason = f"No open partition has {what} in service."
     return inconclusive("Not submitted", warning(Id.NO_PROBE_NODES, "slipway_partitions", reason, "Bring nodes back."))
 
 
 @once
-def _each_partition(evidence: Evidence) -> list[Outcome]:
-    check_uid = f'[ "$(id -u)" = {submitter(evidence).user.uid} ] || {{ echo "It ran as $(id)"; exit 1; }}'
-    asked = [Probe(check_uid, each.name, each.min_nodes) for each in prober.open_partitions(evidence)]
+def _each_partition(context: CheckContext) -> list[ProbeResult]:
+    check_uid = f'[ "$(id -u)" = {submitter(context).user.uid} ] || {{ echo "It ran as $(id)"; exit 1; }}'
+    asked = [Probe(check_uid, each.name, each.min_nodes) for each in prober.open_partitions(context)]
     with ThreadPoolExecutor(_PARTITIONS_AT_ONCE) as pool:
-        return list(pool.map(partial(prober.run, evidence), asked))
+        return list(pool.map(partial(prober.run, context), asked))
 
 
-def jobs(evidence: Evidence) -> Verdict:
-    if not (outcomes := _each_partition(evidence)):
-        return nowhere(evidence, "a node")
-    finished = sum(each.fate is Fate.FINISHED for each in outcomes)
-    summary = f"{finished} of {counted(len(outcomes), 'partition')}, as {submitter(evidence).user.name}"
+def jobs(context: CheckContext) -> Verdict:
+    if not (outcomes := _each_partition(context)):
+        return no_nodes(context, "a node")
+    finished = sum(each.status is ProbeStatus.FINISHED for each in outcomes)
+    summary = f"{finished} of {counted(len(outcomes), 'partition')}, as {submitter(context).user.name}"
     return probes.verdict(summary, outcomes)
 
 
-def multi_node(evidence: Evidence) -> Verdict:
-    if not (partition := first_partition(evidence, nodes=2)):
-        sizes = [sum(name in node.partitions for node in evidence.nodes().values()) for name in evidence.partitions()]
-        return skipped("No partition has two nodes") if max(sizes, default=2) < 2 else nowhere(evidence, "two nodes", 2)
+def multi_node(context: CheckContext) -> Verdict:
+    if not (partition := first_partition(context, nodes=2)):
+        sizes = [sum(name in node.partitions for node in context.nodes().values()) for name in context.partitions()]
+        return skipped("No partition has two nodes") if max(sizes, default=2) < 2 else no_nodes(context, "two nodes", 2)
     script = """
 names=$(srun --ntasks-per-node=1 printenv SLURMD_NODENAME) || exit
 [ "$(sort -u <<<"$names" | wc -l)" = "$SLURM_JOB_NUM_NODES" ] || { echo "Tasks ran only on:" $names; exit 1; }
 """
     fix = "Check that worker pods resolve and reach each other, and look at slurmd's log on those nodes."
-    done = prober.run(evidence, Probe(script, partition.name, max(2, partition.min_nodes)), fix=fix)
+    done = prober.run(context, Probe(script, partition.name, max(2, partition.min_nodes)), fix=fix)
     return probes.verdict(_where(done), [done])
 
 
-def _where(done: Outcome) -> str:
+def _where(done: ProbeResult) -> str:
     return f"Job {done.job.id} on {done.job.nodes}" if done.job and done.job.nodes else "Did not start"
 
 
-def output(evidence: Evidence) -> Verdict:
-    who, volume = submitter(evidence), evidence.desired.access.home_volume
-    if not (evidence.settings.folder or volume):
+def output(context: CheckContext) -> Verdict:
+    who, volume = submitter(context), context.desired.access.home_volume
+    if not (context.settings.folder or volume):
         return skipped("No home volume")
-    if not (partition := first_partition(evidence)):
-        return nowhere(evidence, "a node")
-    folder = evidence.settings.folder or (who.user.home if who.seat != who.own else volume) or ""
-    if (prepared := who.seat.bash(_PREPARE, folder)).code:
-        reason = f"{who.user.name} cannot use {folder} in {who.seat}: {prepared.said}."
+    if not (partition := first_partition(context)):
+        return no_nodes(context, "a node")
+    folder = context.settings.folder or (who.user.home if who.shell != who.own_shell else volume) or ""
+    if (prepared := who.shell.bash(_PREPARE, folder)).code:
+        reason = f"{who.user.name} cannot use {folder} in {who.shell}: {prepared.said}."
         fix = "Run the create playbook, which makes homes, or name another folder as slipway_verify.folder."
         return Verdict(folder, [blocker(Id.HOME_UNUSABLE, "slipway_storage.home", reason, fix)])
     token = secrets.token_hex(8)
@@ -107,49 +106,54 @@ def output(evidence: Evidence) -> Verdict:
     probe = Probe(f"echo {token}", partition.name, partition.min_nodes, options=options)
     unshared = f"Check that workers mount the same volume at {folder} as login pods do."
     try:
-        done = prober.run(evidence, probe, fix=unshared)
-        if done.fate is Fate.FINISHED and done.job and (read := who.seat.bash(_READ, path, token)).code:
-            _remove_from_worker(evidence, done.job.nodes, path)
-            reason = f"Job {done.job.id} wrote its output on {done.job.nodes}, and {who.seat} says: {read.said}."
+        done = prober.run(context, probe, fix=unshared)
+        if done.status is ProbeStatus.FINISHED and done.job and (read := who.shell.bash(_READ, path, token)).code:
+            _remove_from_worker(context, done.job.nodes, path)
+            reason = f"Job {done.job.id} wrote its output on {done.job.nodes}, and {who.shell} says: {read.said}."
             return Verdict(folder, [blocker(Id.OUTPUT_UNREADABLE, "slipway_storage.home", reason, unshared)])
         return probes.verdict(folder, [done])
     finally:
         with suppress(Failure):  # An error here would hide the check's own.
-            who.seat.exec_or_kill("rm", "-f", "--", path)
+            who.shell.exec_or_kill("rm", "-f", "--", path)
 
 
-def _remove_from_worker(evidence: Evidence, nodes: str, path: str) -> None:
+def _remove_from_worker(context: CheckContext, nodes: str, path: str) -> None:
     ran_on = hosts(nodes)
-    for pod in (pod for group in evidence.groups() for name, pod in group.pods.items() if name in ran_on):
-        PodExec(evidence.kube, evidence.namespace, pod.name, SLURMD).exec_or_kill("rm", "-f", "--", path)
+    for group in context.groups():
+        for pod in (pod for name, pod in group.pods.items() if name in ran_on):
+            PodExec(context.kube, context.namespace, pod.name, group.container).exec_or_kill("rm", "-f", "--", path)
 
 
-def sacct(evidence: Evidence) -> Verdict:
-    if not has_accounting(evidence):
+def sacct(context: CheckContext) -> Verdict:
+    if not has_accounting(context):
         return skipped("No accounting")
-    outcomes = _each_partition(evidence)
-    if not (job := next((each.job for each in outcomes if each.job and each.fate is Fate.FINISHED), None)):
+    outcomes = _each_partition(context)
+    if not (job := next((each.job for each in outcomes if each.job and each.status is ProbeStatus.FINISHED), None)):
         lacking = warning(Id.NO_PROBE_JOB, "slipway_verify", "No probe job finished.", "See the check jobs.")
-        return inconclusive("No job to look for", lacking) if outcomes else nowhere(evidence, "a node")
-    who, deadline = submitter(evidence), time.monotonic() + evidence.settings.patience
+        return inconclusive("No job to look for", lacking) if outcomes else no_nodes(context, "a node")
+    who, poll = submitter(context), Poll(context.cluster.clients, 1, 1, timeout=context.settings.patience)
     while True:
-        done = who.seat.exec_or_kill("sacct", "--noheader", "--parsable2", "-X", f"--jobs={job.id}", "--format=State")
+        done = who.shell.exec_or_kill("sacct", "--noheader", "--parsable2", "-X", f"--jobs={job.id}", "--format=State")
         if done.output.split() == ["COMPLETED"]:
             return Verdict(f"Job {job.id}")
-        if done.code or time.monotonic() > deadline:
+        if done.code or poll.expired:
             said = done.said if done.code or done.output.strip() else "nothing"
             reason = f"Job {job.id} has finished, and sacct tells {who.user.name}: {said}."
             fix = "Look at slurmdbd's log, and at 'DBD Agent queue size' in sdiag."
             return Verdict(f"Job {job.id}", [blocker(Id.JOB_UNRECORDED, "slipway_database", reason, fix)])
-        time.sleep(1)
+        poll.sleep(f"Waiting for the accounting record of probe job {job.id}")
 
 
-def gpu(evidence: Evidence) -> Verdict:
-    if not (partition := first_partition(evidence, gpus=1)):
+def gpu(context: CheckContext) -> Verdict:
+    if not (partition := first_partition(context, gpus=1)):
         return _no_gpus("slipway_verify.gpu", 1)
     fix = "Check the driver on that host, the pod's runtime class, and gres.conf."
-    done = prober.run(evidence, Probe(_GPU, partition.name, partition.min_nodes, gpus=1), fix=fix)
-    model = f": {done.job.said.splitlines()[0]}" if done.fate is Fate.FINISHED and done.job and done.job.said else ""
+    done = prober.run(context, Probe(_GPU, partition.name, partition.min_nodes, gpus=1), fix=fix)
+    model = (
+        f": {done.job.said.splitlines()[0]}"
+        if done.status is ProbeStatus.FINISHED and done.job and done.job.said
+        else ""
+    )
     return probes.verdict(_where(done) + model, [done])
 
 
@@ -158,12 +162,12 @@ def _no_gpus(path: str, nodes: int) -> Verdict:
     return Verdict("No GPUs", [blocker(Id.NO_GPU_NODES, path, reason, "See the checks resources and node-states.")])
 
 
-def nccl(evidence: Evidence) -> Verdict:
-    if not (wanted := evidence.settings.nccl):
+def nccl(context: CheckContext) -> Verdict:
+    if not (wanted := context.settings.nccl):
         return skipped("Not asked for")
-    first = first_partition(evidence, wanted.nodes, gpus=1)
+    first = first_partition(context, wanted.nodes, gpus=1)
     partition = wanted.partition or (first.name if first else "")
-    sizes = sorted((node.gpus for node in prober.nodes_for(evidence, partition, gpus=1)), reverse=True)
+    sizes = sorted((node.gpus for node in prober.nodes_for(context, partition, gpus=1)), reverse=True)
     if len(sizes) < wanted.nodes:
         return _no_gpus("slipway_verify.nccl", wanted.nodes)
     gpus = sizes[wanted.nodes - 1]
@@ -173,7 +177,7 @@ grep -E 'Avg bus bandwidth|Out of bounds values' <<<"$printed" || echo "$printed
 """
     options = ("--exclusive", "--mem=0", f"--ntasks-per-node={gpus}")
     probe = Probe(script, partition, wanted.nodes, gpus, options, small=False)
-    done = prober.run(evidence, probe, fix="Check that the workers' image has the program, or change the command.")
-    if done.fate is not Fate.FINISHED or not done.job:
+    done = prober.run(context, probe, fix="Check that the workers' image has the program, or change the command.")
+    if done.status is not ProbeStatus.FINISHED or not done.job:
         return probes.verdict(_where(done), [done])
     return measurements.nccl(done.job.said, wanted.min_bandwidth, done.job.nodes)

@@ -9,26 +9,26 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._core.wording import counted
 from ..._platforms.base.interface import Daemon
-from .checks import Verdict, inconclusive, skipped
-from .evidence import Evidence
+from .context import CheckContext
 from .network import banners
+from .verdict import Verdict, inconclusive, skipped
 
 
-def login(evidence: Evidence) -> Verdict:
-    """From slurmctld's pod, by cluster address: source ranges may rightly keep this machine out."""
-    if Daemon.LOGIN not in evidence.desired.exec_targets:
+def login(context: CheckContext) -> Verdict:
+    """Connects to each Service from slurmctld's pod, as source ranges may rightly keep this machine out."""
+    if Daemon.LOGIN not in context.desired.exec_targets:
         return skipped("No login pods")
-    services = [each for each in evidence.services(Daemon.LOGIN) if each["spec"].get("clusterIP") not in (None, "None")]
+    services = [each for each in context.services(Daemon.LOGIN) if each["spec"].get("clusterIP") not in (None, "None")]
     if not services:
         reason = "No Service leads to a login pod."
         missing = warning(Id.LOGIN_NO_SERVICE, "slipway_login", reason, "Name a login group that has members.")
         return inconclusive("No Services", missing)
     addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
-    answers = banners(evidence.seat(Daemon.CONTROLLER), addresses)
+    answers = banners(context.shell(Daemon.CONTROLLER), addresses)
     findings = [
         finding
         for service, address in zip(services, addresses, strict=True)
-        for finding in _service(evidence, service, answers.get(address, ""))
+        for finding in _service(context, service, answers.get(address, ""))
     ]
     return Verdict(counted(len(services), "Service"), findings)
 
@@ -38,9 +38,9 @@ def ssh_port(service: Object) -> Object:
     return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
 
 
-def _service(evidence: Evidence, service: Object, banner: str) -> Iterator[Finding]:
-    subject, pods = str(Ref.of(service)), evidence.behind(service, Daemon.LOGIN)
-    if not banner.startswith("SSH-") and (pods or evidence.description.login.replicas != 0):
+def _service(context: CheckContext, service: Object, banner: str) -> Iterator[Finding]:
+    subject, pods = str(Ref.of(service)), context.selected_pods(service, Daemon.LOGIN)
+    if not banner.startswith("SSH-") and (pods or context.description.login.replicas != 0):
         if any(pod.ready for pod in pods):
             why = banner.removeprefix("bash: ") or "no answer in 10 s"
         else:

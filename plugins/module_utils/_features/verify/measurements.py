@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 
 from ..._core.findings import Id, blocker
-from ..._core.wording import counted, some
-from .checks import Verdict
+from ..._core.wording import counted, listed_few
+from .verdict import Verdict
 
 _SAMPLE = re.compile(r"^(slurm\w*)(?:\{(.*)\})? +\S", re.MULTILINE)
 _LABEL = re.compile(r'\b(\w+)="((?:[^"\\]|\\.)*)"')
@@ -34,17 +34,17 @@ def nccl(output: str, least: int, nodes: str) -> Verdict:
 
 
 def metrics(text: str, names: Collection[str]) -> Verdict:
-    """`names` are what this cluster may be called. A shared Prometheus has other clusters' samples too."""
+    """The verdict on a scrape. `names` are this cluster's: a shared Prometheus has other clusters' samples too."""
     samples = [(metric, dict(_LABEL.findall(labels)).get("slurm_cluster")) for metric, labels in _SAMPLE.findall(text)]
     bare = dict.fromkeys(metric for metric, cluster in samples if not cluster)
     clusters = sorted({cluster for _, cluster in samples if cluster})
     if not samples:
         id, reason = Id.METRICS_MISSING, "It has no metric whose name starts with slurm."
     elif bare:
-        id, reason = Id.METRICS_UNLABELLED, f"These metrics lack the label slurm_cluster: {some(bare)}."
+        id, reason = Id.METRICS_UNLABELLED, f"These metrics lack the label slurm_cluster: {listed_few(bare)}."
     elif not any(name in clusters for name in names):
-        id, reason = Id.METRICS_MISSING, f"No metric is this cluster's; slurm_cluster is {some(clusters)}."
+        id, reason = Id.METRICS_MISSING, f"No metric is this cluster's; slurm_cluster is {listed_few(clusters)}."
     else:
         return Verdict(counted(len(samples), "sample"))
-    fix = "Check the URL. SUNK adds the label from 6.6 on; elsewhere, add it by relabelling in the scrape."
+    fix = "Check the URL. If the exporter does not add the label, add it by relabelling in the scrape."
     return Verdict(counted(len(samples), "sample"), [blocker(id, "slipway_verify.metrics_url", reason, fix)])

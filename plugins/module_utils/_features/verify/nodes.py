@@ -10,13 +10,12 @@ from math import ceil, floor
 
 from ..._core.findings import Finding, Id, blocker, note, warning
 from ..._core.quantity import MI, amount
-from ..._core.wording import counted, some
+from ..._core.wording import counted, listed_few
 from ..._slurm.state import Node
-from .checks import Verdict, skipped
 from .pods import Container, Pod
-from .slurm_state import NODE_STATES, Queued, plain_state, seconds_since
+from .slurm_state import NODE_STATES, QueueEntry, plain_state, seconds_since
+from .verdict import Verdict, skipped
 
-SLURMD = "slurmd"
 # The kernel keeps some of a host's memory, so a node that was given all of it registers with a little less.
 _MEMORY_SLACK = 0.05
 _CAUSES_SHOWN = 8
@@ -24,7 +23,7 @@ _NODES = "slipway_nodes"
 
 
 @dataclass(frozen=True)
-class Group:
+class WorkerGroup:
     """A node group as it is described, and its pods by Slurm node name."""
 
     name: str
@@ -36,34 +35,35 @@ class Group:
     gpus: int = 0
     preset: bool = False
     """Whether a definition or an instance type may give it GPUs that the description does not count."""
+    container: str = "slurmd"
 
 
-def counts(groups: Sequence[Group], nodes: Mapping[str, Node]) -> Verdict:
+def counts(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
     served = {name for group in groups for name in group.pods}
     podless = [node for name, node in nodes.items() if name not in served and plain_state(node) != "off"]
     findings = [finding for group in groups for finding in _count(group, nodes, podless)]
     if podless and not findings:
-        reason = f"Slurm knows {counted(len(podless), 'node')} that no worker pod serves: {some(podless)}."
+        reason = f"Slurm knows {counted(len(podless), 'node')} that no worker pod serves: {listed_few(podless)}."
         fix = "If they are gone for good, and no queued job names them, remove them with scontrol delete."
         findings.append(note(Id.NODES_WITHOUT_POD, _NODES, reason, fix))
     wanted = sum(group.count for group in groups)
     return Verdict(f"{len(served & nodes.keys()):,} of {counted(wanted, 'node')}", findings)
 
 
-def _count(group: Group, nodes: Mapping[str, Node], podless: Sequence[Node]) -> Iterator[Finding]:
+def _count(group: WorkerGroup, nodes: Mapping[str, Node], podless: Sequence[Node]) -> Iterator[Finding]:
     if len(group.pods) != group.count:
-        left = f" Slurm's nodes without a pod: {some(podless)}." if podless else ""
+        left = f" Slurm's nodes without a pod: {listed_few(podless)}." if podless else ""
         reason = f"Group {group.name} has {counted(len(group.pods), 'pod')}, and is described with {group.count}.{left}"
-        fix = "Run the create playbook. If nothing changes, look at the NodeSet's events and restart the operator."
+        fix = "Run the create playbook. If nothing changes, look at the group's events and restart the operator."
         yield blocker(Id.NODE_COUNT, f"{group.path}.count", reason, fix)
     if unknown := [pod for name, pod in group.pods.items() if name not in nodes]:
-        which = some([pod.troubles[0] if pod.troubles else f"pod {pod.name}" for pod in unknown], "; ")
+        which = listed_few([pod.troubles[0] if pod.troubles else f"pod {pod.name}" for pod in unknown], "; ")
         reason = f"Slurm does not know {counted(len(unknown), 'worker')} of group {group.name}: {which}."
         fix = "Look at slurmd's log. A pod whose node record was deleted registers again when it restarts."
         yield blocker(Id.NODE_UNREGISTERED, group.path, reason, fix)
 
 
-def states(groups: Sequence[Group], nodes: Mapping[str, Node]) -> Verdict:
+def states(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
     served = {name for group in groups for name in group.pods}
     causes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, node in nodes.items():
@@ -97,25 +97,27 @@ def _out_of_service(kind: str, causes: Mapping[tuple[str, str], list[str]]) -> I
     ranked = sorted(((why, names) for (each, why), names in causes.items() if each == kind), key=lambda x: -len(x[1]))
     for why, names in ranked[:_CAUSES_SHOWN]:
         said = f" Slurm's reason: {why}" if why else ""
-        yield make(id, _NODES, f"{counted(len(names), 'node')} {words}: {some(names)}.{said}", fix)
+        yield make(id, _NODES, f"{counted(len(names), 'node')} {words}: {listed_few(names)}.{said}", fix)
     if rest := [name for _, names in ranked[_CAUSES_SHOWN:] for name in names]:
-        yield make(id, _NODES, f"{counted(len(rest), 'more node')} {words}, for other reasons: {some(rest)}.", fix)
+        yield make(
+            id, _NODES, f"{counted(len(rest), 'more node')} {words}, for other reasons: {listed_few(rest)}.", fix
+        )
 
 
-def resources(groups: Sequence[Group], nodes: Mapping[str, Node]) -> Verdict:
+def resources(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
     wrong: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     compared = 0
     for group in groups:
         for name, pod in group.pods.items():
-            if name in nodes and SLURMD in pod.containers:
+            if name in nodes and group.container in pod.containers:
                 compared += 1
-                for kind, text in _mismatches(group, pod.containers[SLURMD], nodes[name]):
+                for kind, text in _mismatches(group, pod.containers[group.container], nodes[name]):
                     wrong[group.path, kind, text].append(name)
     findings = [
         blocker(
             _MISMATCH[kind][0],
             f"{path}.{kind.split()[0]}",
-            f"On {some(names)}, Slurm knows {text}.",
+            f"On {listed_few(names)}, Slurm knows {text}.",
             _MISMATCH[kind][1],
         )
         for (path, kind, text), names in wrong.items()
@@ -136,8 +138,8 @@ _MISMATCH = {
 }
 
 
-def _mismatches(group: Group, slurmd: Container, node: Node) -> Iterator[tuple[str, str]]:
-    """Without a limit, a pod may use its whole host, so Slurm is right to know more than was asked for."""
+def _mismatches(group: WorkerGroup, slurmd: Container, node: Node) -> Iterator[tuple[str, str]]:
+    """How Slurm's node differs from the group. A pod without a limit may use its host, so Slurm may know more."""
     limits = slurmd.limits or {}
     if group.cpu:
         # Slurm sets whole cores aside, and a core may have two threads.
@@ -155,18 +157,20 @@ def _mismatches(group: Group, slurmd: Container, node: Node) -> Iterator[tuple[s
         yield "gpus surplus", f"{counted(node.gpus, 'GPU')}, where the description and the pod have none"
 
 
-def mixed_images(group: Group, queue: Sequence[Queued]) -> Iterator[Finding]:
-    """The newest pod shows what the group is rolling to."""
-    runs = {name: pod.containers[SLURMD] for name, pod in group.pods.items() if SLURMD in pod.containers}
+def mixed_images(group: WorkerGroup, queue: Sequence[QueueEntry]) -> Iterator[Finding]:
+    """A blocker if some pods run another image than the newest, which shows what the group is rolling to."""
+    runs = {
+        name: pod.containers[group.container] for name, pod in group.pods.items() if group.container in pod.containers
+    }
     if not runs:
         return
     current = runs[max(runs, key=lambda name: group.pods[name].created)]
     if old := {name: each for name, each in runs.items() if differs(each, current)}:
         holding = [job for job in queue if not job.nodes.isdisjoint(old)]
-        held = f" They are held by {some(holding)}." if holding else ""
+        held = f" They are held by {listed_few(holding)}." if holding else ""
         reason = (
             f"Group {group.name} has its newest pod on {named(current)}, and {counted(len(old), 'node')} on"
-            f" {some(dict.fromkeys(map(named, old.values())))}: {some(old)}.{held}"
+            f" {listed_few(dict.fromkeys(map(named, old.values())))}: {listed_few(old)}.{held}"
         )
         fix = "Wait for their jobs, or requeue them. If only the digest differs, the tag has moved: pin a digest."
         yield blocker(Id.MIXED_IMAGES, group.path, reason, fix)
@@ -180,24 +184,26 @@ def named(container: Container) -> str:
     return f"{container.image} ({container.digest[:19]})" if container.digest else container.image
 
 
-def completing(nodes: Mapping[str, Node], queue: Sequence[Queued], now: datetime, patience: int) -> Verdict:
+def completing(nodes: Mapping[str, Node], queue: Sequence[QueueEntry], now: datetime, stuck_after: int) -> Verdict:
     def overdue(since: str) -> bool:
-        return (seconds_since(since, now) or 0) > patience
+        return (seconds_since(since, now) or 0) > stuck_after
 
     ending = [job for job in queue if job.state == "COMPLETING"]
     flagged = {name: node for name, node in nodes.items() if "COMPLETING" in node.states}
     in_use = {name for job in queue for name in job.nodes}
     stuck = [
-        f"{some(sorted(job.nodes))} with {job}, which ended at {job.ended}" for job in ending if overdue(job.ended)
+        f"{listed_few(sorted(job.nodes))} with {job}, which ended at {job.ended}"
+        for job in ending
+        if overdue(job.ended)
     ]
     stuck += [f"{name} with no job" for name, node in flagged.items() if name not in in_use and overdue(node.last_busy)]
-    reason = f"Still completing after more than {patience} s: {some(stuck, '; ')}."
+    reason = f"Still completing after more than {stuck_after} s: {listed_few(stuck, '; ')}."
     fix = "Look for a hung epilog or an unkillable process there. Setting the node down and resuming it frees it."
     findings = [blocker(Id.STUCK_COMPLETING, _NODES, reason, fix)] if stuck else []
     return Verdict(f"{counted(len(flagged), 'node')} completing", findings)
 
 
-def busy_without_job(nodes: Mapping[str, Node], queue: Sequence[Queued]) -> set[str]:
+def busy_without_job(nodes: Mapping[str, Node], queue: Sequence[QueueEntry]) -> set[str]:
     in_use = {name for job in queue for name in job.nodes}
     return {
         name

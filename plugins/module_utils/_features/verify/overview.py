@@ -12,7 +12,7 @@ from ..._core.tree import dig, merge
 from ..._kubernetes.pod_trouble import WORKLOADS
 from ..._platforms.base.interface import Daemon
 from . import partitions, segments
-from .evidence import Evidence, once
+from .context import CheckContext, once
 from .login import ssh_port
 from .slurm_state import NODE_STATES, plain_state
 from .workloads import awaited
@@ -20,9 +20,9 @@ from .workloads import awaited
 Facts = dict[str, Any]
 
 
-def gather(evidence: Evidence, *parts: Callable[[Evidence], Facts]) -> tuple[Facts, list[Finding]]:
-    """A part that cannot be read is left out, and its findings say why."""
-    description, installed = evidence.description, evidence.cluster.installed
+def gather(context: CheckContext, *parts: Callable[[CheckContext], Facts]) -> tuple[Facts, list[Finding]]:
+    """The facts of all parts. One that cannot be read is left out, and its findings say why."""
+    description, installed = context.description, context.cluster.installed
     facts: Facts = {
         "name": description.name,
         "namespace": description.namespace,
@@ -30,22 +30,22 @@ def gather(evidence: Evidence, *parts: Callable[[Evidence], Facts]) -> tuple[Fac
         "versions": {
             "described": str(description.version),
             "installed": str(installed.version) if installed and installed.version else None,
-            "kubernetes": evidence.kube.version(),
+            "kubernetes": context.kube.version(),
         },
     }
     findings: list[Finding] = []
     for part in parts:
         try:
-            facts = merge(facts, part(evidence))
+            facts = merge(facts, part(context))
         except Failure as failure:
             findings += failure.findings
     return facts, list(dict.fromkeys(findings))
 
 
 @once
-def _nodes(evidence: Evidence) -> list[Facts]:
-    groups = {name: group.name for group in evidence.groups() for name in group.pods}
-    found = evidence.nodes()
+def _nodes(context: CheckContext) -> list[Facts]:
+    groups = {name: group.name for group in context.groups() for name in group.pods}
+    found = context.nodes()
     rows = [
         {
             "name": name,
@@ -64,23 +64,22 @@ def _nodes(evidence: Evidence) -> list[Facts]:
     blank = {"slurm_states": [], "cpus": 0, "memory_mib": 0, "gpus": 0, "partitions": [], "version": ""}
     return rows + [
         {"name": name, "group": group.name, "state": "missing", "reason": "; ".join(pod.troubles), **blank}
-        for group in evidence.groups()
+        for group in context.groups()
         for name, pod in group.pods.items()
         if name not in found
     ]
 
 
-def slurm(evidence: Evidence) -> Facts:
-    config, monitoring = evidence.config(), evidence.description.monitoring
-    states, inside = Counter(row["state"] for row in _nodes(evidence)), partitions.members(evidence.nodes())
-    links = {
-        "nodes": monitoring.node_dashboard or config.get("SUNKNodeDashboardURL"),
-        "jobs": monitoring.job_dashboard or config.get("SUNKJobDashboardURL"),
-    }
+def slurm(context: CheckContext) -> Facts:
+    config, monitoring = context.config(), context.description.monitoring
+    states, inside = Counter(row["state"] for row in _nodes(context)), partitions.members(context.nodes())
+    # A platform's build of Slurm may have settings for these, under a prefix of its own.
+    own = {kind: url for kind in ("node", "job") for key, url in config.items() if key.endswith(f"{kind}dashboardurl")}
+    links = {"nodes": monitoring.node_dashboard or own.get("node"), "jobs": monitoring.job_dashboard or own.get("job")}
     return {
-        "versions": {"slurm": config.get("SLURM_VERSION")},
+        "versions": {"slurm": config.get("slurm_version")},
         "node_counts": {state: states[state] for state in NODE_STATES},
-        "job_counts": dict(Counter(job.state.lower() for job in evidence.queue())),
+        "job_counts": dict(Counter(job.state.lower() for job in context.queue())),
         "partitions": [
             {
                 "name": name,
@@ -89,22 +88,22 @@ def slurm(evidence: Evidence) -> Facts:
                 "nodes": len(inside[name]),
                 "idle": sum(plain_state(node) == "idle" for node in inside[name]),
             }
-            for name, partition in evidence.partitions().items()
+            for name, partition in context.partitions().items()
         ],
         "dashboards": {key: url for key, url in links.items() if url},
     }
 
 
-def node_map(evidence: Evidence) -> Facts:
-    """Nodes that are alike share an entry, which keeps a result of thousands small."""
+def node_map(context: CheckContext) -> Facts:
+    """The nodes by group, state and reason, which keeps a result of thousands small."""
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for row in _nodes(evidence):
+    for row in _nodes(context):
         alike[row["group"], row["state"], row["reason"]].append(row["name"])
     keys = ("group", "state", "reason")
     return {"node_map": [{**dict(zip(keys, key, strict=True)), "nodes": names} for key, names in alike.items()]}
 
 
-def listings(evidence: Evidence) -> Facts:
+def listings(context: CheckContext) -> Facts:
     jobs = [
         {
             "id": job.id,
@@ -114,23 +113,23 @@ def listings(evidence: Evidence) -> Facts:
             "nodes": sorted(job.nodes),
             "reason": job.reason,
         }
-        for job in evidence.queue()
+        for job in context.queue()
     ]
-    return {"nodes": _nodes(evidence), "jobs": jobs}
+    return {"nodes": _nodes(context), "jobs": jobs}
 
 
-def capacity(size: int | None, only: Collection[str], evidence: Evidence) -> Facts:
-    found = segments.blocks(evidence.topology(), evidence.nodes(), evidence.queue(), evidence.partitions(), only)
+def capacity(size: int | None, only: Collection[str], context: CheckContext) -> Facts:
+    found = segments.blocks(context.topology(), context.nodes(), context.queue(), context.partitions(), only)
     return {"segment_capacity": segments.capacity(found, size)}
 
 
-def services(evidence: Evidence) -> Facts:
-    installed, database = evidence.cluster.installed, evidence.description.database
-    pods = evidence.daemon_pods(Daemon.DATABASE)
+def services(context: CheckContext) -> Facts:
+    installed, database = context.cluster.installed, context.description.database
+    pods = context.daemon_pods(Daemon.DATABASE)
     return {
-        "login": [_endpoint(evidence, service) for service in evidence.services(Daemon.LOGIN)],
+        "login": [_endpoint(context, service) for service in context.services(Daemon.LOGIN)],
         "database": {
-            "backend": installed.backend if installed else evidence.desired.backend,
+            "backend": installed.backend if installed else context.desired.backend,
             "host": database.host,
             "pods": [pod.name for pod in pods],
             "ready": all(pod.ready for pod in pods) if pods else None,
@@ -138,22 +137,22 @@ def services(evidence: Evidence) -> Facts:
     }
 
 
-def _endpoint(evidence: Evidence, service: Object) -> Facts:
+def _endpoint(context: CheckContext, service: Object) -> Facts:
     name, port = service["metadata"]["name"], ssh_port(service)
     balancers = dig(service, "status", "loadBalancer", "ingress", default=[])
     return {
         "service": name,
         "type": service["spec"].get("type"),
-        "host": f"{name}.{evidence.namespace}.svc",
+        "host": f"{name}.{context.namespace}.svc",
         "addresses": [each.get("hostname") or each.get("ip") for each in balancers],
         "port": port["port"],
         "node_port": port.get("nodePort"),
-        "ready_pods": sum(pod.ready for pod in evidence.behind(service, Daemon.LOGIN)),
+        "ready_pods": sum(pod.ready for pod in context.selected_pods(service, Daemon.LOGIN)),
     }
 
 
-def conditions(evidence: Evidence) -> Facts:
-    objects = {Ref.of(each.obj): each.obj for each in awaited(evidence) if each.obj and each.target.namespace}
+def conditions(context: CheckContext) -> Facts:
+    objects = {Ref.of(each.obj): each.obj for each in awaited(context) if each.obj and each.target.namespace}
     return {"conditions": [row for ref, obj in objects.items() if ref.kind not in WORKLOADS for row in _rows(ref, obj)]}
 
 

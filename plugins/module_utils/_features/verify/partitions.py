@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._config.description import compute
 from ..._core.findings import Finding, Id, blocker, warning
-from ..._core.wording import counted, some
+from ..._core.wording import counted, listed_few
 from ..._slurm.state import Node
-from .checks import Verdict
-from .nodes import Group
-from .slurm_state import Partition, plain_state
+from .nodes import WorkerGroup
+from .slurm_state import PartitionState, plain_state
+from .verdict import Verdict
 
 _PATH = "slipway_partitions"
 
@@ -31,11 +31,12 @@ def in_service(nodes: Sequence[Node]) -> list[Node]:
 def verdict(
     wanted: Collection[str],
     described: Sequence[compute.Partition],
-    found: Mapping[str, Partition],
-    groups: Sequence[Group],
+    found: Mapping[str, PartitionState],
+    groups: Sequence[WorkerGroup],
     nodes: Mapping[str, Node],
+    closed_ok: bool = False,
 ) -> Verdict:
-    """`wanted` are those that the platform makes, and `described` those of them that the description spells out."""
+    """Compares the partitions `found` with those `wanted` by the platform, some of which are `described`."""
     settings, inside = {each.name: each for each in described}, members(nodes)
     findings = [
         blocker(Id.PARTITION_MISSING, _PATH, f"Slurm has no partition {name}.", "Run the create playbook.")
@@ -43,7 +44,7 @@ def verdict(
         if name not in found
     ]
     for name, partition in found.items():
-        findings += _closed(partition, settings.get(name), name in wanted or not wanted, inside[name])
+        findings += _closed(partition, settings.get(name), name in wanted or not wanted, inside[name], closed_ok)
         if setting := settings.get(name):
             findings += _left_out(setting, groups, nodes)
     if not any(partition.default for partition in found.values()):
@@ -53,21 +54,24 @@ def verdict(
 
 
 def _closed(
-    partition: Partition, setting: compute.Partition | None, ours: bool, nodes: list[Node]
+    partition: PartitionState, setting: compute.Partition | None, ours: bool, nodes: list[Node], closed_ok: bool
 ) -> Iterator[Finding]:
     make = blocker if ours else warning
     meant = next((value for key, value in (setting.conf if setting else {}).items() if key.lower() == "state"), "UP")
     if partition.state not in ("UP", meant.upper()):
         fix = f"Open it: scontrol update PartitionName={partition.name} State=UP"
-        yield make(Id.PARTITION_CLOSED, _PATH, f"Partition {partition.name} is {partition.state}.", fix)
+        reason = f"Partition {partition.name} is {partition.state}."
+        yield (warning if closed_ok else make)(Id.PARTITION_CLOSED, _PATH, reason, fix)
     elif partition.state == "UP" and nodes and not in_service(nodes):
-        reason = f"Partition {partition.name} has no node that takes jobs: {some(nodes)}."
+        reason = f"Partition {partition.name} has no node that takes jobs: {listed_few(nodes)}."
         yield make(Id.PARTITION_UNSERVED, _PATH, reason, "Bring its nodes back into service.")
 
 
-def _left_out(setting: compute.Partition, groups: Sequence[Group], nodes: Mapping[str, Node]) -> Iterator[Finding]:
+def _left_out(
+    setting: compute.Partition, groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]
+) -> Iterator[Finding]:
     names = (name for group in groups if group.name in setting.nodes or not setting.nodes for name in group.pods)
     if absent := [name for name in names if name in nodes and setting.name not in nodes[name].partitions]:
-        reason = f"Partition {setting.name} lacks {counted(len(absent), 'node')} of its groups: {some(absent)}."
+        reason = f"Partition {setting.name} lacks {counted(len(absent), 'node')} of its groups: {listed_few(absent)}."
         fix = "Check that the nodes have their group's feature, then run scontrol reconfigure."
         yield blocker(Id.PARTITION_INCOMPLETE, _PATH, reason, fix)

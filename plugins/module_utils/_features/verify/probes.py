@@ -1,4 +1,4 @@
-"""Probe jobs: their scripts, and what their fate means.
+"""Probe jobs: their scripts, and what their outcome means.
 
 A probe leaves the end of its output in its own Comment. That needs no shared volume, and leaves no file.
 """
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..._core.findings import Finding, Id, blocker, warning
-from .checks import Status, Verdict
+from .verdict import Status, Verdict
 
 JOB_NAME = "slipway-verify"
 STATUS_FORMAT = "JobID:|,State:|,NodeList:|,Comment:|,Reason:"
@@ -45,7 +45,9 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ProbeJob:
+    """A probe job as squeue shows it."""
+
     id: str
     state: str
     nodes: str = ""
@@ -58,7 +60,7 @@ class Sighting:
 
     @property
     def held(self) -> bool:
-        """It will not start unless somebody releases it."""
+        """Whether it will not start unless somebody releases it."""
         return self.state == "PENDING" and "held" in self.reason.lower()
 
     @property
@@ -66,48 +68,48 @@ class Sighting:
         return self.state == "PENDING" and self.reason.startswith(_FOR_NODES)
 
 
-def parse_sighting(text: str) -> Sighting:
+def parse_job(text: str) -> ProbeJob:
     """Read one line of `squeue --Format=STATUS_FORMAT`. Raises ValueError for anything else."""
     id, state, nodes, comment, reason = (each.strip() for each in text.strip().split("|", 4))
     said = base64.b64decode(comment.removeprefix("said:")) if comment.startswith("said:") else b""
-    return Sighting(id, state, nodes, said.decode(errors="replace"), reason)
+    return ProbeJob(id, state, nodes, said.decode(errors="replace"), reason)
 
 
-class Fate(StrEnum):
+class ProbeStatus(StrEnum):
     FINISHED = "finished"
     UNPROVEN = "unproven"
     FAILED = "failed"
 
 
 @dataclass(frozen=True)
-class Outcome:
-    fate: Fate
-    job: Sighting | None = None
+class ProbeResult:
+    status: ProbeStatus
+    job: ProbeJob | None = None
     finding: Finding | None = None
 
 
-def outcome(job: Sighting, subject: str, contended: bool, fix: str = "") -> Outcome:
-    """For a job that has ended or was given up. `contended` says that other work holds nodes which it could use."""
+def outcome(job: ProbeJob, subject: str, contended: bool, fix: str = "") -> ProbeResult:
+    """The result of a job that has ended or was given up. `contended` says that other jobs use its nodes."""
     if job.state == "COMPLETED":
-        return Outcome(Fate.FINISHED, job)
+        return ProbeResult(ProbeStatus.FINISHED, job)
     if (job.waits_for_nodes and contended) or job.state == "PREEMPTED":
-        fate = "was preempted" if job.ended else f"stayed queued ({job.reason}), and was cancelled"
-        reason = f"The nodes are in use: probe job {job.id} {fate}."
+        what = "was preempted" if job.ended else f"stayed queued ({job.reason}), and was cancelled"
+        reason = f"The nodes are in use: probe job {job.id} {what}."
         fix = "Run again when a node is free, or raise slipway_verify.patience."
-        return Outcome(Fate.UNPROVEN, job, warning(Id.PROBE_QUEUED, subject, reason, fix))
+        return ProbeResult(ProbeStatus.UNPROVEN, job, warning(Id.PROBE_QUEUED, subject, reason, fix))
     if job.state == "PENDING":
         reason = f"Probe job {job.id} did not start ({job.reason}), and was cancelled."
         fix = "Correct what Slurm's reason names. For a limit of the user's, see slipway_verify.user and job_options."
-        return Outcome(Fate.FAILED, job, blocker(Id.PROBE_HELD, subject, reason, fix))
+        return ProbeResult(ProbeStatus.FAILED, job, blocker(Id.PROBE_HELD, subject, reason, fix))
     said = f" It said: {job.said.strip()}" if job.said.strip() else ""
-    fate = f"ended as {job.state}" if job.ended else f"was still {job.state} when its time was up, and was cancelled,"
+    what = f"ended as {job.state}" if job.ended else f"was still {job.state} when its time was up, and was cancelled,"
     where = f" on {job.nodes}" if job.nodes else ""
-    reason = f"Probe job {job.id} {fate}{where} ({job.reason}).{said}"
+    reason = f"Probe job {job.id} {what}{where} ({job.reason}).{said}"
     fix = fix or "Look at slurmd's log on that node, and at its prolog."
-    return Outcome(Fate.FAILED, job, blocker(Id.PROBE_FAILED, subject, reason, fix))
+    return ProbeResult(ProbeStatus.FAILED, job, blocker(Id.PROBE_FAILED, subject, reason, fix))
 
 
-def verdict(summary: str, outcomes: Sequence[Outcome]) -> Verdict:
-    proven = all(each.fate is Fate.FINISHED for each in outcomes)
+def verdict(summary: str, outcomes: Sequence[ProbeResult]) -> Verdict:
+    proven = all(each.status is ProbeStatus.FINISHED for each in outcomes)
     findings = [each.finding for each in outcomes if each.finding]
     return Verdict(summary, findings, Status.PASSED if proven else Status.INCONCLUSIVE)

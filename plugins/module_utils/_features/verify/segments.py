@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._slurm.state import Node
-from .slurm_state import Partition, Queued, plain_state
+from .slurm_state import PartitionState, QueueEntry, plain_state
 
 
 @dataclass(frozen=True)
 class Block:
-    """`size` counts drained nodes too, and `idle` does not. One job has all of an `exclusive` block."""
+    """A topology block. `size` counts drained nodes too, and `idle` does not. One job has all of an `exclusive` one."""
 
     name: str
     size: int
@@ -24,18 +24,18 @@ class Block:
 def blocks(
     topology: Mapping[str, frozenset[str]],
     nodes: Mapping[str, Node],
-    queue: Iterable[Queued],
-    partitions: Mapping[str, Partition],
+    queue: Iterable[QueueEntry],
+    partitions: Mapping[str, PartitionState],
     only: Collection[str] = (),
 ) -> list[Block]:
-    """With `only`, just the nodes of those partitions count, and a block that has none of them is left out."""
+    """The blocks that have nodes. With `only`, just the nodes of those partitions count."""
     whole = {name for name, partition in partitions.items() if partition.whole_blocks}
-    held = {name for job in queue if job.whole_blocks or job.partition in whole for name in job.nodes}
+    taken = {name for job in queue if job.whole_blocks or job.partition in whole for name in job.nodes}
     found = []
     for name, members in sorted(topology.items()):
         known = (nodes[each] for each in members if each in nodes)
         states = [plain_state(node) for node in known if not only or any(each in only for each in node.partitions)]
-        exclusive = not held.isdisjoint(members)
+        exclusive = not taken.isdisjoint(members)
         if states:
             idle = 0 if exclusive else states.count("idle")
             found.append(Block(name, len(states), idle, states.count("drained"), exclusive))
@@ -43,7 +43,7 @@ def blocks(
 
 
 def capacity(found: Collection[Block], size: int | None) -> dict[str, Any]:
-    """A segment never spans blocks, so what is left over in each is of no use to it."""
+    """How many segments fit. One never spans blocks, so what is left over in each is of no use."""
     if not size:
         return {"blocks": [asdict(block) for block in found]}
     whole = [block.idle // size for block in found]

@@ -1,4 +1,4 @@
-"""Slurm's partitions, queue, topology and settings, and the text that its commands give for them."""
+"""Slurm's partitions, queue and topology, and the text that its commands give for them."""
 
 from __future__ import annotations
 
@@ -34,8 +34,11 @@ def plain_state(node: Node) -> str:
 
 
 @dataclass(frozen=True)
-class Partition:
-    """`restricted` admits only some users or jobs. `whole_blocks` gives each job its topology blocks for itself."""
+class PartitionState:
+    """A partition as Slurm has it.
+
+    A `restricted` one admits only some users or jobs. `whole_blocks` gives each job its topology blocks for itself.
+    """
 
     name: str
     state: str = "UP"
@@ -47,7 +50,7 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Queued:
+class QueueEntry:
     """A job that has not left the queue. `ended` is on slurmctld's clock."""
 
     id: str
@@ -63,13 +66,13 @@ class Queued:
         return f"job {self.id} of {self.user}"
 
 
-def parse_queue(text: str) -> list[Queued]:
+def parse_queue(text: str) -> list[QueueEntry]:
     """Read `squeue --Format=QUEUE_FORMAT`. Raises ValueError for a line of another form."""
     jobs, expand = [], HostLists()
     for line in filter(str.strip, text.split("\n")):
         id, state, user, partition, nodes, exclusive, ended, reason = (each.strip() for each in line.split("|", 7))
         reason = "" if reason == "None" else reason
-        jobs.append(Queued(id, state, user, partition, expand(nodes), "TOPO" in exclusive.upper(), ended, reason))
+        jobs.append(QueueEntry(id, state, user, partition, expand(nodes), "TOPO" in exclusive.upper(), ended, reason))
     return jobs
 
 
@@ -79,16 +82,16 @@ def _records(text: str, first: str) -> Iterator[dict[str, str]]:
             yield dict(re.findall(r"(?<!\S)(\w+)=(\S*)", line))
 
 
-def parse_partitions(text: str) -> dict[str, Partition]:
+def parse_partitions(text: str) -> dict[str, PartitionState]:
     """Read `scontrol --oneliner show partitions`."""
     return {keys["PartitionName"]: _partition(keys) for keys in _records(text, "PartitionName")}
 
 
-def _partition(keys: dict[str, str]) -> Partition:
+def _partition(keys: dict[str, str]) -> PartitionState:
     open_to_all = {"AllowGroups": "ALL", "AllowAccounts": "ALL", "AllowQos": "ALL", "AllocNodes": "ALL"}
     open_to_all |= {"DenyAccounts": "", "DenyQos": "", "RootOnly": "NO", "ReqResv": "NO"}
     most = keys.get("MaxNodes", "")
-    return Partition(
+    return PartitionState(
         name=keys["PartitionName"],
         state=keys.get("State", "UNKNOWN"),
         default=keys.get("Default") == "YES",
@@ -105,14 +108,8 @@ def parse_blocks(text: str) -> dict[str, frozenset[str]]:
     return {keys["BlockName"]: expand(keys.get("Nodes", "")) for keys in _records(text, "BlockName")}
 
 
-def parse_config(text: str) -> dict[str, str]:
-    """Read `scontrol show config`, without the settings that have no value."""
-    pairs = re.findall(r"^(\w+) *= (.*)$", text, flags=re.MULTILINE)
-    return {key: value.strip() for key, value in reversed(pairs) if value.strip() not in ("", "(null)")}
-
-
 def seconds_since(then: str, now: datetime) -> float | None:
-    """None where Slurm gives a word such as Unknown in place of a time."""
+    """The age of a time. None where Slurm gives a word such as Unknown in place of a time."""
     try:
         return (now - datetime.fromisoformat(then)).total_seconds()
     except ValueError:

@@ -19,25 +19,25 @@ from ..._core.version import Version
 from ..._platforms.base.interface import Daemon, Workers
 from ..._slurm.state import Node
 from . import slurm_queries
-from .nodes import SLURMD, Group
+from .nodes import WorkerGroup
 from .pods import Pod, selects
-from .slurm_state import Partition, Queued
+from .slurm_state import PartitionState, QueueEntry
 
 _Value = TypeVar("_Value")
 
 
-def once(read: Callable[[Evidence], _Value]) -> Callable[[Evidence], _Value]:
-    """A Failure is remembered too, so that a silent daemon is waited for only once."""
+def once(read: Callable[[CheckContext], _Value]) -> Callable[[CheckContext], _Value]:
+    """Caches a read for all checks, its Failure too, so that a silent daemon is waited for only once."""
 
     @wraps(read)
-    def remembered(evidence: Evidence) -> _Value:
-        with evidence.lock(read):
-            if read not in evidence.known:
+    def remembered(context: CheckContext) -> _Value:
+        with context.lock(read):
+            if read not in context.known:
                 try:
-                    evidence.known[read] = read(evidence)
+                    context.known[read] = read(context)
                 except Failure as failure:
-                    evidence.known[read] = failure
-        value: _Value = evidence.known[read]
+                    context.known[read] = failure
+        value: _Value = context.known[read]
         if isinstance(value, Failure):
             raise value
         return value
@@ -45,13 +45,14 @@ def once(read: Callable[[Evidence], _Value]) -> Callable[[Evidence], _Value]:
     return remembered
 
 
-class Evidence:
-    """`described` is the description with its Secrets unread."""
+class CheckContext:
+    """The cluster under test, and cached reads of it. `described` is the description with its Secrets unread."""
 
-    def __init__(self, cluster: Cluster, described: Description) -> None:
+    def __init__(self, cluster: Cluster, described: Description, closed_partitions_ok: bool = False) -> None:
         self.cluster, self.described = cluster, described
         self.description, self.desired = cluster.description, cluster.desired
-        self.settings = described.verify
+        self.settings, self.closed_partitions_ok = described.verify, closed_partitions_ok
+        self.clock = cluster.clients.clock
         self.kube, self.namespace = cluster.clients.kube, described.namespace
         self.known: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
@@ -63,7 +64,7 @@ class Evidence:
 
     @once
     def pods(self) -> list[Pod]:
-        """All of the namespace's, since one list costs less than one for each group."""
+        """All pods of the namespace, since one list costs less than one for each group."""
         return self.kube.list_as(Pod.of, "v1", "Pod", self.namespace)
 
     def pods_of(self, selector: str) -> list[Pod]:
@@ -75,10 +76,10 @@ class Evidence:
         return self.pods_of(exec_target.pods) if exec_target else []
 
     @once
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[WorkerGroup]:
         return [self._group(workers) for workers in self.desired.workers]
 
-    def _group(self, workers: Workers) -> Group:
+    def _group(self, workers: Workers) -> WorkerGroup:
         pods = {pod.labels.get(workers.node_label, pod.name): pod for pod in self.pods_of(workers.pods)}
         asked = {**(workers.placement.requests if workers.placement else {}), **workers.limits}
         # A size that the group sets on its nodes' line is meant to differ from the pod's.
@@ -88,10 +89,20 @@ class Evidence:
         cpu = None if own & {"cpus", "corespeccount", "cpuspeclist"} else asked.get("cpu")
         memory = None if own & {"realmemory", "memspeclimit"} else asked.get("memory")
         sizes = (str(each) if each else None for each in (cpu, memory))
-        return Group(workers.name, workers.count, pods, workers.path, next(sizes), next(sizes), workers.gpus, preset)
+        return WorkerGroup(
+            workers.name,
+            workers.count,
+            pods,
+            workers.path,
+            next(sizes),
+            next(sizes),
+            workers.gpus,
+            preset,
+            workers.container,
+        )
 
     def services(self, daemon: Daemon) -> list[Object]:
-        """Those that lead to its pods, and those that carry their labels and so are meant to."""
+        """The Services that select the daemon's pods, or carry their labels and so are meant to."""
         if not (exec_target := self.desired.exec_targets.get(daemon)):
             return []
         labelled = selects(exec_target.pods)
@@ -100,10 +111,10 @@ class Evidence:
             for service in self._services()
             if labelled(dig(service, "metadata", "labels", default={}))
             or labelled(dig(service, "spec", "selector", default={}))
-            or self.behind(service, daemon)
+            or self.selected_pods(service, daemon)
         ]
 
-    def behind(self, service: Object, daemon: Daemon) -> list[Pod]:
+    def selected_pods(self, service: Object, daemon: Daemon) -> list[Pod]:
         wanted = dig(service, "spec", "selector", default={}).items()
         return [pod for pod in self._daemons()[daemon] if wanted and wanted <= pod.labels.items()]
 
@@ -115,30 +126,30 @@ class Evidence:
     def _services(self) -> list[Object]:
         return self.kube.list("v1", "Service", self.namespace)
 
-    def seat(self, daemon: Daemon) -> PodExec:
-        """In a ready pod if there is one. The shortest name is the likeliest to be no single user's."""
+    def shell(self, daemon: Daemon) -> PodExec:
+        """A pod of the daemon, ready if any is. The shortest name is the likeliest to be no single user's."""
         exec_target, pods = self.desired.exec_targets.get(daemon), self.daemon_pods(daemon)
         if exec_target and (running := [pod for pod in pods if pod.runs(exec_target.container)]):
             chosen = min(running, key=lambda pod: (not pod.ready, len(pod.name), pod.name))
             return PodExec(self.kube, self.namespace, chosen.name, exec_target.container)
         raise no_pod(self.namespace, daemon.value, pods)
 
-    def worker_seats(self) -> dict[str, PodExec]:
-        """One for each group that has a ready pod."""
+    def worker_shells(self) -> dict[str, PodExec]:
+        """A ready pod of each node group that has one."""
         return {
-            group.name: PodExec(self.kube, self.namespace, pod.name, SLURMD)
+            group.name: PodExec(self.kube, self.namespace, pod.name, group.container)
             for group in self.groups()
             if (pod := next((each for each in group.pods.values() if each.ready), None))
         }
 
     @once
     def config(self) -> dict[str, str]:
-        """Every other question to Slurm waits for this one."""
-        self.seat(Daemon.CONTROLLER)
-        return slurm_queries.config(self.cluster.slurm)
+        """slurmctld's settings that have a value, by lower-case key. Every other query waits for this one."""
+        self.shell(Daemon.CONTROLLER)
+        return {key: value for key, value in self.cluster.slurm.config().items() if value}
 
     def slurm_version(self) -> Version | None:
-        return Version.find(self.config().get("SLURM_VERSION", ""))
+        return Version.find(self.config().get("slurm_version", ""))
 
     @once
     def nodes(self) -> dict[str, Node]:
@@ -146,11 +157,11 @@ class Evidence:
         return self.cluster.slurm.nodes()
 
     @once
-    def queue(self) -> list[Queued]:
+    def queue(self) -> list[QueueEntry]:
         return slurm_queries.queue(self.cluster.slurm, self.slurm_version())
 
     @once
-    def partitions(self) -> dict[str, Partition]:
+    def partitions(self) -> dict[str, PartitionState]:
         self.config()
         return slurm_queries.partitions(self.cluster.slurm)
 
@@ -160,9 +171,9 @@ class Evidence:
         return slurm_queries.topology(self.cluster.slurm)
 
     @once
-    def clock(self) -> datetime:
+    def slurm_time(self) -> datetime:
         self.config()
-        return slurm_queries.clock(self.cluster.slurm)
+        return slurm_queries.local_time(self.cluster.slurm)
 
 
 def no_pod(namespace: str, what: str, pods: list[Pod]) -> Failure:
