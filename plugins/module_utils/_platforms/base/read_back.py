@@ -139,7 +139,7 @@ class OperatorRelease:
 
 def operator_release(bare: Description, live: Live, deployments: Iterable[Object], name: str) -> OperatorRelease | None:
     """The operator's release, if it is the vendor's chart under the name that this collection gives it."""
-    if bare.delivery != "helm":  # One setting says how both the operator and the cluster are delivered.
+    if not bare.delivered_by_helm:  # One setting says how both the operator and the cluster are delivered.
         return None
     for release, namespace in map(helm_owner, deployments):
         readable = release == name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")

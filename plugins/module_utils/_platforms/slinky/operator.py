@@ -167,7 +167,7 @@ def _managed(
         annotations = dig(obj, "metadata", "annotations", default={})
         owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
         version = names.chart_version(obj)
-        if description.delivery == "helm" and owner != (release, namespace(description)):
+        if description.delivered_by_helm and owner != (release, namespace(description)):
             by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
             reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
             yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")

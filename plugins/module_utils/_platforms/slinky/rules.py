@@ -60,7 +60,7 @@ def supported_settings(description: Description) -> list[str]:
         keys += [*mariadb.SETTINGS, "images.database"]
     if backend == "external":
         keys += [*keys_of(database="host port name user password password_secret ca ca_secret"), "images.database"]
-    if description.delivery == "argocd":
+    if not description.delivered_by_helm:
         keys += ["argocd"]
     if description.login.enabled:
         keys += keys_of(login="name replicas resources image volumes service root_keys sshd_config")

@@ -126,7 +126,7 @@ def _foreign(obj: Object, description: Description) -> str:
     """Who installed the object, if this release did not."""
     annotations = dig(obj, "metadata", "annotations", default={})
     owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
-    if description.delivery != "helm" or owner == (RELEASE, namespace(description)):
+    if not description.delivered_by_helm or owner == (RELEASE, namespace(description)):
         return ""
     return f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
 

@@ -147,7 +147,7 @@ def _database(description: Description) -> Iterator[Finding]:
     if (replicas := description.database.replicas) and not replicas % 2:
         reason = "MOCO runs an odd number of instances, and can never lower it."
         yield blocker(Id.INVALID_VALUE, "slipway_database.replicas", reason, "Use 1, 3 or 5.")
-    if backend == "bitnami" and description.delivery != "helm":
+    if backend == "bitnami" and not description.delivered_by_helm:
         reason = "Bitnami's chart finds its passwords by a lookup that only Helm makes, and makes new ones without it."
         fix = "Name a Secret that holds them in slipway_overrides.mysql.auth.existingSecret."
         yield warning(Id.BITNAMI_PASSWORDS, "slipway_database.backend", reason, fix)

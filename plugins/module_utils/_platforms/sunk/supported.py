@@ -23,7 +23,7 @@ def keys(description: Description) -> list[str]:
         scheduler="enabled",
     )
     whole = ["outside_coreweave", "delivery", "partitions", "storage", "slurm_conf", "cgroup_conf", "s6"]
-    whole += ["argocd"] if description.delivery == "argocd" else []
+    whole += [] if description.delivered_by_helm else ["argocd"]
     parts = (_services, _operator, _database, _identity, _login)
     return [*whole, *always, *(key for part in parts for key in part(description))]
 
