@@ -58,10 +58,6 @@ class UpgradeStrategy:
     disposable: Sequence[Ref] = ()
     findings: Sequence[Finding] = ()
 
-    @property
-    def hold(self) -> ManualRoll | None:
-        return self.manual_roll
-
 
 def shared_operator(
     description: Description, running: str, others: Sequence[str] | None, effect: str, disrupts: bool
