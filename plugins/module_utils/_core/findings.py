@@ -99,7 +99,7 @@ class Unhealthy(Failure):
 
 
 def require(findings: Iterable[Finding], allow: Collection[str] = (), option: str = "allow") -> list[Finding]:
-    """Settle the findings, and raise with all of them if a blocker remains."""
+    """As `apply_allow_list`, but raises with all findings if a blocker remains."""
     settled = apply_allow_list(findings, allow, option)
     if blockers(settled):
         raise Failure(*settled)

@@ -21,7 +21,7 @@ FORMAT = "1"
 
 
 def _of_description(description: Description) -> str:
-    """The same before and after its Secrets have been read into it."""
+    """A description's digest, which is the same before and after its Secrets have been read into it."""
     return digest(
         [
             (each.path, each.setting.type.dump(each.value))
@@ -33,7 +33,7 @@ def _of_description(description: Description) -> str:
 
 
 def _of_change(change: Change, rehearsed: bool) -> str:
-    """Of the fields and not their values, which a chart may make anew on each render."""
+    """A change's digest. It has the fields and not their values, which a chart may make anew on each render."""
     fields = changed_fields(change) if rehearsed else None
     return digest([str(change.ref), change.action.value, change.impact.value, fields])
 
@@ -43,7 +43,7 @@ def fingerprint(description: Description, changes: Sequence[Change], rehearsed: 
 
 
 def unapproved(description: Description, changes: Sequence[Change]) -> list[Finding]:
-    """Fewer changes than approved are fine: another host may have moved the shared operator, or a run was killed."""
+    """A blocker for changes beyond the approved plan. Fewer are fine: another run may have made some."""
     if not description.approved_plan:
         return []
     approved = description.approved_plan.split(".")
@@ -61,7 +61,7 @@ def _is_among(change: Change, digests: Sequence[str]) -> bool:
 
 
 def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:
-    """From the statistic `slipway_plans`, or from a `plan.json`. A cluster that is not there matches no plan."""
+    """A host's fingerprint in `slipway_plans` or a `plan.json`, or else one that matches no plan."""
     clusters = plans.get("clusters")
     by_host = {each["name"]: each.get("fingerprint") for each in clusters} if isinstance(clusters, list) else plans
     return str(by_host.get(host) or "none")

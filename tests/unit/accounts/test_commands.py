@@ -102,10 +102,10 @@ def test_only_an_old_slurm_needs_the_accounts_below_a_move_taken_out(fixed, move
 
 def test_taking_an_unlisted_account_out_needs_consent_unless_it_is_pruned():
     wanted = books({"accounts": ["new", {"name": "mid", "parent": "new"}]})
-    (finding,) = validation.doubts(site(chain("old")), wanted, ())
+    (finding,) = validation.check(site(chain("old")), wanted, ())
     assert (finding.id, finding.reason.endswith(": low.")) == ("move-of-unlisted", True)
-    assert not [*validation.doubts(site(chain("old")), wanted, {Key("low")})]
-    assert not [*validation.doubts(site(chain("old"), moves_subtrees=True), wanted, ())]
+    assert not [*validation.check(site(chain("old")), wanted, {Key("low")})]
+    assert not [*validation.check(site(chain("old"), moves_subtrees=True), wanted, ())]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_slurmctld_reloads_only_when_users_inherit_something_else(section, due):
 
 
 def test_a_partition_that_is_described_as_closed_does_not_hold_the_reload_back():
-    live = site(team(), awaits_reload=True, passing_states={"all": "down"})
+    live = site(team(), awaits_reload=True, volatile_states={"all": "down"})
     assert [each.id for each in reloading(live, books(team()), (), "ns").findings] == ["limits-await-reload"]
     assert reloading(live, books(team()), [Partition(name="all", conf={"state": "DOWN"})], "ns").changes
 
@@ -183,7 +183,7 @@ def test_jobs_with_no_association_for_their_account_and_partition_are_named():
 def test_a_job_that_loses_its_qos_and_a_name_that_loses_its_capitals_are_named():
     live = site(team("a"), jobs=frozenset({Job("a", "team", ("p",), "normal")}))
     wanted = books({**team("a", "Bob", qos=["fast"]), "qos": ["fast"]})
-    assert [each.id for each in validation.doubts(live, wanted, ())] == ["job-loses-qos", "user-name-case"]
+    assert [each.id for each in validation.check(live, wanted, ())] == ["job-loses-qos", "user-name-case"]
     assert "add user name=Bob cluster=hpc account=team" in lines(writes(live, wanted))
 
 

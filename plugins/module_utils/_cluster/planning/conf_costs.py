@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from ..._clients.kube.errors import NoAccess
 from ..._clients.slurm import Slurm, SlurmError
 from ..._config.description.cluster import Description
 from ..._config.description.storage import WITHOUT_DATABASE
@@ -31,7 +32,7 @@ _SACCT = {"PurgeJobAfter": False, "PurgeStepAfter": True}
 
 
 def with_conf_costs(cluster: Cluster, plan: Plan) -> Plan:
-    """For the plan of the stage that holds Slurm's settings. Slurm is asked only if that plan has changes."""
+    """The plan with the cost of its Slurm settings. Slurm is asked only if the plan has changes."""
     if not plan.changes:
         return plan
     findings, purged = review(cluster)
@@ -51,8 +52,8 @@ def review(cluster: Cluster) -> tuple[list[Finding], list[str]]:
     wanted = registry.configuration(cluster.description)
     if not (applied := _applied(cluster)):
         return [], []
-    running, silence = _shown(cluster, "scontrol")
-    findings = [*_unreadable(applied, wanted, running), *_lost_jobs(cluster, applied, wanted, running, silence)]
+    running, no_answer = _shown(cluster, "scontrol")
+    findings = [*_unreadable(applied, wanted, running), *_lost_jobs(cluster, applied, wanted, running, no_answer)]
     findings += _unknown_qos(cluster, applied, wanted) if running else ()
     purged = list(_purges(cluster, applied, wanted))
     findings += [finding for finding, _ in purged]
@@ -60,7 +61,7 @@ def review(cluster: Cluster) -> tuple[list[Finding], list[str]]:
 
 
 def review_restored(then: Description, now: Description) -> Iterator[Finding]:
-    """For the state and records of a backup that was taken under `then`, which cannot be counted before a restore."""
+    """Findings for a backup's jobs and records, which were saved under `then` and cannot be counted."""
     before, wanted = registry.configuration(then), registry.configuration(now)
     values, kept = before.values(Place.SLURM), before.values(Place.SLURMDBD)
     for risk in costs.risks(values, values, wanted):
@@ -71,13 +72,12 @@ def review_restored(then: Description, now: Description) -> Iterator[Finding]:
 
 
 def installed_configuration(cluster: Cluster) -> Configuration | None:
-    """From the values that are applied, read as the installed version lays them out."""
+    """Slurm's settings in the applied values, read as the installed version lays them out."""
     description, platform = cluster.description, cluster.platform
     if not cluster.installed or not (values := platform.applied_values(description, cluster.live)):
         return None
-    return platform.configuration(
-        replace(description, version=cluster.installed.version or description.version), values
-    )
+    version = cluster.installed.version or description.version
+    return platform.configuration(replace(description, version=version), values)
 
 
 def _applied(cluster: Cluster) -> Configuration | None:
@@ -99,7 +99,7 @@ def _shown(cluster: Cluster, command: str) -> tuple[dict[str, str], str]:
     if not cluster.installed:
         return {}, "Slurm does not run"
     try:
-        shown = cluster.slurm.read(costs.parse_shown, command, "show", "config")
+        shown = cluster.slurm.config(command)
     except Failure as failure:
         return {}, _why(failure)
     return shown, ""
@@ -108,18 +108,18 @@ def _shown(cluster: Cluster, command: str) -> tuple[dict[str, str], str]:
 def _why(failure: Failure) -> str:
     if isinstance(failure, SlurmError):
         return f"Slurm gives no answer: {failure.why}"
-    if failure.findings[0].id in (Id.API_UNREACHABLE, Id.API_UNAUTHORIZED):
+    if isinstance(failure, NoAccess):
         raise failure
     return failure.findings[0].reason.rstrip(".")
 
 
 def _is_migrating(cluster: Cluster) -> bool:
-    """A migration stops the daemons itself, and asked them before it did."""
+    """Whether a migration is under way. It stops the daemons itself, and asked them before it did."""
     return bool((entry := unfinished(cluster.clients, cluster.description)) and entry.operation == "migrate")
 
 
 def _unreadable(applied: Configuration, wanted: Configuration, running: Mapping[str, str]) -> Iterator[Finding]:
-    """A new setting must also suit the releases that run now, since an upgrade replaces them one after another."""
+    """Blockers for new settings that a release which runs now cannot read, as an upgrade replaces them in turn."""
     had = {(each.place, each.key.lower(), each.value) for each in applied.settings}
     reported = filter(None, [slurm_release(f":{running.get('slurm_version')}")])
     current = replace(
@@ -137,7 +137,7 @@ def _unreadable(applied: Configuration, wanted: Configuration, running: Mapping[
 
 def _unknown_qos(cluster: Cluster, applied: Configuration, wanted: Configuration) -> Iterator[Finding]:
     def named(configuration: Configuration) -> set[str]:
-        """Those that slurmctld would not start without."""
+        """The QoS that slurmctld would not start without."""
         if max(configuration.releases, default="") < QOS_CHECKED_FROM:
             return set()
         lines = (each for each in configuration.settings if each.place is Place.PARTITION)
@@ -153,18 +153,18 @@ def _unknown_qos(cluster: Cluster, applied: Configuration, wanted: Configuration
 
 
 def _lost_jobs(
-    cluster: Cluster, applied: Configuration, wanted: Configuration, running: Mapping[str, str], silence: str
+    cluster: Cluster, applied: Configuration, wanted: Configuration, running: Mapping[str, str], no_answer: str
 ) -> list[Finding]:
     given = applied.values(Place.SLURM)
     if not (risks := list(costs.risks(running or given, given, wanted))):
         return []
-    if not silence:
+    if not no_answer:
         try:
             queue = _queue(cluster)
             return [finding for risk in risks if (finding := risk.judge(queue))]
         except Failure as failure:
-            silence = _why(failure)
-    return [] if _is_migrating(cluster) else [risk.unknown(silence) for risk in risks]
+            no_answer = _why(failure)
+    return [] if _is_migrating(cluster) else [risk.unknown(no_answer) for risk in risks]
 
 
 def _queue(cluster: Cluster) -> costs.Queue:
@@ -179,7 +179,7 @@ def _purges(cluster: Cluster, applied: Configuration, wanted: Configuration) -> 
     backends = {cluster.desired.backend, cluster.installed.backend if cluster.installed else ""}
     if backends.intersection(WITHOUT_DATABASE) or not any(purging.purges({}, given, wanted)):
         return
-    running, silence = _shown(cluster, "sacctmgr")
+    running, no_answer = _shown(cluster, "sacctmgr")
     answered = "purgejobafter" in running
     for purge in purging.purges(running if answered else given, given, wanted):
         if not answered and _is_migrating(cluster):
@@ -187,13 +187,13 @@ def _purges(cluster: Cluster, applied: Configuration, wanted: Configuration) -> 
         try:
             count = _count(cluster, purge) if cluster.installed else None
         except Failure as failure:
-            count, silence = None, _why(failure)
-        yield purge.finding(count, silence or "the database is external"), purge.detail(count)
+            count, no_answer = None, _why(failure)
+        yield purge.finding(count, no_answer or "the database is external"), purge.detail(count)
 
 
 def _count(cluster: Cluster, purge: purging.Purge) -> int | None:
-    """An external database could be reached only from a helper pod, which a plan may not make."""
-    cutoff, records = purge.cutoff(datetime.now(UTC)), purge.records
+    """How many records a purge deletes. None if that takes a helper pod, which a plan may not make."""
+    cutoff, records = purge.cutoff(cluster.clients.clock.now()), purge.records
     access = cluster.persistent_state.database
     if access and access.exec_target:
         with open_database(cluster.clients, cluster.description, access) as database:

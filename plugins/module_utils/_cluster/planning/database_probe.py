@@ -6,8 +6,9 @@ import base64
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from ..._clients.kube.errors import NoAccess
 from ..._config.schema.scalars import HIDDEN
-from ..._core.findings import Failure, Finding, Id
+from ..._core.findings import Failure, Finding
 from ..._core.objects import Object, Ref
 from ..._core.plan import Change, Plan
 from ..._core.tree import dig
@@ -35,9 +36,9 @@ def probe_database(cluster: Cluster, changes: Sequence[Change]) -> list[Finding]
         return []
     try:
         return list(database_probe.verdict(description, _output(cluster, pod)))
+    except NoAccess:
+        raise
     except Failure as failure:
-        if failure.findings[0].id in (Id.API_UNREACHABLE, Id.API_UNAUTHORIZED):
-            raise
         return [database_probe.untested(failure.findings[0].reason)]
 
 
@@ -66,6 +67,6 @@ def _output(cluster: Cluster, pod: Object) -> str:
 
 
 def _end(pod: Object) -> Object:
-    """Of our container, not of the pod, which an injected sidecar keeps running."""
+    """The final state of the probe's container. An injected sidecar keeps the pod itself running."""
     statuses = dig(pod, "status", "containerStatuses", default=[])
     return next((dig(each, "state", "terminated", default={}) for each in statuses if each["name"] == "probe"), {})

@@ -34,7 +34,7 @@ def with_jobs(cluster: Cluster, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _jobs_on(names: set[str], jobs: Sequence[Job], nodes: Mapping[str, Node]) -> str:
-    """A group with no node has no partition that Slurm could name, so any queued job may be waiting for it."""
+    """Sentences about the jobs on these nodes, or queued for them. With no node, any queued job may be."""
     partitions = {partition for name in names & nodes.keys() for partition in nodes[name].partitions}
     queued = [
         job

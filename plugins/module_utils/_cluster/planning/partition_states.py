@@ -84,7 +84,7 @@ def _keeps_states(configuration: Configuration) -> bool:
 
 
 def _configured(configuration: Configuration, partitions: Iterable[str]) -> dict[str, str]:
-    """Each partition's state in slurm.conf. SUNK makes those with no line of their own from its entry `auto`."""
+    """Each partition's state in slurm.conf. One with no line of its own is generated from the entry `auto`."""
     lines = [each for each in configuration.settings if each.place is Place.PARTITION]
     named = {each.line for each in lines}
     states = {each.line: each.value.lower() for each in lines if each.key.lower() == "state"}

@@ -1,1 +1,1 @@
-"""The types of the accounts section."""
+"""The accounts section, and the accounting state that it asks for."""

@@ -18,7 +18,7 @@ MEMORY_TRES = ("mem", "gres/gpumem")
 
 
 def seconds(time: str) -> int:
-    """Of M, M:S, H:M:S, D-H, D-H:M or D-H:M:S."""
+    """The seconds in a time written as M, M:S, H:M:S, D-H, D-H:M or D-H:M:S."""
     days, dash, clock = time.rpartition("-")
     parts = [int(part) for part in clock.split(":")]
     units = (3600, 60, 1) if dash or len(parts) == 3 else (60, 1)
@@ -72,7 +72,7 @@ def _mebibytes(size: str) -> str:
 
 @dataclass(frozen=True)
 class Column:
-    """`unset` is what sacctmgr prints where nothing is set, and `clear` what takes a setting away."""
+    """One setting of sacctmgr. It prints `unset` where nothing is set, and `clear` takes a setting away."""
 
     spell: Callable[[str], str] = str
     unset: str = ""

@@ -25,7 +25,9 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Books:
-    """Associations hold only their own settings. `parents` has every account but root.
+    """A cluster's QoS, accounts, associations and users.
+
+    Associations hold only their own settings. `parents` has every account but root.
 
     `coordinators` includes those of the accounts above where it was read from Slurm, which does not tell them apart.
     `spelling` has the users whose name has capitals.
@@ -58,7 +60,7 @@ class Books:
         return next(self._inherited(key, "DefaultQOS"), "")
 
     def allowed_qos(self, key: Key) -> frozenset[str]:
-        """A list replaces the inherited one, unless it was made with sacctmgr's += or -=."""
+        """The QoS that an association may use. Its list replaces the inherited one, unless made with += or -=."""
         allowed: frozenset[str] = frozenset()
         for own in map(words, reversed(list(self._inherited(key, "QOS")))):
             plain = frozenset(name for name in own if name[0] not in "+-")
@@ -106,9 +108,11 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Site:
-    """A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
+    """A running cluster's accounts, with the settings and jobs that bear on them.
 
-    `paths` has each association's lineage as slurmdbd stores it, which can differ from the tree. `passing_states` has
+    A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
+
+    `paths` has each association's lineage as slurmdbd stores it, which can differ from the tree. `volatile_states` has
     the partitions' states, unless slurmctld is set to keep them through a reload.
     """
 
@@ -124,4 +128,4 @@ class Site:
     paths: Mapping[Key, str] = field(default_factory=dict)
     moves_subtrees: bool = False
     awaits_reload: bool = False
-    passing_states: Mapping[str, str] = field(default_factory=dict)
+    volatile_states: Mapping[str, str] = field(default_factory=dict)

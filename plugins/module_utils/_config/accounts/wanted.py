@@ -1,4 +1,4 @@
-"""From the accounts section and its groups' members to the books that it asks for."""
+"""The accounting state that the accounts section and its groups' members ask for."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def wanted_books(section: Accounts, members: Members) -> tuple[Books, list[Findi
         admin_levels={user: each.admin_level for user, each in options.items() if each.admin_level and user in known},
         spelling=spelling,
     )
-    return books, [*_unusable(members), *_strangers(section, known, places)]
+    return books, [*_unusable(members), *_unknown_users(section, known, places)]
 
 
 def is_usable(name: str) -> bool:
@@ -107,13 +107,13 @@ def _unusable(members: Members) -> Iterator[Finding]:
             yield warning(Id.SLURM_NAME_UNUSABLE, f"{PATH}.accounts", reason, f"Give each {NAME_FORM}.")
 
 
-def _strangers(section: Accounts, known: set[str], places: set[tuple[str, str]]) -> Iterator[Finding]:
+def _unknown_users(section: Accounts, known: set[str], places: set[tuple[str, str]]) -> Iterator[Finding]:
     # Somebody who leaves a group must not stop the run that takes their access away.
     finding = warning if section.groups else blocker
     fix = "Add the user to the account's users or to one of its groups, or remove this entry."
     for index, account in enumerate(section.accounts):
-        if strangers := [name for name in account.coordinators if name.lower() not in known]:
-            reason = f"A coordinator must be a user of some account, and these are not: {listed(strangers)}."
+        if unknown := [name for name in account.coordinators if name.lower() not in known]:
+            reason = f"A coordinator must be a user of some account, and these are not: {listed(unknown)}."
             yield finding(Id.USER_WITHOUT_ACCOUNT, f"{PATH}.accounts[{index}].coordinators", reason, fix)
     for index, user in enumerate(section.users):
         path = f"{PATH}.users[{index}]"

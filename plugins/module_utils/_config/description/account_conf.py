@@ -39,7 +39,7 @@ def with_accounts(conf: Mapping[str, str], section: Accounts) -> Mapping[str, st
 
 
 def _weights(section: Accounts) -> dict[str, str]:
-    """Slurm's weights are all 0 by default."""
+    """The priority weights that the section needs, as Slurm's are all 0 by default."""
     used = (
         ("PriorityWeightFairshare", "10000", any(each.fairshare for _, each in terms(section))),
         ("PriorityWeightQOS", "10000", any(each.priority for each in section.qos)),
@@ -50,7 +50,7 @@ def _weights(section: Accounts) -> dict[str, str]:
 
 
 def _preemption(conf: Mapping[str, str], section: Accounts) -> dict[str, str]:
-    """slurmctld does not start with one of the two keys on and the other off."""
+    """The two preemption keys. slurmctld does not start with one on and the other off."""
     wanted = any(each.preempt or "within" in each.preempt_mode for each in section.qos)
     own_way = value_of(conf, "PreemptType") not in (None, "preempt/qos") or value_of(conf, "PreemptMode") in ("", "off")
     return {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE"} if wanted and not own_way else {}

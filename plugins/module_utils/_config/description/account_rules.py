@@ -110,7 +110,7 @@ def _listed_twice(account: Account, path: str) -> Iterator[Finding]:
 
 
 def _leaves_a_choice(books: Books, key: Key) -> bool:
-    """With no default, Slurm takes the only QoS that there is, or else normal."""
+    """Whether Slurm cannot pick a QoS. With no default, it takes the only one that there is, or else normal."""
     own = words(books.associations[key].get("QOS", ""))
     return len(own) > 1 and NORMAL not in books.allowed_qos(key) and not books.default_qos(key)
 

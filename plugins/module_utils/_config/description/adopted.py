@@ -61,5 +61,5 @@ class Adopted:
 
     @property
     def is_format_1(self) -> bool:
-        """False for a cluster that was not adopted."""
+        """Whether the cluster was adopted, and in the first format."""
         return self.version is not None and self.format == 1

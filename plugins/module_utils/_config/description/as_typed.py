@@ -41,7 +41,7 @@ class _Reader:
     refused: list[list[str]] = field(default_factory=list)
 
     def read(self, kind: Type | None, value: Any, path: str, key: str) -> Any:
-        """`key` is the nearest one above the value. Where there is no `kind`, the value stays as YAML read it."""
+        """The value as typed, or with no `kind` as YAML read it. `key` is the nearest one above it."""
         if isinstance(value, list):
             item = kind.item if isinstance(kind, ListOf) else kind
             return [self.read(item, each, f"{path}[{index}]", key) for index, each in enumerate(value)]
@@ -119,7 +119,7 @@ def _text(given: Unquoted) -> str:
 
 
 def _number(given: Unquoted) -> Any:
-    """1.50 and 1.5 are one number, and a boolean is for the setting's type to refuse."""
+    """A number setting's value. 1.50 and 1.5 are one number, and the setting's type refuses a boolean."""
     if not given.is_plain and (type(given.value) is int or any(":" in each for each in given.spellings)):
         raise _Ambiguous
     return given.value
@@ -135,7 +135,7 @@ def _slurm_value(given: Unquoted, key: str) -> Any:
 
 
 def _chart_value(given: Unquoted, key: str) -> Any:
-    """A chart's own types are unknown, so the value stays what it is or is refused."""
+    """A raw chart value, which stays what it is or is refused, as the chart's own types are unknown."""
     value, words = given.value, {each.lower() for each in given.spellings}
     is_slurms = key[:1].isupper() and slurm.is_known(key)
     if isinstance(value, bool):

@@ -28,7 +28,7 @@ class SecretName(Section):
         self.label = f"Secret name, or `{{name, key}}`; default key `{key}`"
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> Any:
-        """A wrong name is not quoted back: it is often the password itself."""
+        """The Secret's name and key. A wrong name is not quoted back, as it is often the password itself."""
         faults: list[Finding] = []
         parsed = super().parse(value, path, faults)
         reason = "This is not the name of a Secret or of its key."

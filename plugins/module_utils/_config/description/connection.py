@@ -20,7 +20,7 @@ class _Kubeconfig(Type):
         return KubeconfigSource((RAW if isinstance(value, Mapping) else Lines()).parse(value, path, findings))
 
     def dump(self, value: KubeconfigSource) -> str:
-        """A path is shown, and a whole kubeconfig is a credential."""
+        """The path, or for a whole kubeconfig the placeholder of a credential."""
         return value.value if isinstance(value.value, str) and not is_content(value.value) else HIDDEN
 
     def json_schema(self) -> dict[str, Any]:
@@ -48,6 +48,6 @@ class Kubernetes:
     impersonate_groups: tuple[str, ...] = setting(ListOf(TEXT), "The groups to act as.", ())
 
     def options(self) -> dict[str, Any]:
-        """As the modules' own connection options."""
+        """The settings as the modules' own connection options."""
         plain = {**vars(self), "impersonate_groups": list(self.impersonate_groups) or None}
         return {name: getattr(value, "value", value) for name, value in plain.items()}

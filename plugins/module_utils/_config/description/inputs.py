@@ -25,7 +25,7 @@ _TYPED = (*DESCRIPTION.settings, *INPUTS, "defaults", "also_allow")
 
 
 def unknown_variable(key: str) -> Finding:
-    """For `slipway_KEY`, with the nearest setting or input."""
+    """The finding for an unknown `slipway_KEY`, with the nearest setting or input."""
     return unknown_key(f"{PREFIX}{key}", key, _TYPED, prefix=PREFIX)
 
 

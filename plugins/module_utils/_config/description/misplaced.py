@@ -46,7 +46,7 @@ def _is_raw(path: str) -> bool:
 
 
 def check(description: Description) -> Iterator[Finding]:
-    """What an adopted cluster runs with may stay by consent, if only its key's name speaks against it."""
+    """Findings for misplaced credentials. One in an adopted cluster can be accepted if only its key is suspect."""
     for path, found in {each.path: each for each in reversed(list(misplaced(description)))}.items():
         reason = f"{'This looks like a credential, which' if found.guessed else 'A credential here'} would be stored"
         reason += " outside a Secret, for all who may read the cluster's values."

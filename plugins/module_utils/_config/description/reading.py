@@ -29,7 +29,7 @@ def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Desc
 
 
 def _undescribed(variables: Mapping[str, Any], description: Description, host: str) -> list[Finding]:
-    """A host of the inventory plugin has no database and no nodes, so a backup or a drain would leave those out."""
+    """The blocker for a host that the inventory plugin found and nothing describes: a run would miss its data."""
     if why := variables.get("unreachable"):
         fix = "Repair that context, or leave it out of the inventory plugin's contexts."
         return [blocker(Id.CONTEXT_UNREACHABLE, host, str(why), fix)]
@@ -47,7 +47,7 @@ def with_defaults(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _set(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Without its empty sections, which would hide the fleet's. In overrides a null tells Helm to drop a key."""
+    """The variables without empty sections, which would hide the fleet's. In overrides a null is for Helm."""
     return {
         key: _set(value, depth + 1)
         if isinstance(value, Mapping) and key not in ("overrides", "left_out", "instead") and depth < MAX_DEPTH
@@ -66,7 +66,7 @@ def credentials(description: Description) -> Iterator[str]:
 
 
 def outside(findings: Iterable[Finding], broken: Iterable[Finding]) -> list[Finding]:
-    """Drop what only follows from a value that could not be read, and that a placeholder replaced."""
+    """The findings that do not just follow from a value which could not be read, and has a placeholder."""
     paths = [finding.path for finding in broken]
     return [finding for finding in findings if not any(_within(finding.path, path) for path in paths)]
 

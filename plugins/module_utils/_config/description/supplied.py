@@ -1,4 +1,4 @@
-"""What a job brings to a description: credentials from its environment, and consents for this run alone."""
+"""What an AWX job adds to a description: credentials from its environment, and allow entries for this run alone."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .reading import with_defaults
 
 @dataclass(frozen=True)
 class Supply:
-    """`settings` maps a section's keys to environment variables.
+    """The credentials of one section. `settings` maps its keys to environment variables.
 
     The section must have one of `needs`, so that a fleet's credential goes only to the servers that ask for a login.
     It must have neither a key of `settings` nor its Secret: what is described prevails.
@@ -53,7 +53,7 @@ def with_credentials(variables: Mapping[str, Any], environment: Mapping[str, str
 
 
 def with_consents(variables: Mapping[str, Any], more: Any) -> dict[str, Any]:
-    """A survey's answer in `allow` itself would replace the inventory's consents, even an empty answer."""
+    """The variables with a survey's allow entries added. In `allow` itself they would replace the inventory's."""
     if is_unset(more):
         return dict(variables)
     return {**variables, "allow": [*_items(with_defaults(variables).get("allow")), *_items(more)]}

@@ -19,7 +19,7 @@ PREFIX = "slipway_"
 
 
 def child_path(path: str, key: str) -> str:
-    """Settings are named as the inventory spells them, so the top level carries the variables' prefix."""
+    """A setting's path as the inventory spells it, with the variables' prefix at the top level."""
     return f"{path}.{key}" if path else f"{PREFIX}{key}"
 
 
@@ -30,7 +30,7 @@ def _mapping(value: Any) -> Mapping[Any, Any]:
 
 
 def is_unset(value: Any) -> bool:
-    """An empty section, and the empty answer to a survey, mean the default."""
+    """Whether a value means the default, as an empty section and the empty answer to a survey do."""
     return value is None or value == ""
 
 

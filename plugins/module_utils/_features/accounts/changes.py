@@ -1,4 +1,4 @@
-"""The difference between a cluster's books and the wanted ones, as the user sees it."""
+"""The difference between a cluster's accounts and the wanted ones, as the user sees it."""
 
 from __future__ import annotations
 

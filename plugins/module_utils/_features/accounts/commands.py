@@ -14,7 +14,7 @@ _NAME_BYTES = 2000
 
 
 class Command(NamedTuple):
-    """`size` is how many objects the line writes."""
+    """One line for sacctmgr. `size` is how many objects it writes."""
 
     line: str
     size: int
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 def batched(steps: Iterable[Step]) -> Iterator[Command]:
-    """For steps whose order does not matter."""
+    """Edits joined into commands, for those whose order does not matter."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for step in steps:
         names[step.verb, step.rest].append(step.name)
@@ -41,7 +41,7 @@ def batched(steps: Iterable[Step]) -> Iterator[Command]:
 
 
 def in_order(steps: Iterable[tuple[int, Step]]) -> Iterator[Command]:
-    """The lowest rank first."""
+    """Edits joined into commands, the lowest rank first."""
     ranks: dict[int, list[Step]] = defaultdict(list)
     for rank, step in steps:
         ranks[rank].append(step)

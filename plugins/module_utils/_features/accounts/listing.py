@@ -40,7 +40,7 @@ table associations cluster="$cluster" WOPLimits WithRawQOSLevel \\
 
 
 def read_site(output: str) -> Site:
-    """Raises ValueError for output of another form."""
+    """The accounts from the script's output. Raises ValueError for output of another form."""
     parts = {name: text for name, _, text in (part.partition("\n") for part in output.split(_MARK)[1:])}
     conf = _keys(parts.get("slurm.conf", ""))
     if not conf.get("ClusterName"):
@@ -77,7 +77,7 @@ def read_site(output: str) -> Site:
         paths={key: path.lower() for key, (_, path, *_) in rows.items()},
         moves_subtrees=(Version.find(database.get("SLURMDBD_VERSION", "")) or ()) >= (25, 5, 1),
         awaits_reload=_keys(parts["outdated"]).get("BOOT_TIME", "") == conf.get("BOOT_TIME"),
-        passing_states={} if keeps_states else {name: state.lower() for name, state in states.items()},
+        volatile_states={} if keeps_states else {name: state.lower() for name, state in states.items()},
     )
 
 

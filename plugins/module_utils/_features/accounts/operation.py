@@ -39,7 +39,7 @@ _ROUNDS = 6
 
 
 def accounts(clients: Clients, description: Description) -> Operation:
-    """For a description that has an accounts section."""
+    """The operation, for a description that has an accounts section."""
 
     @cache
     def read_once() -> tuple[Cluster, People]:
@@ -74,13 +74,13 @@ def _site(cluster: Cluster, applied: Description | None, wanted: Books) -> Site:
     timeout = min(_RECONFIGURE_SECONDS, cluster.description.timeout)
     poll = Poll(cluster.clients, _PAUSE_SECONDS, timeout=timeout, long=True)
     site = sacctmgr.read(cluster.slurm)
-    while applied and _lags(site, applied, wanted) and not poll.expired:
+    while applied and _has_old_conf(site, applied, wanted) and not poll.expired:
         poll.sleep("Waiting for slurmctld to read its new slurm.conf")
         site = sacctmgr.read(cluster.slurm)
     return site
 
 
-def _lags(site: Site, applied: Description, wanted: Books) -> bool:
+def _has_old_conf(site: Site, applied: Description, wanted: Books) -> bool:
     """Whether slurm.conf was given something that the limits need, and that slurmctld has not yet read."""
     if any(key.lower() in str(applied.overrides).lower() for key in (ENFORCE, TRACKED)):
         return False  # Overrides have the last word, so what is described may never arrive.
@@ -108,8 +108,8 @@ def _pruned(description: Description, site: Site, wanted: Books) -> Pruning:
 def plan_accounts(description: Description, site: Site, wanted: Books, found: People) -> Plan:
     # Without a group's members, every one of them would look unlisted.
     pruned = Pruning() if found.unread and description.accounts.groups else _pruned(description, site, wanted)
-    findings = [*pruned.findings, *validation.doubts(site, wanted, set(pruned.associations))]
-    findings += found.doubts if pruned.associations else ()
+    findings = [*pruned.findings, *validation.check(site, wanted, set(pruned.associations))]
+    findings += found.incomplete if pruned.associations else ()
     if site.accounting and description.accounts.enforce and "limits" not in site.enforced:
         findings.append(validation.not_enforced())
     if "associations" in site.enforced or enforces(description.slurm_conf):

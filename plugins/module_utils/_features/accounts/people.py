@@ -15,16 +15,16 @@ from ..identity.lookup import has_directory, people_of
 
 @dataclass(frozen=True)
 class People:
-    """`unread` is why the directory could not be read, and then the rest is empty.
+    """The groups' members, and who can log in. If the directory could not be read, `unread` says why.
 
-    `doubts` are the reasons to think that members are missing, which stop a run that would prune.
+    `incomplete` are the reasons to think that members are missing, which stop a run that would prune.
     """
 
     members: Members = field(default_factory=dict)
     admitted: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     unread: tuple[Finding, ...] = ()
-    doubts: tuple[Finding, ...] = ()
+    incomplete: tuple[Finding, ...] = ()
 
 
 def people(cluster: Cluster) -> People:
@@ -46,10 +46,10 @@ def people(cluster: Cluster) -> People:
             reason = f"The group {shown(name)} has no active member."
             findings.append(warning(Id.ACCOUNT_GROUP_EMPTY, f"{PATH}.accounts", reason, "Check it in the directory."))
     admitted = tuple(user.name for user in directory.admitted(login_groups))
-    return People(members, admitted, tuple(findings), doubts=tuple(_doubts(directory, groups)))
+    return People(members, admitted, tuple(findings), incomplete=tuple(_incomplete(directory, groups)))
 
 
-def _doubts(directory: Directory, names: Iterable[str]) -> Iterator[Finding]:
+def _incomplete(directory: Directory, names: Iterable[str]) -> Iterator[Finding]:
     for name, group in ((name, group) for name in names if (group := directory.group(name))):
         if directory.from_pod and (unknown := [each for each in group.members if each not in directory.by_name]):
             why = f"The directory cannot be read from here, and a pod does not know {listed(map(shown, unknown), 3)}"

@@ -25,7 +25,7 @@ class Pruning:
 
 
 def pruning(site: Site, wanted: Books) -> Pruning:
-    """As things will be once `wanted` has been written."""
+    """What can be deleted once `wanted` has been written."""
     books = site.books.overlaid(wanted)
     unlisted = [
         key
@@ -65,7 +65,7 @@ def _busy(site: Site, unlisted: list[Key]) -> set[Key]:
 
 
 def _qos_in_use(site: Site, books: Books, kept: set[Key], wanted: Books) -> set[str]:
-    """slurmctld does not start while a partition names a QoS that is gone."""
+    """The QoS that must stay. slurmctld does not start while a partition names one that is gone."""
     named = {books.associations[key].get(setting, "") for key in kept for setting in ("QOS", "DefaultQOS")}
     named |= {books.qos[name].get("Preempt", "") for name in (NORMAL, *wanted.qos) if name in books.qos}
     return {
@@ -103,7 +103,7 @@ def _delete_users(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> 
 
 
 def _delete_accounts(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> Iterator[Command]:
-    """With a cluster named, only the association goes, and the account's name and remarks stay.
+    """The commands that delete accounts. With a cluster named, an account's name and remarks stay.
 
     Without, slurmdbd deletes all whose stored path is LIKE '%/NAME/%'. That takes a partition for an account of the
     same name, `_` for any character, and a path that a move left behind for the truth.

@@ -33,11 +33,11 @@ def _from_above(books: Books, account: str) -> list[Settings]:
 
 
 def reloading(site: Site, wanted: Books, partitions: Iterable[Partition], namespace: str) -> Plan:
-    """A reload also gives each partition its state in slurm.conf, so it waits while one has another."""
+    """The reload of slurmctld, if one is due. It resets partitions' states, so it waits while one was set by hand."""
     if not site.awaits_reload and not outdates_controller(site.books, wanted):
         return Plan()
     described = {each.name: (value_of(each.conf, "State") or "up").lower() for each in partitions}
-    if names := [name for name, state in site.passing_states.items() if state != described.get(name, "up")]:
+    if names := [name for name, state in site.volatile_states.items() if state != described.get(name, "up")]:
         reason = (
             "slurmctld holds users to their old inherited limits until it reloads, and that would undo the state "
             f"that was set by hand on these partitions: {listed(names)}."

@@ -18,7 +18,7 @@ from .people import people
 
 
 def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Finding]:
-    """`before` is the last description applied. Slurm is asked only about what is new since then."""
+    """Findings about the section. Slurm is asked only about what is new since the description `before`."""
     if not cluster.description.accounts.described:
         return
     yield from refusals(cluster)
@@ -32,7 +32,7 @@ def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Fi
         try:
             site = sacctmgr.read(cluster.slurm)
         except SlurmError as error:
-            yield from error.findings if was_enforced else [validation.unasked(error.why)]
+            yield from error.findings if was_enforced else [validation.jobs_unknown(error.why)]
             return
         yield from missing_qos(named - site.books.qos.keys())
         if "associations" not in site.enforced:

@@ -27,18 +27,18 @@ def write(slurm: Slurm, commands: Sequence[Command], before_batch: Callable[[int
     said, done = [], 0
     for batch in _batches(commands):
         before_batch(done)
-        said.append(slurm.run("sh", "-c", _BATCH, stdin="\n".join([*batch, "exit", ""]).encode()))
+        said.append(slurm.change("sh", "-c", _BATCH, repeatable=False, stdin="\n".join([*batch, "exit", ""])))
         done += len(batch)
     return " ".join(" ".join(said).split())
 
 
 def note_outdated(slurm: Slurm) -> None:
-    """Reads then say that a reload is due, until there has been one."""
-    slurm.run("sh", "-c", NOTE_OUTDATED, repeatable=True)
+    """Leaves a mark by which later reads say that a reload is due, until there has been one."""
+    slurm.change("sh", "-c", NOTE_OUTDATED, repeatable=True)
 
 
 def reload(slurm: Slurm) -> None:
-    slurm.run("scontrol", "reconfigure", repeatable=True)
+    slurm.change("scontrol", "reconfigure", repeatable=True)
 
 
 def _batches(commands: Sequence[Command]) -> Iterator[list[str]]:

@@ -13,8 +13,8 @@ from .commands import Command, Step, batched, on_association
 
 
 def tree(site: Site, wanted: Books) -> Iterator[Command]:
-    """From the top, so that each parent is in its place before anything is put below it."""
-    final, aside = site.books.overlaid(wanted), _detours(site, wanted)
+    """The commands that build the tree from the top, so that each parent is in place before its children."""
+    final, aside = site.books.overlaid(wanted), _temporary_moves(site, wanted)
     yield from _moves(site, aside)
     held = {**site.books.parents, **aside}
     depths = {name: final.depth(Key(name)) for name, parent in final.parents.items() if held.get(name) != parent}
@@ -35,7 +35,7 @@ def _moves(site: Site, parents: dict[str, str]) -> Iterator[Command]:
         yield from batched([on_association("modify", site.cluster, Key(name), f"set parent={parent}")])
 
 
-def _detours(site: Site, wanted: Books) -> dict[str, str]:
+def _temporary_moves(site: Site, wanted: Books) -> dict[str, str]:
     """The accounts that first leave one that moves, from the bottom, each with the nearest above it that stays.
 
     Before 25.05.1 a move corrects the stored path of an account's children, and not of theirs. Slurm deletes by that
@@ -52,9 +52,9 @@ def _detours(site: Site, wanted: Books) -> dict[str, str]:
     }
 
 
-def unlisted_detours(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
-    """Only the description remembers where an account belongs while it stands aside."""
-    names = [name for name in _detours(site, wanted) if name not in wanted.parents and Key(name) not in pruned]
+def unlisted_temporary_moves(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
+    """Hazards for unlisted accounts that a move takes aside, as only the description says where they belong."""
+    names = [name for name in _temporary_moves(site, wanted) if name not in wanted.parents and Key(name) not in pruned]
     how = "This Slurm moves an account safely only if those below it are taken out and put back."
     if odd := [shown(name) for name in names if not is_usable(name)]:
         reason = f"{how} These names cannot be passed to sacctmgr: {listed(odd)}."

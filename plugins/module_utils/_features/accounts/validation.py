@@ -1,4 +1,4 @@
-"""What stands between the wanted books and a running cluster, and whom they would leave out."""
+"""Checks the wanted accounts against a running cluster, its jobs and its users."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from ..._config.description.account_rules import qos_access
 from ..._core.findings import Finding, Id, blocker, hazard, warning
 from ..._core.users import shown
 from ..._core.wording import listed
-from .tree import unlisted_detours
+from .tree import unlisted_temporary_moves
 
 _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
 
 
-def doubts(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
+def check(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
     books = site.books.overlaid(wanted)
     yield from qos_access(books, [key for key in books.associations if key not in pruned])
-    yield from unlisted_detours(site, wanted, pruned)
+    yield from unlisted_temporary_moves(site, wanted, pruned)
     barred = {
         f"{shown(job.user)} ({shown(job.qos)})"
         for job in site.jobs
@@ -55,19 +55,19 @@ def not_enforced() -> Finding:
 
 
 def stranded_jobs(site: Site) -> Iterator[Finding]:
-    """Enforcement goes out with slurm.conf, before any association is written."""
+    """The hazard for jobs with no association. Enforcement goes out with slurm.conf, before any is written."""
     if users := sorted({shown(job.user) for job in site.jobs if not site.books.association_of(job)}):
         reason = f"These users have jobs and no association, so Slurm would hold those that wait: {listed(users)}."
         yield hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
 
 
-def unasked(why: str) -> Finding:
+def jobs_unknown(why: str) -> Finding:
     reason = f"Slurm cannot say whose jobs have no association: {why}."
     return hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
 
 
 def left_out(books: Books, admitted: Collection[str], *, newly: bool) -> Iterator[Finding]:
-    """Those who can log in and not submit. It needs consent where they can submit today."""
+    """The finding for users who can log in and not submit. It is a hazard where they can submit today."""
     if names := sorted(shown(name) for name in admitted if name.lower() not in books.default_accounts):
         reason = f"These users can log in but are in no account, so Slurm refuses their jobs: {listed(names)}."
         fix = "Add them, or a group of theirs, to an account."
@@ -75,7 +75,7 @@ def left_out(books: Books, admitted: Collection[str], *, newly: bool) -> Iterato
 
 
 def provisioning(section: Accounts, groups: Collection[str] | None, switch: bool) -> Iterator[Finding]:
-    """SUNK keeps the members of `groups` as Slurm users. Further accounts for those same users do not disturb it."""
+    """Findings where the platform's user provisioning, which keeps the members of `groups`, undoes the section."""
     if groups is None:
         return
     others = [each.name for account in section.accounts for each in account.users if each.name.lower() != "root"]
@@ -88,15 +88,15 @@ def provisioning(section: Accounts, groups: Collection[str] | None, switch: bool
     )
     if section.prune:
         reason = "SUNK's user provisioning would put back, every minute, the associations that prune deletes."
-        yield _fight(f"{PATH}.prune", reason, fix, switch)
+        yield _conflict(f"{PATH}.prune", reason, fix, switch)
     elif others:
         reason = (
             f"Every minute SUNK deletes the Slurm users who are not in {listed(map(shown, groups))}, "
             f"which may include {listed(dict.fromkeys(others))}."
         )
-        yield _fight(f"{PATH}.accounts", reason, fix, switch)
+        yield _conflict(f"{PATH}.accounts", reason, fix, switch)
 
 
-def _fight(path: str, reason: str, fix: str, switch: bool) -> Finding:
-    """With no switch in the description, only the user can know that the provider has turned it off."""
+def _conflict(path: str, reason: str, fix: str, switch: bool) -> Finding:
+    """A blocker, or with no switch a hazard, as only the user can know that the provider has turned it off."""
     return (blocker if switch else hazard)(Id.SUNK_PROVISIONS_USERS, path, reason, fix)

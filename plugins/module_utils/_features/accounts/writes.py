@@ -15,9 +15,9 @@ _QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key !=
 _TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if key not in ("QOS", "DefaultQOS")}
 
 
-def writes(site: Site, wanted: Books, doomed: Collection[Key] = ()) -> list[Command]:
-    """`doomed` are the associations that pruning deletes afterwards."""
-    before_moves, after_moves = _qos_access(site, _with_doomed(site, wanted, doomed))
+def writes(site: Site, wanted: Books, to_prune: Collection[Key] = ()) -> list[Command]:
+    """The commands that make and change what is listed. Pruning deletes the associations `to_prune` afterwards."""
+    before_moves, after_moves = _qos_access(site, _with_pruned(site, wanted, to_prune))
     return [
         *_qos(site, wanted),
         *before_moves,
@@ -29,12 +29,12 @@ def writes(site: Site, wanted: Books, doomed: Collection[Key] = ()) -> list[Comm
     ]
 
 
-def _with_doomed(site: Site, wanted: Books, doomed: Collection[Key]) -> Books:
-    """Where their own QoS settings would stop a change above them, they go back to inheriting."""
+def _with_pruned(site: Site, wanted: Books, to_prune: Collection[Key]) -> Books:
+    """The wanted state, in which associations to prune inherit their QoS if their own would stop a change."""
     final = site.books.overlaid(wanted)
-    if not any(final.lacks_default_qos(key) for key in doomed):
+    if not any(final.lacks_default_qos(key) for key in to_prune):
         return wanted
-    return replace(wanted, associations={**wanted.associations, **{key: {} for key in doomed}})
+    return replace(wanted, associations={**wanted.associations, **{key: {} for key in to_prune}})
 
 
 def new_remarks(live: Mapping[str, Settings], wanted: Mapping[str, Settings], name: str) -> Settings:
@@ -75,7 +75,7 @@ def _existing(site: Site, wanted: Books) -> Iterator[tuple[Key, Settings, Settin
 
 
 def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]]:
-    """slurmdbd refuses any step after which some association may not use its default QoS, own or inherited.
+    """The QoS edits, ordered so that every association can use its default QoS after each, as slurmdbd demands.
 
     So the lists first grow to hold old and new, then the defaults change, then the lists shrink. Setting goes from
     the bottom and clearing from the top, so that nothing inherits a value that is neither its old nor its new one.
@@ -125,7 +125,7 @@ def _associations(site: Site, wanted: Books) -> Iterator[Command]:
 
 
 def admin_level(site: Site, wanted: Books, user: str) -> str:
-    """A level that is not given is none, unless another cluster's description may have given it."""
+    """A user's wanted level. One that is not given is none, unless another cluster's description may have given it."""
     held = site.books.admin_levels.get(user, "none")
     return wanted.admin_levels.get(user, held if site.shared or user == ROOT else "none")
 

@@ -21,7 +21,7 @@ NAME = "create"
 
 
 def create(clients: Clients, description: Description, part: Part | None = None, live: Live | None = None) -> Operation:
-    """For the whole cluster, or one role's part. A preview may reuse `live`, which the caller has just read."""
+    """The operation, for the whole cluster or one role's part. A preview may reuse a `live` that was just read."""
 
     def steps(start: Start) -> Iterator[Step]:
         planned = plan_cluster(clients, description, part, live=live if start.preview else None)
@@ -45,7 +45,7 @@ def _apply(planned: ClusterPlan, run: Run) -> None:
 
 
 def await_slurm(planned: ClusterPlan, run: Run) -> None:
-    """After the plan's work: waits until the nodes are usable and the pods know the users, and makes their homes."""
+    """Waits until the nodes are usable and the pods know the users, and makes their homes."""
     changed = {change.ref for change in planned.work.changes}
     run.record(await_usable(planned.cluster, changed, run.exclusive))
     run.record(planned.people.finish())

@@ -12,19 +12,19 @@ from ..._cluster.context import Cluster, observe
 from ..._cluster.live import Delivered
 from ..._cluster.nodes.scale_in import Retirement, plan_retirement
 from ..._cluster.planning.credential_restarts import plan_credential_restarts
-from ..._cluster.planning.mounts import with_jobs
 from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.planning.rolls import mixed_partitions, review_roll
 from ..._cluster.planning.stages import await_stage, plan_namespaces, plan_record, plan_stages
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.preflight.permissions import SCALE_IN
+from ..._cluster.review import review_cluster
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, hard_blockers
 from ..._core.plan import Impact, Plan
 from ..._engine.gate import require_allowed
 from ..._platforms import registry
 from ..._platforms.base import policy
-from ..._platforms.base.interface import Live, Part, Stage
+from ..._platforms.base.interface import Handled, Live, Part, Stage
 from ..accounts.review import review_accounts
 from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
 from .retained_data import review_retained_data
@@ -73,7 +73,7 @@ def plan_cluster(
     stages = [
         each for each in cluster.desired.stages if part in (None, each.part) or (serves and each.part is Part.CLUSTER)
     ]
-    reviewed = _about(part, [each for each in _review(cluster) if not (upgrading and each.id == Id.VERSION_CHANGE)])
+    reviewed = _about(part, review_cluster(cluster, Handled.VERSION if upgrading else Handled.NOTHING))
     findings += [*_about(part, [*cluster.findings, *cluster.desired.findings]), *reviewed]
     if part and not serves:
         findings += _unrecorded(cluster, part)
@@ -117,13 +117,6 @@ def _scoped(described: Description, before: Description | None, part: Part | Non
         findings = [each for each in registry.check(description) if not each.allow_keys or _about(part, [each])]
     require_allowed(description, findings)
     return description, findings
-
-
-def _review(cluster: Cluster) -> list[Finding]:
-    return [
-        *policy.review(cluster.description, cluster.desired, cluster.installed, cluster.live),
-        *with_jobs(cluster, cluster.platform.review(cluster.description, cluster.desired, cluster.live)),
-    ]
 
 
 def _about(part: Part | None, findings: Sequence[Finding]) -> list[Finding]:

@@ -27,7 +27,7 @@ class Capacity:
 
 @dataclass(frozen=True)
 class Cost:
-    """`out_at_once` is the most that a roll takes out of service, and `lost` what goes for good."""
+    """The nodes and jobs that a plan touches. A roll has at most `out_at_once` out, and `lost` goes for good."""
 
     rolling: Sequence[str] = ()
     leaving: Sequence[str] = ()
@@ -67,7 +67,7 @@ def cost(
     jobs: Sequence[Job],
     budget: str,
 ) -> Cost:
-    """`rolling` has each group's nodes; `budget` is how many of a group may be out, as a number or a percentage."""
+    """The cost, from each rolling group's nodes, and how many of a group may be out, as a number or percentage."""
     names = [node.name for group in rolling for node in group]
     out = [node for group in rolling for node in group[: _at_once(budget, len(group))]]
     gone = [node.name for node in leaving]

@@ -30,7 +30,7 @@ from .read_only import as_read_only, may_only_read
 
 @dataclass(frozen=True)
 class Forecast:
-    """`run` is the playbook that would make the changes."""
+    """The result of the plan playbook. `run` is the playbook that would make the changes."""
 
     run: str
     plan: Plan
@@ -64,7 +64,7 @@ def needed_run(cluster: Cluster) -> str:
 
 
 def forecast(clients: Clients, description: Description) -> Forecast:
-    """`clients` must be in check mode."""
+    """The plan of whichever operation is needed, with its cost and fingerprint."""
     kube = clients.kube
     kube.read_only = may_only_read(kube, description.namespace)
     cluster = observe(clients, description)

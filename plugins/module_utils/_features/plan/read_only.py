@@ -9,12 +9,12 @@ from ..._core.findings import Finding, Id, note, warning
 
 
 def may_only_read(kube: Kube, namespace: str) -> bool:
-    """No run changes a cluster without its Lease."""
+    """Whether the account cannot take the Lease, without which no run changes a cluster."""
     return not kube.can("create", "coordination.k8s.io", "leases", namespace)
 
 
 def as_read_only(kube: Kube, namespace: str, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """A question that this account may not put to Slurm stops nothing, since the run will put it."""
+    """The findings, with one warning in place of those about questions that this account may not put to Slurm."""
     reason = "The account may only read, so the changes were worked out with no dry run and no check of permissions."
     yield note(Id.READ_ONLY_PLAN, "slipway_kubernetes", reason, "None: the run does both before its first write.")
     unasked = [each for each in findings if each.id == Id.SLURM_SILENT or _is_refused_exec(each)]

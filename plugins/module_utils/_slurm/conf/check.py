@@ -46,7 +46,7 @@ def by_name(finding: Finding, key: str) -> Finding:
 
 
 def _readers(configuration: Configuration, place: Place) -> list[str]:
-    """A release outside the tables is judged as the nearest one in them."""
+    """The releases that read a setting. One outside the tables counts as the nearest one in them."""
     given = configuration.slurmdbd_releases if place is Place.SLURMDBD else configuration.releases
     return sorted({min(max(each, RELEASES[0]), RELEASES[-1]) for each in given or RELEASES[-1:]})
 
@@ -110,7 +110,7 @@ def _lines(configuration: Configuration, place: Place) -> list[dict[str, Setting
 
 
 def _combinations(configuration: Configuration, faulty: Collection[Setting]) -> Iterator[tuple[Setting, Finding]]:
-    """Where some settings are not known, a rule applies only if all of its keys are given."""
+    """The findings of the rules between keys. Where some settings are unknown, a rule needs all its keys given."""
     whole = configuration.complete and all(each.key != INCLUDE for each in configuration.settings)
     for place, rules in RULES.items():
         beside = configuration.final(_BESIDE[place]) if place in _BESIDE else {}

@@ -28,7 +28,7 @@ _MODES = {"off", "cluster", "cancel", "requeue", "on", "suspend"}
 
 @dataclass(frozen=True)
 class Rule:
-    """`broken` takes the value of each of `keys` in lower case, which is empty for one that is not set."""
+    """A rule between keys. `broken` takes their values in lower case, and an empty one for a key that is not set."""
 
     keys: str
     broken: Callable[..., object]
@@ -80,7 +80,7 @@ def _miscounted(count: str, file: str, files: str, name: str) -> bool:
 
 
 def _weighs_untracked(weights: str, tres: str, storage: str) -> bool:
-    """With accounting and no AccountingStorageTRES of ours, the platform may have its own."""
+    """Whether a weight is for an untracked TRES. With no AccountingStorageTRES of ours, the platform may set one."""
     tracked = {*_BUILT_IN_TRES, *words(tres)}
     tracked |= {"gres/gpumem", "gres/gpuutil"} if "gres/gpu" in tracked else set()
     return bool(tres or not _is_on(storage)) and any(each.partition("=")[0] not in tracked for each in words(weights))

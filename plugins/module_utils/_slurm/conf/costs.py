@@ -45,7 +45,7 @@ class Queue:
 
     @property
     def may_run(self) -> list[QueuedJob]:
-        """Those that run, or could start before slurmctld restarts."""
+        """The jobs that run, or could start before slurmctld restarts."""
         return [each for each in self.unfinished if each.state not in _WAITING or not self.closed]
 
 
@@ -81,11 +81,11 @@ def parse_shown(text: str) -> dict[str, str]:
 
 
 def risks(running: Mapping[str, str], applied: Mapping[str, str], wanted: Configuration) -> Iterator[Risk]:
-    """`running` is what slurmctld has, and `applied` what it was last given, both by lower-case key."""
+    """The changes that may cost jobs, from what slurmctld has (`running`) and was last given, by lower-case key."""
     final, values = wanted.final(Place.SLURM), wanted.values(Place.SLURM)
 
     def is_known(key: str) -> bool:
-        """Where the platform's own value is not certain, a key that the user leaves alone is taken not to change."""
+        """Whether a key's new value is known. If the platform's own is not, a key left alone is taken not to change."""
         given = key in final and bool(final[key].path)
         return wanted.exact or given or applied.get(key) != values.get(key)
 
@@ -138,7 +138,7 @@ def _plain(value: str) -> str:
 
 
 def _job_limit(values: Mapping[str, str]) -> int:
-    """Slurm lowers MaxJobCount to the number of job IDs."""
+    """The effective MaxJobCount, which Slurm lowers to the number of job IDs."""
     most, first, last = (
         number(values.get(key, DEFAULTS[key])) or 0 for key in ("maxjobcount", "firstjobid", "maxjobid")
     )

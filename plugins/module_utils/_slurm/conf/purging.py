@@ -60,7 +60,7 @@ class Purge:
         return f"purges {which} older than {self.age}"
 
     def finding(self, count: int | None, why_unknown: str = "") -> Finding:
-        """The consent names the time, so that it does not cover a later, shorter one."""
+        """The hazard of this purge. Its allow entry names the time, so that it does not cover a shorter one."""
         noun, before = self.records.noun, f"for {self.was}" if self.was else "for ever"
         due = f"Those that are older were not counted: {why_unknown}"
         if count is not None:
@@ -84,7 +84,7 @@ def _kept(records: Records, values: Mapping[str, str]) -> tuple[str, Age | None]
 
 
 def purges(running: Mapping[str, str], applied: Mapping[str, str], wanted: Configuration) -> Iterator[Purge]:
-    """Those that are new or sooner. A platform's own default counts only where it would take over from a value."""
+    """The purges that are new or sooner. A platform's default counts only where it would take over from a value."""
     final, values = wanted.final(Place.SLURMDBD), wanted.values(Place.SLURMDBD)
     for records in KINDS:
         (key, new), (_, was) = _kept(records, values), _kept(records, running)

@@ -74,7 +74,7 @@ class Configuration:
     has_gpus: bool = False
 
     def final(self, place: Place) -> dict[str, Setting]:
-        """By lower-case key. The last of a repeated key wins."""
+        """The settings by lower-case key. The last of a repeated key wins."""
         return {each.key.lower(): each for each in self.settings if each.place is place}
 
     def values(self, place: Place) -> dict[str, str]:

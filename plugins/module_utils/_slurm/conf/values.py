@@ -129,14 +129,14 @@ class Age:
 
 
 def age(value: str) -> Age | None:
-    """slurmdbd keeps the count in 16 bits, so it would read a larger one as a far shorter time."""
+    """A purge time. slurmdbd keeps the count in 16 bits, so it would read a larger one as a far shorter time."""
     if not (found := re.fullmatch("([0-9]{1,9})([a-z]*)", value.lower())) or int(found[1]) > 0xFFFF:
         return None
     return next((Age(int(found[1]), unit) for unit in _HOURS if unit.startswith(found[2])), None)
 
 
 def number(value: str, bits: int = 32) -> int | None:
-    """As Slurm reads it: 0x is hexadecimal, a leading 0 octal, and above 16 bits a last K multiplies by 1,024."""
+    """A number as Slurm reads it: 0x is hexadecimal, a leading 0 octal, and above 16 bits a last K is 1,024."""
     largest: int = 2**bits - 1
     if re.fullmatch(_NO_LIMIT, value):
         return largest
@@ -148,7 +148,7 @@ def number(value: str, bits: int = 32) -> int | None:
 
 
 def words(value: str) -> list[str]:
-    """Those of a list, in lower case."""
+    """The words of a list, in lower case."""
     return [word for word in value.lower().split(",") if word]
 
 

@@ -1,33 +1,30 @@
 """The journal against a real API server."""
 
 import base64
-import secrets
 from dataclasses import replace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
-from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.confirmation import unconfirmed
-from ansible_collections.slipway.slurm.plugins.module_utils._engine.unported import journaled
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Step
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.run import cluster_lease
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation
 
 from tests.support.killing import Point, killed_at, recording
 from tests.support.modules import obj
 
 
-@pytest.fixture
-def cluster(tools):
-    namespace = f"journal-{secrets.token_hex(4)}"
-    tools.kube.create(obj("Namespace", namespace))
-    return read_description({"platform": "slinky", "version": "1.2.1", "namespace": namespace}, "lab")[0]
-
-
 def operate(tools, cluster, log, operation="upgrade", goal="1.2.1", **options):
-    with journaled(tools, cluster, operation, goal, **options) as journal:
-        seen = journal.step("look", lambda: log.append("look") or ("up", len(log)), harmless=True)
-        journal.step("close", lambda: log.append("close"))
-        journal.step("open", lambda: log.append("open"))
-    return seen
+    steps = [
+        Step("look", lambda run: log.append("look") or ("up", len(log)), harmless=True),
+        Step("close", lambda run: log.append("close")),
+        Step("open", lambda run: log.append("open")),
+    ]
+    result = run_operation(Operation(operation, tools, cluster, lambda start: steps, goal, **options))
+    if result.failed:
+        raise Failure(*result.findings)
+    return result.saved["look"]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +75,7 @@ def test_a_superseded_journal_stays_until_the_first_change(tools, cluster):
 
 
 def test_a_second_run_at_the_same_time_is_refused(tools, cluster):
-    with journaled(tools, cluster, "upgrade"), pytest.raises(Failure, match="run-in-progress"):
+    with cluster_lease(tools, cluster), pytest.raises(Failure, match="run-in-progress"):
         operate(tools, cluster, [])
 
 
