@@ -13,6 +13,7 @@ import boto3
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.backup import S3
 from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.scalars import Credential
+from ansible_collections.slipway.slurm.plugins.module_utils._core.clock import Clock
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import listed, prune
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE, backup_name
@@ -93,7 +94,7 @@ def test_retention_removes_only_this_clusters_old_and_abandoned_backups(settings
     for name in ("20200101T000000Z-backup", under_way, "notes"):
         with store.writing(name, "file") as put:
             put(b"some")
-    assert prune(store, manifests[-1], 2) == [FIRST, "20200101T000000Z-backup"]
+    assert prune(store, manifests[-1], 2, Clock().now()) == [FIRST, "20200101T000000Z-backup"]
     assert set(store.files()) == {manifests[1].name, manifests[2].name, under_way, "notes"}
     assert listed(neighbour) == ([FIRST], [])
 
@@ -109,7 +110,7 @@ def test_a_refusal_is_explained(settings, change, said):
 
 def test_namesakes_that_start_together_get_a_backup_each(settings):
     def back_up(store):
-        with reserved(store, "backup") as name:
+        with reserved(store, "backup", Clock()) as name:
             return write(store, name).name
 
     stores = [Bucket(settings, "hpc") for _ in range(3)]
@@ -128,7 +129,7 @@ def test_a_bucket_with_object_lock_takes_backups(settings, s3):
     store, parts, sent = Bucket(locked, "hpc"), {**PARTS, DATABASE: random.Random(1).randbytes(PART + 5)}, []
     for call in ("PutObject", "UploadPart"):
         store._s3.meta.events.register(f"before-send.s3.{call}", lambda request, **_: sent.append(request))
-    with reserved(store, "backup") as name:
+    with reserved(store, "backup", Clock()) as name:
         write(store, name, parts=parts)
     assert read(store, name) == parts
     assert listed(store) == ([name], [])

@@ -61,3 +61,17 @@ def test_a_cluster_that_argo_cd_would_bring_back_is_refused(cluster):
     cluster.kube.patch(Ref.of(found), {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "parent:x"}}})
     assert ids(cluster.run("destroy", described, confirm=[name])) == ["comes-back"]
     assert cluster.kube.get(Ref.of(found))
+
+
+def test_a_run_that_fails_halfway_reports_what_it_deleted(cluster):
+    name = cluster.namespace()
+    nodes = [{"name": "cpu", "count": 1, "cpu": 2, "memory": "4Gi"}]
+    described = cluster.describe("slinky", name, version="1.2.1", nodes=nodes)
+    ok(cluster.run("cluster", described))
+    before = cluster.stateful(name)
+    # No controller removes the claims' finalizers, so they never go.
+    result = cluster.run("destroy", {**described, "timeout": 1}, purge=["claims"], confirm=[name])
+    assert (ids(result), result["changed"]) == (["wait-timeout"], True)
+    gone = {(ref.kind, ref.name) for ref in before.keys() - cluster.stateful(name).keys()}
+    assert ("Controller", name) in gone
+    assert gone <= {(each["kind"], each["name"]) for each in result["changes"] if each["action"] == "delete"}

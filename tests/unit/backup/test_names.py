@@ -6,6 +6,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.nam
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 
 from tests.support.archives import write
+from tests.support.clock import FakeClock
 
 
 def filled(folder, origins):
@@ -40,7 +41,7 @@ def test_a_run_gives_way_to_one_that_came_between_its_look_and_its_mark(tmp_path
             return super().writing(backup, file)
 
     store = Raced(str(tmp_path), "hpc")
-    with reserved(store, "backup") as name:
+    with reserved(store, "backup", FakeClock()) as name:
         write(store, name)
     assert name > rivals[0]
     assert store.files()[name] == store.files()[rivals[0]]

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._argocd.status import tracked
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.release import ReleaseSpec
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Part, Stage
-from ..._resources.objects import placed
 from ..context import Cluster
-from ..live import installers
+from ..delivery.registry import delivery_of
 
 # What an operator may make for a cluster. Whatever a deleted owner leaves behind must be among these.
 _DEPENDENTS = (
@@ -52,19 +50,10 @@ def roots(cluster: Cluster, candidates: list[Object]) -> list[Object]:
 
 def _applied(cluster: Cluster, stage: Stage) -> Iterator[Ref]:
     if stage.release:
-        yield from released(cluster, stage.release)
+        yield from delivery_of(cluster.description).objects(cluster, stage.release)
     yield from map(Ref.of, reversed(stage.objects))
     namespace = cluster.description.namespace
     yield from (Ref("v1", "Secret", each.name, namespace) for each in stage.secrets if each.namespace == namespace)
-
-
-def released(cluster: Cluster, release: ReleaseSpec) -> list[Ref]:
-    """An Application comes first, or Argo CD would put back what is deleted."""
-    if cluster.description.delivery == "argocd":
-        for app in installers(cluster.description, cluster.live, release.name, release.namespace):
-            return [Ref.of(app), *tracked(app)]
-    record = cluster.live.release(release.name, release.namespace)
-    return [Ref.of(obj) for obj in placed(cluster.clients.kube, record.baseline if record else (), release.namespace)]
 
 
 def _history(cluster: Cluster, release: ReleaseSpec) -> list[Object]:

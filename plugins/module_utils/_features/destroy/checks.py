@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..._cluster.context import Cluster
+from ..._cluster.delivery.registry import INSTALLER_KINDS
 from ..._cluster.nodes.jobs import jobs_in_the_way
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Object, Ref
@@ -55,7 +56,7 @@ def _has_password(cluster: Cluster, obj: Object) -> bool:
 
 def review_managed_in_git(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
     """A hazard for the object that stands for the whole cluster, if a parent Application would make it again."""
-    kinds = ("Application", *(kind.name for kind in cluster.platform.kinds if kind.whole_cluster))
+    kinds = (*INSTALLER_KINDS, *(kind.name for kind in cluster.platform.kinds if kind.whole_cluster))
     for ref in (each.ref for each in deletion.removals if each.ref.kind in kinds):
         if argocd_mark(cluster.live.get(ref) or {}):
             reason = "Argo CD keeps this as it is in Git, and would bring the cluster back."

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
-from ..._clients.kube.api import NotFound
 from ..._clients.slurm import SlurmError
 from ..._cluster import last_applied
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
 from ..._cluster.data import owned_objects, retention
+from ..._cluster.delivery import registry as deliveries
 from ..._cluster.nodes import reasons
 from ..._cluster.preflight import permissions
 from ..._cluster.waiting import until
@@ -120,9 +119,7 @@ def _delete(cluster: Cluster, deletion: DeletionPlan, run: Run) -> None:
 
 
 def _delete_one(cluster: Cluster, ref: Ref, orphan: bool) -> None:
-    if ref.kind == "Application":  # Its finalizers would have Argo CD delete everything that it tracks.
-        with suppress(NotFound):
-            cluster.clients.kube.patch(ref, {"metadata": {"finalizers": None}})
+    deliveries.before_deletion(cluster.clients.kube, ref)
     retention.before_deletion(cluster.clients, ref)
     cluster.clients.kube.delete(ref, orphan=orphan)
     if orphan:  # Until it has gone, its operator would make its dependents again.

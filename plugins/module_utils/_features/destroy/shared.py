@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import partial
 
 from ..._cluster.context import Cluster
-from ..._cluster.data.owned_objects import released
+from ..._cluster.delivery.registry import delivery_of
 from ..._core.findings import Finding, Id, blocker, note
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact, Plan
@@ -16,6 +15,7 @@ from ..._kubernetes.manifests import CRD
 from ..._kubernetes.readiness import Target, absent
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Part
+from ..._resources.deletions import UNGUARDED
 from ..._resources.release import plan_release
 from ..._resources.wait import wait_for
 
@@ -26,11 +26,11 @@ def plan_operator_removal(
     cluster: Cluster, going: Collection[Ref], purge: Collection[str]
 ) -> tuple[Plan, list[Finding]]:
     """The plan, and a note for each release that stays. An unused operator goes, unless CRDs would go with it."""
-    if cluster.description.delivery == "argocd":
-        reason, fix = "The operator's Applications stay.", "Delete them in Argo CD if nothing uses them."
-        return Plan(), [note(Id.KEPT, "slipway_operator", reason, fix)]
+    delivery = delivery_of(cluster.description)
+    if stays := delivery.uninstall_refusal():
+        return Plan(), [stays]
     stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is Part.OPERATOR]
-    releases = [(stage.release, released(cluster, stage.release)) for stage in stages if stage.release]
+    releases = [(stage.release, delivery.objects(cluster, stage.release)) for stage in stages if stage.release]
     crds = [crd for _, refs in releases for ref in refs if ref.kind == CRD if (crd := cluster.live.get(ref))]
     users = [ref for ref in _users(cluster, crds) if ref not in going] if any(refs for _, refs in releases) else []
     if users and CRDS in purge:
@@ -43,8 +43,9 @@ def plan_operator_removal(
             reason = f"The release {release.name} stays: " + (f"{users[0]} uses it." if users else "it holds CRDs.")
             notes.append(note(Id.KEPT, "slipway_operator", reason, f"To delete it, add '{needs}' to slipway_purge."))
         elif refs:
-            plan = plan_release(cluster.clients.kube, cluster.clients.helm, release, "absent").plan
-            plans.append(replace(plan, findings=tuple(f for f in plan.findings if f.id != Id.DELETES_STATEFUL)))
+            plans.append(
+                plan_release(cluster.clients.kube, cluster.clients.helm, release, "absent", deletions=UNGUARDED).plan
+            )
     return Plan.of(plans), notes
 
 

@@ -75,6 +75,3 @@ def _rotate_each(cluster: Cluster, due: Sequence[Rotation], start: Start) -> Ite
 def _announce(clients: Clients, warnings: Sequence[Finding]) -> None:
     for each in warnings:
         clients.progress(f"{each.path}: {each.reason}")
-
-
-_silence = None  # Until tests/support/podless.py no longer names it.

@@ -15,12 +15,12 @@ BUNDLED, COPY = SecretKeyRef("hpc-mariadb", "password"), SecretKeyRef("hpc-datab
 
 
 @pytest.mark.parametrize(
-    ("cluster", "homes"), [(SLINKY, [BUNDLED]), (sunk(SEVEN), [COPY, BUNDLED]), (sunk(EIGHT), [COPY, BUNDLED])]
+    ("cluster", "locations"), [(SLINKY, [BUNDLED]), (sunk(SEVEN), [COPY, BUNDLED]), (sunk(EIGHT), [COPY, BUNDLED])]
 )
 @pytest.mark.parametrize("own", [[], [SecretKeyRef("own", "password")]])
-def test_the_new_password_reaches_each_secret_that_create_would_take_it_from(cluster, homes, own):
+def test_the_new_password_reaches_each_secret_that_create_would_take_it_from(cluster, locations, own):
     database = {"backend": "mariadb", **({"password_secret": "own"} if own else {})}
-    seen, holdings = observe(MagicMock(), checked({**cluster, "database": database})[0], Live()), MagicMock()
-    holdings.database.password = homes[0]
-    due, _ = rotations(seen, holdings, [DATABASE], resumed=False)
-    assert [each.homes for each in due] == [[*homes, *own]]
+    observed, persistent = observe(MagicMock(), checked({**cluster, "database": database})[0], Live()), MagicMock()
+    persistent.database.password = locations[0]
+    due, _ = rotations(observed, persistent, [DATABASE], resumed=False)
+    assert [each.locations for each in due] == [[*locations, *own]]

@@ -6,22 +6,20 @@ import struct
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import private_config as private
-from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.job_rules import (
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.job_records import JobRecord, RecordState
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.queued_jobs import (
     HOLD_MARK,
     QueuedJob,
-    Record,
-    RecordState,
-    Treatment,
     parse_queue,
-    treat,
 )
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import private_config as private
+from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.job_rules import Treatment, treat
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.job_state import (
     MAX_JOB_ID,
     Header,
     IdRange,
+    KnownId,
     NextId,
-    Sighting,
     next_id,
     unseen_gap,
 )
@@ -35,7 +33,7 @@ PENDING, RUNNING, COMPLETED, CANCELLED, FAILED, NODE_FAIL, REQUEUED = (
 
 
 def row(state, started=0, submitted=900, key=1, job=7):
-    return Record(key, job, submitted, started, state)
+    return JobRecord(key, job, submitted, started, state)
 
 
 @pytest.mark.parametrize(
@@ -149,13 +147,13 @@ def test_the_header_of_job_state_is_read():
 @pytest.mark.parametrize(
     ("start", "last", "others", "ids", "expected"),
     [
-        (93, Sighting(200, True), [], IdRange(), NextId(5200, True, False)),
+        (93, KnownId(200, True), [], IdRange(), NextId(5200, True, False)),
         (93, None, [], IdRange(), NextId(1_000_093, False, False)),
-        (93, None, [Sighting(3_000_000, False)], IdRange(), NextId(4_000_000, False, False)),
-        (93, Sighting(200, False), [], IdRange(), NextId(1_000_200, False, False)),
-        (93, Sighting(2, True), [], IdRange(), NextId(1_000_093, False, False)),
-        (60_000_000, Sighting(2, False), [], IdRange(), NextId(61_000_000, False, False)),
-        (MAX_JOB_ID - 5, Sighting(100, True), [], IdRange(), NextId(5100, True, True)),
+        (93, None, [KnownId(3_000_000, False)], IdRange(), NextId(4_000_000, False, False)),
+        (93, KnownId(200, False), [], IdRange(), NextId(1_000_200, False, False)),
+        (93, KnownId(2, True), [], IdRange(), NextId(1_000_093, False, False)),
+        (60_000_000, KnownId(2, False), [], IdRange(), NextId(61_000_000, False, False)),
+        (MAX_JOB_ID - 5, KnownId(100, True), [], IdRange(), NextId(5100, True, True)),
         (93, None, [], IdRange(first=500), NextId(1_000_500, False, False)),
         (90_000, None, [], IdRange(limit=100_001), NextId(15_000, False, True)),
     ],

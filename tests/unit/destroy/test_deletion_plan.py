@@ -1,7 +1,7 @@
 """Whatever owns what, a destroy takes nothing that it says it keeps."""
 
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._features.destroy.deletion_plan import dismantle
+from ansible_collections.slipway.slurm.plugins.module_utils._features.destroy.deletion_plan import plan_deletion
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,9 +35,9 @@ def data(objects):
 
 @given(forests())
 def test_all_data_stays_also_after_a_killed_run_that_purged(objects):
-    purging = dismantle(objects, objects, {}, lambda word, obj: True)
+    purging = plan_deletion(objects, objects, {}, lambda category, obj: True)
     assert survivors(objects, purging.with_earlier({})) == []
-    keeping = dismantle(objects, objects, {}, lambda word, obj: False)
+    keeping = plan_deletion(objects, objects, {}, lambda category, obj: False)
     for earlier in ({}, dict(purging.with_earlier({}))):
         assert data(survivors(objects, keeping.with_earlier(earlier))) == data(objects)
 
@@ -45,6 +45,6 @@ def test_all_data_stays_also_after_a_killed_run_that_purged(objects):
 @given(forests(), st.data())
 def test_a_purge_by_name_takes_no_other_data(objects, choose):
     named = choose.draw(st.sampled_from(objects))
-    parts = dismantle(objects, objects, {}, lambda word, obj: obj is named)
+    parts = plan_deletion(objects, objects, {}, lambda category, obj: obj is named)
     left = survivors(objects, parts.with_earlier({}))
     assert [obj for obj in data(objects) if obj not in left] in ([], [named])

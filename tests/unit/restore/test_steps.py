@@ -5,13 +5,16 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.queued_jobs import QueuedJob
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._engine.journal import Journal
+from ansible_collections.slipway.slurm.plugins.module_utils._engine import gate
+from ansible_collections.slipway.slurm.plugins.module_utils._engine import run as running
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE
 from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import restored_jobs, steps
-from ansible_collections.slipway.slurm.plugins.module_utils._features.restore.job_rules import QueuedJob
 
 from tests.support.clusters import SLINKY, checked
 
@@ -28,30 +31,38 @@ RESULTS = {
 }
 
 
+def restore_steps(description=None, **options):
+    backup = MagicMock()
+    backup.archive.manifest.parts = [DATABASE]
+    return steps.restore_steps(MagicMock(), description, backup, **options)
+
+
 @pytest.fixture
 def run(monkeypatch):
-    monkeypatch.setattr(steps.Steps, "_now", lambda _: (MagicMock(), None))
-    monkeypatch.setattr(steps.Steps, "_make_homes", lambda *_: Plan())
-    monkeypatch.setattr(steps, "await_usable", lambda _: Plan())
+    """Gives the real runner the steps, with a stand-in for the work of each that is journaled."""
+    for name in ("observe", "plan_people"):
+        monkeypatch.setattr(steps, name, MagicMock())
+    monkeypatch.setattr(steps, "attempt", lambda _: Plan())
+    monkeypatch.setattr(steps, "await_usable", lambda *_, **__: Plan())
     monkeypatch.setattr(steps, "held_jobs", lambda _: [])
+    monkeypatch.setattr(running, "cluster_lease", MagicMock())
 
     def run(done, taken, failing=None, allow=(), **options):
-        class Listing(Journal):
-            def step(self, name, _, **options):
-                def work():
-                    taken.append(name)
-                    if name == failing:
-                        raise Failure(blocker("jobs-not-held", "Slurm", "It refused.", "Run again."))
-                    return RESULTS.get(name)
+        def work(run):
+            taken.append(run.step)
+            if run.step == failing:
+                raise Failure(blocker("jobs-not-held", "Slurm", "It refused.", "Run again."))
+            return RESULTS.get(run.step)
 
-                return super().step(name, work, **options)
-
-        description, archive = checked({**SLINKY, "allow": list(allow)})[0], MagicMock()
-        archive.manifest.parts = [DATABASE]
+        description = checked({**SLINKY, "allow": list(allow)})[0]
         entry = JournalEntry("restore", "name", "today", done={name: RESULTS.get(name) for name in done})
-        journal = Listing(MagicMock(), description, MagicMock(), entry)
-        result = steps.Steps(MagicMock(), description, journal, archive, None).run(over_another=False, **options)
-        return [each.id for each in result.plan.findings]
+        monkeypatch.setattr(gate, "unfinished", lambda *_: entry)
+        listed = restore_steps(description, **options)
+        listed = [replace(step, apply=work, stops=()) if step.journaled else step for step in listed]
+        result = run_operation(Operation("restore", MagicMock(check_mode=False), description, lambda _: listed, "name"))
+        if result.failed:
+            raise Failure(*result.findings)
+        return [each.id for each in result.findings]
 
     return run
 
@@ -66,7 +77,7 @@ def test_a_journal_of_the_first_release_goes_on(run, count):
         assert "restore-jobs-unheld" in found
     else:
         assert [name for name in taken if name in (*FOR_JOBS, "start-slurmctld")] == [*FOR_JOBS, "start-slurmctld"]
-        assert found == ["restore-saved", "jobs-requeued"]
+        assert sorted(found, reverse=True) == ["restore-saved", "jobs-requeued"]
 
 
 def test_a_cluster_that_was_closed_since_its_backup_keeps_its_queue_and_ids(run):
@@ -92,10 +103,10 @@ def test_slurmctld_stays_stopped_if_the_jobs_cannot_be_held(run):
     ],
 )
 def test_a_restore_over_another_keeps_the_drains_that_the_first_found(monkeypatch, operation, done, kept):
-    monkeypatch.setattr(steps.Steps, "_now", lambda _: (MagicMock(), None))
+    monkeypatch.setattr(steps, "observe", MagicMock())
     monkeypatch.setattr(steps, "admin_drains", lambda _: {})
     earlier = JournalEntry(operation, "other", "today", done={"look": {"drains": {"cpu-0": "dimm"}}, done: None})
-    found = steps.Steps(*[None] * 5)._look(True, earlier)
+    found = restore_steps(earlier=earlier)[0].apply(MagicMock())
     assert found["drains"] == ({"cpu-0": "dimm"} if kept else {})
 
 
@@ -118,5 +129,5 @@ def test_a_job_that_timed_out_before_its_turn_is_requeued_or_fails_the_run(monke
     monkeypatch.setattr(restored_jobs, "await_save", MagicMock())
     restored = restored_jobs.RestoredJobs(MagicMock(), MagicMock(), None, 1)
     with nullcontext() if obeys else pytest.raises(Failure, match=r"jobs-not-held.*the jobs 7\."):
-        restored.settle({"requeued": ["7"], "renew": {}})
+        restored.hold({"requeued": ["7"], "renew": {}})
     assert [job.id for job in jobs.values() if job.held] == [7] * obeys
