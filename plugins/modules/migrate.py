@@ -7,16 +7,16 @@ module: migrate
 short_description: Move a running Slurm cluster across what an upgrade refuses
 version_added: 0.1.0
 description:
-  - Works out a route from the last description applied to this one. Its legs are SUNK 6.x to 7.x, a move to another
+  - Works out the phases from the last description applied to this one. They are SUNK 6.x to 7.x, a move to another
     database backend, a move to another source of users, and SUNK 7.x to 8.x.
-  - Each leg is verified before the next, and C(migrate.stop_after) ends the run after any.
-  - A run that is killed or fails is finished by the next one. What a leg leaves behind stays until the clean-up.
-  - Changes nothing where no leg is needed.
+  - Each phase is verified before the next, and C(migrate.stop_after) ends the run after any.
+  - A run that is killed or fails is finished by the next one. What a phase leaves behind stays until the clean-up.
+  - Changes nothing where no phase is needed.
 options:
   action:
     description:
       - V(forward) migrates.
-      - V(back) takes back an unfinished leg, or the step to SUNK 8.x until its clean-up.
+      - V(back) rolls back an unfinished phase, or the step to SUNK 8.x until its clean-up.
       - V(clean_up) deletes the old claims, databases and keys that the cluster does not use.
     type: str
     choices: [forward, back, clean_up]
@@ -61,13 +61,13 @@ findings:
   elements: dict
 legs:
   description:
-    - The route, in order. Each leg has C(name), C(summary), C(downtime), C(way_back), C(backup), C(facts) about what
+    - The phases, in order. Each has C(name), C(summary), C(downtime), C(way_back), C(backup), C(facts) about what
       it compared, and a C(state) of V(planned), V(done) or V(failed).
   returned: when the description is valid
   type: list
   elements: dict
 checks:
-  description: The checks of M(slipway.slurm.verify) after the last leg.
+  description: The checks of M(slipway.slurm.verify) after the last phase.
   returned: when this run verified the cluster
   type: list
   elements: dict
@@ -79,21 +79,27 @@ cluster:
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, unconfirmed
+from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
 from ..module_utils._engine.gate import connect
+from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.migrate.clean_up import clean_up
-from ..module_utils._features.migrate.operation import migrate
-from ..module_utils._features.migrate.rollback import go_back
+from ..module_utils._features.migrate.operation import plan_migration
+from ..module_utils._features.migrate.planning import find_migration
+from ..module_utils._features.migrate.rollback import roll_back
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    host = params["inventory_name"] or description.name
-    refusals = [] if context.check_mode else unconfirmed("migrate", host, params["confirm"])
-    if params["action"] == "clean_up":
-        return Outcome(clean_up(context, description, refusals), {"legs": []})
-    done = (go_back if params["action"] == "back" else migrate)(context, description, refusals)
-    return Outcome(done.plan, {"legs": done.legs, **done.report})
+    unconfirmed = confirmation("migrate", description, params)
+    if params["action"] == "forward":
+        planned = plan_migration(context, description, find_migration(context, description))
+        result = run_operation(planned.operation(unconfirmed))
+        return Outcome(planned.outcome(result), {"legs": planned.legs(result), **planned.report}, changed=result.wrote)
+    if params["action"] == "back":
+        result = roll_back(context, description, unconfirmed)
+    else:
+        result = run_operation(clean_up(context, description, unconfirmed))
+    return Outcome(result.plan, {"legs": []}, changed=result.wrote)
 
 
 _ACTION = {"type": "str", "choices": ["forward", "back", "clean_up"], "default": "forward"}

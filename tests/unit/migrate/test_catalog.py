@@ -8,8 +8,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.da
     review_target,
     translated,
 )
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.phase import DatabaseLeg
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import Passage
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database.phase import DatabasePhase
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import PhaseContext
 
 from tests.support.clusters import checked
 from tests.support.sunk import EXTERNAL, SEVEN, sunk
@@ -78,15 +78,15 @@ def described(database, **more):
     ],
 )
 def test_what_is_a_move(before, after, needed):
-    assert DatabaseLeg().needed(described(before), described(after)) is needed
+    assert DatabasePhase().needed(described(before), described(after)) is needed
 
 
 def test_records_that_were_moved_by_hand_are_left_to_create():
     after = described({**EXTERNAL, "host": "new.example.org"}, allow=["database-moved:db.example.org/slurm_acct_db"])
-    assert not DatabaseLeg().needed(described(EXTERNAL), after)
+    assert not DatabasePhase().needed(described(EXTERNAL), after)
 
 
 @pytest.mark.parametrize("after", [{"backend": "none"}, {"backend": "slurmdbd", "host": "dbd.example.org"}])
 def test_records_cannot_move_to_where_there_is_no_database(after):
-    passage = Passage(None, described({"backend": "moco"}), described(after))
-    assert [each.id for each in DatabaseLeg().plan(passage).findings] == ["database-immovable"]
+    context = PhaseContext(None, described({"backend": "moco"}), described(after))
+    assert [each.id for each in DatabasePhase().plan(context).findings] == ["database-immovable"]

@@ -8,6 +8,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import closing
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 
+from tests.support.clock import FakeClock
 from tests.support.clusters import checked
 from tests.support.sunk import sunk
 
@@ -17,6 +18,7 @@ def cluster(partitions, drains, **upgrade):
         drains.update(dict.fromkeys(names, reason))
 
     seen = MagicMock(description=checked(sunk(upgrade=upgrade))[0])
+    seen.clients.clock = FakeClock()
     seen.platform.operator_drain_prefix = "k8s:"
     seen.slurm.partition_states = partitions.copy
     seen.slurm.set_partition_state = partitions.__setitem__
@@ -41,15 +43,12 @@ def test_each_partition_and_foreign_drain_comes_back_after_a_restart_has_lost_th
     assert (partitions, drains) == before
 
 
-def test_with_no_policy_a_job_is_awaited_until_the_deadline_and_never_ended(monkeypatch):
-    clock = iter(range(1000))
-    monkeypatch.setattr(closing, "time", MagicMock(monotonic=lambda: next(clock)))
-    monkeypatch.setattr(closing, "Pace", MagicMock())
+def test_with_no_policy_a_job_is_awaited_until_the_deadline_and_never_ended():
     seen = cluster({"a": "up"}, {"n1": ""}, deadline=20)
     seen.slurm.jobs.return_value = [Job("7", "RUNNING", ("a",), frozenset(["n1"]), frozenset(), "10:00", "alice")]
     with pytest.raises(Failure, match=r"upgrade-deadline.*job 7 of alice"):
         closing.await_jobs(seen, MagicMock(), 0)
-    assert not seen.slurm.run.called
+    assert not seen.slurm.change.called
 
 
 def test_a_queued_job_needs_each_of_its_partitions():

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity import comparison
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity.phase import IdentityLeg
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity.phase import IdentityPhase
 
 from tests.support.clusters import checked
 from tests.support.sunk import LDAP, SCIM, SEVEN, sunk
@@ -111,8 +111,8 @@ SOURCES = {
 
 def test_only_another_kind_of_source_is_a_leg():
     described = {name: checked(sunk(SEVEN, identity=each))[0] for name, each in SOURCES.items()}
-    assert [name for name, each in described.items() if IdentityLeg().needed(described["sssd"], each)] == [
+    assert [name for name, each in described.items() if IdentityPhase().needed(described["sssd"], each)] == [
         "nsscache",
         "scim",
     ]
-    assert not IdentityLeg().needed(described["none"], described["scim"])
+    assert not IdentityPhase().needed(described["none"], described["scim"])

@@ -1,4 +1,4 @@
-"""What a leg refuses, going forward, resumed or going back."""
+"""What a phase refuses, going forward, resumed or rolling back."""
 
 import json
 from types import SimpleNamespace
@@ -6,12 +6,11 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
-from ansible_collections.slipway.slurm.plugins.module_utils._config.description.migrate import legs_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import rollback
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import Passage
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phases import LEGS
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import PhaseContext
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phases import PHASES
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.planning import phases_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import release
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import staging
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
@@ -30,13 +29,15 @@ def ids(findings):
 
 
 @pytest.mark.parametrize(("done", "found"), [({}, []), ({staging.ORIGIN: {}}, ["one-way"])])
-def test_an_upgrade_refuses_the_way_back_before_that_has_begun(done, found):
-    assert ids(LEGS["upgrade"].check_back(Passage(None, read(SIX), read(SEVEN), done=done))) == found
+def test_an_upgrade_refuses_a_rollback_before_that_has_begun(done, found):
+    steps = PHASES["upgrade"].rollback_steps(PhaseContext(None, read(SIX), read(SEVEN), done=done))
+    assert ids(each for step in steps for each in step.plan.findings) == found
 
 
 @pytest.mark.parametrize(("last", "found"), [("compare", []), ("opening", ["back-loses-work"])])
-def test_the_way_back_needs_a_consent_once_users_may_have_submitted(last, found):
-    assert ids(rollback._losses(JournalEntry("migrate", "rebuild", "then", done={last: None}), read(EIGHT))) == found
+def test_a_rollback_must_be_accepted_once_users_may_have_submitted(last, found):
+    entry = JournalEntry("migrate", "rebuild", "then", done={last: None})
+    assert ids(PHASES["rebuild"].rollback_losses(entry, read(EIGHT))) == found
 
 
 @pytest.mark.parametrize(
@@ -46,37 +47,37 @@ def test_the_way_back_needs_a_consent_once_users_may_have_submitted(last, found)
 def test_a_resumed_move_of_the_users_keeps_to_the_directory_that_was_compared(changed, found):
     compared = json.loads(json.dumps(DESCRIPTION.dump(read(SEVEN, identity=SCIM))["identity"]))
     before, after = read(SEVEN, identity={"ldap": LDAP}), read(SEVEN, identity={"scim": {**SCIM["scim"], **changed}})
-    assert ids(LEGS["identity"].plan(Passage(None, before, after, done={"compare": compared})).findings) == found
+    assert ids(PHASES["identity"].plan(PhaseContext(None, before, after, done={"compare": compared})).findings) == found
 
 
 @pytest.mark.parametrize(
     ("subject", "needed"),
     [("a.example.org/slurm_acct_db", False), ("a.example.org:3306/slurm_acct_db", False), ("old/slurm_acct_db", True)],
 )
-def test_only_the_consent_for_this_source_says_that_the_records_have_moved(subject, needed):
+def test_only_the_allow_entry_for_this_source_says_that_the_records_have_moved(subject, needed):
     before = read(SEVEN, database={**EXTERNAL, "host": "a.example.org"})
     after = read(SEVEN, database={**EXTERNAL, "host": "b.example.org"}, allow=[f"database-moved:{subject}"])
-    assert LEGS["database"].needed(before, after) == needed
+    assert PHASES["database"].needed(before, after) == needed
 
 
 def test_a_cluster_without_accounting_reaches_8_with_its_database():
     before, target = read(SEVEN, database={"backend": "none"}), read(EIGHT, database={"backend": "cwdb"})
-    assert dict(PLATFORMS["sunk"].migration.moves(before, target))["rebuild"](before) == target
+    assert dict(PLATFORMS["sunk"].migration.transitions(before, target))["rebuild"](before) == target
 
 
 @pytest.mark.parametrize(("stop_after", "count"), [("rebuild", 0), ("database", 1), (None, 1)])
 def test_a_stop_after_the_rebuild_holds_in_the_next_run(stop_after, count):
-    assert legs_to_run(["database"], stop_after, rebuilt=True) == count
+    assert phases_to_run(["database"], stop_after, rebuilt=True) == count
 
 
 def test_a_rebuild_does_not_take_the_users_own_secret_for_the_clusters():
     description = read(SEVEN, keys={"jwt_secret": "mine"})
     live = Listed([obj("Secret", name, description.namespace) for name in ("mine", "made")])
-    holdings = SimpleNamespace(keys=list(map(Ref.of, live.objects)), passwords=[], database=None)
+    persistent = SimpleNamespace(keys=list(map(Ref.of, live.objects)), passwords=[], database=None)
     seen = SimpleNamespace(
         description=description,
         live=live,
-        platform=SimpleNamespace(holdings=lambda *_: holdings),
+        persistent_state=persistent,
         desired=PLATFORMS["sunk"].desired(description, live),
     )
-    assert [ref.name for ref in release.precious(seen, Plan())] == ["made"]
+    assert [ref.name for ref in release.objects_to_keep(seen, Plan())] == ["made"]

@@ -9,11 +9,12 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.id
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.access import Access
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon, ExecTarget
 
+from tests.support.clock import FakeClock
 from tests.support.clusters import checked
 from tests.support.sunk import sunk
 
 ANN = User("ann", 2001, 2001, "/home/ann")
-DOORS = {Daemon.LOGIN: ExecTarget("sshd", "sshd"), Daemon.CONTROLLER: ExecTarget("slurmctld", "slurmctld")}
+EXEC_TARGETS = {Daemon.LOGIN: ExecTarget("sshd", "sshd"), Daemon.CONTROLLER: ExecTarget("slurmctld", "slurmctld")}
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_a_pod_that_cannot_be_asked_is_no_pass(monkeypatch, ready, missed):
 
     monkeypatch.setattr(lookup, "PodUsers", lambda *_: MagicMock(own_names=set, users=lambda _: [ANN]))
     seen = MagicMock(description=checked(sunk(allow=["users-unresolved"]))[0])
-    seen.desired.access, seen.desired.exec_targets = Access(login_groups=("hpc",), everywhere=True), DOORS
-    seen.clients.kube.list = pods
+    seen.desired.access, seen.desired.exec_targets = Access(login_groups=("hpc",), everywhere=True), EXEC_TARGETS
+    seen.clients.kube.list, seen.clients.clock = pods, FakeClock()
     found = compare_pods(seen, Directory.of([ANN], [Group("hpc", 5000, ("ann",))]))
     assert [each.reason for each in found] == [f"After 0 s, no pod with {missed} is ready."] * bool(missed)

@@ -1,13 +1,15 @@
-"""A leg never passes on what it could not see. Kubernetes and Slurm are mocks."""
+"""A phase never passes on what it could not see. Kubernetes and Slurm are mocks."""
 
+from contextlib import ExitStack
 from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import SlurmError
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database import queue, steps
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Result
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.run import Run
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database import connections, queue, steps
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.identity import phase
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import Outcome
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import keys, rollback
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.secret import SecretKeyRef
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.persistent_state import (
@@ -16,17 +18,18 @@ from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.pers
     DatabaseSite,
 )
 
+from tests.support.clock import FakeClock
 from tests.support.clusters import checked
 from tests.support.modules import obj
 from tests.support.sunk import sunk
 
 
 def cluster(**sections):
-    return MagicMock(description=checked(sunk(**sections))[0])
+    return MagicMock(description=checked(sunk(**sections))[0], clients=MagicMock(clock=FakeClock()))
 
 
-def passage_of(seen):
-    return MagicMock(after=seen.description, survey=lambda _: seen)
+def run_on(seen):
+    return Run(Operation("migrate", seen.clients, seen.description, list), Result())
 
 
 @pytest.mark.parametrize(
@@ -48,13 +51,13 @@ def test_leaving_an_operators_database_takes_a_backup_whatever_the_setting():
 def test_the_source_is_not_taken_for_the_target_unless_slurmdbd_names_it(monkeypatch):
     seen, source = cluster(timeout=1), DatabaseAccess("moco-a-primary", 3306, "db", "me", SecretKeyRef("moco-a", "key"))
     seen.platform.database_site.return_value = DatabaseSite(DatabaseOwner.OPERATOR, source)
-    move, volume = steps.Move(passage_of(seen), MagicMock(), Outcome()), {"secretName": "another"}
-    move._source_access = source
-    monkeypatch.setattr(steps, "daemon_pod", lambda *_: {"volumes": [{"secret": volume}]})
+    context = MagicMock(clients=seen.clients, after=seen.description, new=lambda: seen)
+    both, volume = connections.Connections(context, source, "", ExitStack()), {"secretName": "another"}
+    monkeypatch.setattr(connections, "daemon_pod", lambda *_: {"volumes": [{"secret": volume}]})
     with pytest.raises(Failure, match="does not name it"):
-        _ = move._target_access
+        both.await_target()
     volume["secretName"] = "moco-a"
-    assert move._is_in_place
+    assert both.are_one
 
 
 @pytest.mark.parametrize(("now", "found"), [({"jwt.key": "old"}, 0), ({"jwt.key": "new"}, 1), ({"odd": "new"}, 1)])
@@ -63,35 +66,34 @@ def test_the_jwt_key_is_read_back(monkeypatch, now, found):
     monkeypatch.setattr(keys, "of_controller", lambda _: [])
     seen.clients.kube.get_all.return_value = {"made": obj("Secret", "made", "hpc", data=now)}
     old = [obj("Secret", "first", "hpc", data={"jwt.key": "old"})]
-    assert [each.allow_keys[0] for each in keys.review_carried(seen, old)] == ["migration-differs:keys"] * found
+    assert [each.allow_keys[0] for each in keys.review_copied(seen, old)] == ["migration-differs:keys"] * found
 
 
-def test_host_keys_that_no_pod_shows_need_a_consent():
+def test_host_keys_that_no_pod_shows_must_be_accepted():
     seen = cluster()
     seen.desired.exec_targets, seen.clients.kube.list.return_value = {"login": MagicMock()}, []
     assert [each.allow_keys for each in keys.review_host_keys(seen)] == [("host-keys-not-carried",)]
 
 
-def test_users_that_cannot_be_read_are_not_proven_but_the_way_back_stays_open(monkeypatch):
-    passage = passage_of(cluster())
+def test_users_that_cannot_be_read_are_not_proven_but_a_rollback_goes_on(monkeypatch):
+    seen = cluster()
     monkeypatch.setattr(phase.review, "resolved", lambda _: None)
     with pytest.raises(Failure, match="access-unverified"):
-        phase._prove(passage, passage.after, Outcome())
-    assert phase._prove(passage, cluster().description, Outcome()) == 0
+        phase.check_users(lambda: seen, run_on(seen))
+    assert phase.check_users(lambda: seen, run_on(seen), needs_directory=False) == 0
 
 
-def test_a_broken_8_can_be_left_with_the_consents_of_a_restore(monkeypatch):
-    def retreat(*allow):
+def test_a_broken_8_can_be_left_with_the_allow_entries_of_a_restore(monkeypatch):
+    def broken(*allow):
         seen = cluster(name="hpc", allow=list(allow))
         seen.slurm.jobs.side_effect = SlurmError("hpc", "no pod is running")
-        return seen, rollback.Retreat(passage_of(seen), MagicMock(), Outcome())
+        return seen, run_on(seen)
 
-    monkeypatch.setattr(rollback.Retreat, "_hold", lambda _: None)
     monkeypatch.setattr(rollback, "back_up", MagicMock(side_effect=Failure(blocker("database-down", "", "", ""))))
-    seen, refused = retreat()
-    assert [each.id for each in rollback.review_silence(seen, ["opening"])] == ["ends-jobs"]
-    for step, id in ((refused._await_jobs, "ends-jobs"), (refused._save, "restore-unsaved")):
+    refused = broken()
+    assert [each.id for each in rollback.review_jobs(refused[0], ["opening"])] == ["ends-jobs"]
+    for step, id in ((rollback.await_jobs, "ends-jobs"), (rollback.save, "restore-unsaved")):
         with pytest.raises(Failure, match=f"{id}:hpc"):
-            step()
-    _, accepted = retreat("ends-jobs:hpc", "restore-unsaved:hpc")
-    assert (accepted._await_jobs(), accepted._save()) == ([], "")
+            step(*refused)
+    accepted = broken("ends-jobs:hpc", "restore-unsaved:hpc")
+    assert (rollback.await_jobs(*accepted), rollback.save(*accepted)) == ([], "")

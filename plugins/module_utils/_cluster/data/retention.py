@@ -1,8 +1,8 @@
 """Keeps what a migration leaves behind from Helm, Argo CD and the garbage collector, until the clean-up.
 
 A kept object has the label `slipway.slurm/kept-for`. A kept claim's volume has the reclaim policy Retain, and the one
-that it had in the annotation `slipway.slurm/reclaim-policy`. The journal of a finished leg that can still be taken back
-is the key `journal.json` of the Secret `NAME-slipway-way-back`.
+that it had in the annotation `slipway.slurm/reclaim-policy`. The journal of a finished phase that can still be rolled
+back is the key `journal.json` of the Secret `NAME-slipway-way-back`.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from ..._core.tree import dig, merge
 from ..._kubernetes.comparison import covers
 from ..._platforms.base import owned
 from ..clients import Clients
-from ..journal import JOURNAL, JournalEntry
+from ..journal import JOURNAL, JournalEntry, unfinished
 from ..preflight.permissions import lacking
 
 KEPT = "slipway.slurm/kept-for"
@@ -27,7 +27,7 @@ CLAIM = "PersistentVolumeClaim"
 
 
 def _marks(description: Description) -> Object:
-    """With the cluster's label, by which `destroy` finds it."""
+    """The metadata of a kept object, with the cluster's label, by which `destroy` finds it."""
     return {"labels": {KEPT: description.name, owned.CLUSTER_LABEL: description.name}, "annotations": dict(owned.KEEP)}
 
 
@@ -41,7 +41,7 @@ def check(clients: Clients) -> list[Finding]:
 
 
 def keep(clients: Clients, description: Description, refs: Iterable[Ref]) -> None:
-    """Those that do not exist are passed over. A claim loses its owners, which would take it with them."""
+    """Marks those of the objects that exist as kept. A claim loses its owners, which would take it with them."""
     for ref, obj in clients.kube.get_all(refs).items():
         if not obj:
             continue
@@ -53,7 +53,7 @@ def keep(clients: Clients, description: Description, refs: Iterable[Ref]) -> Non
 
 
 def unprotected(clients: Clients, refs: Iterable[Ref]) -> Iterator[Finding]:
-    """Reads it all back, since a webhook or a controller may have undone a write."""
+    """Blockers for kept objects that could still be deleted. A webhook or a controller may have undone a write."""
     for ref, obj in clients.kube.get_all(refs).items():
         if not obj or dig(obj, "metadata", "deletionTimestamp"):
             reason = "It is gone, or being deleted."
@@ -67,7 +67,7 @@ def unprotected(clients: Clients, refs: Iterable[Ref]) -> Iterator[Finding]:
 
 
 def reclaim_as_before(clients: Clients, obj: Object) -> None:
-    """Of a claim: its volume gets its own reclaim policy back."""
+    """Gives a claim's volume its own reclaim policy back."""
     volume = _volume(clients, obj)
     if volume and (policy := dig(volume, "metadata", "annotations", _POLICY)):
         clients.kube.patch(Ref.of(volume), {"metadata": {"annotations": {_POLICY: None}}, "spec": {_RECLAIM: policy}})
@@ -83,19 +83,20 @@ def unlabel(clients: Clients, obj: Object) -> None:
     clients.kube.patch(Ref.of(obj), {"metadata": {"labels": {KEPT: None}}})
 
 
-_WAY_BACK = replace(JOURNAL, suffix="slipway-way-back")
+_KEPT_JOURNAL = replace(JOURNAL, suffix="slipway-way-back")
 
 
-def leave_way_back(clients: Clients, description: Description, entry: JournalEntry) -> None:
-    """The clean-up deletes it with the objects that it leads back to."""
-    secret = _WAY_BACK.manifest(description, entry)
-    clients.kube.apply(merge(secret, {"metadata": {"labels": {KEPT: description.name}}}), force=True)
+def keep_journal(clients: Clients, description: Description) -> None:
+    """Copies the journal for a later rollback. The clean-up deletes the copy with the kept objects."""
+    if entry := unfinished(clients, description):
+        secret = _KEPT_JOURNAL.manifest(description, entry)
+        clients.kube.apply(merge(secret, {"metadata": {"labels": {KEPT: description.name}}}), force=True)
 
 
-def way_back(clients: Clients, description: Description) -> JournalEntry | None:
-    return _WAY_BACK.read(description, clients.kube.get)
+def kept_journal(clients: Clients, description: Description) -> JournalEntry | None:
+    return _KEPT_JOURNAL.read(description, clients.kube.get)
 
 
-def forget_way_back(clients: Clients, description: Description, goal: str) -> None:
-    if (entry := way_back(clients, description)) and entry.goal == goal:
-        clients.kube.delete(_WAY_BACK.ref(description))
+def forget_journal(clients: Clients, description: Description, goal: str) -> None:
+    if (entry := kept_journal(clients, description)) and entry.goal == goal:
+        clients.kube.delete(_KEPT_JOURNAL.ref(description))

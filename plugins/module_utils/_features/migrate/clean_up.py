@@ -1,8 +1,8 @@
-"""Deletes what migrations have kept and the cluster does not use. That ends every way back but a backup."""
+"""Deletes what migrations have kept and the cluster does not use. After that only a backup leads back."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..._cluster.clients import Clients
@@ -10,42 +10,43 @@ from ..._cluster.context import Cluster, observe
 from ..._cluster.daemons.control_plane import health_error
 from ..._cluster.data import retention
 from ..._cluster.data.owned_objects import around
-from ..._cluster.delivery.takeover import TRACKING_ID
-from ..._cluster.description import accept
-from ..._cluster.journal import unfinished
+from ..._cluster.delivery.registry import delivery_of
+from ..._cluster.journal import JournalEntry
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding, Id, blocker, blockers
+from ..._core.findings import Finding, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.tree import dig
-from ..._engine.run import cluster_lease
-from ..._engine.unported import settled
+from ..._engine.operation import Operation, Start, Step, no_approval
 from ..._platforms.base.interface import Part
 from ..._resources.objects import placed
 from ..backup.keys import named_secrets
-from .route import find_route
+from .phase import OPERATION
+from .planning import find_migration
 from .unused_objects import unused
 
 
-def clean_up(clients: Clients, description: Description, refusals: Iterable[Finding] = ()) -> Plan:
-    first = _plan(clients, description)
-    first = settled(description, Plan.of([Plan(findings=tuple(refusals) if first.changes else ()), first]))
-    if clients.check_mode or not first.changes:
-        return first
-    if blockers(first.findings):
-        return Plan(findings=first.findings)
-    with cluster_lease(clients, description):
-        plan = _plan(clients, description)
-        accept(description, plan.findings)
-        plan.apply()
-    return plan
+def clean_up(clients: Clients, description: Description, unconfirmed: Sequence[Finding] = ()) -> Operation:
+    def steps(start: Start) -> list[Step]:
+        plan = _plan(observe(clients, description), description, start.unfinished)
+        return [Step("clean-up", plan=plan, journaled=False)] if plan.changes or plan.findings else []
+
+    # No entry of the allow list may abandon an unfinished operation here, so the plan has a blocker of its own.
+    return Operation(
+        OPERATION,
+        clients,
+        description,
+        steps,
+        ignores_unfinished=True,
+        needs_approval=no_approval,
+        unconfirmed=unconfirmed,
+    )
 
 
-def _plan(clients: Clients, description: Description) -> Plan:
-    cluster = observe(clients, description)
+def _plan(cluster: Cluster, description: Description, unfinished: JournalEntry | None) -> Plan:
     nearby = around(cluster)
     kept = [obj for obj in nearby if dig(obj, "metadata", "labels", retention.KEPT) == description.name]
-    if findings := tuple(_obstacles(cluster, description) if kept else ()):
+    if findings := tuple(_blockers(cluster, description, unfinished) if kept else ()):
         return Plan(findings=findings)
     persistent = cluster.persistent_state
     exec_target = persistent.database and persistent.database.exec_target
@@ -56,21 +57,23 @@ def _plan(clients: Clients, description: Description) -> Plan:
         *(Change(Action.DELETE, Ref.of(obj), impact=Impact.DESTROYS_DATA, detail="is not in use") for obj in going),
         *(Change(Action.UPDATE, Ref.of(obj), impact=Impact.NONE, detail="is in use, and stays") for obj in staying),
     )
-    return Plan(changes, calls=tuple(partial(_let_go, clients, obj, obj in going) for obj in (*going, *staying)))
+    return Plan(
+        changes, calls=tuple(partial(_release, cluster.clients, obj, obj in going) for obj in (*going, *staying))
+    )
 
 
-def _obstacles(cluster: Cluster, described: Description) -> Iterator[Finding]:
-    """Only a cluster that works, as it is described, shows what is in use."""
+def _blockers(cluster: Cluster, described: Description, entry: JournalEntry | None) -> Iterator[Finding]:
+    """What stops a clean-up. Only a cluster that works, as it is described, shows what is in use."""
     path = "slipway_migrate_action"
-    if entry := unfinished(cluster.clients, described):
+    if entry:
         reason = f"The {entry.operation} that began at {entry.started} has not finished."
-        yield blocker(Id.MIGRATION_UNFINISHED, path, reason, "Finish it, or take it back, before the clean-up.")
-    elif (route := find_route(cluster.clients, described, cluster.live)).steps or route.later:
+        yield blocker(Id.MIGRATION_UNFINISHED, path, reason, "Finish it, or roll it back, before the clean-up.")
+    elif (plan := find_migration(cluster.clients, described, cluster.live)).phases or plan.later:
         reason = "The cluster has not reached its description."
         yield blocker(Id.MIGRATION_UNFINISHED, path, reason, "Migrate first, or describe the cluster as it runs.")
     elif why := health_error(cluster):
         reason = f"The old objects may still be needed, since {why}."
-        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Mend that first.")
+        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Correct that first.")
 
 
 def _described(cluster: Cluster) -> Iterator[Ref]:
@@ -85,14 +88,10 @@ def _described(cluster: Cluster) -> Iterator[Ref]:
                 map(Ref.of, placed(cluster.clients.kube, record.objects, record.namespace))
             )
             # An Application goes on listing what it may not prune.
-            yield from (ref for ref, obj in objects.items() if obj and _tracked(description, obj))
+            yield from (ref for ref, obj in objects.items() if obj and delivery_of(description).still_manages(obj))
 
 
-def _tracked(description: Description, obj: Object) -> bool:
-    return description.delivery != "argocd" or bool(dig(obj, "metadata", "annotations", TRACKING_ID))
-
-
-def _let_go(clients: Clients, obj: Object, delete: bool) -> None:
+def _release(clients: Clients, obj: Object, delete: bool) -> None:
     retention.reclaim_as_before(clients, obj)
     if delete:
         clients.kube.delete(Ref.of(obj))

@@ -1,135 +1,195 @@
-"""Carries a route out, each leg under a journal of its own."""
+"""The migrate operation. Its steps are the phases, and each of those is an operation with a journal of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from ..._cluster.clients import Clients
-from ..._cluster.description import accept
-from ..._cluster.journal import unfinished
+from ..._cluster.context import observe
+from ..._cluster.planning import conf_costs
+from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.planning.stages import plan_record
 from ..._config.description.cluster import Description
-from ..._core.findings import Failure, Finding, Id, Severity, apply_allow_list, blocker, blockers
-from ..._core.plan import Plan
-from ..._engine.journal import Journal
-from ..._engine.unported import journaled, settled
+from ..._core.findings import Failure, Finding, Id, blocker, hard_blockers
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact, Plan
+from ..._engine.operation import Operation, Result, Start, Step, no_approval
+from ..._engine.run import Run
+from ..._engine.runner import run_within
 from ..upgrade.staging import in_stage
 from ..verify.run import verify_cluster
-from . import origin
-from .phase import OPERATION, LegPlan, Outcome, Passage
-from .phases import LEGS
-from .route import DEPARTURE, Step, find_route, plan_route, whole_leg
+from . import source_description
+from .phase import BACKUP, DESCRIPTIONS, OPERATION, PhasePlan
+from .phases import PHASES
+from .planning import MigrationPlan, ScheduledPhase, check_start, remainder
+
+_CLOSED, _APPLIED = "closed-partitions", "arrival"
 
 
-@dataclass
-class Migrated:
-    """What a run did, or in check mode would do. `report` is what verify last found."""
+@dataclass(frozen=True)
+class PlannedMigration:
+    """A migration with the plan of each phase. Once it has run, `report` is what verify last found."""
 
-    plan: Plan = field(default_factory=Plan)
-    legs: list[dict[str, Any]] = field(default_factory=list)
+    clients: Clients
+    description: Description
+    plan: MigrationPlan
+    phases: Sequence[tuple[ScheduledPhase, PhasePlan]]
+    findings: Sequence[Finding]
     report: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, name: str, outcome: Outcome) -> None:
-        self.plan = Plan.of([self.plan, Plan(in_stage(name, outcome.changes), tuple(outcome.findings))])
+    def operation(self, unconfirmed: Sequence[Finding] = ()) -> Operation:
+        unconfirmed = unconfirmed if self.phases else ()
+        return Operation(
+            OPERATION, self.clients, self.description, self._steps, self.plan.goal, unconfirmed=unconfirmed
+        )
 
-    def settled(self, description: Description) -> Migrated:
-        return replace(self, plan=settled(description, self.plan))
+    def _steps(self, start: Start) -> Iterator[Step]:
+        if self.findings:
+            yield Step.checks(self.findings)
+        if self.phases:
+            yield Step("announce", self._announce, journaled=False, leased=False)
+        for phase, plan in self.phases:
+            work = Plan(_planned_changes(phase, plan), tuple(plan.findings))
+            yield Step(phase.goal, partial(self._run_phase, phase), work, replans=True, journaled=False, leased=False)
+
+    def _announce(self, run: Run) -> None:
+        for line in self.lines():
+            self.clients.progress(line)
+
+    def _run_phase(self, phase: ScheduledPhase, run: Run) -> None:
+        steps, after = partial(_phase_steps, phase, self.report), phase.context.after
+        run_within(run, Operation(OPERATION, self.clients, after, steps, phase.goal, needs_approval=no_approval))
+
+    def lines(self) -> Iterator[str]:
+        """The phases, for people."""
+        for number, (phase, plan) in enumerate(self.phases, 1):
+            yield f"Phase {number}, {phase.name}: {plan.summary}{' (unfinished)' if phase.context.done else ''}."
+            yield f"  Downtime: {plan.downtime}"
+            yield f"  Way back: {plan.rollback}"
+        if self.plan.later:
+            yield f"Left for a later run: {', '.join(each.name for each in self.plan.later)}."
+
+    def irreversible(self) -> list[str]:
+        return [f"The phase {phase.name}. {plan.rollback}" for phase, plan in self.phases if plan.irreversible]
+
+    def outcome(self, result: Result) -> Plan:
+        """The result's changes, each with the name of its phase, and its findings."""
+        if not result.started:
+            return result.plan
+        begun = ((phase, result.parts[phase.goal]) for phase, _ in self.phases if phase.goal in result.parts)
+        changes = (change for phase, part in begun for change in in_stage(phase.name, part.plan.changes))
+        return Plan(tuple(changes), tuple(result.findings))
+
+    def legs(self, result: Result) -> list[dict[str, Any]]:
+        """The return value `legs`."""
+        return [_summary(phase, plan, result.parts.get(phase.goal)) for phase, plan in self.phases]
 
 
-def told(name: str, plan: LegPlan, state: str) -> dict[str, Any]:
-    texts = {"summary": plan.summary, "downtime": plan.downtime, "way_back": plan.way_back}
-    return {"name": name, **texts, "state": state, "backup": "", "facts": {}}
-
-
-def migrate(clients: Clients, description: Description, refusals: Iterable[Finding] = ()) -> Migrated:
-    """A run that stops halfway returns what it did, with a blocker among its findings."""
-    planned = plan_route(clients, description, find_route(clients, description))
-    first = settled(description, Plan.of([Plan(findings=tuple(refusals) if planned.legs else ()), planned.whole]))
-    legs = [told(step.name, plan, "planned") for step, plan in planned.legs]
-    if clients.check_mode or blockers(first.findings):
-        return Migrated(first if clients.check_mode else Plan(findings=first.findings), legs)
-    result = Migrated(Plan(findings=first.findings), legs)
-    for line in planned.lines():
-        clients.progress(line)
-    for (step, plan), entry in zip(planned.legs, legs, strict=True):
-        outcome = Outcome()
+def plan_migration(clients: Clients, description: Description, plan: MigrationPlan) -> PlannedMigration:
+    """Plans each phase against what runs now. Nothing is written."""
+    findings = [*plan.findings, *check_start(clients, description, plan)]
+    phases = []
+    for phase in () if hard_blockers(findings) else plan.phases:
         try:
-            _travel(step, plan, outcome, result)
+            phases.append((phase, PHASES[phase.name].plan(phase.context)))
         except Failure as failure:
-            outcome.findings += failure.findings
-        result.add(step.name, outcome)
-        failed = bool(blockers(apply_allow_list(outcome.findings, description.allow)))
-        entry.update(state="failed" if failed else "done", backup=outcome.backup, facts=outcome.facts)
-        if failed:
-            break
-    return result.settled(description)
+            findings += failure.findings
+    if phases and not plan.unfinished:
+        changes = [change for each in phases for change in _planned_changes(*each)]
+        findings += review_reopening(phases[0][0].context.old(), changes)
+        findings += conf_costs.review(observe(clients, description))[0]
+    return PlannedMigration(clients, description, plan, phases, [*findings, *remainder(description, plan)])
 
 
-def _travel(step: Step, plan: LegPlan, outcome: Outcome, result: Migrated) -> None:
-    clients, after = step.passage.clients, step.passage.after
-    with journaled(clients, after, OPERATION, step.goal) as journal:
-        entry = unfinished(clients, after) if journal.resumed else None
-        passage = replace(step.passage, is_next=True, done=entry.done if entry else None)
-        _check_unmoved(step, journal)
-        if not step.passage.is_next:
-            outcome.findings += accept(after, LEGS[step.name].plan(passage).findings)
-        sides = {"before": origin.dump(step.start), "after": origin.dump(after)}
-        journal.step(DEPARTURE, lambda: sides, harmless=True)
-        closed = journal.step("closed-partitions", partial(_closed, passage), harmless=True)
-        outcome.changes.append(whole_leg(step, plan))
-        if not journal.done("arrival"):
-            LEGS[step.name].run(passage, journal, outcome)
-        elif journal.done("backup"):
-            outcome.backup = journal.saved("backup")
-        journal.step("arrival", partial(_arrive, step, closed))
-        if after.upgrade.verify:
-            journal.step("verify", partial(_verify, step, outcome, result))
+def _summary(phase: ScheduledPhase, plan: PhasePlan, result: Result | None) -> dict[str, Any]:
+    return {
+        "name": phase.name,
+        "summary": plan.summary,
+        "downtime": plan.downtime,
+        "way_back": plan.rollback,
+        "state": "planned" if not result else "failed" if result.failed else "done",
+        "backup": result.saved.get(BACKUP, "") if result else "",
+        "facts": PHASES[phase.name].facts(result) if result else {},
+    }
 
 
-def _check_unmoved(step: Step, journal: Journal) -> None:
-    """The plan was made before the Lease was ours."""
-    before = step.passage.before
-    installed = None if journal.resumed else step.passage.observe(before).installed
-    if installed and installed.version not in (None, before.version):
-        reason = f"The cluster runs {installed.version}, and this leg starts from {before.version}."
-        fix = "Run again. If it was upgraded by hand, run the adopt and create playbooks first."
-        raise Failure(blocker(Id.PLAN_DIFFERS, "slipway_version", reason, fix))
+def phase_change(name: str, description: Description, detail: str, impact: Impact = Impact.DISRUPTIVE) -> Change:
+    """The change that stands for a whole phase."""
+    return Change(Action.UPDATE, Ref("slipway", "Migration", name, description.namespace), impact=impact, detail=detail)
 
 
-def _closed(passage: Passage) -> dict[str, str]:
-    states = passage.observe(passage.before).slurm.partition_states()
-    return {name: state for name, state in states.items() if state != "up"}
+def _planned_changes(phase: ScheduledPhase, plan: PhasePlan) -> tuple[Change, ...]:
+    steps = (_begin(phase, plan), *plan.steps)
+    return in_stage(phase.name, (change for step in steps for change in step.plan.changes))
 
 
-def _arrive(step: Step, closed: Mapping[str, str]) -> None:
-    """A leg that restarts slurmctld has opened the partitions that were closed by hand."""
-    slurm = step.passage.observe(step.arrival).slurm
+def _begin(phase: ScheduledPhase, plan: PhasePlan) -> Step:
+    return Step("begin", plan=Plan((phase_change(phase.name, phase.target, plan.summary),)), journaled=False)
+
+
+def _phase_steps(phase: ScheduledPhase, report: dict[str, Any], start: Start) -> Iterator[Step]:
+    context = replace(phase.context, is_next=True, done=start.done if start.resumed else None)
+    if not start.resumed and (moved := _other_version(phase)):
+        yield Step.checks([moved])
+        return
+    plan = PHASES[phase.name].plan(context)
+    sides = {"before": source_description.dump(phase.source), "after": source_description.dump(context.after)}
+    yield Step(DESCRIPTIONS, lambda run: sides, harmless=True)
+    yield Step(_CLOSED, lambda run: _closed_partitions(phase), harmless=True)
+    yield _begin(phase, plan)
+    if _APPLIED not in start.done:
+        yield from plan.steps
+        yield Step("end", _end, journaled=False)
+    yield Step(_APPLIED, partial(_record_target, phase))
+    if context.after.upgrade.verify:
+        yield Step("verify", partial(_verify, phase, report))
+
+
+def _other_version(phase: ScheduledPhase) -> Finding | None:
+    """A blocker if the cluster is not where the phase starts. The phases were chosen before the Lease was held."""
+    expected, installed = phase.context.before.version, phase.context.old().installed
+    if not installed or installed.version in (None, expected):
+        return None
+    reason = f"The cluster runs {installed.version}, and this phase starts from {expected}."
+    fix = "Run again. If it was upgraded by hand, run the adopt and create playbooks first."
+    return blocker(Id.PLAN_DIFFERS, "slipway_version", reason, fix)
+
+
+def _closed_partitions(phase: ScheduledPhase) -> dict[str, str]:
+    return {name: state for name, state in phase.context.old().slurm.partition_states().items() if state != "up"}
+
+
+def _end(run: Run) -> None:
+    """Closes what the phase's steps left open, and stops at a blocker that they reported."""
+    run.cleanup.close()
+    run.require(run.result.findings)
+
+
+def _record_target(phase: ScheduledPhase, run: Run) -> None:
+    """Records the new description, and closes again the partitions that a restart of slurmctld has opened."""
+    clients, closed = phase.context.clients, run.saved[_CLOSED]
+    slurm = observe(clients, phase.target).slurm
     for name, state in slurm.partition_states().items() if closed else ():
         if closed.get(name, state) != state:
             slurm.set_partition_state(name, closed[name])
-    write_record(step.passage.clients, step.arrival)
+    run.apply(plan_record(clients, phase.target))
 
 
-def write_record(clients: Clients, description: Description) -> None:
-    plan = plan_record(clients, description)
-    accept(description, plan.findings)
-    plan.apply()
+def _verify(phase: ScheduledPhase, report: dict[str, Any], run: Run) -> None:
+    """Verifies the cluster. The phase stays unfinished while a check fails, so that no later run goes past it."""
+    # No phase closes a partition for good, so one that is closed now is as its admin wants it.
+    verified = verify_cluster(phase.context.clients, phase.target, skip=("drift",), closed_partitions_ok=True)
+    report.update(verified.values())
+    run.report(verified.findings)
+    if run.result.failed:
+        reason = f"The phase {phase.name} has been carried out, and the cluster fails its checks."
+        fix = "Correct that, or leave the check out in slipway_verify, and run again. Or roll back."
+        raise Failure(blocker(Id.MIGRATION_UNVERIFIED, "slipway_verify", reason, fix))
 
 
-def _verify(step: Step, outcome: Outcome, result: Migrated) -> None:
-    """The leg stays unfinished while a check fails, so that no later run goes past it."""
-    verified = verify_cluster(step.passage.clients, step.arrival, skip=("drift",))
-    result.report = dict(verified.values())
-    # No leg closes a partition for good, so one that is closed now is as its admin wants it.
-    excused = (
-        replace(each, severity=Severity.WARNING, allow_keys=()) if each.id == Id.PARTITION_CLOSED else each
-        for each in verified.findings
-    )
-    if blockers(found := apply_allow_list(excused, step.arrival.allow, "slipway_allow")):
-        reason = f"The leg {step.name} has been carried out, and the cluster fails its checks."
-        fix = "Mend it, or leave the check out in slipway_verify, and run again. Or go back."
-        raise Failure(*found, blocker(Id.MIGRATION_UNVERIFIED, "slipway_verify", reason, fix))
-    outcome.findings += found
+def told(name: str, plan: Any, state: str) -> dict[str, Any]:
+    texts = {"summary": plan.summary, "downtime": plan.downtime, "way_back": plan.way_back}
+    return {"name": name, **texts, "state": state, "backup": "", "facts": {}}

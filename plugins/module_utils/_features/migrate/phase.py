@@ -1,29 +1,31 @@
-"""What every leg of a migration does, and what it is given."""
+"""What every phase of a migration is given, and what it must provide."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
+from ..._cluster.journal import JournalEntry
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, blocker, note
-from ..._core.plan import Change
-from ..._engine.journal import Journal
+from ..._engine.operation import Result, Rollback, Step
+from ..._engine.run import Run
 
 OPERATION = "migrate"
+DESCRIPTIONS, BACKUP, ROLLING_BACK = "departure", "backup", "going-back"
+"""The stored names of steps that all phases share."""
 
 
 @dataclass(frozen=True)
-class Passage:
-    """`before` and `after` are whole descriptions with their credentials, which differ only in what the leg moves.
+class PhaseContext:
+    """A phase's two descriptions, with their credentials. They differ only in what the phase changes.
 
-    Unless `is_next`, other legs come first, so what runs is not yet `before`. `done` has what an earlier run of this
-    leg finished, by step, and is None if it has not begun.
+    Unless `is_next`, other phases come first, so what runs is not yet `before`. `done` has what an earlier run of this
+    phase finished, by step, and is None if it has not begun.
     """
 
     clients: Clients
@@ -32,77 +34,67 @@ class Passage:
     is_next: bool = True
     done: Mapping[str, Any] | None = field(default=None, repr=False)
 
-    def observe(self, description: Description) -> Cluster:
-        """A fresh look at the cluster."""
-        return observe(self.clients, description)
+    def old(self) -> Cluster:
+        """Reads the cluster anew, with the description from before the phase."""
+        return observe(self.clients, self.before)
+
+    def new(self) -> Cluster:
+        """Reads the cluster anew, with the description from after the phase."""
+        return observe(self.clients, self.after)
 
 
 @dataclass(frozen=True)
-class LegPlan:
-    """The three texts are for people: `summary` is a phrase, and the others are sentences. Findings are not settled."""
+class PhasePlan:
+    """A phase's steps, and three texts for people: `summary` is a phrase, and the others are sentences."""
 
     summary: str
     downtime: str
-    way_back: str
-    changes: tuple[Change, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    one_way: bool = False
-    """Only a restore leads back."""
+    rollback: str
+    steps: Sequence[Step]
+    irreversible: bool = False
+    """Only a restore undoes it."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for step in self.steps for finding in step.plan.findings]
 
 
-@dataclass
-class Outcome:
-    """Filled in as a leg runs, so that one that fails has said what it did. `facts` is JSON data with no secret."""
+class Phase(ABC):
+    """One kind of change that a migration makes."""
 
-    changes: list[Change] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    backup: str = ""
-    facts: dict[str, Any] = field(default_factory=dict)
-
-
-@contextmanager
-def undone_on_failure(journal: Journal, back: Callable[[], None], path: str, now: Callable[[], str]) -> Iterator[None]:
-    """For a leg that goes back by itself. `now` says how the cluster is after that."""
-    try:
-        yield
-    except Failure as failure:
-        try:
-            back()
-            journal.close()
-        except Failure as second:
-            raise Failure(*failure.findings, *second.findings) from None
-        undone = note(Id.MIGRATION_UNDONE, path, now(), "Correct the cause, then run again.")
-        raise Failure(*failure.findings, undone) from None
-
-
-def finish_undoing(journal: Journal, back: Callable[[], None], path: str) -> NoReturn:
-    back()
-    journal.close()
-    reason = "An earlier run had begun to go back, and this one has finished that."
-    raise Failure(blocker(Id.MIGRATION_UNDONE, path, reason, "Run again to migrate."))
-
-
-class Leg(ABC):
     @abstractmethod
     def needed(self, before: Description, after: Description) -> bool:
         """Whether the difference is more than `create` would apply. Defaults that depend on the version are set."""
 
     @abstractmethod
-    def plan(self, passage: Passage) -> LegPlan:
-        """Writes nothing. Each leg is planned for the whole route, and again just before it runs or resumes."""
+    def plan(self, context: PhaseContext) -> PhasePlan:
+        """The steps that bring the cluster to `after`. It is called for the whole migration, and under the Lease."""
 
     @abstractmethod
-    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        """Bring the cluster to `after` in steps of the journal, or raise Failure.
+    def facts(self, result: Result) -> dict[str, Any]:
+        """What the steps copied or compared, as JSON data with no secret. The run may have failed at any step."""
 
-        The caller then records `after`, verifies the cluster and ends the journal. A leg that fails and has put
-        `before` back closes the journal first.
-        """
+    @abstractmethod
+    def rollback_steps(self, context: PhaseContext) -> Sequence[Step]:
+        """The steps that bring the cluster back to `before` after those of `context.done`, or checks that refuse it."""
 
-    def check_back(self, passage: Passage) -> list[Finding]:
-        """Why `back` cannot be done after the steps of `passage.done`. Once it has begun, the way forward is shut."""
+    def rollback_target(self, context: PhaseContext) -> Description:
+        """The description that a rollback applies."""
+        return context.before
+
+    def rollback_losses(self, entry: JournalEntry, description: Description) -> list[Finding]:
+        """Hazards for the data that a rollback from this journal would destroy."""
         return []
 
-    @abstractmethod
-    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        """Bring a cluster on which `run` has not finished back to `before`, or raise Failure to say what does."""
+
+def automatic_rollback(steps: Sequence[Step], path: str, state: Callable[[Run], str]) -> Rollback:
+    """The Rollback of a phase that undoes itself when it fails. `state` says how the cluster is after that."""
+
+    def succeeded(run: Run, cause: Failure | None) -> Iterator[Finding]:
+        if cause:
+            yield note(Id.MIGRATION_UNDONE, path, state(run), "Correct the cause, then run again.")
+        else:
+            reason = "An earlier run had begun to roll back, and this one has finished that."
+            yield blocker(Id.MIGRATION_UNDONE, path, reason, "Run again to migrate.")
+
+    return Rollback(steps, succeeded)

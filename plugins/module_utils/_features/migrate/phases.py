@@ -1,19 +1,18 @@
-"""The legs by name."""
-
-from __future__ import annotations
+"""The phases by name."""
 
 from collections.abc import Mapping
 
 from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
-from .database.phase import DatabaseLeg
-from .identity.phase import IdentityLeg
-from .phase import Leg
-from .sunk8.phase import RebuildLeg
-from .upgrade import UpgradeLeg
+from .database.phase import DatabasePhase
+from .identity.phase import IdentityPhase
+from .phase import Phase
+from .sunk8.phase import RebuildPhase
+from .upgrade import UpgradePhase
 
-LEGS: Mapping[str, Leg] = {
-    UPGRADE: UpgradeLeg(),
-    DATABASE: DatabaseLeg(),
-    IDENTITY: IdentityLeg(),
-    REBUILD: RebuildLeg(),
+PHASES: Mapping[str, Phase] = {
+    UPGRADE: UpgradePhase(),
+    DATABASE: DatabasePhase(),
+    IDENTITY: IdentityPhase(),
+    REBUILD: RebuildPhase(),
 }
+"""In the order that `slipway_migrate.stop_after` refers to."""

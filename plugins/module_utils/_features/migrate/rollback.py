@@ -1,77 +1,67 @@
-"""Takes back an unfinished leg, or the last one that left its way back in the cluster."""
+"""Rolls back an unfinished phase, or the last one that left its journal in the cluster for that."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..._cluster.clients import Clients
 from ..._cluster.data import retention
-from ..._cluster.journal import JournalEntry
+from ..._cluster.planning.stages import plan_record
 from ..._config.description.cluster import Description
-from ..._core.findings import Failure, Finding, Id, blocker, blockers, hazard, note
-from ..._core.objects import Ref
-from ..._core.plan import Action, Change, Impact, Plan
-from ..._engine.unported import journaled, obstacles, settled
+from ..._core.findings import Finding, Id, blocker, note
+from ..._core.plan import Impact, Plan
+from ..._engine.operation import Operation, Result, Start, Step, no_approval
+from ..._engine.run import Run
+from ..._engine.runner import run_operation
 from ..._platforms.registry import PLATFORMS
-from .operation import Migrated, write_record
-from .phase import OPERATION, Outcome, Passage
-from .phases import LEGS
-from .route import GOING_BACK, departed, under_way
-from .sunk8.steps import OPENING
+from .operation import phase_change
+from .phase import OPERATION, ROLLING_BACK, PhaseContext
+from .phases import PHASES
+from .planning import saved_description, unfinished_phase
+
+_PATH = "slipway_migrate_action"
 
 
-def go_back(clients: Clients, description: Description, refusals: Iterable[Finding] = ()) -> Migrated:
-    earlier = under_way(clients, description)
-    if not (entry := earlier or retention.way_back(clients, description)):
-        reason = "No leg is unfinished, and none has left a way back."
+def roll_back(clients: Clients, description: Description, unconfirmed: Sequence[Finding] = ()) -> Result:
+    if not (entry := unfinished_phase(clients, description) or retention.kept_journal(clients, description)):
         fix = "To undo a move of the database or the users, describe what was before and migrate to that."
-        return Migrated(Plan(findings=(note(Id.NOTHING_TO_TAKE_BACK, "slipway_migrate_action", reason, fix),)))
+        return Result(findings=[note(Id.NOTHING_TO_TAKE_BACK, _PATH, "There is no migration to roll back.", fix)])
     name = entry.goal.partition(" ")[0]
-    start, after = (departed(entry.done, side, clients, description) for side in ("before", "after"))
-    before = PLATFORMS[start.platform].migration.pinned(start)
-    losses = _losses(entry, description)
-    change = Change(
-        Action.UPDATE,
-        Ref("slipway", "Migration", name, description.namespace),
-        impact=Impact.DESTROYS_DATA if losses else Impact.DISRUPTIVE,
-        detail=f"takes back the leg {entry.goal}",
-    )
-    passage = Passage(clients, before, after, done=entry.done)
-    findings = (
-        *refusals,
-        *losses,
-        *LEGS[name].check_back(passage),
-        *obstacles(clients, description, OPERATION, entry.goal),
-    )
-    first = settled(description, Plan((change,), findings))
-    if clients.check_mode or blockers(first.findings):
-        return Migrated(first if clients.check_mode else Plan(findings=first.findings))
-    outcome, result = Outcome(), Migrated(first)
-    try:
-        with journaled(clients, description, OPERATION, entry.goal) as journal:
-            journal.take_up(entry.done)
-            journal.step(GOING_BACK, lambda: None)
-            LEGS[name].back(passage, journal, outcome)
-            journal.step("back-arrival", partial(write_record, clients, start))
-            retention.forget_way_back(clients, description, entry.goal)
-        reason = f"The cluster is as it was before the leg {entry.goal}."
-        outcome.findings.append(note(Id.TAKEN_BACK, "slipway_version", reason, "Set the description back, or migrate."))
-    except Failure as failure:
-        reason, fix = "The way back has not finished.", "Correct the cause, and run again with the same action."
-        outcome.findings += [*failure.findings, blocker(Id.MIGRATION_UNFINISHED, "slipway_migrate_action", reason, fix)]
-    result.add(name, outcome)
-    return result.settled(description)
+    phase = PHASES[name]
+    source, after = (saved_description(entry.done, side, clients, description) for side in ("before", "after"))
+    context = PhaseContext(clients, PLATFORMS[source.platform].migration.pinned(source), after)
+    context = replace(context, before=phase.rollback_target(context))
 
+    def steps(start: Start) -> Iterator[Step]:
+        now = replace(entry, done={**entry.done, **start.done})
+        losses = phase.rollback_losses(now, description)
+        impact = Impact.DESTROYS_DATA if losses else Impact.DISRUPTIVE
+        change = phase_change(name, description, f"rolls back the phase {entry.goal}", impact)
+        yield Step("begin", plan=Plan((change,), tuple(losses)), journaled=False)
+        yield Step(ROLLING_BACK)
+        yield from phase.rollback_steps(replace(context, done=now.done))
+        yield Step("back-arrival", lambda run: run.apply(plan_record(clients, source)))
+        yield Step("end", finish, journaled=False)
 
-def _losses(entry: JournalEntry, description: Description) -> list[Finding]:
-    if GOING_BACK in entry.done or OPENING not in entry.done:
-        return []
-    reason = (
-        f"The cluster has been in service since the leg that began at {entry.started}. Going back restores the backup"
-        " from then: later jobs and records are lost, and jobs that were queued then run again."
+    def finish(run: Run) -> None:
+        retention.forget_journal(clients, description, entry.goal)
+        reason = f"The cluster is as it was before the phase {entry.goal}."
+        run.report([note(Id.TAKEN_BACK, "slipway_version", reason, "Set the description back, or migrate.")])
+
+    result = run_operation(
+        Operation(
+            OPERATION,
+            clients,
+            context.before,
+            steps,
+            entry.goal,
+            needs_approval=no_approval,
+            unconfirmed=unconfirmed,
+            already_done=entry.done,
+        )
     )
-    fix = "Stay, and mend what is wrong."
-    return [
-        hazard(Id.BACK_LOSES_WORK, "slipway_migrate_action", reason, fix, subject=description.name, destroys_data=True)
-    ]
+    if result.started and "end" not in result.saved:
+        reason, fix = "The rollback has not finished.", "Correct the cause, and run again with the same action."
+        result.findings.append(blocker(Id.MIGRATION_UNFINISHED, _PATH, reason, fix))
+    return result

@@ -14,12 +14,12 @@ _CLAIM = "PersistentVolumeClaim"
 def unused(
     kept: Sequence[Object], nearby: Sequence[Object], serving: Sequence[Object], named: Collection[Ref]
 ) -> list[Object]:
-    """`nearby` is all in the namespace, `serving` the database's pods, and `named` what the description comes to.
+    """The kept objects that nothing uses, owners before the claims and Secrets that their pods mount.
 
-    Owners come before the claims and Secrets that their pods hold.
+    `nearby` is all in the namespace, `serving` the database's pods, and `named` what the description renders.
     """
     by_uid = {obj["metadata"]["uid"]: obj for obj in nearby}
-    needed = {uid for pod in serving for uid in _lineage(pod, by_uid)}
+    needed = {uid for pod in serving for uid in _with_ancestors(pod, by_uid)}
 
     free = {obj["metadata"]["uid"]: obj for obj in kept if Ref.of(obj) not in named}
     # What has an owner that stays has been adopted.
@@ -28,14 +28,14 @@ def unused(
         for uid, obj in free.items()
         if uid not in needed and all(each in free and each not in needed for each in _owners(obj))
     }
-    staying = [obj for obj in nearby if not idle.keys() & _lineage(obj, by_uid)]
-    held = {each for obj in staying for each in _held(obj)}
+    staying = [obj for obj in nearby if not idle.keys() & _with_ancestors(obj, by_uid)]
+    mounted = {each for obj in staying for each in _mounted(obj)}
     pods = [dig(obj, "metadata", "labels", default={}) for obj in staying if obj["kind"] == "Pod"]
 
     def in_use(obj: Object) -> bool:
         selector = dig(obj, "spec", "selector") if obj["kind"] == "Service" else None
         selects = selector and any(selector.items() <= labels.items() for labels in pods)
-        return bool(selects or (obj["kind"], Ref.of(obj).name) in held)
+        return bool(selects or (obj["kind"], Ref.of(obj).name) in mounted)
 
     going = (obj for obj in idle.values() if not in_use(obj))
     return sorted(going, key=lambda obj: (obj["kind"] in (_CLAIM, "Secret"), Ref.of(obj)))
@@ -45,7 +45,7 @@ def _owners(obj: Object) -> list[str]:
     return [each["uid"] for each in dig(obj, "metadata", "ownerReferences", default=[])]
 
 
-def _lineage(obj: Object, by_uid: Mapping[str, Object]) -> set[str]:
+def _with_ancestors(obj: Object, by_uid: Mapping[str, Object]) -> set[str]:
     found = {obj["metadata"]["uid"]}
     waiting = _owners(obj)
     while waiting:
@@ -55,8 +55,8 @@ def _lineage(obj: Object, by_uid: Mapping[str, Object]) -> set[str]:
     return found
 
 
-def _held(obj: Object) -> Iterator[tuple[str, str]]:
-    """A workload counts as well as its pods, since it may have none just now."""
+def _mounted(obj: Object) -> Iterator[tuple[str, str]]:
+    """The Secrets and claims that an object uses. A workload counts too, since it may have no pod just now."""
     template = dig(obj, "spec", "jobTemplate", "spec", "template") or dig(obj, "spec", "template")
     spec = dig(obj if obj["kind"] == "Pod" else template, "spec", default={})
     yield from (("Secret", name) for name in secrets_of(spec))

@@ -1,72 +1,44 @@
-"""The leg to the next major release that an ordinary upgrade can make."""
+"""The phase to the next major release that an ordinary upgrade can reach."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
-from ..._cluster.description import accept
+from ..._cluster.context import observe
 from ..._config.description.cluster import Description
-from ..._core.findings import Failure, Finding, Id, blocker, blockers
-from ..._engine.journal import Journal
+from ..._core.findings import Id, blocker
+from ..._engine.operation import Result, Step
 from ..upgrade import staging
-from ..upgrade.operation import Upgraded, carry_out
-from ..upgrade.planning import UpgradePlan, plan_upgrade
-from .phase import Leg, LegPlan, Outcome, Passage
+from ..upgrade.steps import requeued, upgrade_steps
+from .phase import OPERATION, Phase, PhaseContext, PhasePlan
 
 
-class UpgradeLeg(Leg):
+class UpgradePhase(Phase):
     def needed(self, before: Description, after: Description) -> bool:
         return before.version != after.version
 
-    def plan(self, passage: Passage) -> LegPlan:
-        whole = _planned(passage).whole
-        return LegPlan(
-            f"{passage.before.version} to {passage.after.version}",
+    def plan(self, context: PhaseContext) -> PhasePlan:
+        # The migration verifies the cluster itself.
+        after = replace(context.after, upgrade=replace(context.after.upgrade, verify=False))
+        return PhasePlan(
+            f"{context.before.version} to {after.version}",
             "slurmdbd and slurmctld restart, and slurmdbd converts its database. Jobs keep running, and each worker"
             " is replaced once it is idle.",
             "Only a restore of the backup from before it leads back, since Slurm converts its data for good.",
-            whole.changes,
-            _reworded(whole.findings),
-            one_way=True,
+            upgrade_steps(observe(context.clients, after), context.done, playbook=OPERATION),
+            irreversible=True,
         )
 
-    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        planned, result = _planned(passage), Upgraded()
-        accept(passage.after, _reworded(planned.findings))
-        try:
-            carry_out(planned, journal, time.monotonic() + passage.after.upgrade.deadline, result)
-        except Failure as failure:
-            raise Failure(*_reworded(failure.findings)) from None
-        finally:
-            outcome.backup, outcome.facts["requeued"] = result.backup, result.requeued
-            outcome.changes += result.plan.changes
-            outcome.findings += _reworded(result.findings)
-        if blockers(result.findings):
-            raise Failure(*_reworded(result.findings))
+    def facts(self, result: Result) -> dict[str, Any]:
+        return {"requeued": requeued(result)}
 
-    def check_back(self, passage: Passage) -> list[Finding]:
-        done = passage.done or {}
-        if staging.ORIGIN not in done:
+    def rollback_steps(self, context: PhaseContext) -> list[Step]:
+        done = context.done or {}
+        if staging.ORIGIN not in done:  # It has changed nothing.
             return []
-        name = done.get(staging.BACKUP) or "NAME"
         fix = (
-            f"Finish the leg. Or describe {passage.before.version}, and run the restore playbook with"
-            f" -e slipway_restore_from={name}."
+            f"Finish the phase. Or describe {context.before.version}, and run the restore playbook with"
+            f" -e slipway_restore_from={done.get(staging.BACKUP) or 'NAME'}."
         )
-        return [blocker(Id.ONE_WAY, "slipway_version", "Only a restore leads back from this leg.", fix)]
-
-    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        """What `check_back` lets pass has changed nothing."""
-
-
-def _planned(passage: Passage) -> UpgradePlan:
-    """The route verifies the cluster, and has looked for other operations."""
-    after = replace(passage.after, upgrade=replace(passage.after.upgrade, verify=False))
-    planned = plan_upgrade(passage.observe(after), passage.done)
-    return replace(planned, findings=tuple(each for each in planned.findings if each.id != Id.OPERATION_UNFINISHED))
-
-
-def _reworded(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(replace(each, fix=each.fix.replace("upgrade playbook", "migrate playbook")) for each in findings)
+        return [Step.checks([blocker(Id.ONE_WAY, "slipway_version", "Only a restore undoes this phase.", fix)])]

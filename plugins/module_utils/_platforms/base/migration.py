@@ -4,37 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ..._config.description.cluster import Description
 from ..._config.description.migrate import DATABASE, IDENTITY
+from ..._config.description.software import Charts
 from ..._core.findings import Finding, Id
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target
+from .interface import Live
 
-if TYPE_CHECKING:
-    from .interface import Live
-
-Move = Callable[[Description], Description]
-"""From what holds before a leg to what holds after it."""
+Transition = Callable[[Description], Description]
+"""Gives the description after a phase from the one before it."""
 
 
 @dataclass(frozen=True)
-class Rebuilding:
-    """A release across which the operator builds anew what the chart used to hold.
+class RebuildSpec:
+    """The details of a release across which the operator builds anew what the chart used to render.
 
-    `closed` are the overrides that keep every partition inactive, and `staged` those that hold the protocol back.
-    `opens` says that some partition is not inactive without `closed`. `built` says what the operator has yet to make,
-    and `users` is what must be ready before slurmctld can know the users. `root` is the object from which the operator
-    builds. `old_values` are those that run, `plain_values` what the old description gives without its overrides, and
-    `new_values` those to come. `notices` are for after it.
+    `closed` are the overrides that keep every partition inactive, and `staged` those that keep the old protocol.
+    `opens` says that some partition is not inactive without `closed`. `pending` says what the operator has yet to
+    make, and `user_caches` must be ready before slurmctld can know the users. `root` is the object from which the
+    operator builds. `old_values` are those that run, `plain_values` what the old description gives without its
+    overrides, and `new_values` those to come. `notices` say what will be different afterwards.
     """
 
     closed: Object
     staged: Object
     opens: bool
-    built: Callable[[Live], str | None]
-    users: Sequence[Target]
+    pending: Callable[[Live], str | None]
+    user_caches: Sequence[Target]
     root: Ref
     old_values: Object
     plain_values: Object
@@ -44,27 +42,35 @@ class Rebuilding:
 
 
 class Migration:
-    """On any platform the database and the users' source can move."""
+    """A platform's phases. On any platform the database and the source of users can move."""
 
     def pinned(self, description: Description) -> Description:
-        """With the defaults written out that depend on the version."""
+        """The description with the defaults written out that depend on the version."""
         return description
 
-    def moves(self, before: Description, target: Description) -> Iterator[tuple[str, Move]]:
-        """The legs that may be needed, in order. Both descriptions are pinned."""
+    def transitions(self, before: Description, target: Description) -> Iterator[tuple[str, Transition]]:
+        """The phases that may be needed, in order. Both descriptions are pinned."""
         yield DATABASE, lambda now: with_database(now, target)
         yield IDENTITY, lambda now: with_identity(now, target)
 
-    def standing(self, before: Description, live: Live) -> Description:
-        """What holds now, where something that the cluster shares has moved on since `before` was applied."""
+    def current(self, before: Description, live: Live) -> Description:
+        """The description that holds now, as something that the cluster shares may have moved on since `before`."""
         return before
 
+    def charts(self, before: Description, target: Description) -> Charts:
+        """Where the charts for `before` are, on the way to `target`."""
+        return target.charts
+
+    def is_rebuilt(self, description: Description) -> bool:
+        """Whether its release is past the rebuild."""
+        return False
+
     def check(self, before: Description, target: Description) -> Iterator[Finding]:
-        """What is wrong with the route as a whole."""
+        """What is wrong with the migration as a whole."""
         yield from ()
 
-    def rebuilding(self, before: Description, after: Description, live: Live) -> Rebuilding:
-        """Asked only of a platform whose `moves` have that leg."""
+    def rebuild_spec(self, before: Description, after: Description, live: Live) -> RebuildSpec:
+        """The details of the rebuild. It is asked only of a platform whose `transitions` have that phase."""
         raise NotImplementedError
 
 
@@ -77,6 +83,6 @@ def with_identity(now: Description, source: Description) -> Description:
 
 
 def under_newer_operator(description: Description) -> Description:
-    """For a cluster whose operator has moved on with a neighbour, and must not be taken back."""
+    """The description for a cluster whose operator was upgraded for a neighbour, and must not be downgraded."""
     operator = replace(description.operator, manage=False)
     return replace(description, operator=operator, allow=(*description.allow, Id.VERSION_SKEW))

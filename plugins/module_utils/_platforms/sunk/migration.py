@@ -8,6 +8,7 @@ from functools import partial
 
 from ..._config.description.cluster import Description
 from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
+from ..._config.description.software import Charts
 from ..._config.description.storage import Database
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Object, Ref
@@ -15,8 +16,8 @@ from ..._core.tree import dig, merge
 from ..._core.version import Version
 from ..._kubernetes.readiness import Target
 from ..base.interface import Live
-from ..base.migration import Migration, Move, Rebuilding, under_newer_operator, with_database, with_identity
-from ..coreweave import nodesets, versions
+from ..base.migration import Migration, RebuildSpec, Transition, under_newer_operator, with_database, with_identity
+from ..coreweave import kinds, versions
 from . import compute, database, identity, names, operator
 from .expired import still_denied
 from .values import cluster_name, described, scheduler_name, values
@@ -33,12 +34,11 @@ class SunkMigration(Migration):
             identity=replace(description.identity, provider=identity.provider(description)),
         )
 
-    def moves(self, before: Description, target: Description) -> Iterator[tuple[str, Move]]:
-        old, new = before.version.major, target.version.major
-        if old < 7 <= new:
+    def transitions(self, before: Description, target: Description) -> Iterator[tuple[str, Transition]]:
+        if before.version.major < 7 <= target.version.major:
             yield UPGRADE, partial(_on_7, target)
-        if not old < 8 <= new:
-            yield from super().moves(before, target)
+        if not _reaches_8(before, target):
+            yield from super().transitions(before, target)
             return
         # CWDB came with 8.0, so the records wait for it in a backend that both releases have.
         later = target.database.backend not in database.BACKENDS[7] and before.database.backend != "none"
@@ -51,21 +51,27 @@ class SunkMigration(Migration):
         if later:
             yield DATABASE, lambda now: target
 
-    def standing(self, before: Description, live: Live) -> Description:
+    def current(self, before: Description, live: Live) -> Description:
         record = live.release(operator.RELEASE, operator.namespace(before)) if before.operator.manage else None
         running = Version.find(record.chart_version) if record else None
         if not running or running.major <= before.operator_version.major or running.major < 8:
             return before
         return under_newer_operator(before)
 
+    def charts(self, before: Description, target: Description) -> Charts:
+        return (target.migrate.charts if _reaches_8(before, target) else None) or target.charts
+
+    def is_rebuilt(self, description: Description) -> bool:
+        return description.version.major >= 8
+
     def check(self, before: Description, target: Description) -> Iterator[Finding]:
-        if not before.version.major < 8 <= target.version.major:
+        if not _reaches_8(before, target):
             return
         if (via := target.migrate.via) and (via.major != 7 or via not in versions.SLURM_BUILDS):
             reason = f"{via} is no known release of SUNK 7.x."
             yield blocker(Id.INVALID_VALUE, "slipway_migrate.via", reason, f"Use one such as {_newest_7()}.")
         if not target.migrate.charts and (target.charts.cluster or not target.charts.repository):
-            reason = "The route needs charts from before 8.0, which are not where those of 8.x are."
+            reason = "The migration needs charts from before 8.0, which are not where those of 8.x are."
             fix = "Set it to what slipway_charts was before, or to a repository that has both."
             yield blocker(Id.MISSING_SETTING, "slipway_migrate.charts", reason, fix)
         if before.version.major < 7 and (own := [key for key in _SLURM_IMAGES if getattr(before.images, key)]):
@@ -73,20 +79,20 @@ class SunkMigration(Migration):
             fix = "To change them there, first migrate to a description of 7.x."
             yield warning(Id.IMAGES_STAY, "slipway_images", reason, fix)
 
-    def rebuilding(self, before: Description, after: Description, live: Live) -> Rebuilding:
+    def rebuild_spec(self, before: Description, after: Description, live: Live) -> RebuildSpec:
         record = live.release(before.name, before.namespace)
         running = record and Version.find(record.chart_version) == before.version
         old = dict(record.values) if record and running else values(before)
         new = values(still_denied(after, live))
         name, namespace = after.name, after.namespace
         fetcher = Target("apps/v1", "Deployment", f"{name}-nsscache", namespace, grace=names.GRACE)
-        return Rebuilding(
+        return RebuildSpec(
             closed=_closed(new),
             staged={"slurmCluster": {"spec": {"protocolVersion": "25_05"}}} if after.migrate.stage_protocol else {},
             opens=_opens(new),
-            built=partial(_built, after),
-            users=[fetcher] if dig(new, "nsscache", "enabled") else [],
-            root=Ref(nodesets.API, "SlurmCluster", name, namespace),
+            pending=partial(_pending, after),
+            user_caches=[fetcher] if dig(new, "nsscache", "enabled") else [],
+            root=Ref(kinds.API, "SlurmCluster", name, namespace),
             old_values=old,
             plain_values=described(before),
             new_values=new,
@@ -95,12 +101,16 @@ class SunkMigration(Migration):
         )
 
 
+def _reaches_8(before: Description, target: Description) -> bool:
+    return before.version.major < 8 <= target.version.major
+
+
 def _newest_7() -> Version:
     return max(each for each in versions.SLURM_BUILDS if each.major == 7)
 
 
 def _on_7(target: Description, now: Description) -> Description:
-    """A description of 8.x may hold what 7.x cannot do, so on the way there the cluster stays as it was."""
+    """The description on 7.x. One of 8.x may have what 7.x cannot do, so until then the cluster stays as it is."""
     if target.version.major == 7:
         return with_identity(with_database(target, now), now)
     return replace(
@@ -126,7 +136,7 @@ def _state_keys(config: Object | None) -> list[str]:
 
 
 def _closed(chosen: Object) -> Object:
-    """slurmctld reads its partitions' states from slurm.conf at each start, so only the values can keep them closed."""
+    """The overrides that keep every partition inactive. slurmctld reads their states from slurm.conf at each start."""
 
     def inactive(config: Object | None) -> Object:
         return dict.fromkeys(_state_keys(config), "INACTIVE") or _INACTIVE
@@ -145,8 +155,8 @@ def _opens(chosen: Object) -> bool:
     return any(all(str(each[key]).upper() != "INACTIVE" for key in _state_keys(each)) for each in configs)
 
 
-def _built(description: Description, live: Live) -> str | None:
-    """The chart's Deployments had the same names, and no owner."""
+def _pending(description: Description, live: Live) -> str | None:
+    """What the operator has yet to make. The chart's Deployments had the same names, and no owner."""
     for part in ("controller", "accounting"):
         workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
         if not dig(workload, "metadata", "ownerReferences") or dig(workload, "metadata", "deletionTimestamp"):

@@ -33,7 +33,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """`size` is the server's estimate in bytes, with the indexes."""
+    """One table. `size` is the server's estimate in bytes, with the indexes."""
 
     name: str
     definition: str
@@ -45,7 +45,9 @@ class Table:
 
 @dataclass(frozen=True)
 class Catalog:
-    """`collation` is the database's default, and empty if it does not exist. `others` are its (kind, name) of views,
+    """A server's variables and collations, and one database's tables.
+
+    `collation` is the database's default, and empty if it does not exist. `others` are its (kind, name) of views,
     triggers, events and routines. `collations` maps each that the server has to its character set.
     """
 
@@ -64,7 +66,7 @@ class Catalog:
 
 
 class Sum(NamedTuple):
-    """Of one table. The checksum does not depend on the rows' order, nor on the kind of server."""
+    """A table's row count and checksum. That depends neither on the rows' order nor on the kind of server."""
 
     rows: int
     checksum: str
@@ -85,7 +87,7 @@ def counterpart(collation: str, offered: Collection[str]) -> str | None:
 
 
 def translated(table: Table, target: Catalog) -> str:
-    """The table's definition for the target, in InnoDB: MOCO has no MyISAM, and MySQL no Aria."""
+    """The table's definition for the target, in InnoDB: a managed server may have no MyISAM, and MySQL has no Aria."""
 
     def word(match: re.Match[str]) -> str:
         key, name = match["key"], match["name"]
@@ -138,7 +140,7 @@ def review_target(source: Catalog, target: Catalog, where: str) -> Iterator[Find
 
 
 def review_space(source: Catalog, free: int | None, binary_log: bool, where: str) -> Iterator[Finding]:
-    """A binary log holds every row once more, until it expires."""
+    """A finding if the copy may not fit. A binary log holds every row once more, until it expires."""
     needed = -(-int(source.size * (_HEADROOM + binary_log)) // MI)
     reason = f"The copy needs about {needed} MiB{', with its binary log' if binary_log else ''}"
     if free is None:

@@ -51,9 +51,10 @@ def read_catalog(database: Database) -> Catalog:
 
 
 def read_sums(database: Database, tables: Sequence[Table]) -> dict[str, Sum]:
-    """CHECKSUM TABLE depends on how a server stores its rows, and MySQL 9.6 has neither MD5 nor SHA1.
+    """Each table's row count, and the sum of 60 bits of each row's SHA-256.
 
-    So this adds up 60 bits of each row's SHA-256. Unlike in an exclusive or, two equal rows do not cancel out.
+    CHECKSUM TABLE depends on how a server stores its rows, and MySQL 9.6 has neither MD5 nor SHA1. Unlike in an
+    exclusive or, two equal rows do not cancel out.
     """
     queries = "".join(
         f"SELECT COUNT(*), IFNULL(SUM(CAST(CONV(LEFT(SHA2(CONCAT_WS(',', {', '.join(map(_cell, table.columns))}), 256),"
@@ -77,7 +78,7 @@ def _cell(column: Column) -> str:
 
 
 def free_space(database: Database, catalog: Catalog) -> int:
-    """In bytes. The database's shell must be in the server's own container."""
+    """The server's free bytes. The database's shell must be in the server's own container."""
     answer = database.shell.text('df -Pk -- "$1"', catalog.variables["datadir"])
     return int(answer.split()[-3]) * 1024
 

@@ -14,7 +14,7 @@ from functools import cached_property, partial
 
 from ...._clients.kube.api import in_parallel
 from ...._clients.mysql import Database, DatabaseError, identifier, literal
-from ...._clients.shell import Write
+from ...._clients.pod_exec import Write
 from ...._core.findings import Failure, Finding, Id, blocker, hazard
 from ...._core.users import shown
 from ...._core.wording import listed
@@ -47,14 +47,14 @@ def _is_claimed(target: Database, owner: str) -> bool:
     return MARK in target.tables() and [owner] in target.query(f"SELECT owner FROM {target.table(MARK)};")
 
 
-def review_occupants(target: Database, found: Catalog, owner: str, where: str, left: str) -> list[Finding]:
-    """`left` is the digest of what an earlier move left behind in this place, if one did."""
+def review_existing_tables(target: Database, found: Catalog, owner: str, where: str, previous: str) -> list[Finding]:
+    """A finding if the target has tables of its own. `previous` is the digest of what an earlier move left there."""
     tables = _unmarked(found).tables
     if not tables:
         return []
     if _is_claimed(target, owner):
         return []
-    if left and digest(read_sums(target, tables)) == left:
+    if previous and digest(read_sums(target, tables)) == previous:
         reason = f"{where} holds the records as they were when they moved away from it, and the copy replaces them."
         fix = "Dump them first, if they are still of use."
         return [hazard(Id.REPLACES_OLD_DATABASE, PATH, reason, fix, subject=target.name, destroys_data=True)]
@@ -65,7 +65,7 @@ def review_occupants(target: Database, found: Catalog, owner: str, where: str, l
 
 @dataclass(frozen=True)
 class Copy:
-    """`owner` names the cluster, and `where` the target."""
+    """A copy from one database into another. `owner` names the cluster, and `where` the target."""
 
     source: Database
     target: Database
@@ -76,8 +76,8 @@ class Copy:
     def _original(self) -> Catalog:
         return contents(self.source)
 
-    def review(self, room: Callable[[Catalog], int | None], left: str = "") -> list[Finding]:
-        """Writes nothing. `room` gives the target's free bytes."""
+    def review(self, room: Callable[[Catalog], int | None], previous: str = "") -> list[Finding]:
+        """What stands in the way of the copy. It writes nothing. `room` gives the target's free bytes."""
         if MARK in self.source.tables():  # Under another name, it would pass for a target that may be emptied.
             reason = f"The source has the table {MARK} of an abandoned move, so it cannot be told from a half copy."
             return [blocker(Id.DATABASE_MARKED, PATH, reason, "Drop that table, then run again.")]
@@ -87,11 +87,11 @@ class Copy:
             *catalog.review_source(source, "The source"),
             *catalog.review_target(source, target, self.where),
             *catalog.review_space(source, free and free + target.size, target.is_on("log_bin"), self.where),
-            *review_occupants(self.target, target, self.owner, self.where, left),
+            *review_existing_tables(self.target, target, self.owner, self.where, previous),
         ]
 
     def claim(self) -> None:
-        """Mark the target, and try there what the copy and slurmdbd will do. The source may be in use."""
+        """Marks the target, and tries there what the copy and slurmdbd will do. The source may be in use."""
         mark, routine = self.target.table(MARK), self.target.table(_ROUTINE)
         trial = (
             f"UPDATE {mark} SET format = format; DELETE FROM {mark} WHERE FALSE; ALTER TABLE {mark} COMMENT '';"
@@ -112,7 +112,7 @@ class Copy:
             raise Failure(blocker(Id.DATABASE_INCOMPATIBLE, PATH, reason, fix)) from None
 
     def _definitions(self, source: Catalog) -> bytes:
-        """With the source's default collation: slurmdbd's procedures and later tables take it, and must match."""
+        """The SQL that makes the tables, and sets the source's default collation, which slurmdbd's procedures take."""
         target = read_catalog(self.target)
         collation = catalog.counterpart(source.collation, target.collations) or source.collation
         statements = [
@@ -122,7 +122,7 @@ class Copy:
         return (_MODE + "".join(f"{statement};\n" for statement in statements)).encode()
 
     def fill(self, watch: Callable[[int], object] = int) -> None:
-        """Nothing may be writing to the source. `watch` is told the number of bytes copied, and may raise."""
+        """Copies every row, while nothing writes to the source. `watch` is told the bytes copied, and may raise."""
         if not _is_claimed(self.target, self.owner):
             reason = f"{self.where} is not the database that this move checked and marked."
             raise Failure(blocker(Id.DATABASE_TARGET_CHANGED, PATH, reason, "Run again, which checks it."))

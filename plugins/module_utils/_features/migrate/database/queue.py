@@ -6,15 +6,13 @@ Slurm's other choice, `max_dbd_msg_action=exit`, ends slurmctld without saving i
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from ...._clients.slurm import SlurmError
 from ...._cluster.context import Cluster
-from ...._cluster.description import accept
-from ...._cluster.waiting import until
+from ...._cluster.waiting import Poll, until
 from ...._config.description.cluster import Description
 from ...._core.findings import Finding, Id, blocker, hazard, warning
 from ...._core.quantity import MI, amount
@@ -37,7 +35,7 @@ def unlimited(description: Description) -> Description:
 
 
 def review_lifting(lifted: Cluster) -> Iterator[Finding]:
-    """`lifted` is of an `unlimited` description."""
+    """A blocker if the overrides decide the limit. `lifted` has an `unlimited` description."""
     if not any(str(_NO_LIMIT) in str(value) for _, value in leaves(lifted.desired.files["values.yaml"])):
         reason = f"The overrides decide {_LIMIT}, so the move cannot keep slurmctld from discarding records."
         yield blocker(
@@ -57,7 +55,7 @@ def review_queue(cluster: Cluster) -> Iterator[Finding]:
 
 
 def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
-    """For a slurmdbd that was stopped under the usual limit. `unwatched` says that it has stood still between runs."""
+    """A warning if slurmctld may have discarded records. `unwatched` says that slurmdbd stood still between runs."""
     with suppress(SlurmError):  # A slurmctld that is down makes no records.
         unsent, most = cluster.slurm.unsent_records(), cluster.slurm.most_unsent_records()
         if unsent > most * (_LEFT_BY_A_PURGE if unwatched else _NEARLY_FULL):
@@ -66,44 +64,43 @@ def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
             yield warning(Id.RECORDS_MAY_BE_LOST, "slipway_slurm_conf", reason, fix)
 
 
-def watcher(cluster: Cluster) -> Callable[[int], None]:
-    """Reports a copy's progress, and ends it before the waiting records fill slurmctld's memory."""
-    looked = time.monotonic()
+def watcher(cluster: Cluster, require: Callable[[Iterable[Finding]], object]) -> Callable[[int], None]:
+    """A callback that reports a copy's progress, and ends it before the waiting records fill slurmctld's memory."""
+    poll = Poll(cluster.clients, timeout=_LOOK_SECONDS)
 
     def watch(copied: int) -> None:
-        nonlocal looked
-        if time.monotonic() - looked > _LOOK_SECONDS:
+        if poll.expired:
             cluster.clients.progress(f"Copied {copied // MI} MiB of records")
             with suppress(SlurmError):  # A slurmctld that is down makes no records.
-                accept(cluster.description, review_queue(cluster))
-            looked = time.monotonic()
+                require(review_queue(cluster))
+            poll.restart()
 
     return watch
 
 
 def await_limit(cluster: Cluster) -> None:
-    """Until slurmctld runs with the limit lifted, or with it back, as the survey's description has it."""
+    """Waits until slurmctld runs with the limit lifted, or with it back, as the description has it."""
     lifted = unlimited(cluster.description) == cluster.description
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         most = cluster.slurm.most_unsent_records()
         return None if (most == _NO_LIMIT) == lifted else f"slurmctld still has {_LIMIT}={most}"
 
-    _await(cluster, "slurmctld's limit on waiting records", lacks)
+    _await(cluster, "slurmctld's limit on waiting records", pending)
 
 
 def await_delivery(cluster: Cluster) -> None:
-    def lacks() -> str | None:
+    def pending() -> str | None:
         unsent = cluster.slurm.unsent_records()
         return f"slurmctld still holds {unsent} messages" if unsent else None
 
-    _await(cluster, "the records made during the move", lacks)
+    _await(cluster, "the records made during the move", pending)
 
 
-def _await(cluster: Cluster, what: str, lacks: Callable[[], str | None]) -> None:
+def _await(cluster: Cluster, what: str, pending: Callable[[], str | None]) -> None:
     def answer() -> str | None:
         try:
-            return lacks()
+            return pending()
         except SlurmError as error:
             return error.why
 

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...._cluster.clients import Clients
 from ...._cluster.context import Cluster
 from ...._cluster.data.retention import keep
-from ...._cluster.description import accept
+from ...._cluster.delivery.registry import delivery_of
 from ...._cluster.live import Delivered, Snapshot
 from ...._cluster.nodes.roll_guard import guarding
 from ...._cluster.nodes.scale_in import Retirement
 from ...._cluster.planning.rolls import rolling_groups
 from ...._cluster.planning.stages import plan_stages
 from ...._cluster.waiting import until
+from ...._cluster.workloads import workload_of
 from ...._config.description.cluster import Description
 from ...._core.findings import Id, blocker
 from ...._core.objects import Object, Ref
-from ...._core.plan import Action, Change, Plan
+from ...._core.plan import Action, Plan
 from ...._core.tree import dig
+from ...._engine.run import Run
 from ...._kubernetes.comparison import without_nulls
 from ...._kubernetes.manifests import in_stages
 from ...._kubernetes.pod_trouble import pod_selector
 from ...._kubernetes.readiness import is_observed
 from ...._platforms.base import owned
 from ...._platforms.base.interface import Daemon, ExecTarget, Part, Stage
-from ...._platforms.base.persistent_state import DatabaseSite, workload_of
-from ...._resources.objects import placed
-from ...._resources.release_objects import HELM_MANAGER, stamped
+from ...._platforms.base.persistent_state import DatabaseSite
+from ...._resources.deletions import UNGUARDED
+from ...._resources.release_objects import HELM_MANAGER, render
 from ...._resources.wait import wait_for
 from ..phase import OPERATION
 
@@ -37,7 +39,7 @@ def site_of(cluster: Cluster) -> DatabaseSite:
     return cluster.platform.database_site(cluster.description, cluster.live)
 
 
-def parts_of(cluster: Cluster) -> list[Ref]:
+def objects_of(cluster: Cluster) -> list[Ref]:
     """The server's objects outside the release, with the claims of all its pods."""
     site = site_of(cluster)
     if not site.access or not site.access.exec_target:
@@ -46,7 +48,7 @@ def parts_of(cluster: Cluster) -> list[Ref]:
 
 
 def claims_of(cluster: Cluster, exec_target: ExecTarget) -> list[Ref]:
-    """Without the role in the selector, so that a replica's count too."""
+    """The claims of a server's pods. The selector loses its role, so that those of replicas count too."""
     labels = ",".join(each for each in exec_target.pods.split(",") if "/role=" not in each)
     pods = cluster.live.find("v1", "Pod", cluster.description.namespace, labels)
     volumes = (volume for pod in pods for volume in pod["spec"].get("volumes", ()))
@@ -55,12 +57,10 @@ def claims_of(cluster: Cluster, exec_target: ExecTarget) -> list[Ref]:
 
 
 def build_from_release(before: Cluster, after: Cluster) -> list[Ref]:
-    """Make what only the new values render, marked so that Helm takes it over at the switch."""
+    """Creates what only the new values render, marked so that the release takes it over at the switch."""
     kube, description = after.clients.kube, after.description
     old = set(map(Ref.of, _rendered(before)))
-    new = [obj for obj in _rendered(after) if Ref.of(obj) not in old]
-    if description.delivery == "helm":
-        new = [stamped(obj, description.release_name, description.namespace) for obj in new]
+    new = [delivery_of(description).marked(obj) for obj in _rendered(after) if Ref.of(obj) not in old]
     for stage in in_stages(obj for obj in new if not kube.get(Ref.of(obj))):
         for obj in stage:
             kube.apply(without_nulls(obj), force=True, manager=HELM_MANAGER)
@@ -70,8 +70,7 @@ def build_from_release(before: Cluster, after: Cluster) -> list[Ref]:
 def _rendered(cluster: Cluster) -> list[Object]:
     kube, helm = cluster.clients.kube, cluster.clients.helm
     (release,) = (stage.release for stage in stages_of(cluster) if stage.release)
-    apis = kube.api_versions() if helm.fetch(release.chart).asks_apis else ()
-    return placed(kube, helm.render(release, kube.version(), apis), release.namespace)
+    return render(kube, helm, release)
 
 
 def stages_of(cluster: Cluster) -> list[Stage]:
@@ -81,15 +80,14 @@ def stages_of(cluster: Cluster) -> list[Stage]:
 def plan_switch(cluster: Cluster) -> tuple[Plan, list[Ref]]:
     """The database's stages and the release, without the waits that need slurmdbd; and what it would drop."""
     stages = [replace(each, waits=()) if each.part is Part.CLUSTER else each for each in stages_of(cluster)]
-    plan = plan_stages(cluster, stages)
+    plan = plan_stages(cluster, stages, deletions=UNGUARDED)
     dropped = [change.ref for change in plan.changes if change.action is Action.DELETE]
     changes = tuple(change for change in plan.changes if change.action is not Action.DELETE)
-    findings = tuple(each for each in plan.findings if each.id != Id.DELETES_STATEFUL)
-    return replace(plan, changes=changes, findings=findings), dropped
+    return replace(plan, changes=changes), dropped
 
 
-def switch(cluster: Cluster) -> Sequence[Change]:
-    """Point slurmdbd, which is held, at the described database. All that leaves the release is kept."""
+def switch(cluster: Cluster, run: Run) -> None:
+    """Points slurmdbd, which is stopped, at the described database. All that leaves the release is kept."""
     clients, description = cluster.clients, cluster.description
     plan, dropped = plan_switch(cluster)
     if dropped:
@@ -97,28 +95,26 @@ def switch(cluster: Cluster) -> Sequence[Change]:
         plan, dropped = plan_switch(replace(cluster, live=Delivered(clients.kube, description)))
     reason = "It would be deleted, though it was marked to be kept."
     unkept = (blocker(Id.DELETES_STATEFUL, str(ref), reason, "Find what removes its annotations.") for ref in dropped)
-    accept(description, [*plan.findings, *unkept])
-    plan.apply()
+    run.apply(replace(plan, findings=(*plan.findings, *unkept)))
     wait_for(clients.kube, site_of(cluster).passed_on, description.timeout, clients.progress)
-    _retire_old_template(clients, description)
-    return plan.changes
+    _delete_old_replica_sets(clients, description)
 
 
-def apply_release(cluster: Cluster) -> None:
-    """Only the release, and without the waits that need slurmdbd."""
+def apply_release(cluster: Cluster, run: Run) -> None:
+    """Applies only the release, without the waits that need slurmdbd."""
     plan = plan_stages(
         cluster, [replace(each, waits=()) for each in cluster.desired.stages if each.part is Part.CLUSTER]
     )
-    accept(cluster.description, plan.findings)
+    run.require(plan.findings)
     # Workers roll only where an earlier release of this collection made the cluster with other defaults.
     with guarding(cluster, bool(rolling_groups(cluster, plan.changes)), Retirement(), OPERATION):
-        plan.apply()
+        run.apply(plan)
 
 
-def _retire_old_template(clients: Clients, description: Description) -> None:
-    """A rolling Deployment keeps its old ReplicaSet until a new pod is ready, and that names the old database."""
+def _delete_old_replica_sets(clients: Clients, description: Description) -> None:
+    """Deletes slurmdbd's old ReplicaSet, which names the old database and would stay until a new pod is ready."""
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         workload = workload_of(description, Daemon.ACCOUNTING, Snapshot(clients.kube))
         if not workload or workload["kind"] != "Deployment":
             return None
@@ -130,7 +126,7 @@ def _retire_old_template(clients: Clients, description: Description) -> None:
                 clients.kube.delete(Ref.of(each))
         return None
 
-    until(clients, description, "slurmdbd's Deployment", lacks)
+    until(clients, description, "slurmdbd's Deployment", pending)
 
 
 def _is_of(replica_set: Object, template: Object) -> bool:
@@ -139,7 +135,7 @@ def _is_of(replica_set: Object, template: Object) -> bool:
 
 
 def disown(clients: Clients, refs: Iterable[Ref]) -> None:
-    """Take the server from its SlurmCluster. Its own parts stay its own."""
+    """Removes the server's outside owners. Its own objects stay its own."""
     refs = list(refs)
     for ref, obj in clients.kube.get_all(refs).items():
         owners = dig(obj, "metadata", "ownerReferences", default=[])

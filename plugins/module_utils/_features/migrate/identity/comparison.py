@@ -17,25 +17,24 @@ _LDAP = ("uidNumber", "gidNumber", "gidNumber")
 
 
 def as_resolved(directory: Directory, access: Access) -> Directory:
-    """With the homes that the cluster gives."""
+    """The directory with the homes that the cluster gives."""
     return replace(directory, users=tuple(replace(user, home=access.home_of(user)) for user in directory.users))
 
 
 def compare(
     old: Directory, new: Directory, admitted: tuple[Sequence[User], Sequence[User]], others: Collection[str], scim: bool
 ) -> Iterator[Finding]:
-    """Both are as the cluster resolves them, and `admitted` are those of each who may log in.
+    """What the users would lose by the change of directory.
 
-    `others` are names that matter without a login, such as Slurm's users. `scim` says what kind `new` is.
+    Both are as the cluster resolves them, and `admitted` are those of each who may log in. `others` are names that
+    matter without a login, such as Slurm's users. `scim` says what kind `new` is.
     """
     before, after = admitted
     names = {user.name for user in before}
     unseen = [user for user in old.users if user.name in others and user.name not in names and user.active]
     staying = [*after, *(then for user in unseen if (then := new.by_name.get(user.name)) and then.active)]
     present = [*before, *unseen]
-    for finding in costs(present, new, staying):
-        if finding.id != Id.USERS_DEACTIVATED:
-            yield finding
+    yield from costs(present, new, staying, warn_of_deactivated=False)
     pairs = [(user, then) for user in present if (then := new.by_name.get(user.name))]
     # A pod lists no keys, and does not say who is deactivated.
     shut_out = {user.name: "deactivated" for user, then in pairs if not then.active and user.entry}
@@ -89,7 +88,7 @@ def _groups(groups: Sequence[Group], new: Directory, staying: set[str]) -> Itera
 def _ids_to_set(
     users: Sequence[User], groups: Sequence[Group], new: Directory, attributes: tuple[str, str, str]
 ) -> Iterator[Finding]:
-    """Every one, however many findings that takes."""
+    """Notes that list every ID to set in the new directory, however many that takes."""
     uid, gid, group_gid = attributes
     lines = [
         f"{shown(user.name)} {uid}={user.uid} {gid}={user.gid}"

@@ -1,12 +1,13 @@
-"""The leg that changes where users come from: between SSSD and nsscache, or between LDAP and SCIM."""
+"""The phase that changes where users come from: between SSSD and nsscache, or between LDAP and SCIM."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ...._cluster.context import Cluster
-from ...._cluster.description import accept
 from ...._cluster.nodes.roll_guard import guarding
 from ...._cluster.nodes.scale_in import Retirement
 from ...._cluster.nodes.usable import await_usable
@@ -16,24 +17,25 @@ from ...._cluster.planning.stages import attempt, await_stage, plan_stages
 from ...._config.description.cluster import DESCRIPTION, Description
 from ...._core.findings import Id, blocker
 from ...._core.plan import Plan
-from ...._engine.journal import Journal
+from ...._core.tree import dig
+from ...._engine.operation import Result, Step
+from ...._engine.run import Run
 from ...._platforms.base.interface import Part, Stage
 from ...backup.take import back_up, foresee_backup
 from ...identity.planning import plan_people, with_expired_denied
-from ..phase import OPERATION, Leg, LegPlan, Outcome, Passage, finish_undoing, undone_on_failure
+from ..phase import BACKUP, OPERATION, Phase, PhaseContext, PhasePlan, automatic_rollback
 from . import review
 from .comparison import PATH
 
+_COMPARE, _CHECK = "compare", "prove"
 _DOWNTIME = (
     "slurmctld and the login pods restart, which ends open sessions, and each worker restarts once it is idle. No job"
     " ends. Users may be unknown until the first read of the directory, which takes up to two minutes."
 )
-_WAY_BACK = (
+_ROLLBACK = (
     "Neither directory is written to, and the old credentials stay. If the pods do not know every user as compared, the"
-    " run goes back by itself. Afterwards, describe the old source and migrate."
+    " run rolls back by itself. Afterwards, describe the old source and migrate."
 )
-# What create would say of the same users from the pods alone.
-_COMPARED = (Id.LOSES_ACCESS, Id.ID_CHANGES, Id.USERS_DEACTIVATED)
 
 
 def _source(description: Description) -> str:
@@ -43,68 +45,73 @@ def _source(description: Description) -> str:
 
 
 def _settings(description: Description) -> object:
-    """Without credentials, which may be corrected halfway."""
+    """The identity settings without credentials, which may be corrected halfway."""
     return DESCRIPTION.dump(description).get("identity")
 
 
-class IdentityLeg(Leg):
+class IdentityPhase(Phase):
     def needed(self, before: Description, after: Description) -> bool:
         return bool(_source(before) and _source(after)) and _source(before) != _source(after)
 
-    def plan(self, passage: Passage) -> LegPlan:
-        summary = f"the users from {_source(passage.before)} to {_source(passage.after)}"
-        if passage.done and "compare" in passage.done:
-            reason = "The users were compared for other settings than these, and the move has not finished."
-            fix = "Put slipway_identity back, or run with -e slipway_migrate_action=back."
-            same = passage.done["compare"] == _settings(passage.after)
-            return LegPlan(
-                summary,
-                _DOWNTIME,
-                _WAY_BACK,
-                (),
-                () if same else (blocker(Id.MIGRATION_UNFINISHED, PATH, reason, fix),),
-            )
-        old, new = passage.observe(passage.before), passage.observe(passage.after)
-        work = attempt(partial(_plan_switch, new)) if passage.is_next else Plan()
-        people = plan_people(new, passage.after, passage.before, work, thorough=True)
-        findings = (
-            *new.findings,
-            *work.findings,
-            *review_roll(new, work.changes),
-            *(each for each in people.findings if each.id not in _COMPARED),
-            *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
-            *(foresee_backup(old) if _wants_backup(old) else ()),
-        )
-        return LegPlan(summary, _DOWNTIME, _WAY_BACK, work.changes, findings)
+    def plan(self, context: PhaseContext) -> PhasePlan:
+        before, after = context.before, context.after
+        compared = context.done and _COMPARE in context.done
+        checked = _review_resumed(context) if compared else _review(context)
+        state = f"The cluster has its users from {_source(before)} again."
+        rollback = automatic_rollback(self.rollback_steps(context), PATH, lambda run: state)
+        steps = [
+            Step(_COMPARE, lambda run: _settings(after), Plan(findings=checked.findings), harmless=True),
+            Step(BACKUP, lambda run: _back_up(context.old()), harmless=True),
+            Step("switch", partial(_switch, context.new), Plan(checked.changes), replans=True, rollback=rollback),
+            Step(_CHECK, partial(check_users, context.new), rollback=rollback),
+            Step("workers", partial(_finish, context.new, after)),
+        ]
+        return PhasePlan(f"the users from {_source(before)} to {_source(after)}", _DOWNTIME, _ROLLBACK, steps)
 
-    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        back = partial(self.back, passage, journal, outcome)
-        if journal.done("back-begin"):
-            finish_undoing(journal, back, PATH)
-        # The plan that came just before this has compared the directories.
-        journal.step("compare", partial(_settings, passage.after), harmless=True)
-        outcome.backup = journal.step("backup", partial(_back_up, passage), harmless=True)
-        now = f"The cluster has its users from {_source(passage.before)} again."
-        with undone_on_failure(journal, back, PATH, lambda: now):
-            journal.step("switch", partial(_switch, passage, passage.after, outcome))
-            outcome.facts["users"] = journal.step("prove", partial(_prove, passage, passage.after, outcome))
-        journal.step("workers", partial(_finish, passage, passage.after, outcome))
+    def facts(self, result: Result) -> dict[str, Any]:
+        return {"users": result.saved[_CHECK]} if _CHECK in result.saved else {}
 
-    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        journal.step("back-begin", lambda: None)
-        journal.step("back-switch", partial(_switch, passage, passage.before, outcome))
-        journal.step("back-prove", partial(_prove, passage, passage.before, outcome))
-        journal.step("back-workers", partial(_finish, passage, passage.before, outcome))
+    def rollback_steps(self, context: PhaseContext) -> list[Step]:
+        return [
+            Step("back-begin"),
+            Step("back-switch", partial(_switch, context.old)),
+            # A rollback must not depend on a directory that may be gone.
+            Step("back-prove", partial(check_users, context.old, needs_directory=False)),
+            Step("back-workers", partial(_finish, context.old, context.before)),
+        ]
+
+
+def _review(context: PhaseContext) -> Plan:
+    """The switch, and the comparison of both directories."""
+    old, new = context.old(), context.new()
+    work = attempt(partial(_plan_switch, new)) if context.is_next else Plan()
+    people = plan_people(new, context.after, context.before, work, thorough=True, compare_users=False)
+    findings = (
+        *new.findings,
+        *work.findings,
+        *review_roll(new, work.changes),
+        *people.findings,
+        *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
+        *(foresee_backup(old) if _wants_backup(old) else ()),
+    )
+    return Plan(work.changes, findings)
+
+
+def _review_resumed(context: PhaseContext) -> Plan:
+    if dig(context.done, _COMPARE) == _settings(context.after):
+        return Plan()
+    reason = "The users were compared for other settings than these, and the move has not finished."
+    fix = "Put slipway_identity back, or run with -e slipway_migrate_action=back."
+    return Plan(findings=(blocker(Id.MIGRATION_UNFINISHED, PATH, reason, fix),))
 
 
 def _wants_backup(cluster: Cluster) -> bool:
-    """SUNK's provisioning deletes Slurm users, and a backup has their associations."""
+    """Whether to back up first. A platform's provisioning may delete Slurm users, with their associations."""
     settings = cluster.description.backup
     return cluster.description.upgrade.backup and bool(settings.folder or settings.s3)
 
 
-def _back_up(passage: Passage) -> str:
-    cluster = passage.observe(passage.before)
+def _back_up(cluster: Cluster) -> str:
     return back_up(cluster, OPERATION) if _wants_backup(cluster) else ""
 
 
@@ -117,36 +124,33 @@ def _plan_switch(cluster: Cluster) -> Plan:
     return Plan.of([plan, plan_credential_restarts(cluster, plan.changes)])
 
 
-def _switch(passage: Passage, description: Description, outcome: Outcome) -> None:
-    plan = _plan_switch(cluster := with_expired_denied(passage.observe(description))[0])
-    accept(description, plan.findings)
+def _switch(observe: Callable[[], Cluster], run: Run) -> None:
+    plan = _plan_switch(cluster := with_expired_denied(observe())[0])
+    run.require(plan.findings)
     with guarding(cluster, bool(rolling_groups(cluster, plan.changes)), Retirement(), OPERATION):
-        plan.apply()
-    outcome.changes += plan.changes
+        run.apply(plan)
 
 
-def _prove(passage: Passage, description: Description, outcome: Outcome) -> int:
-    """The number of users compared. Workers are not waited for: their jobs may run for days."""
-    cluster = passage.observe(description)
+def check_users(observe: Callable[[], Cluster], run: Run, *, needs_directory: bool = True) -> int:
+    """Compares the pods' users with the directory's, and returns their number."""
+    cluster = observe()
+    # Workers are not waited for: their jobs may run for days.
     workers = {(group.ref.kind, group.ref.name) for group in cluster.desired.workers}
     for stage in _stages(cluster):
         waits = [target for target in stage.waits if (target.kind, target.name) not in workers]
-        await_stage(cluster.clients, replace(stage, waits=waits), description.timeout)
-    cluster = passage.observe(description)
-    if not (directory := review.resolved(cluster)):
-        if description is passage.after:  # The way back must not depend on a directory that may be gone.
-            outcome.findings += accept(description, [review.unreadable()])
+        await_stage(cluster.clients, replace(stage, waits=waits), cluster.description.timeout)
+    if not (directory := review.resolved(cluster := observe())):
+        run.accept([review.unreadable()] if needs_directory else [])
         return 0
-    outcome.findings += accept(description, review.compare_pods(cluster, directory))
+    run.accept(review.compare_pods(cluster, directory))
     return len(review.admitted(cluster, directory))
 
 
-def _finish(passage: Passage, description: Description, outcome: Outcome) -> None:
-    cluster = passage.observe(description)
-    with guarding(cluster, True, Retirement(), OPERATION):
+def _finish(observe: Callable[[], Cluster], description: Description, run: Run) -> None:
+    with guarding(cluster := observe(), True, Retirement(), OPERATION):
         for stage in _stages(cluster):
             await_stage(cluster.clients, stage, description.timeout)
     usable = await_usable(cluster)
     done = Plan.of([usable, plan_people(cluster, description, description, Plan(), thorough=False).finish()])
-    outcome.changes += done.changes
-    outcome.findings += accept(description, done.findings)
+    run.changed(done.changes)
+    run.accept(done.findings)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...._clients.slurm import SlurmError
 from ...._cluster.context import Cluster
-from ...._cluster.waiting import until
+from ...._cluster.waiting import Poll
 from ...._core.findings import Failure, Finding, Id, hazard, note
 from ...._core.users import Directory, User
 from ...._core.wording import listed
@@ -70,29 +70,29 @@ def _unverified(why: str) -> Finding:
 
 
 def _slurm_users(cluster: Cluster) -> set[str]:
-    """They own jobs or records, whether or not they may log in."""
+    """The users who own jobs or records, whether or not they may log in."""
     names: set[str] = set()
     with suppress(SlurmError):  # The guard of provisioned users says so.
-        names.update(cluster.slurm.run("squeue", "--all", "--noheader", "--format=%u").split())
+        names.update(cluster.slurm.read(str.split, "squeue", "--all", "--noheader", "--format=%u"))
         if cluster.desired.backend != "none":
-            names.update(cluster.slurm.run("sacctmgr", "-nP", "show", "users", "format=User").split())
+            names.update(cluster.slurm.users())
     return names
 
 
 def compare_pods(cluster: Cluster, directory: Directory) -> list[Finding]:
-    """Every user who may log in, in a login pod and in slurmctld's."""
+    """A hazard unless a login pod and slurmctld's come to know every user who may log in."""
     wanted = admitted(cluster, directory)
     daemons = (Daemon.LOGIN, Daemon.CONTROLLER) if cluster.desired.access.everywhere else (Daemon.LOGIN,)
     exec_targets = [exec_target for daemon in daemons if (exec_target := cluster.desired.exec_targets.get(daemon))]
 
-    def lacks() -> str | None:
+    def pending() -> str | None:
         # Login can be on and have no pod. Then slurmctld's, which is the last, must answer.
-        manned = [
+        with_pods = [
             exec_target
             for exec_target in exec_targets
             if cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, exec_target.pods)
         ]
-        for exec_target in dict.fromkeys([*manned, *exec_targets[-1:]]):
+        for exec_target in dict.fromkeys([*with_pods, *exec_targets[-1:]]):
             if not (pod := ready_pod(cluster, exec_target)):
                 return f"no pod with {exec_target.container} is ready"
             try:
@@ -104,11 +104,8 @@ def compare_pods(cluster: Cluster, directory: Directory) -> list[Finding]:
                 return f"in the pod {pod.pod}, {listed(wrong, 3)}"
         return None
 
-    try:
-        until(cluster.clients, replace(cluster.description, timeout=patience(cluster)), "the directory's users", lacks)
-    except Failure as failure:
-        if failure.findings[0].id != Id.WAIT_TIMEOUT:
-            raise
-        fix = f"Look in the log of {cluster.desired.access.resolver.value}: most often the route, the CA or the schema."
-        return [hazard(Id.USERS_UNRESOLVED, comparison.PATH, failure.findings[0].reason, fix)]
-    return []
+    seconds = patience(cluster)
+    if not (missing := Poll(cluster.clients, timeout=seconds).until("the directory's users", pending)):
+        return []
+    fix = f"Look in the log of {cluster.desired.access.resolver.value}: most often the route, the CA or the schema."
+    return [hazard(Id.USERS_UNRESOLVED, comparison.PATH, f"After {seconds} s, {missing}.", fix)]

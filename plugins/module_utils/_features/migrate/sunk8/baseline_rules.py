@@ -10,10 +10,11 @@ from ...._core.findings import Finding, Id, hazard
 from ...._slurm.state import listed
 
 JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "records", "associations", "qos", "uids"
-Census = Mapping[str, Mapping[str, str]]
+Baseline = Mapping[str, Mapping[str, str]]
 """By subject and then by name, what must not change."""
+Census = Baseline
 _NOUNS = {JOBS: "job", RECORDS: "table", ASSOCIATIONS: "association", QOS: "QoS name", USERS: "user"}
-BASELINE = StoredDocument[Census](
+BASELINE = StoredDocument[Baseline](
     "baseline",
     "slipway-census",
     "census",
@@ -23,11 +24,11 @@ BASELINE = StoredDocument[Census](
 )
 
 
-def encode(census: Census) -> bytes:
-    return zlib.compress(BASELINE.text(census).encode())
+def encode(baseline: Baseline) -> bytes:
+    return zlib.compress(BASELINE.text(baseline).encode())
 
 
-def decode(data: bytes) -> Census:
+def decode(data: bytes) -> Baseline:
     """The baseline that `encode` gave. Raises UnreadableDocument."""
     try:
         return BASELINE.parse(zlib.decompress(data))
@@ -35,8 +36,8 @@ def decode(data: bytes) -> Census:
         raise UnreadableDocument(f"It is not a whole baseline in format {BASELINE.format}.") from None
 
 
-def differences(before: Census, after: Census) -> Iterator[Finding]:
-    """Of the subjects in `after`. What is new is no loss: a directory and its provisioning go on meanwhile."""
+def differences(before: Baseline, after: Baseline) -> Iterator[Finding]:
+    """Hazards for what was lost or changed among the subjects in `after`. What is new is no loss."""
     for subject, now in after.items():
         then = before[subject]
         if subject == NEXT_JOB:
@@ -50,12 +51,12 @@ def differences(before: Census, after: Census) -> Iterator[Finding]:
             groups = (("Lost", lost), ("Changed", changed))
             said = [f"{word}: {listed(names, _NOUNS[subject])}" for word, names in groups if names]
         if said:
-            fix = "The partitions stay closed. Mend it and run again, or go back with -e slipway_migrate_action=back."
+            fix = "The partitions stay closed. Correct it and run again, or use -e slipway_migrate_action=back."
             yield hazard(Id.MIGRATION_DIFFERS, subject, ". ".join(said) + ".", fix, subject=subject, destroys_data=True)
 
 
-def counts(census: Census) -> dict[str, object]:
-    """For the run's result."""
-    rows = {name: int(value.partition(" ")[0]) for name, value in census.get(RECORDS, {}).items()}
-    sizes = {subject: len(each) for subject, each in census.items()}
-    return {**sizes, NEXT_JOB: int(census[NEXT_JOB][NEXT_JOB]), RECORDS: rows}
+def counts(baseline: Baseline) -> dict[str, object]:
+    """The size of each subject, for the run's result."""
+    rows = {name: int(value.partition(" ")[0]) for name, value in baseline.get(RECORDS, {}).items()}
+    sizes = {subject: len(each) for subject, each in baseline.items()}
+    return {**sizes, NEXT_JOB: int(baseline[NEXT_JOB][NEXT_JOB]), RECORDS: rows}

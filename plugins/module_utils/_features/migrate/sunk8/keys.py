@@ -17,7 +17,7 @@ from ...backup.keys import named_secrets, replace_secret
 
 
 def of_controller(cluster: Cluster) -> list[Ref]:
-    """Its keys. The other Secrets among a cluster's keys are tokens, which one of these signed."""
+    """slurmctld's keys. The other Secrets among a cluster's keys are tokens, which one of these signed."""
     mounted = secrets_of(daemon_pod(cluster, Daemon.CONTROLLER) or {})
     return [ref for ref in cluster.persistent_state.keys if ref.name in mounted]
 
@@ -38,13 +38,13 @@ def review_host_keys(cluster: Cluster) -> Iterator[Finding]:
         yield hazard(Id.HOST_KEYS_NOT_CARRIED, "slipway_login", reason, fix)
 
 
-def awaited(cluster: Cluster) -> str | None:
+def pending(cluster: Cluster) -> str | None:
     absent = [ref for ref, secret in cluster.clients.kube.get_all(of_controller(cluster)).items() if not secret]
     return f"the operator has not made the {listed(absent, 'object')}" if absent else None
 
 
-def review_carried(cluster: Cluster, old: Sequence[Object]) -> Iterator[Finding]:
-    """Only the JWT key has signed anything that outlives the daemons."""
+def review_copied(cluster: Cluster, old: Sequence[Object]) -> Iterator[Finding]:
+    """A hazard if slurmctld lacks the old JWT key. No other key has signed anything that outlives the daemons."""
 
     def jwt_key(secrets: Iterable[Object]) -> str | None:
         found = _by_purpose(secrets, cluster.description.name).get("jwt")
@@ -57,8 +57,8 @@ def review_carried(cluster: Cluster, old: Sequence[Object]) -> Iterator[Finding]
         yield hazard(Id.MIGRATION_DIFFERS, "slipway_keys", reason, fix, subject="keys")
 
 
-def carry(cluster: Cluster, old: Sequence[Object]) -> list[Ref]:
-    """The Secrets that the operator made in the place of `old`."""
+def copy_into_new(cluster: Cluster, old: Sequence[Object]) -> list[Ref]:
+    """Writes the keys of `old` into the Secrets that the operator made in their place, and returns those."""
     kube, name, own = cluster.clients.kube, cluster.description.name, of_controller(cluster)
     theirs = {*named_secrets(cluster.description), *map(Ref.of, old)}
     made = [ref for ref in own if ref not in theirs]

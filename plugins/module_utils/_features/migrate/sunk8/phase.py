@@ -1,25 +1,27 @@
-"""The leg across which the operator takes over what the chart used to hold, and a plain upgrade deletes the data."""
+"""The phase in which the operator takes over from the chart, where a plain upgrade would delete the data."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import Any
 
 from ...._clients.slurm import SlurmError
 from ...._cluster.context import Cluster
 from ...._cluster.daemons.control_plane import health_error
 from ...._cluster.daemons.stopping import check_stopping
 from ...._cluster.data import retention
-from ...._cluster.planning.mounts import with_jobs
+from ...._cluster.journal import JournalEntry
+from ...._cluster.nodes.jobs import running_jobs
 from ...._cluster.planning.stages import attempt
 from ...._cluster.preflight.checks import preflight
 from ...._cluster.preflight.permissions import HELPER_PODS
+from ...._cluster.review import review_cluster
 from ...._config.description.cluster import Description
-from ...._core.findings import Failure, Finding, Id, blocker, blockers, warning
+from ...._core.findings import Finding, Id, blocker, hard_blockers, hazard, warning
 from ...._core.objects import Ref
-from ...._core.plan import Action, Change, Impact, Plan
-from ...._engine.journal import Journal
-from ...._platforms.base import policy
+from ...._core.plan import Plan
+from ...._engine.operation import Result, Step
+from ...._platforms.base.interface import Handled
 from ...._platforms.base.migration import under_newer_operator
 from ...._slurm.state import listed
 from ...backup.gaps import gaps
@@ -27,68 +29,72 @@ from ...backup.take import check_backup
 from ...upgrade import path
 from ...upgrade.staging import backup_change
 from ..identity.review import compare_directories
-from ..phase import Leg, LegPlan, Outcome, Passage
+from ..phase import OPERATION, ROLLING_BACK, Phase, PhaseContext, PhasePlan
 from . import keys, release
 from .closing import stranded
-from .rollback import Retreat, is_installed, review_silence
-from .steps import BACKUP, Rebuild, archive_of
+from .rollback import rollback_steps
+from .steps import COMPARE, JOBS, OPENING, RESTORED, Prediction, Rebuild
 from .values import check_values
 
-# What `create` says of the things that this leg is there to do.
-_OURS = (Id.VERSION_CHANGE, Id.MAJOR_VERSION_CHANGE)
 
-
-class RebuildLeg(Leg):
+class RebuildPhase(Phase):
     def needed(self, before: Description, after: Description) -> bool:
         return before.version != after.version
 
-    def plan(self, passage: Passage) -> LegPlan:
-        old, new = passage.observe(passage.before), passage.observe(passage.after)
-        rebuilding = new.platform.migration.rebuilding(old.description, new.description, new.live)
+    def plan(self, context: PhaseContext) -> PhasePlan:
+        old, new = context.old(), context.new()
+        spec = new.platform.migration.rebuild_spec(old.description, new.description, new.live)
         # A resumed run deploys what is described by then, so these hold for it too.
-        findings = [*new.findings, *check_backup(new), *rebuilding.notices, *rebuilding.findings, *_losses(old, new)]
-        details = Plan()
-        if passage.done is None:
-            findings += [*check_values(new.description, rebuilding), *_changed_users(old, new)]
+        findings = [*new.findings, *check_backup(new), *spec.notices, *spec.findings, *_shrinks(old, new)]
+        predicted = Prediction()
+        if context.done is None:
+            findings += [*check_values(new.description, spec), *_changed_users(old, new)]
             findings += [*check_stopping(new.clients, new.description), *retention.check(new.clients)]
-        if passage.done is None and passage.is_next:
+        if context.done is None and context.is_next:
             findings += _review(old, new)
-            details = _details(old, new) if all(each.allow_keys for each in blockers(findings)) else details
-        return LegPlan(
-            f"{passage.before.version} to {passage.after.version}, with the state, the records and the keys",
-            f"No job starts from the moment the partitions close{_awaited(old) if passage.is_next else ''}. Once the"
+            predicted = predicted if hard_blockers(findings) else _predict(old, new)
+        return PhasePlan(
+            f"{context.before.version} to {context.after.version}, with the state, the records and the keys",
+            f"No job starts from the moment the partitions close{_awaited(old) if context.is_next else ''}. Once the"
             " last job has ended, Slurm and the login pods are down for a backup, the upgrade, and perhaps a restore"
             " of that backup. Queued jobs stay queued.",
             "Until the clean-up, -e slipway_migrate_action=back. After the new release is installed that is a"
             " restore of the backup, which loses nothing unless the partitions have reopened.",
-            details.changes,
-            (*findings, *details.findings),
+            [Step.checks(findings), *Rebuild(context, spec).steps(predicted)],
         )
 
-    def run(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        Rebuild(passage, journal, outcome).run()
+    def facts(self, result: Result) -> dict[str, Any]:
+        saved = result.saved
+        facts = {key: saved[step] for key, step in (("requeued", JOBS), ("compared", COMPARE)) if step in saved}
+        restored = {key: saved[step] for key, step in RESTORED.items() if step in saved}
+        return {**facts, "restored": restored} if restored else facts
 
-    def check_back(self, passage: Passage) -> list[Finding]:
-        old, new = passage.observe(passage.before), passage.observe(passage.after)
-        root = new.platform.migration.rebuilding(old.description, new.description, new.live).root
-        if (backup := (passage.done or {}).get(BACKUP)) and is_installed(old, root):
-            try:
-                archive_of(new, backup).verify()
-            except Failure as failure:
-                return list(failure.findings)
-            return list(review_silence(new, passage.done or {}))
-        return []
+    def rollback_steps(self, context: PhaseContext) -> list[Step]:
+        return list(rollback_steps(context, _root(context, context.new())))
 
-    def back(self, passage: Passage, journal: Journal, outcome: Outcome) -> None:
-        new = passage.observe(passage.after)
-        root = new.platform.migration.rebuilding(passage.before, new.description, new.live).root
-        if any(Ref.of(each) != root for each in new.live.peek(root.api_version, root.kind) or ()):
-            passage = replace(passage, before=under_newer_operator(passage.before))
-        Retreat(passage, journal, outcome).run()
+    def rollback_target(self, context: PhaseContext) -> Description:
+        """The old description. It leaves the operator as it is while that serves another cluster."""
+        root = _root(context, new := context.new())
+        shared = any(Ref.of(each) != root for each in new.live.peek(root.api_version, root.kind) or ())
+        return under_newer_operator(context.before) if shared else context.before
+
+    def rollback_losses(self, entry: JournalEntry, description: Description) -> list[Finding]:
+        if ROLLING_BACK in entry.done or OPENING not in entry.done:
+            return []
+        reason = (
+            f"The cluster has been in service since the phase that began at {entry.started}. A rollback restores the"
+            " backup from then: later jobs and records are lost, and jobs that were queued then run again."
+        )
+        path, fix = "slipway_migrate_action", "Stay on this release, and correct what is wrong."
+        return [hazard(Id.BACK_LOSES_WORK, path, reason, fix, subject=description.name, destroys_data=True)]
 
 
-def _losses(old: Cluster, new: Cluster) -> Iterator[Finding]:
-    """slurmctld drops the queued jobs of a partition that it does not find at its start."""
+def _root(context: PhaseContext, new: Cluster) -> Ref:
+    return new.platform.migration.rebuild_spec(context.before, new.description, new.live).root
+
+
+def _shrinks(old: Cluster, new: Cluster) -> Iterator[Finding]:
+    """Blockers for lost partitions and nodes. slurmctld drops the queued jobs of a partition that it does not find."""
     if lost := [name for name in old.desired.partitions if name not in new.desired.partitions]:
         reason = f"The description also takes away the {listed(lost, 'partition')}."
         fix = "Keep them for the migration, and remove them with the create playbook before or after it."
@@ -101,7 +107,7 @@ def _losses(old: Cluster, new: Cluster) -> Iterator[Finding]:
 
 
 def _changed_users(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
-    """Another base or home within one kind of source needs no leg of its own, and arrives with this one."""
+    """Compares the directories. Another base or home within one kind of source has no phase of its own."""
     before, after = old.description.identity, new.description.identity
     if before == after or not all(each.ldap or each.scim for each in (before, after)):
         return ()
@@ -112,22 +118,14 @@ def _review(old: Cluster, new: Cluster) -> Iterator[Finding]:
     description = new.description
     if not old.installed or (why := health_error(old)):
         reason = f"A migration starts from a cluster that works, and {why if old.installed else 'none runs'}."
-        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Mend that first, at the versions that run.")
+        yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Correct that first, at the versions that run.")
         return
     yield from stranded(old, new.desired.partitions)
     yield from keys.review_host_keys(old)
-    yield from (each for each in gaps(old) if each.path != "slipway_login")
-    reviewed = [
-        *policy.review(description, new.desired, new.installed, new.live),
-        *with_jobs(old, new.platform.review(description, new.desired, new.live)),
-    ]
-    yield from (each for each in reviewed if each.id not in _OURS)
-    strategy = new.platform.upgrade_strategy(description, new.desired, new.live)
-    yield from (
-        each
-        for each in path.check(strategy.origin, description.version, description.operator_version)
-        if each.id != Id.ONE_WAY
-    )
+    yield from gaps(old, host_keys=False)
+    yield from review_cluster(new, Handled.VERSION | Handled.MAJOR_VERSION)
+    strategy = new.upgrade_strategy
+    yield from path.check(strategy.origin, description.version, description.operator_version)
     yield from strategy.findings
     yield from new.desired.findings
     if description.upgrade.requeue.methods:
@@ -135,20 +133,18 @@ def _review(old: Cluster, new: Cluster) -> Iterator[Finding]:
         yield warning(Id.JOBS_REQUEUED, "slipway_upgrade.requeue", reason, "Remove the setting to wait for them.")
 
 
-def _details(old: Cluster, new: Cluster) -> Plan:
+def _predict(old: Cluster, new: Cluster) -> Prediction:
     shared = release.plan_operator(new)
-    own = release.plan_own(new, shared.changes)
-    kept = release.precious(old, own)
-    keeps = tuple(Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)
-    written = Plan.of([shared, release.without(own, kept)])
-    checked = Plan(findings=tuple(preflight(new, [*keeps, *written.changes], False, HELPER_PODS)))
-    return Plan.of([Plan((backup_change(new, "migrate"), *keeps)), written, checked])
+    kept = release.objects_to_keep(old, release.plan_own(new, shared.changes))
+    keeps, own = release.keep_changes(kept), release.plan_own(new, shared.changes, kept)
+    checked = preflight(new, [*keeps, *shared.changes, *own.changes], False, HELPER_PODS)
+    return Prediction(Plan((backup_change(new, OPERATION),)), Plan(keeps, tuple(checked)), shared, own)
 
 
 def _awaited(old: Cluster) -> str:
     try:
-        jobs = [job for job in old.slurm.jobs() if job.holds_nodes]
-    except SlurmError:  # It is held, or there is a finding for that.
+        jobs = running_jobs(old)
+    except SlurmError:  # It is stopped, or there is a finding for that.
         return ""
     longest = max(jobs, key=lambda job: job.seconds_left, default=None)
     return f"; {len(jobs)} run now, the longest with {longest.time_left} left" if longest else "; none runs now"

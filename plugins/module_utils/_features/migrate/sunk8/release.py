@@ -6,20 +6,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...._cluster.context import Cluster
-from ...._cluster.data.retention import CLAIM
+from ...._cluster.data.retention import CLAIM, KEPT
 from ...._cluster.planning.stages import plan_stages
-from ...._core.findings import Id
 from ...._core.objects import Ref
-from ...._core.plan import Action, Change, Plan
+from ...._core.plan import Action, Change, Impact, Plan
 from ...._core.tree import dig
 from ...._kubernetes.deletion_guard import holds_key
 from ...._platforms.base import owned
 from ...._platforms.base.interface import Part
+from ...._platforms.coreweave.kinds import MOCO
+from ...._resources.deletions import DeletionPolicy
 from ...backup.keys import named_secrets
 from ..database.servers import claims_of
 
-KINDS = (("v1", CLAIM), ("v1", "Secret"), ("moco.cybozu.com/v1beta2", "MySQLCluster"))
-"""Of what a rebuild keeps."""
+_KEPT_KINDS = (("v1", CLAIM), ("v1", "Secret"), (MOCO, "MySQLCluster"))
 
 
 def plan_operator(cluster: Cluster) -> Plan:
@@ -27,30 +27,21 @@ def plan_operator(cluster: Cluster) -> Plan:
     return plan_stages(cluster, stages) if stages else Plan()
 
 
-def plan_own(cluster: Cluster, earlier: Sequence[Change] = ()) -> Plan:
-    """With no wait for Slurm, which may be held. A StatefulSet may go, since its claims are kept."""
+def plan_own(cluster: Cluster, earlier: Sequence[Change] = (), kept: Collection[Ref] = ()) -> Plan:
+    """The cluster's own stages, with no wait for Slurm, as they will be once `kept` are protected.
+
+    A StatefulSet may go, since its claims are kept.
+    """
     stages = [
         replace(each, waits=()) if each.part is Part.CLUSTER else each
         for each in cluster.desired.stages
         if each.part is not Part.OPERATOR
     ]
-    plan = plan_stages(cluster, stages, earlier)
-    return without(plan, [each.ref for each in plan.changes if each.ref.kind == "StatefulSet"], changes=False)
+    deletions = DeletionPolicy(kept=kept, unguarded=lambda ref: ref.kind == "StatefulSet")
+    return plan_stages(cluster, stages, earlier, deletions=deletions)
 
 
-def without(plan: Plan, kept: Collection[Ref], *, changes: bool = True) -> Plan:
-    """As the plan will be once these are kept."""
-    paths = set(map(str, kept))
-    return replace(
-        plan,
-        changes=tuple(
-            each for each in plan.changes if not (changes and each.action is Action.DELETE and each.ref in kept)
-        ),
-        findings=tuple(each for each in plan.findings if each.id != Id.DELETES_STATEFUL or each.path not in paths),
-    )
-
-
-def precious(old: Cluster, release: Plan) -> list[Ref]:
+def objects_to_keep(old: Cluster, release: Plan) -> list[Ref]:
     """All that holds data or a key: what the release would delete, and what the daemons use."""
     persistent, namespace = old.persistent_state, old.description.namespace
     dropped = [old.live.get(each.ref) for each in release.changes if each.action is Action.DELETE]
@@ -70,3 +61,12 @@ def precious(old: Cluster, release: Plan) -> list[Ref]:
         if any(each["uid"] in uids for each in dig(claim, "metadata", "ownerReferences", default=[])):
             found.append(Ref.of(claim))
     return sorted(ref for ref in set(found) if old.live.get(ref))
+
+
+def already_kept(old: Cluster) -> list[Ref]:
+    namespace, label = old.description.namespace, f"{KEPT}={old.description.name}"
+    return [Ref.of(obj) for kind in _KEPT_KINDS for obj in old.live.find(*kind, namespace, label)]
+
+
+def keep_changes(kept: Sequence[Ref]) -> tuple[Change, ...]:
+    return tuple(Change(Action.UPDATE, ref, impact=Impact.NONE, detail="keeps it") for ref in kept)

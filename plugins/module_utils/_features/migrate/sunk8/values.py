@@ -8,25 +8,25 @@ from dataclasses import replace
 from ...._config.description.cluster import Description
 from ...._core.findings import Finding, Id, blockers, hazard
 from ...._core.tree import dig, leaves
-from ...._platforms.base.migration import Rebuilding
+from ...._platforms.base.migration import RebuildSpec
 from ...._platforms.sunk.conversion.convert import convert
 from ...._platforms.sunk.conversion.options import Options
 from ...._slurm.state import listed
 
 
-def check_values(after: Description, rebuilding: Rebuilding) -> Iterator[Finding]:
-    """Only the description's values are ever deployed, so what the old ones had beyond it must be written there."""
+def check_values(after: Description, spec: RebuildSpec) -> Iterator[Finding]:
+    """Findings for live values that the description lacks, and would so lose, and for overrides from 7.x."""
     groups = tuple(group.name for group in after.login.groups)
     # The converter knows the releases up to 8.3.
     options = Options(f"8.{min(after.version.minor, 3)}", after.name, after.namespace, groups, False, "slurm", "7")
-    live, plain = (convert(each, options) for each in (rebuilding.old_values, rebuilding.plain_values))
+    live, plain = (convert(each, options) for each in (spec.old_values, spec.plain_values))
     yield from (replace(each, path=f"live values: {each.path}") for each in blockers(live.findings))
     lost = [
         ".".join(path)
         for path, value in leaves(live.values)
         if value not in (None, {}, [])
         and value != dig(plain.values, *path)
-        and dig(rebuilding.new_values, *path) in (None, dig(plain.values, *path))
+        and dig(spec.new_values, *path) in (None, dig(plain.values, *path))
     ]
     if lost and not live.blocked:
         reason = (

@@ -6,10 +6,10 @@ import random
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
-from ansible_collections.slipway.slurm.plugins.module_utils._config.description.migrate import legs_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import credentials
 from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import origin
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import source_description
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.planning import phases_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8.values import check_values
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
@@ -28,7 +28,7 @@ def read(variables):
 def waypoints(before, target):
     now, target = (MIGRATION.pinned(read(each)) for each in (before, target))
     found = []
-    for name, move in MIGRATION.moves(now, target):
+    for name, move in MIGRATION.transitions(now, target):
         if (after := move(now)) != now:
             found.append((name, str(after.version), after.database.backend, after.identity.provider))
         now = after
@@ -81,11 +81,11 @@ def test_the_route_needs_older_charts(sections, paths):
     ],
 )
 def test_no_leg_runs_past_the_stop(route, stop_after, count):
-    assert legs_to_run(route.split(), stop_after) == count
+    assert phases_to_run(route.split(), stop_after) == count
 
 
 def rebuilding(before, after):
-    return MIGRATION.rebuilding(read(before), read(after), Live())
+    return MIGRATION.rebuild_spec(read(before), read(after), Live())
 
 
 def test_every_partition_is_closed_in_its_own_spelling():
@@ -181,16 +181,21 @@ def test_credentials_come_back_from_the_cluster(base, seed):
         "database": {**EXTERNAL, "password": password()},
     }
     description, live, hidden = read({**base, **sections}), as_created({**base, **sections}), []
-    found, findings = origin.recovered(last_applied.last_applied(description, live), read(base), live, hidden.append)
+    found, findings = source_description.with_credentials(
+        last_applied.last_applied(description, live), read(base), live, hidden.append
+    )
     assert (found, findings) == (description, [])
     assert sorted(hidden) == sorted(credentials(description))
-    assert origin.load(json.loads(json.dumps(origin.dump(found))), description, hidden.append) == description
+    assert (
+        source_description.load(json.loads(json.dumps(source_description.dump(found))), description, hidden.append)
+        == description
+    )
 
 
 def test_a_lost_credential_is_the_descriptions_or_a_blocker():
     variables = sunk(SEVEN, database=EXTERNAL)
     live = Listed(as_created(variables).objects[:1])
     recorded = last_applied.last_applied(read(variables), live)
-    assert origin.recovered(recorded, read(variables), live, len) == (read(variables), [])
-    (finding,) = origin.recovered(recorded, read(sunk(SEVEN)), live, len)[1]
+    assert source_description.with_credentials(recorded, read(variables), live, len) == (read(variables), [])
+    (finding,) = source_description.with_credentials(recorded, read(sunk(SEVEN)), live, len)[1]
     assert (finding.id, finding.path) == ("credential-lost", "slipway_database.password")

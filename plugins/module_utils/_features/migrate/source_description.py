@@ -1,4 +1,4 @@
-"""The description that a migration starts from, with the credentials that its record leaves out."""
+"""The description that a migration starts from, with the credentials that the last applied one leaves out."""
 
 from __future__ import annotations
 
@@ -28,8 +28,10 @@ def _credentials(description: Description) -> Iterator[tuple[str, Credential, bo
             yield given.key, given.value, bool(getattr(given.owner, f"{given.key.rpartition('.')[2]}_secret", None))
 
 
-def recovered(recorded: Description, target: Description, live: Live, hide: Hide) -> tuple[Description, list[Finding]]:
-    """Each credential is read back from the Secret that it was written to, or else taken from `target`."""
+def with_credentials(
+    recorded: Description, target: Description, live: Live, hide: Hide
+) -> tuple[Description, list[Finding]]:
+    """`recorded` with each credential read back from the Secret that it was written to, or else from `target`."""
     marked, marks = recorded, {}
     for key, _, named in _credentials(recorded):
         if not named:
@@ -40,7 +42,7 @@ def recovered(recorded: Description, target: Description, live: Live, hide: Hide
     given = {key: value.value for key, value, _ in _credentials(target)}
     findings = []
     for key, mark in marks.items():
-        if value := next(filter(None, (_behind(mark, spec, live) for spec in written)), given.get(key)):
+        if value := next(filter(None, (_value_at(mark, spec, live) for spec in written)), given.get(key)):
             hide(value)
             marked = with_setting(marked, key.split("."), Credential(value))
         else:
@@ -50,7 +52,7 @@ def recovered(recorded: Description, target: Description, live: Live, hide: Hide
     return marked, findings
 
 
-def _behind(mark: str, spec: SecretSpec, live: Live) -> str:
+def _value_at(mark: str, spec: SecretSpec, live: Live) -> str:
     """What the live Secret has where `spec` has the mark: a whole value, or the rest of a line in a file."""
     for key, data in spec.data.items():
         head, found, tail = data.decode(errors="surrogateescape").partition(mark)
@@ -66,13 +68,13 @@ def _behind(mark: str, spec: SecretSpec, live: Live) -> str:
 
 
 def dump(description: Description) -> dict[str, Any]:
-    """For a Secret: it holds the credentials."""
+    """The description as the journal stores it, credentials included."""
     sections = {key: value for key, value in DESCRIPTION.dump(description).items() if key not in NOT_RECORDED}
     return {"description": sections, "credentials": {key: value.value for key, value, _ in _credentials(description)}}
 
 
 def load(saved: Mapping[str, Any], run: Description, hide: Hide) -> Description:
-    """With the connection, charts and consents of `run`."""
+    """The description that `dump` gave, with the connection, charts and allow list of `run`."""
     description = read_description(saved["description"])[0]
     for key, value in saved["credentials"].items():
         hide(value)
