@@ -100,4 +100,4 @@ class Run:
     @cached_property
     def pause(self) -> Pause:
         """Keeps jobs from starting around a restart of slurmctld."""
-        return Pause(observe(self.operation.clients, self.operation.description).slurm)
+        return Pause(observe(self.operation.clients, self.operation.description).slurm, self.operation.clients.clock)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,11 +20,13 @@ from ..._cluster.preflight.permissions import SCALE_IN
 from ..._cluster.review import review_cluster
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, hard_blockers
+from ..._core.objects import Ref
 from ..._core.plan import Impact, Plan
 from ..._engine.gate import require_allowed
 from ..._platforms import registry
 from ..._platforms.base import policy
 from ..._platforms.base.interface import Handled, Live, Part, Stage
+from ..._resources.deletions import DeletionPolicy
 from ..accounts.review import review_accounts
 from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
 from .retained_data import review_retained_data
@@ -86,9 +88,9 @@ def plan_cluster(
         work, retirement = Plan(), Retirement()
     else:
         retirement = plan_retirement(cluster) if serves else Retirement()
-        work = _with_ended_jobs(
-            _recorded(cluster, stages, description) if serves else plan_stages(cluster, stages), retirement
-        )
+        deletions = DeletionPolicy(disposable=cluster.upgrade_strategy.disposable if upgrading else ())
+        work = _recorded(cluster, stages, description, deletions) if serves else plan_stages(cluster, stages)
+        work = _with_ended_jobs(work, retirement.ends_jobs)
         work = Plan.of([work, plan_credential_restarts(cluster, work.changes)]) if serves else work
         if part and serves and before and work.changes:
             findings += _outside_part(clients, before, live, work)
@@ -144,20 +146,15 @@ def _outside_part(clients: Clients, before: Description, live: Live, work: Plan)
         yield blocker(Id.DRIFT_OUTSIDE_PART, str(ref), reason, "Run the create playbook, which converges everything.")
 
 
-def _recorded(cluster: Cluster, stages: Sequence[Stage], description: Description) -> Plan:
+def _recorded(cluster: Cluster, stages: Sequence[Stage], description: Description, deletions: DeletionPolicy) -> Plan:
     """The stages' plan, with the description stored after the last write, whether or not the cluster then works."""
     clients = cluster.clients
     cut = max(index for index, stage in enumerate(stages) if stage.release or stage.objects)
-    written = plan_stages(cluster, [*stages[:cut], replace(stages[cut], waits=())])
+    written = plan_stages(cluster, [*stages[:cut], replace(stages[cut], waits=())], deletions=deletions)
     waits = tuple(partial(await_stage, clients, stage, description.timeout) for stage in stages[cut:])
     return Plan.of([written, plan_record(clients, description), Plan(calls=waits)])
 
 
-def _with_ended_jobs(plan: Plan, retirement: Retirement) -> Plan:
-    ending = {
-        leaving.group.ref
-        for leaving in retirement.groups
-        if any(f"ends-jobs:{leaving.group.name}" in finding.allow_keys for finding in retirement.findings)
-    }
+def _with_ended_jobs(plan: Plan, ending: Collection[Ref]) -> Plan:
     changes = (replace(each, impact=Impact.ENDS_JOBS) if each.ref in ending else each for each in plan.changes)
     return replace(plan, changes=tuple(changes))

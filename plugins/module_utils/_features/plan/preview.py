@@ -23,7 +23,7 @@ from ..accounts.operation import accounts, deletions
 from ..create.operation import create
 from ..migrate.operation import told
 from ..migrate.route import Route, find_route, plan_route
-from ..upgrade.planning import needs_upgrade, plan_upgrade
+from ..upgrade.operation import irreversible, needs_upgrade, upgrade
 from .cost import Cost, cost
 from .read_only import as_read_only, may_only_read
 
@@ -72,13 +72,13 @@ def forecast(clients: Clients, description: Description) -> Forecast:
         return _migration(clients, description, route)
     of_accounts, unapproved = Plan(), replace(description, approved_plan=None)
     if needs_upgrade(cluster):
-        run, plan = "upgrade", plan_upgrade(cluster).whole
+        run, plan = "upgrade", preview(upgrade(cluster)).plan
     else:
         run, plan = "create", preview(create(clients, unapproved, live=cluster.live)).plan
         if description.accounts.described:
             of_accounts = attempt(lambda: preview(accounts(clients, unapproved)).plan)
     spent, unknown = _cost(cluster, plan)
-    one_way = [each.reason for each in plan.findings if each.id == Id.ONE_WAY]
+    one_way = irreversible(cluster) if run == "upgrade" else []
     whole = _settled(clients, description, Plan.of([plan, of_accounts, Plan(findings=tuple(unknown))]))
     approval = fingerprint(description, [*plan.changes, *deletions(of_accounts.changes)], rehearsed=not kube.read_only)
     return Forecast(run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), approval)
