@@ -15,6 +15,7 @@ from ...._cluster.data import retention
 from ...._cluster.data.database import open_database
 from ...._cluster.planning.stages import attempt
 from ...._cluster.pods import running_pod
+from ...._cluster.preflight import permissions
 from ...._cluster.preflight.checks import preflight
 from ...._config.description.cluster import Description
 from ...._config.description.storage import WITHOUT_DATABASE
@@ -36,6 +37,8 @@ from .copy import contents
 from .queue import review_lifting, review_queue, unlimited
 from .steps import BACK_STOP, COMMIT, DatabaseMove, review_copy, source_place, wants_backup
 
+_SETTINGS = (PATH, "slipway_images.database")
+"""The settings that this phase applies."""
 _DOWNTIME = (
     "slurmdbd stops for the copy{size}, and with it sacct and sacctmgr. Jobs run and start meanwhile, and slurmctld"
     " hands their records over afterwards. It restarts twice, so that it has no limit on them meanwhile. No job starts"
@@ -111,14 +114,13 @@ def _plan_switch(old: Cluster, new: Cluster) -> Plan:
     plan, _ = servers.plan_switch(new)
     reviewed = [
         *new.platform.review(new.description, new.desired, new.live, Handled.DATABASE),
-        *preflight(new, plan.changes, False),
+        *preflight(new, (), False),
     ]
-    ours = (
-        each
-        for each in reviewed
-        if each.id == Id.PERMISSION_MISSING or each.path.startswith((PATH, "slipway_images.database"))
-    )
-    return Plan(plan.changes, (*plan.findings, *ours, *(foresee_backup(old) if wants_backup(old) else ())))
+    findings = [*plan.findings, *(each for each in reviewed if each.path.startswith(_SETTINGS))]
+    if plan.changes:
+        needs = [permissions.DATABASE_PROBE] if new.desired.database_probe else []
+        findings += permissions.check_stages(new, new.desired.stages, plan.changes, *needs)
+    return Plan(plan.changes, (*findings, *(foresee_backup(old) if wants_backup(old) else ())))
 
 
 def _review_databases(old: Cluster, new: Cluster, sizes: list[int]) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -85,9 +85,9 @@ class DatabaseMove:
         switch = Step("switch", self._switch, switching, replans=True, stops=_SLURMDBD)
         copy = Step("copy", self._copy, copying, stops=_SLURMDBD)
         compare = Step(_COMPARE, self._compare, stops=_SLURMDBD)
-        # The journal of a release that did not lift the limit may be at any later step.
-        stops = _SLURMDBD if self._may_have_switched(self._done) else ()
-        lift = Step(_LIFT, self._lift_limit, lifting, when=lambda run: COMMIT not in run.saved, stops=stops)
+        # The journal of a release that did not lift the limit may be past `stop`. Then it is too late, as slurmctld may
+        # not start without slurmdbd.
+        lift = Step(_LIFT, self._lift_limit, lifting, when=lambda run: _STOP not in run.saved)
         if self._switches_first:
             ordered = [build, lift, stop, switch, claim, copy, compare]
         elif self._lifts_first:
@@ -112,7 +112,7 @@ class DatabaseMove:
         before = self._context.before
 
         def switched(run: Run) -> bool:
-            return self._may_have_switched(run.saved)
+            return (_STOP if self._switches_first else _COMPARE) in run.saved
 
         def stopped(run: Run) -> bool:
             return (_BUILD if self._switches_first else _CLAIM) in run.saved
@@ -129,9 +129,6 @@ class DatabaseMove:
             Step("back-restore-limit", partial(self._restore_limit, before), when=lifted),
             Step("back-await-slurm", partial(self._await_slurm, before), when=lifted, journaled=False),
         ]
-
-    def _may_have_switched(self, done: Collection[str]) -> bool:
-        return (_STOP if self._switches_first else _COMPARE) in done
 
     def _while_stopped(self, description: Description, run: Run) -> Cluster:
         """The cluster with the description to apply while slurmdbd is stopped."""
@@ -181,12 +178,11 @@ class DatabaseMove:
             both.copy.claim()
 
     def _lift_limit(self, run: Run) -> None:
-        if _STOP in run.saved:
+        before = self._context.before
+        if run.resumed:  # A release that did not lift it may have been killed inside `stop`.
             self._review_loss(run)
-        if switched := self._may_have_switched(run.saved):
-            self._switch(run)
-        side = self._context.after if switched else self._context.before
-        _apply_limit(observe(self._clients, queue.unlimited(side)), run)
+            stopping.start_daemon(self._clients, before, Daemon.ACCOUNTING)
+        _apply_limit(observe(self._clients, queue.unlimited(before)), run)
 
     def _restore_limit(self, description: Description, run: Run) -> None:
         queue.await_delivery(cluster := observe(self._clients, description))
