@@ -8,7 +8,7 @@ short_description: Take Slurm nodes out of service, or put them back
 version_added: 0.1.0
 description:
   - Drains nodes, groups or the whole cluster, and waits until no job runs on them.
-  - Resumes only the nodes that it drained. A drain of somebody else's keeps its reason, and stays.
+  - Resumes only the nodes that it, a migration or an abandoned upgrade drained. Any other drain keeps its reason.
 options:
   state:
     description: Whether the nodes take new jobs.
@@ -73,10 +73,10 @@ from ..module_utils._features.drain.operation import Selection, plan_drain, plan
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
     selection = Selection.of(params["nodes"], params["groups"])
-    seen = running(context, description)
+    cluster = running(context, description)
     if params["state"] == "resumed":
-        return Outcome(context.carry_out(plan_resume(seen, selection)))
-    return Outcome(context.carry_out(plan_drain(seen, selection, params["reason"].strip(), params["wait"])))
+        return Outcome(context.carry_out(plan_resume(cluster, selection)))
+    return Outcome(context.carry_out(plan_drain(cluster, selection, params["reason"].strip(), params["wait"])))
 
 
 _TASK = described_task(

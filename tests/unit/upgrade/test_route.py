@@ -1,4 +1,4 @@
-"""The path's limits, and the legs that each platform's answer gives."""
+"""The path's limits, and the stages that each platform's answer gives."""
 
 import json
 
@@ -6,11 +6,11 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import path
+from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.stages import cluster_stages
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import (
     Image,
     Origin,
     Tier,
-    legs,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
@@ -29,7 +29,7 @@ def images(before, after, **own):
 
 
 def ids(origin, version=(1, 2, 1)):
-    return {each.id for each in path.check(origin, Version(*version), Version(*version))}
+    return {each.id for each in (*path.check(origin, Version(*version), Version(*version)), *path.conversions(origin))}
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,9 @@ def test_the_releases_rules(origin, wanted, expected):
     assert ids(origin, wanted) == expected
 
 
-def test_each_tier_is_held_until_its_leg_and_only_it_is_taken_back():
-    route = legs(Origin("1.1.2", images=images("a", "b")), {"pace": 1}, {"pace": 9})
-    assert [(leg.name, leg.overrides.get("pace"), sorted(set(leg.overrides) - {"pace"})) for leg in route] == [
+def test_each_tier_is_pinned_until_its_stage_and_only_it_is_rolled_back():
+    route = cluster_stages(Origin("1.1.2", images=images("a", "b")), {"pace": 1}, {"pace": 9})
+    assert [(stage.name, stage.overrides.get("pace"), sorted(set(stage.overrides) - {"pace"})) for stage in route] == [
         ("chart", 1, ["login", "slurmctld", "slurmdbd", "workers"]),
         ("slurmdbd", 1, ["login", "slurmctld", "workers"]),
         ("slurmctld", 1, ["login", "workers"]),
@@ -78,15 +78,15 @@ def test_each_tier_is_held_until_its_leg_and_only_it_is_taken_back():
         ("login", None, []),
     ]
     chart, slurmdbd, slurmctld, canary, workers, login = route
-    assert (chart.undo, slurmdbd.undo, slurmctld.undo) == (None, chart.overrides, slurmdbd.overrides)
-    assert canary.undo == workers.undo == slurmctld.overrides
-    assert login.undo == canary.overrides
+    assert (chart.rollback, slurmdbd.rollback, slurmctld.rollback) == (None, chart.overrides, slurmdbd.overrides)
+    assert canary.rollback == workers.rollback == slurmctld.overrides
+    assert login.rollback == canary.overrides
 
 
 def test_the_journal_keeps_the_route():
     origin = Origin("6.10.0", "6.10.0", images("a", "b"), (Tier.ACCOUNTING, Tier.CONTROLLER))
     assert Origin.load(json.loads(json.dumps(origin.dump()))) == origin
-    assert [(leg.name, bool(leg.undo)) for leg in legs(origin, {}, {})][:2] == [
+    assert [(stage.name, bool(stage.rollback)) for stage in cluster_stages(origin, {}, {})][:2] == [
         ("control-plane", False),
         ("canary", True),
     ]
@@ -160,4 +160,4 @@ def test_a_sunkcluster_goes_back_only_in_cuda_and_ubuntu(change, moves, reversib
         "SunkCluster", "hpc", "tenant-slurm", "sunk.coreweave.com/v1alpha1", spec={**spec, "ubuntuVersion": "24.04"}
     )
     origin = upgrade_strategy({**SMALL, **change}, running).origin
-    assert (origin.moves, legs(origin, {}, {})[0].undo is not None) == (moves, reversible)
+    assert (origin.moves, cluster_stages(origin, {}, {})[0].rollback is not None) == (moves, reversible)

@@ -104,10 +104,11 @@ def await_usable(
     if refreshed:
         await_operator(cluster)
     changes = [node_change(cluster, name, "registers it anew, with its new resources") for name in refreshed]
-    changes += [node_change(cluster, name, "resumes it") for name in _resume_leftovers(cluster, workers, exclusive)]
+    resumed = _resume_leftovers(cluster, workers, exclusive)
+    changes += [node_change(cluster, name, "resumes it") for name in resumed]
     if not changed:
         changes += [node_change(cluster, name, f"takes it out of {reservation.NAME}") for name in sorted(opened)]
-    drained = _still_drained(workers) if report_drains else ()
+    drained = _still_drained([each for each in workers if each.name not in resumed]) if report_drains else ()
     return Plan(tuple(changes), (*drained, *_wrong_resources(workers), *_still_reserved(reserved)))
 
 
@@ -178,7 +179,7 @@ def _still_reserved(names: Collection[str]) -> Iterator[Finding]:
 
 
 def _still_drained(workers: list[_Worker]) -> Iterator[Finding]:
-    if drained := [each.node for each in workers if each.out_of_service]:
+    if drained := [each.node for each in workers if each.out_of_service or each.drained_by is DrainOwner.UPGRADE]:
         reason = f"These are drained, and take no jobs: {listed(drained, 'node')}."
         yield warning(Id.NODES_DRAINED, "slipway_nodes", reason, "Resume them when the cause is gone.")
 
