@@ -66,7 +66,7 @@ def test_a_cluster_that_argo_cd_would_bring_back_is_refused(cluster):
 def test_a_run_that_fails_halfway_reports_what_it_deleted(cluster):
     name = cluster.namespace()
     nodes = [{"name": "cpu", "count": 1, "cpu": 2, "memory": "4Gi"}]
-    described = cluster.describe("slinky", name, version="1.2.1", nodes=nodes)
+    described = cluster.describe("slinky", name, version="1.2.1", nodes=nodes, database={"backend": "mariadb"})
     ok(cluster.run("cluster", described))
     before = cluster.stateful(name)
     # No controller removes the claims' finalizers, so they never go.

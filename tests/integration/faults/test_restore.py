@@ -18,7 +18,8 @@ def test_a_run_that_fails_halfway_reports_what_it_created(cluster, tmp_path):
     archives.write(Folder(str(tmp_path), name), parts={**archives.PARTS, CONTENTS: contents}, **made)
     nodes = [{"name": "cpu", "count": 1, "cpu": 2, "memory": "4Gi"}]
     backup = {"folder": str(tmp_path), "key": archives.KEY.secret}
-    described = cluster.describe("slinky", name, version="1.2.1", nodes=nodes, backup=backup, timeout=5)
+    settings = {"nodes": nodes, "database": {"backend": "mariadb"}, "backup": backup, "timeout": 5}
+    described = cluster.describe("slinky", name, version="1.2.1", **settings)
 
     planned = ok(cluster.run("restore", described, check=True, backup="latest"))  # With no confirmation.
     assert ids(cluster.run("restore", described, backup="latest")) == ["not-confirmed"]
