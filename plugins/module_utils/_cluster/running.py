@@ -1,7 +1,5 @@
 """The cluster as it runs, for operations that need it to exist."""
 
-from __future__ import annotations
-
 from .._config.description.cluster import Description
 from .._core.findings import Failure
 from .clients import Clients

@@ -3,8 +3,6 @@
 `--json` changes between Slurm releases, so only `--oneliner` and explicit `--Format` output is read.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Whether slurmctld and slurmdbd work, and the waits for them and for a database conversion."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ..._clients.slurm import SlurmError
@@ -73,7 +71,7 @@ def let_it_finish(playbook: str) -> str:
     )
 
 
-def await_conversion(cluster: Cluster, deadline: float, playbook: str = "upgrade") -> None:
+def await_conversion(cluster: Cluster, deadline: float, playbook: str) -> None:
     """Waits while slurmdbd may be converting. Only the run's monotonic `deadline` applies, and leaves it running."""
     poll = Poll(cluster.clients, 2.0, 2.0, long=True)
     while pod := starting_slurmdbd(cluster):

@@ -1,7 +1,5 @@
 """Waits until an operator that backed off while Slurm was away follows its groups again."""
 
-from __future__ import annotations
-
 from ..._core.tree import dig
 from ..._kubernetes.readiness import rolled_out
 from ..._resources.reconcile import ReconcileTrigger, touch

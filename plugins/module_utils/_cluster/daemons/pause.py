@@ -4,8 +4,6 @@ A batch script's srun asks slurmctld for its allocation, and gives up if that is
 moment before a restart fails at its first srun.
 """
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 
@@ -21,8 +19,8 @@ _MINUTES = 5
 
 
 class Pause:
-    def __init__(self, slurm: Slurm, clock: Clock | None = None) -> None:
-        self._slurm, self._clock = slurm, clock or Clock()
+    def __init__(self, slurm: Slurm, clock: Clock) -> None:
+        self._slurm, self._clock = slurm, clock
         self._may_exist = True  # A killed run may have left it.
 
     def begin(self) -> None:

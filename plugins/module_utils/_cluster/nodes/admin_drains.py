@@ -1,7 +1,5 @@
 """Tells admins' drains from those that a run has left behind, and carries the former across a loss of state."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 
 from ..._clients.slurm import Slurm, SlurmError

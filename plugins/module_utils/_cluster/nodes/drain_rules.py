@@ -1,7 +1,5 @@
 """Tells a drain that an admin has lifted from one that was lost with the node's pod."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

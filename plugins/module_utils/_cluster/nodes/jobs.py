@@ -1,7 +1,5 @@
 """The jobs that are in an operation's way, and the requeueing that frees their nodes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 

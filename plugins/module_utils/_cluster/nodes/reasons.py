@@ -1,7 +1,5 @@
 """The reasons for which this collection drains a node, and whose drain a drain is."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from enum import Enum, auto
 

@@ -5,8 +5,6 @@ other pods and operators delete the node's record. No operator touches a reserva
 reserved node, and the reservation is part of slurmctld's state, so it outlasts the run.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Set
 

@@ -1,7 +1,5 @@
 """Keeps jobs off nodes while an operator replaces or removes their pods, for every operation but an upgrade."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
@@ -84,9 +82,7 @@ class _OperatorRoll:
         while self.manual_roll and not stop.wait(pause):
             with suppress(Failure):  # slurmctld may be restarting. The run's own wait reports what lasts.
                 started = clock.monotonic()
-                pods = {
-                    name: pod for each in cluster.desired.workers for name, pod in cluster.worker_pods(each).items()
-                }
+                pods = dict(pod for each in cluster.desired.workers for pod in cluster.worker_pods(each).items())
                 pause = max(_PODS_SECONDS, (clock.monotonic() - started) * 2)
                 # This races the operator, so it comes first. It fails for a node that Slurm does not know.
                 with suppress(SlurmError):

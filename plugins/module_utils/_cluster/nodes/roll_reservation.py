@@ -1,7 +1,5 @@
 """Keeps jobs off the nodes that a roll must not open: by the reservation, and by putting lost drains back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Set
 
 from ..._core.findings import Finding, Id, warning

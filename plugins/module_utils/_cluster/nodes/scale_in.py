@@ -3,8 +3,6 @@
 Operators count a node as drained when they cannot ask Slurm, and drain nothing when a whole group is deleted.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass

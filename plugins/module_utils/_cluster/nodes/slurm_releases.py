@@ -4,8 +4,6 @@ From 25.11, an srun inside an allocation is not told the allocation's oldest pro
 stepmgr.c leaves `start_protocol_ver` out. So it launches tasks in its own protocol, which an older slurmd refuses.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 from ..._core.version import slurm_release

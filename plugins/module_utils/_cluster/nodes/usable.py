@@ -1,7 +1,5 @@
 """Waits until Slurm itself says that the cluster works. Ready pods do not show that."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -133,15 +131,11 @@ def _read(cluster: Cluster) -> tuple[list[_Worker], dict[str, Node], str]:
             return [], {}, "slurmctld has not registered with slurmdbd"
     except SlurmError as error:
         return [], {}, f"Slurm gives no answer: {error.why}"
-    workers, pending = [], []
+    workers, pending, prefix = [], [], cluster.platform.operator_drain_prefix
     for group in cluster.desired.workers:
         pods = cluster.worker_pods(group)
-        workers += [
-            _Worker(
-                group, name, pod, nodes.get(name), drain_owner(nodes.get(name), cluster.platform.operator_drain_prefix)
-            )
-            for name, pod in pods.items()
-        ]
+        for name, pod in pods.items():
+            workers.append(_Worker(group, name, pod, node := nodes.get(name), drain_owner(node, prefix)))
         if group.limits and len(pods) < group.count:
             pending.append(f"{group.name}: {len(pods)} of {group.count} have a pod")
     pending += [

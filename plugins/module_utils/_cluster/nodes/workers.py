@@ -1,7 +1,5 @@
 """The workers at one moment: each pod beside its Slurm node."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,19 +27,6 @@ class WorkerPod:
     jobs: tuple[Job, ...] = ()
     picked_at: datetime | None = None
     image: str = ""
-
-    @classmethod
-    def of(cls, name: str, pod: Object, container: str, node: Node | None) -> WorkerPod:
-        """What the pod and its node tell, without the group's object and the jobs."""
-        return cls(
-            name,
-            pod["metadata"]["uid"],
-            outdated=False,
-            ready=rolled_out(pod) is None,
-            terminating="deletionTimestamp" in pod["metadata"],
-            node=node,
-            image=container_of(pod["spec"], container).get("image", ""),
-        )
 
     @property
     def healthy(self) -> bool:
@@ -111,6 +96,12 @@ def read_workers(cluster: Cluster) -> WorkerSnapshot:
     pods = {group.name: cluster.worker_pods(group) for group in cluster.desired.workers}
     nodes, groups = cluster.slurm.nodes(), []
     for group in cluster.desired.workers:
-        workers = [WorkerPod.of(name, pod, group.container, nodes.get(name)) for name, pod in pods[group.name].items()]
+        workers = [_worker(name, pod, group.container, nodes.get(name)) for name, pod in pods[group.name].items()]
         groups.append(WorkerGroup(group.name, "", group.count, 0, workers))
     return WorkerSnapshot(groups, {name: pod for each in pods.values() for name, pod in each.items()}, nodes)
+
+
+def _worker(name: str, pod: Object, container: str, node: Node | None) -> WorkerPod:
+    metadata, image = pod["metadata"], container_of(pod["spec"], container).get("image", "")
+    ready, terminating = rolled_out(pod) is None, "deletionTimestamp" in metadata
+    return WorkerPod(name, metadata["uid"], False, ready, terminating, node, image=image)

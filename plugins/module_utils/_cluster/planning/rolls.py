@@ -1,7 +1,5 @@
 """What a plan says about the groups that it rolls, and about the Slurm releases of their nodes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace

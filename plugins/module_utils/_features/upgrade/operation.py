@@ -1,15 +1,12 @@
 """The upgrade operation."""
 
-from __future__ import annotations
-
 import hashlib
 import json
-from typing import Any
 
 from ..._cluster.context import Cluster, observe
 from ..._cluster.journal import JournalEntry, unfinished
 from ..._config.description.cluster import DESCRIPTION, Description
-from ..._engine.operation import Operation, Result, Start, Step
+from ..._engine.operation import Operation, Start, Step
 from . import path
 from .planning import UpgradeState
 from .steps import OPERATION, upgrade_steps
@@ -50,20 +47,3 @@ def _goal(description: Description) -> str:
     named = [dumped.get(key) for key in ("images", "nodes", "login", "overrides")]
     digest = hashlib.sha256(json.dumps([str(description.operator_version), *named], sort_keys=True).encode())
     return f"{description.version}, images {digest.hexdigest()[:8]}"
-
-
-# Until migrate uses `steps.upgrade_steps`.
-Upgraded: Any = Result
-
-
-def carry_out(planned: Any, journal: Any, deadline: float, result: Any) -> None:
-    from ..._engine import runner
-    from ..._engine.run import Run
-    from .steps import requeued
-
-    result.saved |= journal.entry.done
-    try:
-        run = Run(upgrade(planned.cluster), result, journal.lease)
-        runner._Steps(run, journal).carry_out([step for step in planned.steps if step.name])
-    finally:
-        result.backup, result.requeued = result.saved.get("backup", ""), requeued(result)

@@ -1,7 +1,5 @@
 """Whether Slurm and the charts can go from what runs to what is wanted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.findings import Finding, Id, blocker, warning

@@ -1,7 +1,5 @@
 """An upgrade's checks, and the prediction of its stages. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -189,28 +187,3 @@ def _since(cluster: Cluster, earlier: Sequence[Change], later: Sequence[Change])
     sides = {ref: (old.after, after[ref].after if ref in after else old.before) for ref, old in before.items()}
     again = [Change(Action.UPDATE, ref, old, new) for ref, (old, new) in sides.items() if old and new and old != new]
     return (*(each for each in later if each.ref not in before), *classified(cluster, Plan(tuple(again))).changes)
-
-
-# Until the plan playbook and migrate use `operation.upgrade` and `steps.upgrade_steps`.
-@dataclass(frozen=True)
-class UpgradePlan:
-    cluster: Cluster
-    steps: Sequence[Any]
-    findings: tuple[Finding, ...]
-
-    @property
-    def whole(self) -> Plan:
-        return Plan.of(step.plan for step in self.steps)
-
-
-def needs_upgrade(cluster: Cluster) -> bool:
-    from . import operation
-
-    return operation.needs_upgrade(cluster)
-
-
-def plan_upgrade(cluster: Cluster, done: Mapping[str, Any] | None = None) -> UpgradePlan:
-    from .steps import upgrade_steps
-
-    steps = upgrade_steps(cluster, done)
-    return UpgradePlan(cluster, steps, Plan.of(step.plan for step in steps).findings)

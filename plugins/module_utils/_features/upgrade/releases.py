@@ -1,7 +1,5 @@
 """Finds the nodes that an upgrade closes because of their Slurm release, and says what that costs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache

@@ -1,7 +1,5 @@
 """Rolls the workers, or follows the operator that does. No round depends on the one before, so any run can go on."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -85,9 +83,7 @@ class WorkerRoll:
             check_lease()
             try:
                 snapshot = read_roll(cluster)
-                pending = (
-                    self._advance(snapshot, scope) if snapshot else "the operator has not seen the groups' last change"
-                )
+                pending = self._advance(snapshot, scope) if snapshot else "the operator has not seen the last change"
             except SlurmError as error:
                 snapshot, pending = None, f"Slurm gives no answer: {error.why}"
             if not pending:
@@ -155,11 +151,8 @@ class WorkerRoll:
 
     def _register_anew(self, snapshot: WorkerSnapshot) -> bool:
         """Drops the records of invalid new nodes and restarts their pods, as the old record refuses a smaller pod."""
-        skipped = self._renewed | self.reservation.reserved
-        names = {
-            each.name for each in snapshot.workers if each.invalid and each.idle and each.ready and not each.outdated
-        }
-        if names := names - skipped:
+        invalid = (each for each in snapshot.workers if each.invalid and each.idle and each.ready and not each.outdated)
+        if names := {each.name for each in invalid} - self._renewed - set(self.reservation.reserved):
             names -= {name for job in self._cluster.slurm.jobs() for name in job.needs}
         self._cluster.slurm.forget(names)
         self._delete(snapshot, sorted(names))
@@ -186,10 +179,8 @@ class WorkerRoll:
             self.reservation.add(snapshot.nodes.keys() & actions.replace)
             self._cluster.clients.progress(f"Replacing {listed(actions.replace, 'node')}")
             self._delete(snapshot, actions.replace)
-            deleted = set(actions.replace)
-            self.replaced.update(
-                group.name for group in snapshot.groups for each in group.workers if each.name in deleted
-            )
+            groups = {each.name: group.name for group in snapshot.groups for each in group.workers}
+            self.replaced.update(groups[name] for name in actions.replace)
         return bool(actions.drain or actions.replace)
 
     def _requeue(self, snapshot: WorkerSnapshot) -> None:

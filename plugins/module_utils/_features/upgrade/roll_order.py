@@ -1,7 +1,5 @@
 """Which nodes a roll drains and replaces next. Each snapshot is judged afresh."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence

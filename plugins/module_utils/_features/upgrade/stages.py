@@ -1,7 +1,5 @@
 """An upgrade's stages. Each applies the wanted description, with the images pinned whose turn has not come."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto

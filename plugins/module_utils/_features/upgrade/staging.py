@@ -1,7 +1,5 @@
 """What planning and running an upgrade share: the names of steps, and the plans and changes of stages."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial

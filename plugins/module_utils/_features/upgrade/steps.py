@@ -1,7 +1,5 @@
 """An upgrade's steps, each with its predicted plan and the work that carries it out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
