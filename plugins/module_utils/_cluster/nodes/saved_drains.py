@@ -8,9 +8,8 @@ from collections.abc import Collection
 
 from ..context import Cluster
 from ..stored import StoredDocument
-from . import reasons
 from .drain_rules import Drain, kept
-from .watch import Look
+from .workers import WorkerSnapshot
 
 SAVED_DRAINS = StoredDocument[dict[str, Drain]](
     "list of drains",
@@ -28,10 +27,10 @@ class Drains:
         self._cluster = cluster
         self.noted = SAVED_DRAINS.read(cluster.description, cluster.clients.kube.get) or {}
 
-    def keep(self, look: Look, *, liftable: bool = True) -> bool:
+    def keep(self, snapshot: WorkerSnapshot, *, liftable: bool = True) -> bool:
         """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
-        passing = (self._cluster.platform.operator_drain_prefix, *reasons.PASSING)
-        noted, lost = kept(self.noted, look.members, look.nodes, passing, liftable=liftable)
+        prefix = self._cluster.platform.operator_drain_prefix
+        noted, lost = kept(self.noted, snapshot.workers, snapshot.nodes, prefix, liftable=liftable)
         self._write(noted)
         self._cluster.slurm.drain_each({name: noted[name].reason for name in lost})
         return bool(lost)

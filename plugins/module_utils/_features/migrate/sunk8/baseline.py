@@ -1,4 +1,4 @@
-"""Takes a cluster's census, and keeps it for as long as the journal lasts.
+"""Takes a cluster's baseline, and keeps it for as long as the journal lasts.
 
 It may outgrow one Secret, so it is cut into the key `census` of the Secrets `NAME-slipway-census-N`.
 """
@@ -23,7 +23,7 @@ from ...._platforms.base import owned
 from ...accounts import sacctmgr
 from ...identity.lookup import controller_pod
 from . import baseline_rules as form
-from .baseline_rules import BASELINE, Census
+from .baseline_rules import BASELINE, Baseline
 
 _PIECE = 900_000
 _JOB = "JobID:|,UserName:|,UserID:|,Partition:|,Account:|,QOS:|,ArrayTaskID:|,Name:"
@@ -35,10 +35,9 @@ _COLUMNS = {
 }
 
 
-def of_slurm(cluster: Cluster) -> Census:
-    rows = [line.split("|", 2) for line in cluster.slurm.run("squeue", "-ah", f"--Format={_JOB}").splitlines()]
-    config = cluster.slurm.run("scontrol", "show", "config")
-    if not (next_job := re.search(r"^NEXT_JOB_ID *= *([0-9]+)", config, re.MULTILINE)):
+def of_slurm(cluster: Cluster) -> Baseline:
+    rows = [line.split("|", 2) for line in cluster.slurm.read(str, "squeue", "-ah", f"--Format={_JOB}").splitlines()]
+    if not (next_job := cluster.slurm.config().get("next_job_id", "")).isdecimal():
         raise Failure(blocker(Id.SLURM_SILENT, "scontrol show config", "It has no NEXT_JOB_ID.", "Run again."))
     site = sacctmgr.read(cluster.slurm)
     books = site.books
@@ -55,14 +54,14 @@ def of_slurm(cluster: Cluster) -> Census:
     }
     return {
         form.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
-        form.NEXT_JOB: {form.NEXT_JOB: next_job[1]},
+        form.NEXT_JOB: {form.NEXT_JOB: next_job},
         form.ASSOCIATIONS: associations if site.accounting else {},
         form.QOS: {name: digest(settings) for name, settings in books.qos.items() if site.accounting},
     }
 
 
-def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Census:
-    """As slurmctld resolves them. With no `names`: those with jobs or associations, and the groups who log in."""
+def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Baseline:
+    """The users' IDs as slurmctld resolves them. By default: of those with jobs, associations or a login group."""
     if not (pod := controller_pod(cluster)):
         raise Failure(blocker(Id.SLURM_SILENT, "slipway_name", "slurmctld's pod is not ready.", "Run again."))
     if names is None:
@@ -73,8 +72,8 @@ def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Census:
     return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in pod.users(set(names))}}
 
 
-def of_records(cluster: Cluster) -> Census:
-    """Exact only while slurmctld is stopped."""
+def of_records(cluster: Cluster) -> Baseline:
+    """The count and checksum of each table of jobs or steps. It is exact only while slurmctld is stopped."""
     if not (access := cluster.persistent_state.database):
         return {form.RECORDS: {}}
     with open_database(cluster.clients, cluster.description, access) as database:
@@ -92,9 +91,9 @@ def _ref(description: Description, index: int) -> Ref:
     return owned.secret_ref(description, f"{BASELINE.ref(description).name}-{index}")
 
 
-def store(clients: Clients, description: Description, census: Census) -> int:
-    """How many pieces it has. They are owned by the journal."""
-    data = form.encode(census)
+def store(clients: Clients, description: Description, baseline: Baseline) -> int:
+    """Stores the baseline in Secrets that the journal owns, and returns their number."""
+    data = form.encode(baseline)
     journal = clients.kube.get(JOURNAL.ref(description)) or {}
     owner = {"apiVersion": "v1", "kind": "Secret", **{key: journal["metadata"][key] for key in ("name", "uid")}}
     pieces = [data[start : start + _PIECE] for start in range(0, len(data), _PIECE)]
@@ -106,7 +105,7 @@ def store(clients: Clients, description: Description, census: Census) -> int:
     return len(pieces)
 
 
-def stored(clients: Clients, description: Description, pieces: int) -> Census:
+def stored(clients: Clients, description: Description, pieces: int) -> Baseline:
     secrets = (clients.kube.get(_ref(description, index)) for index in range(pieces))
     try:
         return form.decode(b"".join(base64.b64decode(dig(each, "data", BASELINE.key, default="")) for each in secrets))
