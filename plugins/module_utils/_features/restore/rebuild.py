@@ -6,15 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._cluster.context import Cluster
-from ..._cluster.data.loading import await_storage
 from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.review import review_cluster
 from ..._core.findings import Finding, Id, hazard
 from ..._core.plan import Plan
 from ..._platforms.base.interface import Handled, Part, Stage
-
-await_places = await_storage
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,6 @@ from .private_controller import controller_conf, private_controller
 from .rebuild import plan_rebuild
 from .restored_jobs import RestoredJobs
 from .suitability import slurm_suitability
-from .unported import Steps as Steps
 
 OPERATION = "restore"
 LOST_SECRETS, BUILD, KEYS, STATE, DATABASE = "lost-secrets", "build", "keys", "state", "database"
