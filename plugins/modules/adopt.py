@@ -99,7 +99,7 @@ from ..module_utils._ansible.task import Context, File, Outcome, Params, Task
 from ..module_utils._core.clock import Clock
 from ..module_utils._core.findings import Failure, Id, blocker
 from ..module_utils._core.plan import Plan
-from ..module_utils._features.adopt.adoption import Adoption, Request, adopt, convert
+from ..module_utils._features.adopt.adoption import Adoption, AdoptionRequest, adopt, convert
 from ..module_utils._features.adopt.host_vars import inventory_files
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class _Reader:
 
 
 def run(params: Params, context: Context) -> Outcome:
-    request = Request.of(params["description"], params["inventory_name"], context.hidden_in_errors.add)
+    request = AdoptionRequest.of(params["description"], params["inventory_name"], context.hidden_in_errors.add)
     if params["plugin_fields"] is not None:
         adoption = convert(request, params["plugin_fields"])
     else:

@@ -8,7 +8,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._cluster.description
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import read_back
-from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.fitting import in_short
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.matching import without_defaults
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.adoption import Found, Origin
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
@@ -125,7 +125,7 @@ def adopted(values, version="1.2.1", platform="slinky", name="slurm", release=""
     version = Version.find(version)
     origin = Origin(version, release or name, values, dict(defaults))
     variables, findings = read_back(Found(platform, name, "hpc", version, {}), origin, WithAnySecret(*objects))
-    return in_short(variables), findings
+    return without_defaults(variables), findings
 
 
 def files_of(variables):

@@ -82,7 +82,7 @@ def applied_fields(live: Object, manager: str, api_version: str) -> Object | Non
 
 
 def _owns(fields: Object, live: Any, wanted: Any) -> bool:
-    """`fields` is in the FieldsV1 format: "f:NAME" is a map's key, and "k:{JSON}" a list's item."""
+    """Whether `fields` are those of `wanted`. In FieldsV1, "f:NAME" is a map's key, and "k:{JSON}" a list's item."""
     members = {key: below for key, below in fields.items() if key != "."}
     if not members:  # Owned as a whole.
         return _same(live, wanted)

@@ -27,7 +27,7 @@ def simulate_apply(live: Object, wanted: Object, manager: str) -> Object:
 
 
 def _merged(live: Any, wanted: Any, owned: Object, quantity: bool) -> Any:
-    """`owned` is what the manager applied last, as FieldsV1. What it no longer wants goes."""
+    """`wanted` over `live`, without the fields that the manager `owned` (as FieldsV1) and no longer wants."""
     if isinstance(live, dict) and isinstance(wanted, dict):
         after = {key: value for key, value in live.items() if f"f:{key}" not in owned}
         for key, value in wanted.items():

@@ -31,7 +31,7 @@ _PLAIN = "!plain"
 
 
 class _Loader(yaml.CSafeLoader):
-    """Kubernetes has Helm's YAML library: every key is text, and a merge wins over the keys above it."""
+    """Reads YAML as Kubernetes and Helm do: every key is text, and a merge wins over the keys above it."""
 
     def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
         if kind is yaml.ScalarNode:
@@ -78,7 +78,7 @@ def parse(text: str | bytes, source: str) -> list[Any]:
 
 
 def check_size(text: str | bytes, source: str) -> None:
-    """Counts what aliases would expand to, before anything is built."""
+    """Raises if the text is too large, counting what its aliases would expand to."""
     limits = f"{MAX_BYTES // 2**20} MiB, {MAX_DEPTH} levels or {MAX_NODES} values with aliases expanded"
     too_large = Failure(blocker(Id.INPUT_TOO_LARGE, source, f"The YAML exceeds {limits}.", "Split or simplify it."))
     if len(text) > MAX_BYTES:
@@ -146,7 +146,7 @@ def _faults(entry: Any, path: str) -> Iterator[Finding]:
 
 
 def _with_data_only(obj: Object) -> Object:
-    """The server tracks no owner for what stringData sets, so a key dropped from it would stay for ever."""
+    """The Secret with its stringData as data. The server would never remove a key dropped from stringData."""
     if not is_secret(obj) or "stringData" not in obj:
         return obj
     encoded = {key: base64.b64encode((text or "").encode()).decode() for key, text in (obj["stringData"] or {}).items()}

@@ -19,7 +19,7 @@ _OPERATORS: Mapping[str, Callable[[str | None, Sequence[str]], bool]] = {
 
 @dataclass(frozen=True)
 class Placement:
-    """`alone` is set where no two workers of a namespace may share a node."""
+    """What a pod needs of a node. With `alone`, no two workers of a namespace may share one."""
 
     requests: Mapping[str, object] = field(default_factory=dict)
     node_selector: Mapping[str, str] = field(default_factory=dict)

@@ -21,7 +21,7 @@ class ClaimMount:
 
 
 def container_of(spec: Object, name: str) -> Object:
-    """The first container, if none has that name."""
+    """The container of that name, or else the first."""
     found: Object = next((each for each in spec["containers"] if each["name"] == name), spec["containers"][0])
     return found
 
@@ -44,7 +44,7 @@ def first_pod(workload: Object) -> Object:
 
 
 def secrets_of(spec: Object) -> set[str]:
-    """Those that it mounts or takes variables from."""
+    """The Secrets that a pod mounts or takes variables from."""
     return set(_secrets(spec))
 
 

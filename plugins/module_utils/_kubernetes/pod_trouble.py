@@ -77,7 +77,7 @@ def pod_selector(obj: Object) -> str:
 
 
 def is_current(pod: Object, owner: Object, replica_sets: list[Object]) -> bool:
-    """False for a pod that is going, or that belongs to a revision which is being replaced."""
+    """Whether the pod is of its owner's current revision, and is not being deleted."""
     labels = dig(pod, "metadata", "labels", default={})
     reports_generation = owner["kind"] in WORKLOADS[:3] or dig(owner, "status", "observedGeneration")
     if dig(pod, "metadata", "deletionTimestamp") or (reports_generation and not is_observed(owner)):
@@ -95,7 +95,7 @@ def is_current(pod: Object, owner: Object, replica_sets: list[Object]) -> bool:
 
 
 def revision_of(pod: Object) -> str:
-    """A StatefulSet and SUNK use the first label, and Slinky the second."""
+    """The pod's revision, from whichever of the two labels its controller uses."""
     labels = dig(pod, "metadata", "labels", default={})
     return str(labels.get("controller-revision-hash") or labels.get("controller.kubernetes.io/hash", ""))
 

@@ -18,7 +18,7 @@ def exists(obj: Object) -> str | None:
 
 
 def absent(obj: Object) -> str | None:
-    """A target with this test is satisfied when no object matches."""
+    """The test that is satisfied when no object matches the target."""
     finalizers = dig(obj, "metadata", "finalizers")
     if finalizers and dig(obj, "metadata", "deletionTimestamp"):
         return f"its deletion waits for the finalizers {', '.join(finalizers)}"
@@ -42,7 +42,7 @@ def condition(type: str, status: str = "True") -> Test:
 
 
 def expression(text: str) -> Test:
-    """Satisfied when the JMESPath expression is true by JMESPath's rules, under which 0 is true."""
+    """A test that the JMESPath expression is true by JMESPath's rules, under which 0 is true."""
     import jmespath
     from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
@@ -68,7 +68,7 @@ def expression(text: str) -> Test:
 
 
 def rolled_out(obj: Object) -> str | None:
-    """The current generation runs in full. Any other kind than those below must have the condition Ready."""
+    """The test that the current generation runs in full. A kind not listed below must have the condition Ready."""
     if dig(obj, "metadata", "deletionTimestamp"):
         return "it is being deleted"
     if obj["kind"] in ("Deployment", "StatefulSet", "DaemonSet") and not is_observed(obj):

@@ -12,7 +12,7 @@ from .._core.objects import Object
 
 @dataclass(frozen=True)
 class Chart:
-    """`ref` is an oci:// address, a name in `repository`, the URL of a .tgz, or a local folder or .tgz."""
+    """A Helm chart. `ref` is an oci:// address, a name in `repository`, a .tgz's URL, or a local folder or .tgz."""
 
     ref: str
     version: str = ""
@@ -28,7 +28,7 @@ class Chart:
 
 
 def public_url(url: str) -> str:
-    """Without a login or a signed query."""
+    """The URL without a login or a signed query."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from .._clients.kube.api import MANAGER, Kube, in_parallel
-from .._clients.kube.errors import ApiError, ApiUnavailable, Forbidden, NotFound, Rejected, Unauthorized, WebhookUnavailable
-from .._core.findings import Finding, Id, blocker, warning
+from .._clients.kube.errors import (
+    ApiError,
+    ApiUnavailable,
+    Forbidden,
+    NoAccess,
+    NotFound,
+    Rejected,
+    Unauthorized,
+    WebhookUnavailable,
+)
+from .._clients.retry import retry
+from .._core.findings import Failure, Finding, Id, blocker, warning
 from .._core.objects import Object, Ref
-from .._core.plan import Change, Plan
+from .._core.plan import Change, CheckedCall, Plan
 from .._core.tree import dig, merge
 from .._kubernetes.comparison import change_between, essence, is_applied, without_nulls
 from .._kubernetes.local_apply import simulate_apply
@@ -64,13 +73,15 @@ def plan_resources(
         stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
         differing = [each for each in in_parallel(tried, stale) if each.differs]
         new_schemas.update(_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD)
-        plans.append(
-            Plan(
-                tuple(each.change() for each in differing),
-                tuple(finding for each in differing for finding in each.findings),
-                (partial(_apply, kube, [each.wanted for each in differing], applied),) if differing else (),
+        if differing:
+            write = partial(_apply, kube, [each.wanted for each in differing], applied)
+            plans.append(
+                Plan(
+                    tuple(each.change() for each in differing),
+                    tuple(finding for each in differing for finding in each.findings),
+                    (checked(kube, write, {Ref.of(each.wanted): each.live for each in differing}),),
+                )
             )
-        )
     if alone:
         plans.append(
             Plan(findings=tuple(missing_prerequisites(kube, [obj for obj in wanted if not live[Ref.of(obj)]])))
@@ -123,6 +134,22 @@ def dry_run(
         return DryRun(wanted, live, guess, () if excused else error.findings)
     # A new object is shown as it was written, not with the defaults and addresses that a dry run makes up.
     return DryRun(wanted, live, after if live else wanted)
+
+
+def checked(kube: Kube, write: Callable[[], object], before: Mapping[Ref, Object | None]) -> CheckedCall:
+    """`write` as a plan's call that, if it fails, reads these objects back to report only those that changed."""
+    return CheckedCall(write, partial(changed_since, kube, before))
+
+
+def changed_since(kube: Kube, before: Mapping[Ref, Object | None], error: Exception) -> list[Ref] | None:
+    """The objects that are no longer as `before`. None if the server cannot say, or may yet finish a failed write."""
+    if isinstance(error, NoAccess | ApiUnavailable):
+        return None
+    try:
+        now = kube.get_all(before)
+    except Failure:
+        return None
+    return [ref for ref, old in before.items() if (old and essence(old)) != ((new := now[ref]) and essence(new))]
 
 
 def placed(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
@@ -196,16 +223,8 @@ def _check_definitions(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
 
 def _apply_one(kube: Kube, obj: Object, force: bool, *, schema_is_new: bool) -> None:
     """Applies an object, with retries after its CRD has changed: for a moment the server uses the old schema."""
-    for pause in _SCHEMA_LAG_PAUSES if schema_is_new else ():
-        try:
-            kube.apply(obj, force=force)
-        except ApiError as error:
-            if error.findings[0].id != Id.API_REJECTED:
-                raise
-            time.sleep(pause)
-        else:
-            return
-    kube.apply(obj, force=force)
+    pauses = iter(_SCHEMA_LAG_PAUSES if schema_is_new else ())
+    retry(partial(kube.apply, obj, force=force), Rejected, lambda error, failures: next(pauses, None), kube.clock)
 
 
 def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None]) -> None:
@@ -228,7 +247,7 @@ def _plan_deletion(kube: Kube, live: Mapping[Ref, Object | None], guard: Callabl
         Plan(
             tuple(change_between(Ref.of(obj), obj, None) for obj in stage),
             tuple(finding for obj in stage for finding in guard(obj)),
-            (partial(in_parallel, kube.delete_this, stage),),
+            (checked(kube, partial(in_parallel, kube.delete_this, stage), {Ref.of(obj): obj for obj in stage}),),
         )
         for stage in reversed(stages)
     )

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import json
 import re
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from .._clients.helm.cli import HOOK_SECONDS, Helm, HelmError
 from .._clients.helm.release_records import mark_failed, mark_swept, read_release
 from .._clients.kube.api import Conflict, Kube, in_parallel
 from .._clients.kube.lease import Lease
+from .._clients.retry import retry
 from .._core.findings import Failure, Finding, Id, blocker, blockers, hazard, warning
 from .._core.masking import secret_values
 from .._core.objects import Object, Ref
-from .._core.plan import Action, Change, Impact, Plan
+from .._core.plan import Action, Change, CheckedCall, Impact, Plan
 from .._kubernetes.comparison import change_between, covers, differing_paths
 from .._kubernetes.deletion_guard import dropped, holds_key
 from .._kubernetes.manifests import CRD, identity
 from .._kubernetes.release import ReleaseRecord, ReleaseSpec
 from . import release_objects as objects
 from .deletions import GUARDED, DeletionPolicy
-from .objects import DryRun, namespace_is_missing, placed, refusals
+from .objects import DryRun, changed_since, checked, namespace_is_missing, placed, refusals
 
 # Helm gives a run five minutes by default. One that has been pending for three times that has died.
 ABANDONED_SECONDS = 3 * HOOK_SECONDS
@@ -58,14 +58,12 @@ def plan_release(
         return _Planner(kube, helm, spec, read_release(kube, spec.name, spec.namespace), state, validate, deletions)
 
     first = planner(validate)
-    planned = first.plan()
-    if not planned.plan.calls:
-        return planned
-    calls = (partial(_converge, first, planned.plan, planner),)
-    plans = [replace(planned.plan, calls=calls)]
-    if create_namespace and not first.record and namespace_is_missing(kube, spec.namespace):
-        plans.insert(0, _plan_namespace(kube, spec.namespace))
-    return replace(planned, plan=Plan.of(plans))
+    plan = first.plan()
+    if plan.calls:
+        write = CheckedCall(partial(_converge, first, plan, planner), partial(first.written, plan))
+        missing = create_namespace and not first.record and namespace_is_missing(kube, spec.namespace)
+        plan = Plan.of([_plan_namespace(kube, spec.namespace) if missing else Plan(), replace(plan, calls=(write,))])
+    return ReleasePlan(plan, first.record)
 
 
 def _uid(obj: Object) -> str:
@@ -74,35 +72,41 @@ def _uid(obj: Object) -> str:
 
 def _plan_namespace(kube: Kube, name: str) -> Plan:
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+    ref = Ref.of(namespace)
 
     def create() -> None:
         with suppress(Conflict):
             kube.create(namespace)
 
-    return Plan((change_between(Ref.of(namespace), None, namespace),), calls=(create,))
+    return Plan((change_between(ref, None, namespace),), calls=(checked(kube, create, {ref: None}),))
 
 
 def _converge(first: _Planner, plan: Plan, planner: Callable[[], _Planner]) -> None:
     """Write under the Lease, and plan again if another run or a failed attempt has moved the release meanwhile."""
     kube, spec = first.kube, first.spec
     reviewed = {(finding.id, finding.path) for finding in plan.findings}
+    outdated = False
+
+    def attempt() -> None:
+        current = plan
+        if outdated or read_release(kube, spec.name, spec.namespace) != first.record:
+            current = planner().plan()
+            if fresh := [each for each in blockers(current.findings) if (each.id, each.path) not in reviewed]:
+                raise Failure(*fresh)
+        lease.check()
+        current.apply()
+
+    def pause(error: HelmError, failures: int) -> float | None:
+        nonlocal outdated
+        # A kind reaches discovery a moment after its CRD is established.
+        if not (error.transient or "no matches for kind" in error.output) or failures == _ATTEMPTS:
+            return None
+        outdated = True
+        kube.connection.credentials(renew=True)
+        return kube.retries.delay(failures)
+
     with Lease(kube, f"slipway-release-{spec.name}", spec.namespace, wait=ABANDONED_SECONDS) as lease:
-        for attempt in range(_ATTEMPTS):
-            try:
-                if attempt or read_release(kube, spec.name, spec.namespace) != first.record:
-                    plan = planner().plan().plan
-                    if fresh := [each for each in blockers(plan.findings) if (each.id, each.path) not in reviewed]:
-                        raise Failure(*fresh)
-                lease.check()
-                plan.apply()
-            except HelmError as error:
-                # A kind reaches discovery a moment after its CRD is established.
-                if not (error.transient or "no matches for kind" in error.output) or attempt == _ATTEMPTS - 1:
-                    raise
-                kube.connection.credentials(renew=True)
-                time.sleep(kube.patience.delay(attempt + 1))
-            else:
-                return
+        retry(attempt, HelmError, pause, kube.clock)
 
 
 @dataclass(frozen=True)
@@ -116,19 +120,35 @@ class _Planner:
     state: str
     validate: bool
     deletions: DeletionPolicy
+    seen: dict[Ref, Object | None] = field(default_factory=dict)
 
-    def plan(self) -> ReleasePlan:
+    def plan(self) -> Plan:
         if self.state == "absent":
-            return ReleasePlan(self._removal(self.record) if self.record else Plan(), self.record)
+            return self._removal(self.record) if self.record else Plan()
         own = self._repair() if self._is_current() else self._upgrade()
-        return ReleasePlan(Plan.of([self._leftovers(), own]), self.record)
+        return Plan.of([self._leftovers(), own])
+
+    def written(self, plan: Plan, error: Exception) -> list[Ref] | None:
+        """The objects that the plan changed before it failed. None if unknown, or if only Helm's record changed."""
+        planned = {change.ref: self.seen[change.ref] for change in plan.changes if change.ref in self.seen}
+        if (changed := changed_since(self.kube, planned, error)) != []:
+            return changed
+        with suppress(Failure):
+            if read_release(self.kube, self.spec.name, self.spec.namespace) == self.record:
+                return []
+        return None
+
+    def _read(self, manifest: Iterable[Object]) -> dict[Ref, Object | None]:
+        live = self.kube.get_all(map(Ref.of, manifest))
+        self.seen.update(live)
+        return live
 
     def _leftovers(self) -> Plan:
         """The plan that deletes what the last upgrade dropped, if its run ended before it had done so."""
         if not self.record or not self.record.unswept:
             return Plan()
         former = self._as_sent(self.record.unswept)
-        live = self.kube.get_all(map(Ref.of, former))
+        live = self._read(former)
         own = {"meta.helm.sh/release-name": self.spec.name, "meta.helm.sh/release-namespace": self.spec.namespace}
         existing = [obj for obj in live.values() if obj and covers(obj, {"metadata": {"annotations": own}})]
         going = dropped(existing, [*self._recorded, *self._rendered])
@@ -185,7 +205,7 @@ class _Planner:
         )
 
     def _repair(self) -> Plan:
-        live = self.kube.get_all(map(Ref.of, self._recorded))
+        live = self._read(self._recorded)
         drifted = objects.drift(self.kube, self._recorded, live, objects.declared_volatiles(self.spec))
         if not drifted:
             return Plan()
@@ -197,7 +217,7 @@ class _Planner:
     def _upgrade(self) -> Plan:
         new, old = self._rendered, {identity(Ref.of(obj)): obj for obj in self._recorded}
         _ = self.helm.version  # One that is too old is refused now, before any write.
-        live = self.kube.get_all(map(Ref.of, [*new, *self._recorded]))
+        live = self._read([*new, *self._recorded])
         own_groups = {
             obj["spec"]["group"] for obj in new if obj["kind"] == CRD and obj != old.get(identity(Ref.of(obj)))
         }
@@ -231,7 +251,7 @@ class _Planner:
         record = self.record
         if not record or not record.pending:
             return
-        age = max(time.time() - record.started, 0)
+        age = max(self.kube.clock.now().timestamp() - record.started, 0)
         if record.ours or record.status == "uninstalling" or age > ABANDONED_SECONDS:
             reason = f"Revision {record.revision} is {record.status}."
             yield warning(Id.RELEASE_INTERRUPTED, str(self._ref), reason, "None: this run finishes the work.")
@@ -291,7 +311,7 @@ class _Planner:
     def _removal(self, record: ReleaseRecord) -> Plan:
         _ = self.helm.version
         recorded = self._as_sent(record.objects) if self._installed else []
-        live = self.kube.get_all(map(Ref.of, recorded))
+        live = self._read(recorded)
         going = [obj for obj in dropped(recorded, ()) if live[Ref.of(obj)]]
         existing = [found for obj in going if (found := live[Ref.of(obj)])]
         history = Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history")

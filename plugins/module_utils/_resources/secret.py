@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from .._clients.kube.api import ApiError, Conflict, Kube, NotFound
+from .._clients.retry import retry
 from .._core.findings import Failure, Finding, Id, blocker, blockers, warning
 from .._core.objects import Object, Ref
 from .._core.plan import Plan
 from .._core.tree import dig, merge, pruned
 from .._kubernetes.comparison import change_between, covers
 from .._kubernetes.secret import SecretSpec
+from .objects import checked
 
 Hide = Callable[[str | bytes], object]
 
@@ -53,7 +55,7 @@ def plan_secret(
     keys = ", ".join(sorted(update.patch.get("data", ())))
     after = merge(update.live or _ref(spec).blank(), update.patch)
     change = change_between(_ref(spec), update.live, after, f"sets {keys}" if keys else "")
-    return Plan((change,), findings, (partial(_converge, kube, spec, hide),))
+    return Plan((change,), findings, (checked(kube, partial(_converge, kube, spec, hide), {_ref(spec): update.live}),))
 
 
 def _ref(spec: SecretSpec) -> Ref:
@@ -137,15 +139,11 @@ def _dry_run(kube: Kube, spec: SecretSpec, update: _Update) -> tuple[Finding, ..
 
 
 def _converge(kube: Kube, spec: SecretSpec, hide: Hide) -> None:
-    for races_left in reversed(range(_RACES)):
+    def attempt() -> None:
         update = _needed_update(kube, spec, hide, alone=True)
         if blockers(update.findings):
             raise Failure(*update.findings)
-        try:
-            if update.patch:
-                _write(kube, spec, update)
-        except Conflict:
-            if not races_left:
-                raise
-        else:
-            return
+        if update.patch:
+            _write(kube, spec, update)
+
+    retry(attempt, Conflict, lambda error, failures: 0 if failures < _RACES else None, kube.clock)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,14 +26,14 @@ def wait_for(
     kube: Kube, targets: Sequence[Target], timeout: float, progress: Callable[[str], object] = lambda text: None
 ) -> list[Object]:
     """Return the targets' objects once all are as wanted at the same time, or raise with why each is pending."""
-    deadline = time.monotonic() + timeout
+    deadline = kube.clock.monotonic() + timeout
     changed, stop = threading.Event(), threading.Event()
 
     def mirror(query: Query) -> Mirror:
         return Mirror(kube, query, changed, stop)
 
     waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
-    said, said_at, trigger = "", time.monotonic(), ReconcileTrigger(kube)
+    said, said_at, trigger = "", kube.clock.monotonic(), ReconcileTrigger(kube)
     try:
         while pending := {wait: why for wait in waits if (why := wait.pending_reason())}:
             explained = [finding for wait in pending for finding in wait.explained_failures()]
@@ -42,7 +41,7 @@ def wait_for(
                 raise Unhealthy(*explained, *failing)
             if explained:
                 raise Failure(*explained)
-            now = time.monotonic()
+            now = kube.clock.monotonic()
             if now >= deadline:
                 raise Unhealthy(*(wait.timed_out(why, timeout) for wait, why in pending.items()))
             text = "; ".join(f"{wait.target}: {why}" for wait, why in list(pending.items())[:_DETAILS_SHOWN])
@@ -91,9 +90,9 @@ class _Wait:
         return ", ".join(named[:_DETAILS_SHOWN])
 
     def explained_failures(self) -> list[Finding]:
-        if self.target.explain and time.monotonic() - self.explained_at >= _EXPLAIN_SECONDS:
+        if self.target.explain and self.kube.clock.monotonic() - self.explained_at >= _EXPLAIN_SECONDS:
             self.explanations = [said for obj in self.awaited if (said := self.target.explain(obj))]
-            self.explained_at = time.monotonic()
+            self.explained_at = self.kube.clock.monotonic()
         return [said for said in self.explanations if isinstance(said, Finding)]
 
     def rollout_failures(self) -> Iterator[Finding]:
@@ -123,8 +122,8 @@ class _Wait:
         if trouble.reason in UNPULLABLE:
             fix = "Correct the image's name and tag, or its pull Secret."
             return blocker(Id.IMAGE_UNAVAILABLE, str(Ref.of(obj)), f"An image cannot be pulled: {trouble}.", fix)
-        since = self.crashing_since.setdefault((pod["metadata"]["uid"], trouble.container), time.monotonic())
-        if time.monotonic() - since < self.target.grace:
+        since = self.crashing_since.setdefault((pod["metadata"]["uid"], trouble.container), self.kube.clock.monotonic())
+        if self.kube.clock.monotonic() - since < self.target.grace:
             return None
         logs = f"kubectl logs -n {pod['metadata']['namespace']} {trouble.pod} -c {trouble.container} --previous"
         return blocker(Id.POD_FAILING, str(Ref.of(obj)), f"A container does not start: {trouble}.", f"See: {logs}")

@@ -13,7 +13,7 @@ import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
-from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import Request
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import AdoptionRequest
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.fleet import search
 from ansible_collections.slipway.slurm.plugins.module_utils._resources.objects import plan_resources
 
@@ -131,7 +131,7 @@ def test_no_playbook_passes_on_a_cluster_that_is_undescribed_or_was_not_found(ku
     assert done.failed == 2, done.output
     assert f"[not-described] {HOSTS[1]}" in done.output and "[context-unreachable] down" in done.output
     found = {"platform": "slinky", "version": "1.2.1", "discovered": True}
-    assert Request.of(found, "host", print).given("platform") == "slinky"
+    assert AdoptionRequest.of(found, "host", print).given("platform") == "slinky"
     assert read_description({**found, "adopted": {"version": "1.2.1"}}, "host")[1] == []
 
 

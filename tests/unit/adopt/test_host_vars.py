@@ -7,7 +7,7 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.host_vars import inventory_files
-from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.redaction import Concealer
+from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.redaction import Redactor
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.slinky.plugin_fields import FIELDS
 
 from tests.support.adoption import files_of
@@ -64,12 +64,12 @@ def as_ansible_reads(tmp_path, variables, **defined):
     ],
 )
 def test_a_credential_becomes_a_variable_that_gives_it_back(tmp_path, values):
-    concealer = Concealer("h", ["held-in-a-secret"])
-    written = concealer.concealed({"overrides": values})
+    redactor = Redactor("h", ["held-in-a-secret"])
+    written = redactor.redacted({"overrides": values})
     text = "".join(inventory_files("h", written).values())
     assert SECRET not in text
     assert "held-in-a-secret" not in text
-    ((name, place),) = concealer.places.items()
+    ((name, place),) = redactor.places.items()
     value = {"overrides": values}
     for key in place.split("."):
         value = value[int(key) if isinstance(value, list) else key]
@@ -84,7 +84,7 @@ def test_references_and_plain_words_are_no_credentials():
         "nsswitchConfig": {"passwd": ["files", "cache"]},
         "script": "login --password=$PASSWORD\nPasswordAuthentication no\ntoken=/etc/token",
     }
-    assert Concealer("h", ["slurm"]).concealed(values) == values
+    assert Redactor("h", ["slurm"]).redacted(values) == values
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """Finding clusters, and the values that they were installed with."""
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.delivery.installation import read_installation
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.discovery import choose, discover
-from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.origin import origin_of
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 
 from tests.support.modules import obj
@@ -30,7 +30,7 @@ def application(name, source, **metadata):
 def origin(*objects, record=None, files=()):
     live = Holding(*objects)
     live.release = lambda name, namespace: record
-    return origin_of(discover(live)[0], live, dict(files))
+    return read_installation(discover(live)[0], live, dict(files))
 
 
 def refusal(work, *arguments, **options):

@@ -1,1 +1,1 @@
-"""Installs releases, by Helm or by Argo CD. Other packages use `interface` and `registry`."""
+"""Installs releases, by Helm or by Argo CD. Only this package imports `helm` and `argocd`."""

@@ -19,13 +19,13 @@ _REPLACED_BY = ("ReplicaSet", "StatefulSet")
 
 
 def plan_credential_restarts(cluster: Cluster, changes: Sequence[Change]) -> Plan:
-    """Pods that are older than their Secret count too, which covers a killed run and a Secret changed by hand."""
+    """The plan that restarts such pods, and any that is older than its Secret, as after a killed run or an edit."""
     updated = {change.ref for change in changes if change.action is Action.UPDATE and _sets_data(change)}
     stale = {
-        Ref.of(pod): (pod, reread.secret)
-        for reread in cluster.desired.restarts_on_change
-        for pod in _readers(cluster, reread)
-        if reread.secret in updated or pod["metadata"]["creationTimestamp"] < _written(cluster, reread)
+        Ref.of(pod): (pod, rule.secret)
+        for rule in cluster.desired.restarts_on_change
+        for pod in _readers(cluster, rule)
+        if rule.secret in updated or pod["metadata"]["creationTimestamp"] < _written(cluster, rule)
     }
     restarts = tuple(
         Change(Action.UPDATE, ref, impact=Impact.RESTARTS, detail=f"restarts it to reread {secret.subject}")
@@ -38,12 +38,12 @@ def _sets_data(change: Change) -> bool:
     return change.ref.kind == "Secret" and change.detail.startswith("sets ")
 
 
-def _readers(cluster: Cluster, reread: RestartOnChange) -> Iterator[Object]:
-    for pod in cluster.live.find("v1", "Pod", reread.secret.namespace, reread.pods):
+def _readers(cluster: Cluster, rule: RestartOnChange) -> Iterator[Object]:
+    for pod in cluster.live.find("v1", "Pod", rule.secret.namespace, rule.pods):
         if (
             _owner(pod)
             and not dig(pod, "metadata", "deletionTimestamp")
-            and reread.secret.name in secrets_of(pod["spec"])
+            and rule.secret.name in secrets_of(pod["spec"])
         ):
             yield pod
 
@@ -53,10 +53,10 @@ def _owner(pod: Object) -> Object | None:
     return next((each for each in owners if each["kind"] in _REPLACED_BY), None)
 
 
-def _written(cluster: Cluster, reread: RestartOnChange) -> str:
+def _written(cluster: Cluster, rule: RestartOnChange) -> str:
     """When the key's writer last changed the Secret, by the API server's clock, as a pod's creation is."""
-    entries = dig(cluster.live.get(reread.secret), "metadata", "managedFields", default=[])
-    writes = (each for each in entries if dig(each, "fieldsV1", "f:data", f"f:{reread.key}") is not None)
+    entries = dig(cluster.live.get(rule.secret), "metadata", "managedFields", default=[])
+    writes = (each for each in entries if dig(each, "fieldsV1", "f:data", f"f:{rule.key}") is not None)
     return max((each.get("time", "") for each in writes), default="")
 
 

@@ -12,7 +12,7 @@ from ..._platforms.registry import PLATFORMS
 
 
 def discover(live: Live, namespaces: Sequence[str] = ()) -> list[Found]:
-    """In these namespaces, or with none in all."""
+    """The clusters in these namespaces, or in all if none is given."""
     try:
         found = [
             cluster
@@ -29,13 +29,13 @@ def discover(live: Live, namespaces: Sequence[str] = ()) -> list[Found]:
 
 
 def choose(found: Sequence[Found], name: str, platform: str, host: str) -> Found:
-    """The only one that fits. Among several, the inventory host's name decides."""
-    fitting = [each for each in found if name in ("", each.name) and platform in ("", each.platform)]
-    fitting = [each for each in fitting if each.name == host] or fitting
-    if len(fitting) == 1:
-        return fitting[0]
-    if fitting:
-        reason = f"Several clusters run here: {', '.join(map(str, fitting))}."
+    """The only cluster that matches. Among several, the inventory host's name decides."""
+    matching = [each for each in found if name in ("", each.name) and platform in ("", each.platform)]
+    matching = [each for each in matching if each.name == host] or matching
+    if len(matching) == 1:
+        return matching[0]
+    if matching:
+        reason = f"Several clusters run here: {', '.join(map(str, matching))}."
         raise Failure(blocker(Id.CLUSTER_AMBIGUOUS, "slipway_name", reason, "Set slipway_namespace or slipway_name."))
     reason = (
         f"No such cluster runs here, only {', '.join(map(str, found))}." if found else "No Slurm cluster runs here."

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..._clients.kube.api import Kube
 from ..._clients.kube.connection import Connection
-from ..._clients.kube.http import Patience
 from ..._clients.kube.kubeconfig import context_names
+from ..._clients.retry import RetryPolicy
 from ..._cluster.live import Snapshot
 from ..._core.findings import Failure, Finding, Id, blocker
 from ..._core.masking import Scrubber
@@ -21,12 +21,12 @@ from .discovery import discover
 
 # Most of the time goes into waiting, for a credential plugin or for a server that is not there.
 _AT_ONCE = 16
-_PATIENCE = Patience(first_contact=1, outage=10)
+_RETRIES = RetryPolicy(first_contact=1, outage=10)
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """`version` is empty where the cluster does not show it."""
+    """A cluster found in a context. `version` is empty where the cluster does not show it."""
 
     context: str
     platform: str
@@ -58,18 +58,18 @@ def search(
     neutral = {name: value for name, value in environment.items() if not name.startswith("K8S_AUTH_")}
     contexts = sorted({name for names in matching.values() for name in names})
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        answers = list(pool.map(lambda context: _look(kubeconfig, context, namespaces, neutral), contexts))
+        answers = list(pool.map(lambda context: _search_context(kubeconfig, context, namespaces, neutral), contexts))
     unread += [each for each in answers if isinstance(each, Finding)]
-    return [sighting for each in answers if isinstance(each, list) for sighting in each], unread
+    return [cluster for each in answers if isinstance(each, list) for cluster in each], unread
 
 
-def _look(
+def _search_context(
     kubeconfig: str, context: str, namespaces: Sequence[str], environment: Mapping[str, str]
 ) -> list[Sighting] | Finding:
     secrets = Scrubber()
     connection = Connection({"kubeconfig": kubeconfig, "context": context}, environment, secrets.add)
     try:
-        with closing(Kube(connection, _PATIENCE)) as kube:
+        with closing(Kube(connection, _RETRIES)) as kube:
             kube.version()  # A server that is not Kubernetes answers 404 to all, which would pass for no cluster.
             found = discover(Snapshot(kube), namespaces)
     except Failure as failure:

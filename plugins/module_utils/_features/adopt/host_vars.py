@@ -20,7 +20,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def text(self, text: str) -> yaml.ScalarNode:
-        """A script's `{{` or `${#name}` must stay text, where Ansible would run it as a template."""
+        """The node for a string, tagged unsafe if Ansible would run it as a template, as with a script's `${#a}`."""
         unsafe = not isinstance(text, Variable) and _TEMPLATE.search(text)
         style = "|" if "\n" in text else '"' if _TEMPLATE.search(text) else None
         return self.represent_scalar("!unsafe" if unsafe else "tag:yaml.org,2002:str", str(text), style)
@@ -35,7 +35,7 @@ def _dump(tree: Mapping[str, Any]) -> str:
 
 
 def inventory_files(host: str, variables: Mapping[str, Any]) -> dict[str, str]:
-    """By path within the output folder: the host's variables, and an inventory that finds them beside it."""
+    """The host's variables and an inventory that finds them, by path within the output folder."""
     adopted = {key: value for key, value in variables.items() if key == "adopted"}
     settings = {f"{PREFIX}{key}": value for key, value in variables.items() if key not in adopted}
     text = _dump(settings)

@@ -30,21 +30,22 @@ class Variable(str):
 
 
 @dataclass
-class Concealer:
-    """`known` are the contents of the cluster's Secrets. `places` gains each variable, with where it stands."""
+class Redactor:
+    """Replaces credentials by variables, and notes in `places` where each stands. `known` are the Secrets' values."""
 
     host: str
     known: Collection[str]
     places: dict[str, str] = field(default_factory=dict)
 
-    def concealed(self, value: Any, path: tuple[str, ...] = (), secret: bool = False) -> Any:
+    def redacted(self, value: Any, path: tuple[str, ...] = (), secret: bool = False) -> Any:
         if isinstance(value, Mapping):
             return {
-                key: self.concealed(each, (*path, key), secret or _hides(value, key)) for key, each in value.items()
+                key: self.redacted(each, (*path, key), secret or _is_secret_key(value, key))
+                for key, each in value.items()
             }
         if isinstance(value, list):
             flagged = [isinstance(each, str) and bool(_SECRET_FLAG.fullmatch(each)) for each in (None, *value)]
-            return [self.concealed(each, (*path, str(at)), secret or flagged[at]) for at, each in enumerate(value)]
+            return [self.redacted(each, (*path, str(at)), secret or flagged[at]) for at, each in enumerate(value)]
         if not value or isinstance(value, bool) or not (secret or self._holds_credential(str(value), path[-1])):
             return value
         stem = re.sub(r"[^a-z0-9]+", "_", f"vault_{self.host}_{path[-1]}".lower())
@@ -59,7 +60,7 @@ class Concealer:
         return bool(_SECRET_TEXT.search(text)) or any(each in text for each in distinctive)
 
 
-def _hides(section: Mapping[str, Any], key: str) -> bool:
+def _is_secret_key(section: Mapping[str, Any], key: str) -> bool:
     if section.get("kind") == "Secret":
         return key in ("data", "stringData")
     # A container's environment has the name beside the value.

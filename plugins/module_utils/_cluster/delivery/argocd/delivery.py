@@ -59,7 +59,8 @@ class ArgoCdDelivery(Delivery):
             return Plan.of([detach, Plan(findings=conflicts)])
         if dig(running, "spec", "sources"):
             wanted = applications.with_sources(wanted)
-        synced = partial(wait_for, clients.kube, [status.target(ref)], description.timeout, clients.progress)
+        target = status.target(ref, clients.clock)
+        synced = partial(wait_for, clients.kube, [target], description.timeout, clients.progress)
         in_git = running is not None and argocd_mark(running)
         as_committed = in_git and covers(running, {"spec": wanted["spec"]})
         own = Plan() if as_committed else _harmless(plan_resources(clients.kube, [wanted], force=True))

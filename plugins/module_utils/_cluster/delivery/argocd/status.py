@@ -7,6 +7,7 @@ from functools import partial
 
 from ...._config.description.argocd import IN_CLUSTER
 from ...._config.description.cluster import Description
+from ...._core.clock import Clock
 from ...._core.findings import Finding, Id, blocker
 from ...._core.helm_values import read_saved
 from ...._core.objects import Object, Ref
@@ -97,8 +98,8 @@ def _prunes(app: Object) -> bool:
     return bool(dig(app, "spec", "syncPolicy", "automated", "prune"))
 
 
-def target(ref: Ref) -> Target:
-    return Target(API, KIND, ref.name, ref.namespace, test=synced, explain=partial(trouble, Stopwatch()))
+def target(ref: Ref, clock: Clock) -> Target:
+    return Target(API, KIND, ref.name, ref.namespace, test=synced, explain=partial(trouble, Stopwatch(clock.monotonic)))
 
 
 def synced(app: Object) -> str | None:

@@ -18,9 +18,9 @@ from ..._core.wording import listed
 from ..._platforms import registry
 from ..._platforms.base.adoption import Goal, Reading
 from ..._platforms.base.interface import Live
-from .values_diff import Kind, differences
+from .values_diff import DifferenceKind, differences
 
-# Without these the description would be of another cluster, so a fault in one is reported and not mended.
+# Without these the description would be of another cluster, so a fault in one is reported, and the setting stays.
 _ESSENTIAL = re.compile(
     r"(platform|version|name|namespace|release|delivery|argocd|charts|keys|adopted|overrides)\b|operator\.version"
     r"|slurm_conf\.ClusterName|database\.(backend|host|port|name|user|password)"
@@ -28,20 +28,20 @@ _ESSENTIAL = re.compile(
 _SHOWN = 8
 
 
-def described(variables: Mapping[str, Any]) -> tuple[Description, list[Finding]]:
+def check_variables(variables: Mapping[str, Any]) -> tuple[Description, list[Finding]]:
     description, unreadable = read_description(variables)
     description = registry.completed(description)
     return description, registry.check(description, unreadable)
 
 
-def in_short(variables: Mapping[str, Any]) -> Object:
-    """In the reference's order and spelling, and without what is the default."""
+def without_defaults(variables: Mapping[str, Any]) -> Object:
+    """The variables that are not defaults, in the reference's order and spelling."""
     short: Object = json.loads(json.dumps(DESCRIPTION.dump(read_description(variables)[0])))
     return short
 
 
-def fit(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
-    """`known` are the settings that do not come from the values, such as the name."""
+def match_values(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
+    """The variables that give the running values. `known` are those that no value shows, such as the name."""
     variables: Object = json.loads(json.dumps(merge(reading.variables, known)))
     overrides = variables.pop("overrides", {})
     while _drop_refused(variables):
@@ -50,9 +50,9 @@ def fit(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object,
     shadows: list[str] = []
     findings = list(reading.findings)
     for goal in reading.goals:
-        shadows += _reach(variables, goal, live)
+        shadows += _add_differences(variables, goal, live)
         findings += _drop_ignored(variables)  # At once, since a later goal may depend on the overrides.
-    if keys := registry.refused_slurm_keys(described(variables)[0]):
+    if keys := registry.refused_slurm_keys(check_variables(variables)[0]):
         _section(variables, ["adopted"])["slurm_keys"] = keys
         reason = f"The cluster has Slurm settings that would be refused in a new one: {listed(keys, _SHOWN)}."
         findings.append(note(Id.SLURM_KEYS_KEPT, f"{PREFIX}adopted.slurm_keys", reason, "None, if its daemons run."))
@@ -75,8 +75,8 @@ def _remove(tree: Any, keys: Sequence[Any]) -> bool:
 
 
 def _drop_refused(variables: Object) -> bool:
-    """Drop one setting that cannot be read or honoured. What it said then goes to the overrides."""
-    for finding in blockers(described(variables)[1]):
+    """Drop one setting that cannot be read or is not supported. What it said then goes to the overrides."""
+    for finding in blockers(check_variables(variables)[1]):
         essential = _ESSENTIAL.match(finding.path.removeprefix(PREFIX))
         if not finding.allow_keys and not essential and _remove(variables, _keys(finding.path)):
             return True
@@ -84,8 +84,8 @@ def _drop_refused(variables: Object) -> bool:
 
 
 def _drop_ignored(variables: Object) -> Iterator[Finding]:
-    """A key that the chart is known not to read has no effect on what runs, and would be refused."""
-    for finding in blockers(described(variables)[1]):
+    """Drops the overrides that the chart is known not to read. They have no effect, and would be refused."""
+    for finding in blockers(check_variables(variables)[1]):
         if finding.id == Id.UNKNOWN_KEY and not finding.allow_keys and finding.path.startswith(f"{PREFIX}overrides."):
             *parents, last = _keys(finding.path)
             if last in _section(variables, parents):
@@ -100,18 +100,18 @@ def _section(tree: Any, keys: Sequence[str | int]) -> Any:
     return tree
 
 
-def _reach(variables: Object, goal: Goal, live: Live) -> list[str]:
+def _add_differences(variables: Object, goal: Goal, live: Live) -> list[str]:
     """Add what separates the description from the goal. Returns the overrides that hide a setting."""
-    departures = ("adopted", "operator_values" if goal.operator else "values")
+    section = ("adopted", "operator_values" if goal.operator else "values")
     overrides: tuple[str, ...] = ("operator", "overrides") if goal.operator else ("overrides",)
-    places = {Kind.LEFT_OUT: (*departures, "left_out"), Kind.INSTEAD: (*departures, "instead")}
+    places = {DifferenceKind.LEFT_OUT: (*section, "left_out"), DifferenceKind.INSTEAD: (*section, "instead")}
     # As create will have it: a stamp may depend on what a Secret holds.
-    description, _ = with_secrets(described(variables)[0], live, lambda secret: None)
+    description, _ = with_secrets(check_variables(variables)[0], live, lambda secret: None)
     found = list(differences(goal.written(description), goal))
     for each in found:
         *parents, last = (*places.get(each.kind, overrides), *each.path)
         _section(variables, parents)[last] = each.value
-    return [PREFIX + ".".join((*overrides, *each.path)) for each in found if each.kind is Kind.SHADOW]
+    return [PREFIX + ".".join((*overrides, *each.path)) for each in found if each.kind is DifferenceKind.SHADOW]
 
 
 def _shadowed(paths: list[str]) -> Iterator[Finding]:
