@@ -13,16 +13,16 @@ from ..._cluster.nodes.scale_in import plan_retirement
 from ..._cluster.planning.rolls import rolling_groups
 from ..._cluster.planning.stages import attempt
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding, Id, warning
+from ..._core.findings import Id, warning
 from ..._core.plan import Impact, Plan
 from ..._engine.approval import fingerprint
+from ..._engine.gate import allowed
 from ..._engine.runner import preview
-from ..._engine.unported import settled
 from ..._slurm.state import listed
 from ..accounts.operation import accounts, deletions
 from ..create.operation import create
-from ..migrate.operation import told
-from ..migrate.route import Route, find_route, plan_route
+from ..migrate.operation import plan_migration
+from ..migrate.planning import find_migration
 from ..upgrade.operation import irreversible, needs_upgrade, upgrade
 from .cost import Cost, cost
 from .read_only import as_read_only, may_only_read
@@ -36,13 +36,13 @@ class Forecast:
     plan: Plan
     cost: Cost
     fingerprint: str
-    route: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
     legs: tuple[dict[str, Any], ...] = ()
 
     def lines(self) -> Iterator[str]:
         changes, spent = self.plan.changes, self.cost
         yield f"{self.run} would make {len(changes)} changes." if changes else "Nothing would change."
-        yield from self.route
+        yield from self.phases
         for change in changes:
             impact = "" if change.impact is Impact.NONE else f" [{change.impact.value}]"
             yield f"  {change.action.value} {change.ref}{impact}" + (f": {change.detail}" if change.detail else "")
@@ -58,52 +58,44 @@ class Forecast:
 
 def needed_run(cluster: Cluster) -> str:
     """The playbook that brings the cluster to its description. It makes no plan, so it is cheap."""
-    if cluster.installed and find_route(cluster.clients, cluster.description, cluster.live).is_migration:
+    if cluster.installed and find_migration(cluster.clients, cluster.description, cluster.live).is_migration:
         return "migrate"
     return "upgrade" if needs_upgrade(cluster) else "create"
 
 
 def forecast(clients: Clients, description: Description) -> Forecast:
-    """The plan of whichever operation is needed, with its cost and fingerprint."""
-    kube = clients.kube
+    """The preview of whichever operation is needed, with its cost and fingerprint."""
+    kube, description = clients.kube, replace(description, approved_plan=None)
     kube.read_only = may_only_read(kube, description.namespace)
     cluster = observe(clients, description)
-    if cluster.installed and (route := find_route(clients, description, cluster.live)).is_migration:
-        return _migration(clients, description, route)
-    of_accounts, unapproved = Plan(), replace(description, approved_plan=None)
+
+    def report(run: str, plan: Plan, spent: Cost, of_accounts: Plan) -> Forecast:
+        findings = [*plan.findings, *of_accounts.findings]
+        if kube.read_only:
+            findings = list(as_read_only(kube, description.namespace, findings))
+        whole = Plan((*plan.changes, *of_accounts.changes), tuple(allowed(description, findings)))
+        to_approve = [*plan.changes, *deletions(of_accounts.changes)]
+        return Forecast(run, whole, spent, fingerprint(description, to_approve, rehearsed=not kube.read_only))
+
+    if cluster.installed and (migration := find_migration(clients, description, cluster.live)).is_migration:
+        planned = plan_migration(clients, description, migration)
+        result = preview(planned.operation())
+        made = report("migrate", result.plan, Cost(irreversible=planned.irreversible()), Plan())
+        return replace(made, phases=tuple(planned.lines()), legs=tuple(planned.legs(result)))
     if needs_upgrade(cluster):
-        run, plan = "upgrade", preview(upgrade(cluster)).plan
-    else:
-        run, plan = "create", preview(create(clients, unapproved, live=cluster.live)).plan
-        if description.accounts.described:
-            of_accounts = attempt(lambda: preview(accounts(clients, unapproved)).plan)
-    spent, unknown = _cost(cluster, plan)
-    one_way = irreversible(cluster) if run == "upgrade" else []
-    whole = _settled(clients, description, Plan.of([plan, of_accounts, Plan(findings=tuple(unknown))]))
-    approval = fingerprint(description, [*plan.changes, *deletions(of_accounts.changes)], rehearsed=not kube.read_only)
-    return Forecast(run, whole, replace(spent, irreversible=[*spent.irreversible, *one_way]), approval)
-
-
-def _migration(clients: Clients, description: Description, route: Route) -> Forecast:
-    planned = plan_route(clients, description, route)
-    final = [f"The leg {step.name}. {plan.way_back}" for step, plan in planned.legs if plan.one_way]
-    return Forecast(
-        "migrate",
-        _settled(clients, description, planned.whole),
-        Cost(irreversible=final),
-        fingerprint(description, planned.whole.changes, rehearsed=not clients.kube.read_only),
-        tuple(planned.lines()),
-        tuple(told(step.name, plan, "planned") for step, plan in planned.legs),
+        plan, spent = _with_cost(cluster, preview(upgrade(cluster)).plan)
+        return report(
+            "upgrade", plan, replace(spent, irreversible=[*spent.irreversible, *irreversible(cluster)]), Plan()
+        )
+    plan, spent = _with_cost(cluster, preview(create(clients, description, live=cluster.live)).plan)
+    described = description.accounts.described
+    return report(
+        "create", plan, spent, attempt(lambda: preview(accounts(clients, description)).plan) if described else Plan()
     )
 
 
-def _settled(clients: Clients, description: Description, plan: Plan) -> Plan:
-    if clients.kube.read_only:
-        plan = replace(plan, findings=tuple(as_read_only(clients.kube, description.namespace, plan.findings)))
-    return settled(description, plan)
-
-
-def _cost(cluster: Cluster, plan: Plan) -> tuple[Cost, list[Finding]]:
+def _with_cost(cluster: Cluster, plan: Plan) -> tuple[Plan, Cost]:
+    """The plan, with a warning if Slurm does not answer, and its cost."""
     leaving = {name for group in plan_retirement(cluster).groups for name in group.pods} if plan.changes else set()
     groups = [cluster.worker_pods(group) for group in rolling_groups(cluster, plan.changes)]
     budget = cluster.description.upgrade.max_unavailable or cluster.platform.max_unavailable
@@ -111,8 +103,7 @@ def _cost(cluster: Cluster, plan: Plan) -> tuple[Cost, list[Finding]]:
         nodes, jobs = (cluster.slurm.nodes(), cluster.slurm.jobs()) if groups or leaving else ({}, [])
     except SlurmError as error:
         reason = f"The nodes and jobs that this would touch are not known: {error.why}."
-        return cost(plan.changes, [], [], [], budget), [
-            warning(Id.COST_UNKNOWN, "slipway_nodes", reason, "Plan again.")
-        ]
+        unknown = warning(Id.COST_UNKNOWN, "slipway_nodes", reason, "Plan again.")
+        return replace(plan, findings=(*plan.findings, unknown)), cost(plan.changes, [], [], [], budget)
     rolling = [[nodes[name] for name in pods if name in nodes and name not in leaving] for pods in groups]
-    return cost(plan.changes, rolling, [nodes[name] for name in leaving if name in nodes], jobs, budget), []
+    return plan, cost(plan.changes, rolling, [nodes[name] for name in leaving if name in nodes], jobs, budget)
