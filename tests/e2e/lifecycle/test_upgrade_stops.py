@@ -143,3 +143,13 @@ def test_a_conversion_outlasts_the_timeout_and_nothing_restarts_it(site):
     ok(site.run(**options))
     assert [pod["status"]["containerStatuses"][0]["containerID"] for pod in site.pods("slurmdbd").values()] == container
     assert site.leftovers() == []
+
+
+def test_create_lifts_the_drain_that_an_abandoned_upgrade_has_left(site):
+    images = {"accounting": next(iter(site.images("slurmdbd"))), "worker": next(iter(site.images("slurmd")))}
+    site.slurm(
+        "scontrol", "update", "NodeName=cpu-0", "State=DRAIN", "Reason=slipway: upgrade since 2026-01-31T12:00:00Z"
+    )
+    changes = ok(site.run("cluster", images=images))["changes"]
+    assert ("cpu-0", "resumes it") in [(each["name"], each["detail"]) for each in changes]
+    assert "cpu-0" not in site.drains()

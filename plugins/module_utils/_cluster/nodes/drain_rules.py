@@ -20,7 +20,7 @@ def kept(
     saved: Mapping[str, Drain],
     workers: Sequence[WorkerPod],
     nodes: Mapping[str, Node],
-    operator_prefix: str | tuple[str, ...],
+    operator_prefix: str,
     *,
     liftable: bool = True,
 ) -> tuple[dict[str, Drain], list[str]]:

@@ -15,8 +15,6 @@ MIGRATE = f"{DRAIN}: migration"
 UPGRADE = f"{PREFIX}upgrade since "
 """The time that follows lets a later run know how long the node has drained."""
 
-PASSING = (SCALE_IN, REFRESH, DESTROY)
-
 
 class DrainOwner(Enum):
     """Who drained a node, and so who may resume it."""
@@ -39,7 +37,7 @@ LASTING = BY_ADMINS | {DrainOwner.MIGRATION}
 """The drains that outlast the node's pod."""
 
 
-def drain_owner(node: Node | None, operator_prefix: str | tuple[str, ...]) -> DrainOwner | None:
+def drain_owner(node: Node | None, operator_prefix: str) -> DrainOwner | None:
     """Whose drain the node has, or None if it has none. A reason that somebody has edited makes the drain theirs."""
     if not node or not node.drained:
         return None

@@ -78,8 +78,6 @@ class WorkerSnapshot:
     def workers(self) -> list[WorkerPod]:
         return [worker for group in self.groups for worker in group.workers]
 
-    members = workers
-
     @property
     def outdated(self) -> list[WorkerPod]:
         return [worker for group in self.groups for worker in group.outdated]

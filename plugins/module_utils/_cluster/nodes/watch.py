@@ -1,5 +1,0 @@
-"""What saved_drains still imports."""
-
-from .workers import WorkerSnapshot
-
-Look = WorkerSnapshot
