@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.stopwatch import Stopwatch
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave import conditions, kinds, nodesets
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.reaction import Stopwatch
 
 from tests.support.clusters import checked
 from tests.support.modules import obj, workload

@@ -19,7 +19,7 @@ _IN_ONE_FINDING = 500
 
 @dataclass(frozen=True)
 class Access:
-    """A platform's answer. In `home`, `%u` is the user's name."""
+    """How a platform's pods use the directory. In `home`, `%u` is the user's name."""
 
     resolver: Resolver = Resolver.SSSD
     login_groups: tuple[str, ...] = ()
@@ -71,7 +71,7 @@ def expired(directory: Directory, login_groups: Collection[str]) -> list[str]:
 
 
 def denying(description: Description, names: Iterable[str]) -> Description:
-    """With a line of sshd_config that refuses these users. A character that sshd would not take as text becomes `?`."""
+    """The description with a line of sshd_config that refuses these users. An unsafe character becomes `?`."""
     patterns = (re.sub(r"[^\w.-]", "?", name) for name in names)
     text = "\n".join(filter(None, (" ".join((DENY_KEYWORD, *patterns)), description.login.sshd_config)))
     return replace(description, login=replace(description.login, sshd_config=text))
@@ -86,7 +86,7 @@ def deletions(slurm_users: Iterable[str], after: Directory, groups: Collection[s
 
 
 def hazards(id: Id, what: str, users: Mapping[str, str], fix: str, destroys_data: bool = False) -> Iterator[Finding]:
-    """A few are accepted by name, and a crowd as `all`."""
+    """A hazard for each user, or for many users one that is accepted as `all`."""
     named = {name: f"{shown(name)} ({detail})" for name, detail in users.items()}
     if len(named) > _ONE_BY_ONE:
         reasons = {"all": f"{len(named)} users {what}: {listed(named.values(), _IN_ONE_FINDING)}."}

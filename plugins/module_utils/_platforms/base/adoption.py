@@ -1,4 +1,4 @@
-"""What a platform says about a cluster that it finds running, in terms that hold for all of them."""
+"""The types in which a platform describes a cluster that `adopt` has found."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._core.version import Version
 
 @dataclass(frozen=True)
 class Found:
-    """`anchor` is the object that shows who installed it. `chart` is empty where that object is all there is."""
+    """A running cluster. `anchor` shows who installed it, and `chart` is empty if that object is all there is."""
 
     platform: str
     name: str
@@ -44,7 +44,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Goal:
-    """The values that a description must come to: `written` is to give `running`, or what equals it by `defaults`.
+    """The values that a description must reproduce: `written` must give `running`, or its equal under `defaults`.
 
     In the dotted paths of `own` and `respelt`, * is any key. At those of `own` the description's value stands. At
     those of `respelt` the running one stands in for it only until the description changes. `operator` says that these
@@ -61,7 +61,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Reading:
-    """Settings as an inventory spells them, without the prefix, and the goals that they are to be fitted to.
+    """A running cluster's settings, spelt as in an inventory without the prefix, and the values that they must give.
 
     A setting may be wrong or partial: one that the platform refuses is dropped, and the goals bring back the rest.
     """

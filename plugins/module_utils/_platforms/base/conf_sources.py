@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._config.description.cluster import Description
@@ -21,11 +21,13 @@ _SECTIONS = {
 
 @dataclass(frozen=True)
 class Sources:
-    """`written` gives a value's text as the platform writes it, and an empty text for one that it leaves out."""
+    """Reads settings out of values. `written` gives a value's text as the platform writes it, or an empty one."""
 
     description: Description
     values: Object
     written: Callable[[Any], str]
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """For a section of named entries, the section that has their defaults."""
 
     def of_map(self, place: Place, *source: str, line: str = "") -> Iterator[Setting]:
         """One setting or more for each entry, since a value ends at its first space."""
@@ -49,7 +51,7 @@ class Sources:
             "overrides": self.description.overrides,
             "adopted.values.instead": self.description.adopted.values.instead,
         }
-        places = [source, *([("nodesetDefaults", *source[2:])] if source[0] == "nodesets" else [])]
+        places = [source, *([(self.defaults[source[0]], *source[2:])] if source[0] in self.defaults else [])]
         given = ((name, *at) for at in places for name, layer in layers.items() if dig(layer, *at) is not None)
         return next((f"slipway_{'.'.join(map(str, each))}" for each in given), "")
 
@@ -62,5 +64,5 @@ class Sources:
 
 
 def supplied(place: Place, text: str) -> list[Setting]:
-    """What a platform writes itself, given as words."""
+    """The settings that a platform writes itself, from `Key=value` words."""
     return list(parse("\n".join(text.split()), Setting(place)))

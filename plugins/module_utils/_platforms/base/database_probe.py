@@ -1,4 +1,4 @@
-"""A pod that tries an external database as slurmdbd would, and the verdict on what it saw. It changes nothing there."""
+"""The pod that tries an external database as slurmdbd would, without changing it, and the findings from its output."""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ def volumes(description: Description, source: SecretKeyRef | None = None) -> lis
 
 
 def mounts(description: Description) -> list[Object]:
-    """The connector reads the file for each connection, so a new CA needs no restart."""
+    """The CA's mount. The connector reads the file for each connection, so a new CA needs no restart."""
     return [{"name": _VOLUME, "mountPath": _FOLDER, "readOnly": True}] if has_ca(description) else []
 
 

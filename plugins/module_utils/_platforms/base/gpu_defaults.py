@@ -23,7 +23,7 @@ def now_confined(perhaps_already: bool = False) -> Finding:
 
 
 def review(before: Configuration, after: Configuration) -> Iterator[Finding]:
-    """For a platform that leaves both off unless it is told."""
+    """What changed GPU defaults do to a running cluster, on a platform that leaves them off unless it is told."""
     if confines(after) and not confines(before):
         yield now_confined()
     if _detection_off(after) and not _detection_off(before):
@@ -35,7 +35,7 @@ def review(before: Configuration, after: Configuration) -> Iterator[Finding]:
 
 
 def unconfined(configuration: Configuration) -> Iterator[Finding]:
-    """For a cluster with GPUs, unless it says outright that jobs are not to be confined."""
+    """The finding for a cluster with GPUs whose jobs are not confined, unless it asks for that outright."""
     cgroup = configuration.values(Place.CGROUP)
     # Where the platform's own values are not certain, a key that is not given is taken to confine.
     devices, plugins = ("", "") if configuration.exact else ("yes", "task/cgroup")

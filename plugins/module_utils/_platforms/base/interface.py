@@ -31,7 +31,7 @@ class Live:
         return []
 
     def namesakes(self, api_version: str, kind: str, name: str) -> list[Object]:
-        """Those of this name in all namespaces, and none where the user may not look."""
+        """The objects of this name in all namespaces, and none where the user may not look."""
         return [obj for obj in self.peek(api_version, kind) or () if Ref.of(obj).name == name]
 
     def peek_one(self, ref: Ref) -> list[Object] | None:
@@ -46,7 +46,7 @@ class Live:
 
 
 class Part(StrEnum):
-    """Whose work a stage is. A role used alone runs its own stages, and then those of CLUSTER."""
+    """The role that a stage belongs to. A role used alone runs its own stages, and then those of CLUSTER."""
 
     OPERATOR = "operator"
     BASE = "base"
@@ -58,7 +58,7 @@ class Part(StrEnum):
 
 @dataclass(frozen=True)
 class Stage:
-    """Applied in the order of its fields. The next stage starts when `waits` are met."""
+    """Things that are applied together, in the order of the fields. The next stage starts when `waits` are met."""
 
     part: Part
     secrets: Sequence[SecretSpec] = ()
@@ -154,8 +154,9 @@ class RestartOnChange:
 
 @dataclass(frozen=True)
 class Desired:
-    """`files` is what `render` writes, by file name; a list is a stream of YAML documents.
+    """The state that a description asks for.
 
+    `files` is what `render` writes, by file name; a list is a stream of YAML documents.
     `exec_targets` has the daemons that this cluster runs in pods.
     """
 
@@ -198,5 +199,5 @@ class Handled(Flag):
 
 
 def keys_of(**sections: str) -> list[str]:
-    """For `supported_settings`: `rest="enabled replicas"` gives `rest.enabled` and `rest.replicas`."""
+    """Keys for `supported_settings`: `rest="enabled replicas"` gives `rest.enabled` and `rest.replicas`."""
     return [f"{section}.{name}" for section, settings in sections.items() for name in settings.split()]

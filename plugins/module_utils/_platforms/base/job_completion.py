@@ -42,7 +42,7 @@ def mounts(description: Description) -> list[Object]:
 
 
 def volumes(description: Description) -> list[Object]:
-    """Readable by any user of that one container, as the platforms run slurmctld under different ids."""
+    """The password's volume. Any user of that container may read it, as slurmctld's UID differs by platform."""
     theirs, name = description.control_plane.job_comp_password_secret, _name(description)
     item = {"key": (theirs and theirs.key) or _KEY, "path": _KEY}
     sources = [{"configMap": {"name": name}}, {"secret": {"name": theirs.name if theirs else name, "items": [item]}}]

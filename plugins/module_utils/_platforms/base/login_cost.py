@@ -13,7 +13,7 @@ from ..._core.quantity import amount, cpu_text, size_text
 
 @dataclass(frozen=True)
 class LoginLoad:
-    """`pods` alike, each with these requests."""
+    """A number of login pods with the same requests, and their load balancers."""
 
     pods: int
     cpu: object
@@ -38,6 +38,6 @@ def _many(count: object, noun: str) -> str:
 
 
 def for_entity(entries: Mapping[str, str], name: str) -> dict[str, str]:
-    """With `%s` as the name and `%h` as the first seven digits of its SHA-256, as SUNK writes them."""
+    """The entries with `%s` as the name, and `%h` as the first seven digits of its SHA-256."""
     digest = hashlib.sha256(name.encode()).hexdigest()[:7]
     return {key: value.replace("%h", digest).replace("%s", name) for key, value in entries.items()}

@@ -43,7 +43,7 @@ def user(description: Description) -> str:
 
 
 def secret_name(description: Description) -> str:
-    """Ours even when the user names a Secret: it keeps the password that the server was initialised with."""
+    """The Secret with the password that the server was initialised with. It is ours even if the user names one."""
     return f"{description.name}-mariadb"
 
 
@@ -91,7 +91,7 @@ def stage(description: Description) -> Stage:
     )
 
 
-def site(description: Description) -> DatabaseSite:
+def location(description: Description) -> DatabaseSite:
     name, built, database = host(description), stage(description), description.database
     exec_target = ExecTarget(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={name}", "mariadb")
     password = SecretKeyRef(secret_name(description), PASSWORD_KEY)
@@ -100,7 +100,7 @@ def site(description: Description) -> DatabaseSite:
     return DatabaseSite(DatabaseOwner.STAGE, access, built, objects, database.size or _SIZE)
 
 
-def external_site(description: Description, password: SecretKeyRef) -> DatabaseSite:
+def external_location(description: Description, password: SecretKeyRef) -> DatabaseSite:
     database = description.database
     access = DatabaseAccess(database.host or "", database.port or PORT, database.name, user(description), password)
     return DatabaseSite(access=access)
@@ -190,7 +190,7 @@ def check(description: Description) -> Iterator[Finding]:
 
 
 def review(description: Description, live: Live) -> Iterator[Finding]:
-    """The server reads its database, user and password only when it first fills its volume."""
+    """The changes that a server cannot follow: it reads its database, user and password only at its first start."""
     if not live.get(owned.claim_ref(description, need(description).name)):
         return
     path, given = "slipway_database.password", description.database.password

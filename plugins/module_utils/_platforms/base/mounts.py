@@ -90,7 +90,7 @@ def unmounting(setting: str, path: str, data: str, pods: Collection[PodMounts]) 
     where = [f"the workers of {listed(groups)}"] if groups else []
     where += ["login pods"] if any(not each.group for each in pods) else []
     instead = next((each.after[path] for each in pods if path in each.after), "each pod's own disk")
-    moved = next((other for each in pods for other, held in each.after.items() if held == data), None)
+    moved = next((other for each in pods for other, mounted in each.after.items() if mounted == data), None)
     fate = f"moves to {moved}" if moved else "is not deleted, and is not copied"
     reason = f"On {' and '.join(where)}, {path} is {data}, and would become {instead}. The data {fate}."
     fix = "Keep it as it was, at least until no job uses that path."

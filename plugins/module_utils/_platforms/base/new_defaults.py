@@ -8,5 +8,5 @@ from ..._config.description.cluster import Description
 
 
 def new_defaults(description: Description, defaults: Mapping[str, str]) -> dict[str, str]:
-    """Empty for an inventory of that format: its `left_out` cannot list them, and its cluster is to stay as it is."""
+    """The defaults, or none for an inventory of that format, whose `left_out` cannot list them."""
     return {} if description.adopted.is_format_1 else dict(defaults)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +18,13 @@ ROOT = "slipway_overrides"
 _REPLACE = "To replace the whole list, give it the item {$patch: replace}."
 
 
-def trap(path: tuple[str, ...], reason: str, fix: str) -> Finding:
+def bad_override(path: tuple[str, ...], reason: str, fix: str) -> Finding:
     return blocker(Id.VALUES_TRAP, ".".join((ROOT, *path)), reason, fix)
 
 
 @dataclass(frozen=True)
 class Overridden:
-    """`base` is what the settings give, and `layer` the overrides, which are the operator's if `of_operator`."""
+    """The values that the settings give, `base`, under the cluster's overrides, or if `of_operator` the operator's."""
 
     description: Description
     base: Object
@@ -38,10 +38,13 @@ class Overridden:
     def values(self) -> Object:
         return self._merge().maps(self.base, self.layer)
 
-    def check(self) -> Iterator[Finding]:
+    def check(self, defaults: Collection[str] = ()) -> Iterator[Finding]:
+        """The overrides' mistakes. An item in a section of `defaults` deletes from other sections, not from that."""
         merge, root = self._merge(), "slipway_operator.overrides" if self.of_operator else ROOT
         values = merge.maps(self.base, self.layer)
-        yield from (_finding(".".join((root, *each.path)), each, merge.by_name) for each in merge.remarks)
+        for remark in merge.remarks:
+            if remark.problem is not Problem.NOTHING_TO_DELETE or remark.path[0] not in defaults:
+                yield _finding(".".join((root, *remark.path)), remark, merge.by_name)
         yield from _mounts_without_volume(root, self.base, values)
 
     def _merge(self) -> Merge:
@@ -69,7 +72,7 @@ def _finding(path: str, remark: Remark, by_name: bool) -> Finding:
 
 
 def _mounts_without_volume(root: str, base: Object, values: Object) -> Iterator[Finding]:
-    """Kubernetes would refuse the new pods only after the operator has removed old ones."""
+    """Blockers for mounts whose volume is removed. Kubernetes would refuse new pods only after old ones had gone."""
     for path, before in leaves(base):
         if path[-1:] != ("volumes",):
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
@@ -41,6 +42,26 @@ def secret(
         labels=labels(description),
         annotations=KEEP,
     )
+
+
+@dataclass(frozen=True)
+class SecretSource:
+    """One key of a Secret. `spec` is set where the Secret is ours to write."""
+
+    name: str
+    key: str
+    spec: SecretSpec | None = None
+
+    @classmethod
+    def of(
+        cls, description: Description, suffix: str, key: str, value: str | Generate, immutable: bool = False
+    ) -> SecretSource:
+        name = f"{description.name}-{suffix}"
+        return cls(name, key, secret(description, name, {key: value}, immutable=immutable))
+
+    @property
+    def ref(self) -> dict[str, str]:
+        return {"name": self.name, "key": self.key}
 
 
 def secret_ref(description: Description, name: str) -> Ref:

@@ -12,7 +12,7 @@ KEEP_STATES = {"ReconfigFlags": "KeepPartState"}
 
 
 def partitions(description: Description) -> list[Partition]:
-    """At least one, exactly one of them the default."""
+    """The cluster's partitions: at least one, and exactly one of them the default."""
     listed = description.partitions or (Partition(name="all"),)
     default = next((each for each in listed if each.default), listed[0])
     return [replace(each, default=each is default) for each in listed]

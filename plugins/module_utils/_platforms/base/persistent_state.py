@@ -56,8 +56,9 @@ class DatabaseSite:
 
 @dataclass(frozen=True)
 class PersistentState:
-    """`keys` are Secrets that a restore puts back. `passwords` must match a server, so it only replaces lost ones.
+    """Where a cluster keeps its state, records and keys.
 
+    `keys` are Secrets that a restore puts back. `passwords` must match a server, so it only replaces lost ones.
     `state_folder` is StateSaveLocation. `host_key_volume` is a pattern for the name of the login pods' volume with SSH
     host keys, where they are not in a Secret.
     `cluster_name` and `slurm_tag` (a release, such as 25.11, if the image's tag names one) are the description's.

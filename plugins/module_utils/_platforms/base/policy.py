@@ -12,6 +12,7 @@ from ..._core.quantity import amount
 from ..._core.tree import dig
 from ..._kubernetes.comparison import differing_paths
 from .interface import Desired, Handled, Installed, Live, Part
+from .read_back import helm_owner
 
 
 def review(
@@ -39,7 +40,7 @@ def review(
 
 
 def _shared_operator(desired: Desired, installed: Installed | None, live: Live) -> Iterator[Finding]:
-    """Two descriptions that disagree would otherwise restart it on every run."""
+    """A hazard for changing an operator that others use: two descriptions would restart it on every run."""
     for release in (stage.release for stage in desired.stages if stage.part is Part.OPERATOR and stage.release):
         record = live.release(release.name, release.namespace)
         if not record or record.chart_version != release.chart.version or record.status != "deployed":
@@ -70,6 +71,15 @@ def version_change(path: str, what: str, running: object, wanted: object) -> Fin
         f"Run the upgrade playbook, or set it back to {running}. A version change restarts every daemon and may"
         " convert the database for good, so create does not make one.",
     )
+
+
+def foreign_operator(description: Description, obj: Object, release: tuple[str, str], switch: str) -> Finding | None:
+    """A blocker if this part of a managed operator is not from `release`, given by name and namespace."""
+    if not description.delivered_by_helm or (owner := helm_owner(obj)) == release:
+        return None
+    by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
+    reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
+    return blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
 
 
 def platform_change(running: str) -> Finding:

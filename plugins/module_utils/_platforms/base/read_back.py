@@ -101,7 +101,7 @@ def in_all(lists: list[list[Object]]) -> list[Object]:
 
 
 def storage(shared: list[Object], home_path: str) -> Object:
-    """Only a volume named `home` can be the home setting: any other name would change the pods."""
+    """The storage settings. Only a volume named `home` can be the home: any other name would change the pods."""
     home = next((each for each in shared if each["name"] == "home" and not each["read_only"]), None)
     return {
         "home": home and {"claim": home["claim"], "path": unless(home["path"], home_path)},

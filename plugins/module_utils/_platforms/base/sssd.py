@@ -11,7 +11,7 @@ _FRAME = {"sssd": {"services": "nss,pam,ssh"}, "nss": {"filter_groups": "root,sl
 
 
 def sssd_conf(identity: Identity, home_root: str) -> str:
-    """With no directory, a file that resolves local accounts only: SSSD does not start without a domain."""
+    """The text of sssd.conf. With no directory it resolves local accounts, as SSSD does not start without a domain."""
     if not identity.ldap:
         local = {
             "id_provider": "proxy",
@@ -35,7 +35,7 @@ def sssd_conf(identity: Identity, home_root: str) -> str:
 
 
 def account_rules(ldap: Ldap) -> dict[str, str | None]:
-    """Who is a member, and who is refused. Without these, a deactivated user still logs in with a key."""
+    """The settings for who is a member and who is refused. Without them, a deactivated user logs in with a key."""
     return {
         "access_provider": "ldap",
         "ldap_access_order": "expire",
@@ -47,7 +47,7 @@ def account_rules(ldap: Ldap) -> dict[str, str | None]:
 
 
 def search_base(dn: str | None) -> str | None:
-    """SSSD reads a `?` as the start of a scope and a filter."""
+    """The base as SSSD needs it, which reads a `?` as the start of a scope and a filter."""
     return dn and dn.replace("?", r"\3F")
 
 

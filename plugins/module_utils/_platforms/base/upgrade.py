@@ -15,9 +15,9 @@ from .upgrade_stages import Origin
 
 @dataclass(frozen=True)
 class Rollout:
-    """How to read a NodeSet and its pods while they roll.
+    """How to read a node group's object and its pods while they roll.
 
-    `finished` tests the NodeSet, `image` gives its slurmd's, and `outdated` takes a pod and its NodeSet.
+    `finished` tests that object, `image` gives its slurmd's, and `outdated` takes a pod and that object.
     """
 
     finished: Test
@@ -27,7 +27,7 @@ class Rollout:
 
 @dataclass(frozen=True)
 class ManualRoll:
-    """The operator can be kept from rolling, by `patch` on each NodeSet, so the upgrade replaces the pods itself.
+    """A roll in which the upgrade replaces the pods itself. `patch` on each group keeps the operator from it.
 
     `stop_reason` is what a stopping pod leaves on its node. `may_reopen` tells a pod that is going, or that the
     operator has picked, and whose node the operator may undrain before its slurmd has ended.
@@ -40,14 +40,15 @@ class ManualRoll:
 
 @dataclass(frozen=True)
 class UpgradeStrategy:
-    """Under `canary_overrides` no more than a canary rolls, and `rolling` are the overrides for the other nodes.
+    """How a platform's upgrade is staged.
 
+    Under `canary_overrides` no more than a canary rolls, and `rolling` are the overrides for the other nodes.
     Without a `manual_roll` the operator rolls, and `chosen` tells from a pod when it was picked. `requeues` says
     that it carries out the requeue policy too. `while_rolling` has, by kind, the test for an object that may not be
     ready before the roll ends. `disposable` objects are deleted where they stand in a release's way.
     """
 
-    origin: Origin
+    versions: Origin
     rollout: Rollout
     canary_overrides: Object = field(default_factory=dict)
     rolling: Object = field(default_factory=dict)
@@ -58,11 +59,15 @@ class UpgradeStrategy:
     disposable: Sequence[Ref] = ()
     findings: Sequence[Finding] = ()
 
+    @property
+    def origin(self) -> Origin:
+        return self.versions
+
 
 def shared_operator(
     description: Description, running: str, others: Sequence[str] | None, effect: str, disrupts: bool
 ) -> Iterator[Finding]:
-    """`others` are the operator's other clusters as NAMESPACE/NAME, and None where the user may not look."""
+    """A finding for each of the operator's other clusters: NAMESPACE/NAME, or None if the user may not look."""
     path, move = "slipway_operator", f"The operator goes from {running} to {description.operator_version}"
     fix = "Back that cluster up, and upgrade it next."
     if others is None:

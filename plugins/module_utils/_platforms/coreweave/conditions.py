@@ -13,9 +13,10 @@ from ..._core.tree import dig
 from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
 from ..._kubernetes.readiness import Target, find_condition
 from ..base.interface import Live
+from ..base.stopwatch import Stopwatch
 from .kinds import API, NODE_POOLS
 from .nodesets import COMPUTE, mysql_clusters
-from .reaction import Stopwatch, has_reacted
+from .reaction import has_reacted
 
 # Seconds that a cause must last before it ends the wait. The first covers a status from before the last change.
 _SETTLED, _ERROR = 8, 30
@@ -39,7 +40,7 @@ _POOL_FIXES = {
 
 
 def target(description: Description, kind: str) -> Target:
-    """`kind` is SunkCluster or SlurmCluster. Give its stage `explain=Follower(description)`.
+    """The wait for a SunkCluster or a SlurmCluster. Give its stage `explain=Follower(description)`.
 
     A SlurmCluster's name is not documented, so this waits for each in the namespace that may be the cluster's.
     """
@@ -48,7 +49,7 @@ def target(description: Description, kind: str) -> Target:
 
 
 def database_available(description: Description) -> Target:
-    """Of a SlurmCluster, which is not Ready while slurmdbd is kept stopped."""
+    """The wait for a SlurmCluster's database. The cluster itself is not Ready while slurmdbd is kept stopped."""
     watch = Stopwatch()
 
     def test(obj: Object) -> str | None:
@@ -78,7 +79,7 @@ def ready(cluster: str, watch: Stopwatch, obj: Object) -> str | None:
 
 
 def _belongs(obj: Object, cluster: str) -> bool:
-    """By its own name, its owner's or its Helm release's. With no sign of whose it is, it counts."""
+    """Whether it is the cluster's, by its name, its owner's or its release's. With no sign of whose it is, it is."""
     owners = [each["name"] for each in dig(obj, "metadata", "ownerReferences", default=[])]
     release = dig(obj, "metadata", "annotations", "meta.helm.sh/release-name")
     return cluster in (Ref.of(obj).name, *owners, release) or not (owners or release)
@@ -103,13 +104,13 @@ def _said(condition: Object) -> str:
 
 @dataclass(frozen=True)
 class _Cause:
-    """With an `id`, waiting does not mend it once it has lasted `patience` seconds."""
+    """A reason why an object is not ready. One with an `id` ends the wait once it has lasted `grace` seconds."""
 
     subject: str
     text: str
     id: Id | None = None
     fix: str = ""
-    patience: float = _SETTLED
+    grace: float = _SETTLED
 
 
 @dataclass
@@ -124,7 +125,7 @@ class Follower:
         watch = self.watches.setdefault(Ref.of(obj), Stopwatch())
         watch.keep_only({(each.subject, each.id) for each in causes})
         for cause in causes:
-            if not cause.id or watch.seconds((cause.subject, cause.id)) < cause.patience:
+            if not cause.id or watch.seconds((cause.subject, cause.id)) < cause.grace:
                 continue
             reason = f"Waiting will not help ({_phase(obj)}): {cause.text.rstrip('.')}."
             return blocker(cause.id, str(Ref.of(obj)), reason, cause.fix)
@@ -182,7 +183,7 @@ def _pool(pool: Object) -> Iterator[_Cause]:
 
 
 def _current(pods: Sequence[Object]) -> list[Object]:
-    """Without those that are going, or that a pod of another revision has come to replace."""
+    """The pods, without those that are going or that a pod of another revision has come to replace."""
 
     def family(pod: Object) -> tuple[str, str]:
         labels = dig(pod, "metadata", "labels", default={})

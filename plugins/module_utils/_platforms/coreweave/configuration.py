@@ -62,7 +62,7 @@ def _written(value: Any) -> str:
 
 
 def _kept(defaults: list[Setting], given: Any) -> Iterator[Setting]:
-    """An empty value drops a default."""
+    """The defaults that stay: an empty value drops one."""
     dropped = {str(key).lower() for key, value in entries(given).items() if not _written(value)}
     return (each for each in defaults if each.key.lower() not in dropped)
 
@@ -85,7 +85,7 @@ def _partitions(sources: Sources, since_8: bool) -> Iterator[Setting]:
 
 
 def _contained(setting: Setting) -> Setting:
-    """The operator adds Contain for the jobs' namespaces, which it does without where there is NoHold."""
+    """The setting with Contain, which the operator adds for the jobs' namespaces unless there is NoHold."""
     adds = setting.key.lower() == "prologflags" and "nohold" not in setting.value.lower()
     return replace(setting, value=f"{setting.value},Contain") if adds else setting
 

@@ -12,9 +12,10 @@ from ..._kubernetes.placement import Placement
 from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
+from ..base.stopwatch import Stopwatch
 from .kinds import API as API
 from .kinds import MOCO
-from .reaction import Stopwatch, has_reacted
+from .reaction import has_reacted
 
 OWN_REASONS = "k8s:"
 COMPUTE = "app.kubernetes.io/component=compute"
@@ -40,12 +41,12 @@ def size(node_set: Object) -> int:
 
 
 def target(group: Workers) -> Target:
-    """It names no pods, since nothing tells those of an old revision; `conditions.Follower` explains it instead."""
+    """The wait for a group. Nothing tells pods of an old revision, so it names none: `Follower` explains it."""
     return Target(API, "NodeSet", group.ref.name, group.ref.namespace, test=partial(rolled_out, Stopwatch()))
 
 
 def rolled_out(watch: Stopwatch, node_set: Object) -> str | None:
-    """The cluster's Ready counts pods of any revision, so only these counts show the end of a roll."""
+    """What a NodeSet's roll still lacks, by its counts. The cluster's Ready counts pods of any revision."""
     status = dig(node_set, "status", default={})
     wanted = size(node_set)
     if (wanted and not status) or not has_reacted(node_set, watch):
@@ -56,11 +57,11 @@ def rolled_out(watch: Stopwatch, node_set: Object) -> str | None:
         ("are ready", "numberReady"),
     ):
         if (count := status.get(key, 0)) != wanted:
-            return f"{count} pods {words}, and {wanted} should be{_hindrance(status, wanted)}"
+            return f"{count} pods {words}, and {wanted} should be{_pending_reason(status, wanted)}"
     return None
 
 
-def _hindrance(status: Object, wanted: int) -> str:
+def _pending_reason(status: Object, wanted: int) -> str:
     if status.get("numberFeasible", wanted) < wanted:
         return f" (only {status['numberFeasible']} Kubernetes nodes suit it)"
     if status.get("numberDrain") and status.get("numberRunning"):
@@ -74,7 +75,7 @@ def workload_name(description: Description, daemon: Daemon) -> str:
 
 
 def exec_targets(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, ExecTarget]:
-    """Only the labels of slurmctld and login pods are documented, so the others appear once their workloads exist."""
+    """The daemons' containers. Only slurmctld's and login pods' labels are documented; others' come from workloads."""
     name, namespace = description.name, description.namespace
     deployments = {Ref.of(each).name: each for each in live.peek("apps/v1", "Deployment", namespace) or []}
     rest = deployments.get(f"{name}-restd") or deployments.get(f"{name}-rest")
@@ -90,7 +91,7 @@ def exec_targets(description: Description, live: Live, login: bool = True) -> Ma
 
 
 def _controller(description: Description, live: Live) -> ExecTarget:
-    """The documented label is also on the slurmctld of a neighbour in the namespace."""
+    """slurmctld's container. The documented label is also on the slurmctld of a neighbour in the namespace."""
     others = {
         dig(pod, "metadata", "labels", "pod-template-hash")
         for pod in live.peek("v1", "Pod", description.namespace, _SLURMCTLD) or []
@@ -108,7 +109,7 @@ def _exec_target(workload: Object | None, daemon: str) -> ExecTarget | None:
 
 
 def mysql_clusters(description: Description, live: Live) -> list[Object]:
-    """Their names are not documented beyond starting with the cluster's. The closest name comes first."""
+    """The cluster's MySQLClusters, closest name first. Only the start of their names is documented."""
     found = live.peek(MOCO, "MySQLCluster", description.namespace) or []
     ours = (each for each in found if f"{Ref.of(each).name}-".startswith(f"{description.name}-"))
     return sorted(ours, key=lambda each: len(Ref.of(each).name))

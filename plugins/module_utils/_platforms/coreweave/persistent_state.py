@@ -26,7 +26,7 @@ def _used_by(description: Description, live: Live, *parts: str) -> set[str]:
 
 
 def keys(description: Description, live: Live) -> list[Ref]:
-    """With the tokens that the JWT key signed for the syncer and the scheduler."""
+    """The Secrets with the auth keys, and with the tokens that the JWT key signed for the syncer and the scheduler."""
 
     def is_key(ref: Ref) -> bool:
         words = (ref.name.removeprefix(description.name), *dig(live.get(ref), "data", default={}))
@@ -37,7 +37,7 @@ def keys(description: Description, live: Live) -> list[Ref]:
 
 
 def moco(description: Description, live: Live, database: str) -> tuple[DatabaseAccess | None, list[Ref]]:
-    """And the operator's Secret, from which it derives the others. Without that, a kept volume cannot be opened."""
+    """The login to MOCO's server, and the operator's Secret, without which a kept volume cannot be opened."""
     names = [Ref.of(each).name for each in nodesets.mysql_clusters(description, live)]
     used = _used_by(description, live, "accounting")
     # After a migration the old MySQLCluster is still there.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.readiness import find_condition
-from ..base.stopwatch import Stopwatch as Stopwatch
+from ..base.stopwatch import Stopwatch
 
 # How long an operator gets to answer a change. One that leaves the status as it is shows no sign of having been seen.
 _REACTION_SECONDS = 10

@@ -8,9 +8,9 @@ from functools import partial
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.readiness import find_condition
+from ..base.stopwatch import Stopwatch
 from ..base.upgrade import Rollout
 from . import nodesets
-from .reaction import Stopwatch
 
 
 def rollout() -> Rollout:
@@ -18,7 +18,7 @@ def rollout() -> Rollout:
 
 
 def image_in(pod: Object | None, container: str) -> str:
-    """Of a pod or a pod template."""
+    """The image of a container in a pod or a pod template."""
     containers = dig(pod, "spec", "containers", default=[])
     return str(next((each.get("image", "") for each in containers if each["name"] == container), ""))
 
@@ -35,7 +35,7 @@ def chosen(pod: Object) -> datetime | None:
 
 
 def _outdated(pod: Object, node_set: Object) -> bool:
-    """No status names the current revision, so any other difference shows only once the operator picks the pod.
+    """Whether a pod is to be replaced. No status names the revision, so only a new image shows before it is picked.
 
     A mirror's admission webhook may rewrite the registry in a pod's image, so that is left out.
     """

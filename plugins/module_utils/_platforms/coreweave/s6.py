@@ -37,7 +37,7 @@ def listed(services: Sequence[S6], target: str = "") -> list[Object]:
 
 
 def check(services: Sequence[S6], timeouts: bool = True) -> Iterator[Finding]:
-    """Turn `timeouts` off for charts before 8.0, which demand none."""
+    """The services' mistakes. Turn `timeouts` off for charts before 8.0, which demand none."""
     by_name = {each.name: each for each in services}
     for index, service in enumerate(services):
         path = f"slipway_s6[{index}]"

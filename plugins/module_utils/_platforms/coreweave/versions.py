@@ -33,7 +33,7 @@ _PATH = "slipway_images.slurm_version"
 
 
 def slurm_build(version: Version, named: str | None = None) -> str:
-    """With the `v` that image tags have. `named` is the user's, and may be only the start of the paired build.
+    """The Slurm build, with the `v` of image tags. `named` is the user's, and may be only the start of the paired one.
 
     Empty for a release that is not in the table, unless one is named.
     """

@@ -45,5 +45,5 @@ def check(description: Description) -> Iterator[Finding]:
 
 
 def _checks_fully(description: Description) -> bool:
-    """SchedMD's Ubuntu images have MariaDB's connector 3.3 or later. That of Rocky Linux 9 is older."""
+    """Whether the image has MariaDB's connector 3.3 or later: SchedMD's Ubuntu images do, Rocky Linux 9 does not."""
     return database_tls.has_ca(description) and "rocky" not in (description.images.accounting or "")

@@ -53,7 +53,7 @@ def installed(description: Description, live: Live) -> Installed | None:
 
 
 def _is_bundled(description: Description, host: str, live: Live) -> bool:
-    """Somebody's own server may have the name that ours would have."""
+    """Whether the host is the bundled server. Somebody's own may have the name that ours would have."""
     named = host == mariadb.host(description)
     return named and (description.database.backend != "external" or bool(bundled_database(description, live)))
 
@@ -102,7 +102,7 @@ def _identity(description: Description, values: Object, spec: Object, live: Live
 
 
 def _state(wanted: Object, running: Object) -> Iterator[Finding]:
-    """The operator accepts these changes, and then does nothing, or starts from an empty state."""
+    """Blockers for changes to the state volume, which the operator accepts and then ignores, or starts empty on."""
     size, asked = (dig(each, "resources", "requests", "storage") for each in (running, wanted))
     if size and asked and amount(size) != amount(asked):
         yield policy.immutable("slipway_storage.state.size", "The size of the state volume", size)

@@ -29,7 +29,12 @@ _BEFORE_1_2_WITHOUT = "ProctrackType=proctrack/linuxproc TaskPlugin=task/affinit
 
 def configuration(description: Description, values: Object) -> Configuration:
     sets = {key: _enabled(values, f"{key}s") for key in ("nodeset", "loginset", "partition")}
-    sources = Sources(description, {**values, **{f"{key}s": each for key, each in sets.items()}}, as_rendered)
+    sources = Sources(
+        description,
+        {**values, **{f"{key}s": each for key, each in sets.items()}},
+        as_rendered,
+        {"nodesets": "nodesetDefaults"},
+    )
     fixed = [each for place, text in _FIXED.items() for each in supplied(place, text)]
     cgroup = list(sources.of_text(Place.CGROUP, "configFiles", "cgroup.conf"))
     settings = [*fixed, *_operators(description, cgroup), *_given(sources, Place.SLURM, "extraConf", "controller")]
@@ -74,14 +79,14 @@ def _operators(description: Description, cgroup: list[Setting]) -> list[Setting]
 
 
 def _given(sources: Sources, place: Place, key: str, *section: str, line: str = "") -> Iterator[Setting]:
-    """The chart takes the text where there is one, and otherwise the map."""
+    """A section's settings. The chart takes the text where there is one, and otherwise the map."""
     if dig(sources.values, *section, key):
         return sources.of_text(place, *section, key, line=line)
     return sources.of_map(place, *section, f"{key}Map", line=line)
 
 
 def _with_included(sources: Sources, setting: Setting, within: tuple[str, ...] = ()) -> Iterator[Setting]:
-    """An Include of one of the chart's `configFiles` gives way to that file's settings."""
+    """The setting, or for an Include of one of the chart's `configFiles` that file's settings."""
     name = setting.value.removeprefix("/etc/slurm/")
     mounted = setting.place is not Place.SLURMDBD and dig(sources.values, "configFiles", name)
     if setting.key != INCLUDE or name in within or not mounted:
@@ -92,7 +97,7 @@ def _with_included(sources: Sources, setting: Setting, within: tuple[str, ...] =
 
 
 def _releases(description: Description, images: list[Any]) -> frozenset[str]:
-    """An image whose tag names no release is taken to have the described one."""
+    """The images' Slurm releases. A tag that names none is taken to have the described one."""
     references = (f":{each.get('tag')}" if isinstance(each, Mapping) else str(each) for each in images)
     usual = slurm_release(f":{names.image(description, None, '')['tag']}")
     return frozenset(filter(None, (slurm_release(each) or usual for each in references)))

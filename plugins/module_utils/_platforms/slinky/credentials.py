@@ -2,49 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._config.description.cluster import Description
 from ..._config.description.common import SecretKey
 from ..._config.schema.scalars import Credential
 from ..._core.objects import Object
 from ..._kubernetes.secret import Generate, SecretSpec
-from ..base import mariadb, owned, sssd
+from ..base import mariadb, sssd
+from ..base.owned import SecretSource
 from . import names
-
-
-@dataclass(frozen=True)
-class Source:
-    """One key of a Secret. `spec` is set where the Secret is ours to write."""
-
-    name: str
-    key: str
-    spec: SecretSpec | None = None
-
-    @property
-    def ref(self) -> dict[str, str]:
-        return {"name": self.name, "key": self.key}
 
 
 def _source(
     description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str | Generate, immutable: bool
-) -> Source:
+) -> SecretSource:
     if theirs:
-        return Source(theirs.name, theirs.key or key)
-    name = f"{description.name}-{suffix}"
-    return Source(name, key, owned.secret(description, name, {key: value}, immutable=immutable))
+        return SecretSource(theirs.name, theirs.key or key)
+    return SecretSource.of(description, suffix, key, value, immutable)
 
 
-def _key(description: Description, which: str, given: Credential | None, theirs: SecretKey | None) -> Source:
+def _key(description: Description, which: str, given: Credential | None, theirs: SecretKey | None) -> SecretSource:
     value = given.value if given else Generate(1024)
     return _source(description, theirs, f"auth-{which}", f"{which}.key", value, immutable=True)
 
 
-def slurm_key(description: Description) -> Source:
+def slurm_key(description: Description) -> SecretSource:
     return _key(description, "slurm", description.keys.slurm, description.keys.slurm_secret)
 
 
-def jwt_key(description: Description) -> Source:
+def jwt_key(description: Description) -> SecretSource:
     return _key(description, "jwt", description.keys.jwt, description.keys.jwt_secret)
 
 
@@ -52,23 +37,23 @@ def home_root(description: Description) -> str:
     return (description.storage.home.path or names.HOME).rstrip("/")
 
 
-def sssd_conf(description: Description) -> Source:
+def sssd_conf(description: Description) -> SecretSource:
     identity = description.identity
     text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home_root(description))
     return _source(description, identity.sssd_secret, "sssd", "sssd.conf", text, immutable=False)
 
 
-def ldap_ca(description: Description) -> Source | None:
+def ldap_ca(description: Description) -> SecretSource | None:
     identity = description.identity
     if not identity.ca and not identity.ca_secret:
         return None
     return _source(description, identity.ca_secret, "ldap-ca", sssd.CA_FILE, identity.ca or "", immutable=False)
 
 
-def database_password(description: Description) -> Source:
+def database_password(description: Description) -> SecretSource:
     database = description.database
     if database.backend == "mariadb":
-        return Source(mariadb.secret_name(description), mariadb.PASSWORD_KEY)
+        return SecretSource(mariadb.secret_name(description), mariadb.PASSWORD_KEY)
     value = database.password.value if database.password else ""
     return _source(description, database.password_secret, "database", "password", value, immutable=False)
 
@@ -81,5 +66,5 @@ def ca_volumes(description: Description) -> tuple[list[Object], list[Object]]:
     return [{"name": "ldap-ca", "secret": secret}], [{"name": "ldap-ca", "mountPath": sssd.CA_FOLDER, "readOnly": True}]
 
 
-def specs(*sources: Source | None) -> list[SecretSpec]:
+def specs(*sources: SecretSource | None) -> list[SecretSpec]:
     return [source.spec for source in sources if source and source.spec]

@@ -32,7 +32,7 @@ def access(description: Description) -> Access:
 
 
 def conf_hash(description: Description, values: Object, live: Live) -> str | None:
-    """Of the sssd.conf that pods should have. Where its text is not at hand, this run leaves the Secret as it is."""
+    """The hash of the sssd.conf that pods should have. Where its text is not at hand, the Secret stays as it is."""
     source, ref = credentials.sssd_conf(description), values["sssd"]["secretRef"]
     text = source.spec.data[source.key] if source.spec and ref == source.ref else None
     if text is None or HIDDEN.encode() in text:
@@ -56,7 +56,7 @@ def worker_stamps(description: Description, node_sets: dict[str, Object], wanted
 
 
 def _revision(description: Description, node_set: str, wanted: str | None, live: Live) -> str | None:
-    """A count, since a hash in the values would give a weak password away. It follows the pods, so no run loses it."""
+    """A count of SSSD's changes, read from the pods so that no run loses it. A hash would give a weak password away."""
     running = live.get(names.ref(description, "NodeSet", node_set))
     current: str | None = dig(running, "spec", "template", "metadata", "annotations", REVISION)
     pods = live.find("v1", "Pod", description.namespace, names.pods("slurmd", node_set)) if running and wanted else []

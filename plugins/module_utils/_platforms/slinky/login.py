@@ -20,7 +20,7 @@ SHARED = "slinky"
 
 @dataclass(frozen=True)
 class LoginSet:
-    """`layers` are the settings that apply, most general first. With no `groups`, everyone may log in."""
+    """One set of login pods. `layers` are its settings, most general first. With no `groups`, everyone may log in."""
 
     key: str
     entity: str
@@ -92,7 +92,7 @@ def _service(login_set: LoginSet, layer: LoginPods) -> Object:
 
 
 def _sshd_config(description: Description, groups: tuple[str, ...]) -> str:
-    """Ours first: sshd keeps the first value of a key, and the user's text may open a Match block."""
+    """sshd_config, with our lines first: sshd keeps a key's first value, and the user's may open a Match block."""
     lines = []
     if groups:
         admitted = (*groups, *(["root"] if description.login.root_keys else []))
@@ -115,7 +115,7 @@ def sudoers(description: Description) -> list[Object]:
 
 
 def _sudo_volumes(description: Description) -> tuple[list[Object], list[Object]]:
-    """One file, so that the image's own stay. Such a mount is never refreshed; the set's stamp restarts its pods."""
+    """The sudoers mount: one file, so that the image's own stay. It is never refreshed, so the stamp restarts pods."""
     mount = {"name": "sudoers", "mountPath": "/etc/sudoers.d/slipway", "subPath": "slipway", "readOnly": True}
     sources = [{"name": each["metadata"]["name"], "defaultMode": 0o440} for each in sudoers(description)]
     return [{"name": "sudoers", "configMap": source} for source in sources], [mount] * len(sources)

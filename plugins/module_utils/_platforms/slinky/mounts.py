@@ -13,7 +13,7 @@ from .values import enabled
 
 
 def pod_mounts(description: Description, values: Object, sets: Iterable[Object]) -> Iterator[PodMounts]:
-    """`sets` are the NodeSets and LoginSets that run. One that goes altogether has a guard of its own."""
+    """The mounts of `sets`, the NodeSets and LoginSets that run. One that goes altogether has a guard of its own."""
     running = {Ref.of(each).name: each["spec"] for each in sets}
     for kind, container, name in (("nodeset", "slurmd", names.node_set), ("loginset", "login", names.login_set)):
         for key, own in enabled(values, f"{kind}s").items():

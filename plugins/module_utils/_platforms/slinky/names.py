@@ -50,12 +50,12 @@ def pods(container: str, instance: str) -> str:
 
 
 def chart_version(obj: Object | None) -> Version | None:
-    """From the chart label: the version label of operator 1.2.0 holds Slurm's version."""
+    """The version in the chart label. The version label of operator 1.2.0 has Slurm's version instead."""
     return Version.find(dig(obj, "metadata", "labels", "helm.sh/chart", default=""))
 
 
 def image(description: Description, own: str | None, daemon: str) -> dict[str, str]:
-    """Always written out: a second NodeSet inherits no image in 1.1."""
+    """A daemon's image values. They are always written out, as a second NodeSet inherits no image in 1.1."""
     images = description.images
     if own:
         return image_values(own)

@@ -20,7 +20,7 @@ _CONTAINERS = ("slurmctld", "reconfigure", "logfile", "slurmrestd", "slurmdbd", 
 
 @dataclass(frozen=True)
 class NormalForm:
-    """`defaults` has an entry for each set. `given` has only the sets that are on, and no stamps."""
+    """Normalised values. `defaults` has an entry for each set, and `given` only enabled sets, with no stamps."""
 
     given: Object
     defaults: Object
@@ -87,7 +87,7 @@ def _image(given: Any, default: Any) -> Object | None:
 
 
 def as_rendered(value: Any) -> str:
-    """Helm holds every number as a float, which Go prints with an exponent from a million on."""
+    """A value as Helm prints it. Every number is a float there, which gets an exponent from a million on."""
     if isinstance(value, list):
         return ",".join(as_rendered(item) if item else str(item).lower() for item in value)
     if not value or isinstance(value, bool):
@@ -99,7 +99,7 @@ def as_rendered(value: Any) -> str:
 
 
 def _stamps(tree: Object) -> Object:
-    """The count of SSSD's changes is not among them: it is read from what runs."""
+    """The stamps in the values. The count of SSSD's changes is not among them: it is read from what runs."""
     below = {key: _stamps(value) for key, value in tree.items() if isinstance(value, dict)}
     own = {key: value for key, value in tree.items() if key.startswith(_OURS) and key != REVISION}
     return pruned({**below, **own})

@@ -131,7 +131,7 @@ def review(description: Description, live: Live, handled: Handled) -> Iterator[F
 
 
 def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
-    """A new operator has no Slurm client at first, and until it has, it counts every node as drained."""
+    """Hazards of a restart during a roll: until a new operator has a Slurm client, it counts every node as drained."""
     updates = (
         each for each in changes if each.action is Action.UPDATE and each.ref.subject == f"Deployment/{OPERATOR}"
     )
@@ -142,12 +142,12 @@ def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
     if (node_sets := live.peek(names.API, "NodeSet")) is None:
         reason = f"This account may not list the NodeSets, so one may be replacing or removing pods. {risk}"
         yield hazard(Id.OPERATOR_MID_ROLL, "slipway_operator", reason, fix)
-    for ref in map(Ref.of, filter(_sheds_pods, node_sets or ())):
+    for ref in map(Ref.of, filter(_deletes_pods, node_sets or ())):
         reason = f"{ref} is replacing or removing pods. {risk}"
         yield hazard(Id.OPERATOR_MID_ROLL, "slipway_operator", reason, fix, subject=f"{ref.namespace}/{ref.name}")
 
 
-def _sheds_pods(node_set: Object) -> bool:
+def _deletes_pods(node_set: Object) -> bool:
     """Whether it has pods that the operator is to delete once they are drained. A count of zero is left out."""
     pods, updated, wanted = (
         dig(node_set, "status", key, default=0) for key in ("replicas", "updatedReplicas", "desired")
@@ -164,13 +164,9 @@ def _managed(
     description: Description, what: str, release: str, switch: str, found: list[Object], handled: Handled
 ) -> Iterator[Finding]:
     for obj in found:
-        annotations = dig(obj, "metadata", "annotations", default={})
-        owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
         version = names.chart_version(obj)
-        if description.delivered_by_helm and owner != (release, namespace(description)):
-            by = f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
-            reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
-            yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+        if foreign := policy.foreign_operator(description, obj, (release, namespace(description)), switch):
+            yield foreign
         elif version and version != description.operator_version and Handled.VERSION not in handled:
             path = "slipway_operator.version" if description.operator.version else "slipway_version"
             yield policy.version_change(path, what, version, description.operator_version)

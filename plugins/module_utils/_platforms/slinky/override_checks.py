@@ -13,7 +13,7 @@ from ..._core.objects import Object
 from ..._core.quantity import amount
 from ..._core.tree import dig, leaves
 from ..base import sssd
-from ..base.overrides import ROOT, trap
+from ..base.overrides import ROOT, bad_override
 from . import credentials, operator, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
 from .values import enabled, overridden
@@ -45,19 +45,14 @@ def check(description: Description) -> Iterator[Finding]:
     if description.overrides and not misshapen:
         merged = overridden(description)
         values = merged.values
-        # An item in the sets' defaults deletes from each set, and not from the defaults.
-        yield from (each for each in merged.check() if not _is_idle_default(each))
+        yield from merged.check(defaults=[key for key in description.overrides if key.endswith("Defaults")])
         yield from _conf(values)
         yield from _sets(description, values)
         yield from _partitions(values)
 
 
-def _is_idle_default(finding: Finding) -> bool:
-    return finding.id == Id.OVERRIDE_DELETES_NOTHING and finding.path.split(".")[1].endswith("Defaults")
-
-
 def _set_but_left_out(description: Description) -> Iterator[Finding]:
-    """A setting that asks for our default gives the very value that an adopted cluster leaves out."""
+    """Findings for a setting that asks for our default, which is the very value that an adopted cluster leaves out."""
     departures = description.adopted.values
     asked = [
         *(
@@ -82,10 +77,10 @@ def _shape(value: Any, shape: Shape, path: tuple[str, ...]) -> Iterator[Finding]
     if not isinstance(shape, Mapping):
         if shape is not object and value is not None and type(value) is not shape:
             wanted = kind_of(shape())
-            yield trap(path, f"This is {kind_of(value)}, where the chart needs {wanted}.", f"Give {wanted}.")
+            yield bad_override(path, f"This is {kind_of(value)}, where the chart needs {wanted}.", f"Give {wanted}.")
     elif not isinstance(value, Mapping):
         reason = f"This is {kind_of(value)}, which would replace the chart's whole section."
-        yield trap(path, reason, "Remove it, or give the keys to change.")
+        yield bad_override(path, reason, "Remove it, or give the keys to change.")
     else:
         for key, child in value.items():
             if key in shape or ANY in shape:
@@ -97,20 +92,20 @@ def _shape(value: Any, shape: Shape, path: tuple[str, ...]) -> Iterator[Finding]
 def _leaves(overrides: Mapping[str, Any]) -> Iterator[Finding]:
     for path, value in leaves(overrides):
         if setting := next((use for fixed, use in _FIXED.items() if path[: len(fixed)] == fixed), None):
-            yield trap(path, "The guards for keys and records depend on this value.", f"Use {setting} instead.")
+            yield bad_override(path, "The guards for keys and records depend on this value.", f"Use {setting} instead.")
         elif path[-2:-1] in (("requests",), ("limits",)) and "resources" in path:
             try:
                 amount(value)
             except ValueError:
-                yield trap(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
+                yield bad_override(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
         elif path[1:2] in (("extraConf",), ("extraConfMap",)) and _guarded(path[2:], value):
-            yield trap(path, slurm_conf.CUT_OFF, "Use slipway_database, or slipway_slurm_conf.ClusterName.")
+            yield bad_override(path, slurm_conf.CUT_OFF, "Use slipway_database, or slipway_slurm_conf.ClusterName.")
         elif path[-2:-1] in (("extraConfMap",), ("configMap",)) and ";" in str(value):
-            yield trap(path, "The chart splits a value at a semicolon.", "Remove the semicolon.")
+            yield bad_override(path, "The chart splits a value at a semicolon.", "Remove the semicolon.")
 
 
 def _guarded(key: tuple[str, ...], value: object) -> bool:
-    """`key` is that of a map's entry, and empty for a text of whole lines."""
+    """Whether a Slurm setting is one that the guards depend on. `key` is empty for a text of whole lines."""
     keys = (*key, *re.findall(r"^\s*(\w+)\s*=", str(value), re.MULTILINE))
     return any(each.lower() in (*slurm_conf.OPERATORS_OWN, "clustername", "storagepass") for each in keys)
 
@@ -125,10 +120,10 @@ def _conf(values: Object) -> Iterator[Finding]:
         text, entries = section.get(key), section.get(f"{key}Map")
         if text and entries:
             reason = f"The chart would use this alone, and drop {', '.join(entries)}."
-            yield trap((*path, key), reason, f"Put the keys in {key}Map.")
+            yield bad_override((*path, key), reason, f"Put the keys in {key}Map.")
         words = text or " ".join(f"{name}={value}" for name, value in (entries or {}).items() if value)
         if path[0] == "nodesets" and words and not all("=" in word for word in words.split(" ")):
-            yield trap((*path, key), "A word with no '=' stops the operator.", "Write only Key=value words.")
+            yield bad_override((*path, key), "A word with no '=' stops the operator.", "Write only Key=value words.")
 
 
 def _sets(description: Description, values: Object) -> Iterator[Finding]:
@@ -137,23 +132,25 @@ def _sets(description: Description, values: Object) -> Iterator[Finding]:
         for key, entry in dig(values, section, default={}).items():
             if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", key):
                 reason = "The API server would refuse this name halfway through the release."
-                yield trap((section, key), reason, "Use lower-case letters, digits and hyphens.")
+                yield bad_override((section, key), reason, "Use lower-case letters, digits and hyphens.")
             elif entry.get("enabled") is None:
                 reason = "No group or login set of the description has this name, and it does not say 'enabled'."
-                yield trap(
+                yield bad_override(
                     (section, key), reason, "Correct the name, or describe it in slipway_nodes or slipway_login."
                 )
             elif entry["enabled"] and not all(dig(entry, name, "image", "tag") for name in needed):
                 reason = "It would not get the description's images, and in chart 1.1 none at all."
-                yield trap((section, key), reason, f"Give the images of {' and '.join(needed)}.")
+                yield bad_override((section, key), reason, f"Give the images of {' and '.join(needed)}.")
     for key, entry in enabled(values, "nodesets").items():
         mounts = [dig(mount, "mountPath") for mount in dig(entry, "slurmd", "volumeMounts", default=[])]
         if dig(entry, "ssh", "enabled") and credentials.ldap_ca(description) and sssd.CA_FOLDER not in mounts:
             reason = "SSSD would run on these workers without the directory's CA."
-            yield trap(("nodesets", key, "ssh"), reason, "Set ssh on the group in slipway_nodes, and keep its mounts.")
+            yield bad_override(
+                ("nodesets", key, "ssh"), reason, "Set ssh on the group in slipway_nodes, and keep its mounts."
+            )
         if entry.get("scalingMode") == "DaemonSet":
             reason = "The guards count a group's nodes, which a DaemonSet does not fix."
-            yield trap(("nodesets", key, "scalingMode"), reason, "Give the group a count and a node_selector.")
+            yield bad_override(("nodesets", key, "scalingMode"), reason, "Give the group a count and a node_selector.")
 
 
 def _partitions(values: Object) -> Iterator[Finding]:
@@ -161,7 +158,7 @@ def _partitions(values: Object) -> Iterator[Finding]:
     for key, entry in dig(values, "partitions", default={}).items():
         if entry.get("enabled") is None:
             reason = "The chart drops a partition that does not say 'enabled: true'."
-            yield trap(("partitions", key), reason, "Describe it in slipway_partitions.")
+            yield bad_override(("partitions", key), reason, "Describe it in slipway_partitions.")
         elif entry["enabled"] and not all(name in groups for name in entry.get("nodesets") or [None]):
             reason = "The partition names no node group, or one that is unknown or turned off."
-            yield trap(("partitions", key, "nodesets"), reason, f"Choose from: {', '.join(groups)}.")
+            yield bad_override(("partitions", key, "nodesets"), reason, f"Choose from: {', '.join(groups)}.")

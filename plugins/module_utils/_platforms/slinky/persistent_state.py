@@ -45,12 +45,12 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
 def database_site(description: Description) -> DatabaseSite:
     password = credentials.database_password(description)
     if description.database.backend == "mariadb":
-        site = mariadb.site(description)
+        location = mariadb.location(description)
     elif description.database.backend == "external":
-        site = mariadb.external_site(description, SecretKeyRef(password.name, password.key))
+        location = mariadb.external_location(description, SecretKeyRef(password.name, password.key))
     else:
         return DatabaseSite()
-    return replace(site, passed_on=[workloads.accounting_passed_on(description, values(description))])
+    return replace(location, passed_on=[workloads.accounting_passed_on(description, values(description))])
 
 
 def _database(description: Description, live: Live) -> DatabaseAccess | None:

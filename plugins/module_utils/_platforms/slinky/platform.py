@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
 from ..._core.objects import Object, Ref
-from ..._core.plan import Change, Impact
 from ..._core.tree import dig, merge
 from ..._kubernetes.release import ReleaseSpec
-from ..._slurm.conf.syntax import Configuration
 from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
-from ..base.adoption import Found, Origin, Reading
-from ..base.interface import ClaimNeed, Daemon, Desired, Handled, Installed, Live, Needs, Part, Stage
-from ..base.persistent_state import DatabaseSite, PersistentState
+from ..base.interface import ClaimNeed, Desired, Handled, Live, Needs, Part, Stage
+from ..base.persistent_state import DatabaseSite
 from ..base.platform import Capability, Platform
-from ..base.upgrade import UpgradeStrategy
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .configuration import configuration
 from .kinds import KINDS
@@ -32,11 +28,18 @@ class Slinky(Platform):
     kinds = KINDS
     capabilities = tuple(Capability)
 
-    def supported_settings(self, description: Description) -> list[str]:
-        return rules.supported_settings(description)
-
-    def check(self, description: Description) -> Iterable[Finding]:
-        return rules.check(description)
+    supported_settings = staticmethod(rules.supported_settings)
+    check = staticmethod(rules.check)
+    final_values = staticmethod(unstamped)
+    configuration = staticmethod(configuration)
+    installed = staticmethod(changes.installed)
+    workload_name = staticmethod(names.workload)
+    persistent_state = staticmethod(persistent_state)
+    upgrade_strategy = staticmethod(upgrade.upgrade_strategy)
+    discover = staticmethod(read_back.discover)
+    review_operator = staticmethod(operator.review_restart)
+    impact = staticmethod(changes.impact)
+    read_back = staticmethod(read_back.read)
 
     def desired(self, description: Description, live: Live) -> Desired:
         chosen = values(description)
@@ -60,44 +63,14 @@ class Slinky(Platform):
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
         )
 
-    def final_values(self, description: Description) -> Object:
-        return unstamped(description)
-
-    def configuration(self, description: Description, values: Object) -> Configuration:
-        return configuration(description, values)
-
-    def installed(self, description: Description, live: Live) -> Installed | None:
-        return changes.installed(description, live)
-
-    def workload_name(self, description: Description, daemon: Daemon) -> str:
-        return names.workload(description, daemon)
-
-    def persistent_state(self, description: Description, live: Live) -> PersistentState:
-        return persistent_state(description, live)
-
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
         return database_site(description)
-
-    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
-        return upgrade.upgrade_strategy(description, desired, live)
-
-    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
-        return read_back.discover(live, namespace)
-
-    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
-        return read_back.read(bare, origin, live)
 
     def review(
         self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
     ) -> Iterator[Finding]:
         yield from operator.review(description, live, handled)
         yield from changes.review(description, desired.files["values.yaml"], live, handled)
-
-    def review_operator(self, changes: Sequence[Change], live: Live) -> Iterator[Finding]:
-        return operator.review_restart(changes, live)
-
-    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
-        return changes.impact(description, change)
 
 
 def _login_volumes(description: Description) -> list[volumes.Shared]:

@@ -72,7 +72,7 @@ def read(bare: Description, origin: Origin, live: Live) -> Reading:
 
 
 def _gpu_values(values: Object) -> Object:
-    """Ours depend on the overrides that the first goal has added, so they are fitted once more."""
+    """The GPU values. Ours depend on the overrides that the first goal has added, so they are fitted once more."""
     node_sets = {key: {"extraConfMap": each.get("extraConfMap")} for key, each in enabled(values, "nodesets").items()}
     return pruned({"configFiles": values.get("configFiles"), "nodesets": node_sets})
 
@@ -188,7 +188,7 @@ def _control_plane(values: Object) -> Object:
 
 
 def _conf(bare: Description, values: Object) -> Object:
-    """Without what this collection writes anyway. With no ClusterName, the operator makes one of the namespace."""
+    """Slurm's settings, without those that are written anyway. With no ClusterName, the operator uses the namespace."""
     backend = "external" if dig(values, "accounting", "enabled") else None
     usual = slurm_conf.slurm_conf(replace(bare, database=replace(bare.database, backend=backend)))
     given = entries(dig(values, "controller", "extraConfMap"))
@@ -284,7 +284,7 @@ def _login(bare: Description, key: str, entry: Object, shared: list[Object], liv
 
 
 def _other_sets(form: NormalForm, keys: list[str]) -> Object:
-    """What the traps want said outright: the further login sets with their images, and that there is no partition."""
+    """What the override checks need spelt out: the further login sets with their images, and a lack of partitions."""
     values = form.effective
 
     def whole(key: str) -> Object:
@@ -298,7 +298,7 @@ def _other_sets(form: NormalForm, keys: list[str]) -> Object:
 
 
 def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
-    """Its values must come out exactly as recorded: any new revision would replace the webhook's certificate."""
+    """`reading` with the operator, whose values must not change: a revision replaces the webhook's certificate."""
     deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={operator.OPERATOR}") or []
     release = read_back.operator_release(bare, live, deployments, operator.OPERATOR)
     values = release.record.values if release else {}

@@ -46,7 +46,7 @@ def cgroup_conf(description: Description) -> dict[str, str]:
 
 
 def _confines(description: Description) -> bool:
-    """Slurm denies a job only those devices that it knows as GRES, so without GPUs there is nothing to confine."""
+    """Whether jobs are confined to their GPUs. Slurm denies only devices that it knows as GRES."""
     cgroups = conf_value(description.cgroup_conf, "CgroupPlugin") != "disabled"
     return cgroups and gpus.present(description) and not description.adopted.is_format_1
 

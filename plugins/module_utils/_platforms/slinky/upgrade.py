@@ -29,7 +29,7 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
     values = desired.files["values.yaml"]
     running = names.chart_version(live.get(names.ref(description, "Controller")))
     operator = _operator(description, desired, live)
-    held = {"nodesets": dict.fromkeys(enabled(values, "nodesets"), _ON_DELETE)}
+    on_delete = {"nodesets": dict.fromkeys(enabled(values, "nodesets"), _ON_DELETE)}
     return UpgradeStrategy(
         Origin(
             version=str(running) if running and running != description.version else "",
@@ -37,15 +37,15 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
             images=tuple(_images(description, values, live)),
         ),
         _ROLLOUT,
-        canary_overrides=held,
-        rolling=held,
+        canary_overrides=on_delete,
+        rolling=on_delete,
         manual_roll=ManualRoll({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
         findings=list(_neighbours(description, operator, live)) if operator else [],
     )
 
 
 def _may_reopen(pod: Object) -> bool:
-    """The preStop hook of a pod from operator 1.1 deletes the node's record, which leaves nothing to undrain."""
+    """Whether the operator may undrain the pod's node. Under 1.1 the preStop hook deletes the node, so it cannot."""
     cordoned = dig(pod, "metadata", "annotations", "nodeset.slinky.slurm.net/pod-cordon") == "true"
     hook = dig(container_of(pod["spec"], "slurmd"), "lifecycle", "preStop", "exec", "command", default=[])
     return (cordoned or "deletionTimestamp" in pod["metadata"]) and "scontrol delete" not in " ".join(hook)

@@ -25,7 +25,7 @@ SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSl
 
 
 def values(description: Description) -> Object:
-    """An adopted cluster's pods have no stamp. It is left out until it changes, which is when they must restart."""
+    """The chart's values. An adopted cluster's stamp is left out until it changes, which is when pods must restart."""
     return merge(description.adopted.values.applied(stamps(description)), unstamped(description))
 
 
@@ -39,7 +39,7 @@ def overridden(description: Description) -> Overridden:
 
 
 def _with_set_defaults(own: Object, overrides: Mapping[str, Any]) -> Object:
-    """The chart lets a set's list hide that of `nodesetDefaults` or `loginsetDefaults`, so ours get their items."""
+    """Our lists with the items of `nodesetDefaults` or `loginsetDefaults`, which a set's own list would hide."""
     for section in ("nodeset", "loginset"):
         for path, items in leaves(dig(overrides, f"{section}Defaults", default={})):
             for key, entry in dig(own, f"{section}s", default={}).items():
@@ -49,7 +49,7 @@ def _with_set_defaults(own: Object, overrides: Mapping[str, Any]) -> Object:
 
 
 def _departures(description: Description) -> Departures:
-    """A cluster adopted under operator 1.1 ran on Slurm settings that 1.2 no longer supplies, so it gets ours then."""
+    """How an adopted cluster's values differ from ours. From operator 1.2 it gets the Slurm settings that 1.1 gave."""
     adopted = description.adopted
     if adopted.version and adopted.version < (1, 2) <= description.operator_version:
         lapsed = {"configFiles": {"gres.conf": None}, "controller": {"extraConfMap": None}}
@@ -130,7 +130,7 @@ def _rest(description: Description) -> Object:
 
 
 def _node_set(description: Description, group: NodeGroup) -> Object:
-    """Whole, since in chart 1.1 only the NodeSet named `slinky` has defaults."""
+    """A NodeSet's values, all written out, since in chart 1.1 only the one named `slinky` has defaults."""
     limits = {"cpu": group.cpu or "2", "memory": group.memory or "4Gi", group.gpu_resource: group.gpus or None}
     shared = volumes.everywhere(description, names.HOME)
     ca_volumes, ca_mounts = credentials.ca_volumes(description) if group.ssh else ([], [])

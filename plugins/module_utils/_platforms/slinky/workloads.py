@@ -23,7 +23,7 @@ _GRACE = 300
 
 
 def described_workers(description: Description, values: Object) -> Iterator[Workers]:
-    """From the merged values, so that a group changed or added in the overrides is guarded like any other."""
+    """The node groups in the merged values, so that one changed or added in the overrides is guarded like any other."""
     paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
     for key, entry in enabled(values, "nodesets").items():
         pod, resources = dig(entry, "podSpec", default={}), dig(entry, "slurmd", "resources")
@@ -72,7 +72,7 @@ def exec_targets(description: Description, values: Object) -> Iterator[tuple[Dae
 
 
 def waits(description: Description, values: Object, sssd_hash: str | None = None) -> Iterator[Target]:
-    """No Slinky kind has a Ready condition, so these are the workloads behind them."""
+    """The waits for the workloads behind Slinky's resources, none of which has a Ready condition."""
     name, namespace = description.name, description.namespace
     daemons = [
         ("StatefulSet", names.workload(description, Daemon.CONTROLLER), values["controller"]),

@@ -95,7 +95,7 @@ def _services(description: Description) -> Iterator[Finding]:
 
 
 def _sshd(description: Description) -> Iterator[Finding]:
-    """A map has each key once, and the chart sorts them."""
+    """Blockers for an sshd_config that the chart's map cannot express: it has each key once, and sorts them."""
     path = f"{_LOGIN}.sshd_config"
     seen = {"allowgroups"} if description.login.groups and not names.is_8(description) else set()
     for key, value in login.sshd_entries(description.login.sshd_config):

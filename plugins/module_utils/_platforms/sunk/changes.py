@@ -28,7 +28,7 @@ _NEIGHBOURS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager"
 
 @dataclass(frozen=True)
 class _Running:
-    """Argo CD keeps no Helm record, so a cluster may have none, and then perhaps no known `version`."""
+    """The release that runs. Under Argo CD it has no Helm record, and then perhaps no known `version`."""
 
     major: int
     version: Version | None
@@ -87,7 +87,7 @@ def review(description: Description, desired: Desired, live: Live, handled: Hand
     if desired.backend == "mariadb":
         yield from mariadb.review(description, live)
     if description.outside_coreweave:
-        yield from _lock_victims([group.placement for group in desired.workers if group.placement], live)
+        yield from _evicted_pods([group.placement for group in desired.workers if group.placement], live)
     if not (running := _running(description, live)):
         return
     if running.record:
@@ -175,7 +175,7 @@ def _identity(description: Description, before: Object, chosen: Object) -> Itera
 
 
 def _confinement(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
-    """SUNK 8 confines jobs unless it is told otherwise. The default of earlier charts is not published."""
+    """The finding for newly confined jobs. SUNK 8 confines them by default; earlier charts' default is unpublished."""
     old, new = (dig(each, "slurmConfig", "cgroupConfig", default={}) for each in (before, chosen))
     if old != new:
         unset = "constraindevices" not in map(str.lower, old)
@@ -185,7 +185,7 @@ def _confinement(description: Description, before: Object, chosen: Object) -> It
 
 
 def _host_keys(before: Object, chosen: Object) -> Iterator[Finding]:
-    """The claim's name is not documented, so the last values stand for it."""
+    """Blockers for changes to the host keys' volume. Its claim's name is undocumented, so the last values stand in."""
     old, new = (dig(each, "login", "sshKeyVolume", default={}) for each in (before, chosen))
     storage_class = old.get("storageClassName")
     spec = {"resources": {"requests": {"storage": old.get("size")}}, "storageClassName": storage_class}
@@ -230,8 +230,8 @@ def _secret_job(description: Description, record: ReleaseRecord, chosen: Object,
         yield warning(Id.SECRET_JOB_LEFT, str(job), reason, fix)
 
 
-def _lock_victims(placements: list[Placement], live: Live) -> Iterator[Finding]:
-    """SUNK taints a worker's node, which evicts every pod there that does not tolerate it."""
+def _evicted_pods(placements: list[Placement], live: Live) -> Iterator[Finding]:
+    """A warning of the pods that SUNK would evict when it taints a worker's node."""
     nodes = {Ref.of(node).name for node in live.peek("v1", "Node") or () if any(each.room(node) for each in placements)}
     locked = {"spec": {"taints": [{**scheduling.LOCK, "value": "true"}]}, "status": {"allocatable": {"pods": 1}}}
     victims = [

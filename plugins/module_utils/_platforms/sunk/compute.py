@@ -55,7 +55,7 @@ def values(description: Description) -> Object:
 
 
 def _size(group: NodeGroup) -> dict[str, object]:
-    """A definition brings a size of its own."""
+    """A group's resources. A definition brings a size of its own."""
     defaults = {} if group.definitions else {"cpu": "2", "memory": "4Gi"}
     given = {"cpu": group.cpu, "memory": group.memory, group.gpu_resource: group.gpus}
     return {**defaults, **{name: str(quantity) for name, quantity in given.items() if quantity}}
@@ -95,12 +95,12 @@ def enabled(values: Object) -> dict[str, Object]:
 
 
 def stamp(revision: int) -> Object:
-    """SSSD reads its password when it starts, and only a changed pod template restarts workers without ending jobs."""
+    """What changes the pod template with SSSD's password, since only that restarts workers without ending jobs."""
     return {"compute": {"annotations": {identity.REVISION: str(revision)}}} if revision > 1 else {}
 
 
 def script_maps(description: Description) -> Iterator[tuple[str, Object]]:
-    """Before 8.0 the chart takes scripts only from ConfigMaps."""
+    """The ConfigMaps with the scripts, which a chart before 8.0 takes in no other way."""
     for hook, scripts in (("prolog", description.scripts.prolog), ("epilog", description.scripts.epilog)):
         if scripts and not names.is_8(description):
             name = f"{description.name}-slipway-{hook}"
@@ -128,7 +128,7 @@ def _line(partition: Partition) -> str:
 
 
 def partitions_8(description: Description) -> Object:
-    """The chart has `all`, and a partition for each group, unless they are turned off by name."""
+    """The partitions for 8.x. The chart has `all`, and one for each group, unless they are turned off by name."""
     described = {
         each.name: {"enabled": True, "default": each.default, "config": _conf(each)} for each in partitions(description)
     }

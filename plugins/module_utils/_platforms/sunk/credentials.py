@@ -4,41 +4,27 @@ from __future__ import annotations
 
 import base64
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._config.description.cluster import Description
 from ..._config.description.common import SecretKey
 from ..._config.schema.scalars import Credential
 from ..._kubernetes.secret import SecretSpec
-from ..base import owned
+from ..base.owned import SecretSource
 from . import names
-
-
-@dataclass(frozen=True)
-class Source:
-    """One key of a Secret. `spec` is set where the Secret is ours to write."""
-
-    name: str
-    key: str
-    spec: SecretSpec | None = None
-
-    @classmethod
-    def of(cls, description: Description, suffix: str, key: str, value: str) -> Source:
-        name = f"{description.name}-{suffix}"
-        return cls(name, key, owned.secret(description, name, {key: value}))
 
 
 def source(
     description: Description, suffix: str, key: str, given: Credential | None, theirs: SecretKey | None, usual: str
-) -> Source:
+) -> SecretSource:
     """The user's Secret if it has the chart's `key`, else a copy. `usual` is the setting's default key."""
     if theirs and (theirs.key or usual) == key:
-        return Source(theirs.name, key)
-    return Source.of(description, suffix, key, given.value if given else "")
+        return SecretSource(theirs.name, key)
+    return SecretSource.of(description, suffix, key, given.value if given else "")
 
 
-def jwt_key(description: Description) -> Source | None:
-    """With none, SUNK makes its own."""
+def jwt_key(description: Description) -> SecretSource | None:
+    """The JWT key that the description gives. With none, SUNK makes its own."""
     keys = description.keys
     if not keys.jwt and not keys.jwt_secret:
         return None

@@ -13,8 +13,9 @@ from ..._core.version import image_values
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import database_tls, mariadb, owned
 from ..base.interface import Part, Stage
+from ..base.owned import SecretSource
 from . import names, scheduling
-from .credentials import Source, source
+from .credentials import source
 
 BACKENDS = {
     6: ("bitnami", "mariadb", "external", "slurmdbd", "none"),
@@ -38,14 +39,14 @@ def storage_class(description: Description) -> str | None:
     return description.database.storage_class or description.storage.storage_class
 
 
-def password(description: Description) -> Source | None:
-    """MOCO, CWDB and Bitnami make their own passwords, in Secrets that the charts find by themselves."""
+def password(description: Description) -> SecretSource | None:
+    """The Secret with the database's password. MOCO, CWDB and Bitnami make their own, which the charts find."""
     database, name = description.database, f"{description.name}-database"
     if backend(description) == "external":
         return source(description, "database", KEY, database.password, database.password_secret, "password")
     if backend(description) == "mariadb":
         copy = {KEY: SecretKeyRef(mariadb.secret_name(description), mariadb.PASSWORD_KEY)}
-        return Source(name, KEY, replace(owned.secret(description, name, {}), copy=copy))
+        return SecretSource(name, KEY, replace(owned.secret(description, name, {}), copy=copy))
     return None
 
 
@@ -119,7 +120,7 @@ def _values_8(description: Description) -> Object:
 
 
 def _values_7(description: Description) -> Object:
-    """Every switch is written out, since their defaults differ between 6.x and 7.x."""
+    """The values before 8.0. Every switch is written out, since their defaults differ between 6.x and 7.x."""
     database, chosen = description.database, backend(description)
     external = chosen in ("external", "mariadb")
     switches = {

@@ -16,7 +16,7 @@ from . import identity, login
 
 
 def still_denied(description: Description, live: Live) -> Description:
-    """With the users whom the release denies, unless the description has a list of its own from this run."""
+    """The description with the users whom the release denies, unless it has a list of its own from this run."""
     if not identity.access(description).denies_expired or not description.login.enabled:
         return description
     if DENY_KEYWORD in dict(login.sshd_entries(description.login.sshd_config)):

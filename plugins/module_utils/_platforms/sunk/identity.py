@@ -16,8 +16,9 @@ from ..._kubernetes.secret import SecretSpec
 from ..base import owned, sssd, volumes
 from ..base.access import Access
 from ..base.interface import Live
+from ..base.owned import SecretSource
 from . import names, scheduling
-from .credentials import Source, source
+from .credentials import source
 
 REVISION = "slipway.slurm/sssd-revision"
 _DEFAULT_GROUP = "slurm-users"
@@ -39,7 +40,7 @@ def provider(description: Description) -> str | None:
 
 
 def groups(description: Description) -> list[str]:
-    """Whose members are fetched, and become Slurm users."""
+    """The groups whose members are fetched, and become Slurm users."""
     identity = description.identity
     logins = (group.name for group in description.login.groups)
     return list(dict.fromkeys((*logins, *identity.sudo_groups, *identity.groups)))
@@ -72,7 +73,7 @@ def values(description: Description) -> Object:
     return tree
 
 
-def credentials(description: Description) -> list[Source]:
+def credentials(description: Description) -> list[SecretSource]:
     ldap, scim = description.identity.ldap, description.identity.scim
     if provider(description) == "sssd":
         return list(_sssd_credentials(description))
@@ -146,7 +147,7 @@ def _scim_sections(description: Description) -> Object:
 
 
 def _ldap_sections(ldap: Ldap) -> Object:
-    """Flags are "1" and "0", since nsscache takes any word for true."""
+    """nsscache's sections for LDAP. Flags are "1" and "0", since it takes any word for true."""
     directory = ldap.schema == "ad"
     default = {
         "source": "ldap",
@@ -218,14 +219,16 @@ def directory_service(description: Description) -> Object | None:
     return {"sudoGroups": list(identity.sudo_groups), "directories": directories}
 
 
-def _sssd_credentials(description: Description) -> Iterator[Source]:
-    """Always ours, since the chart wants a piece of sssd.conf and not a bare password."""
+def _sssd_credentials(description: Description) -> Iterator[SecretSource]:
+    """SSSD's Secrets. They are always ours, since the chart wants a piece of sssd.conf and not a bare password."""
     identity, ldap = description.identity, description.identity.ldap
     if ldap and ldap.bind_dn:
         password = ldap.bind_password.value if ldap.bind_password else HIDDEN
-        yield Source.of(description, "sssd-bind", _SNIPPET, f"[domain/default]\nldap_default_authtok = {password}\n")
+        yield SecretSource.of(
+            description, "sssd-bind", _SNIPPET, f"[domain/default]\nldap_default_authtok = {password}\n"
+        )
     if identity.ca or identity.ca_secret:
-        yield Source.of(description, "sssd-ca", "tls.crt", identity.ca or "")
+        yield SecretSource.of(description, "sssd-ca", "tls.crt", identity.ca or "")
 
 
 def secrets(description: Description, live: Live) -> tuple[list[SecretSpec], int]:

@@ -58,7 +58,7 @@ def host_key_class(description: Description) -> str | None:
 
 
 def sshd_entries(text: str | None) -> list[tuple[str, str]]:
-    """The chart takes sshd_config as a map."""
+    """sshd_config as the map that the chart takes."""
     lines = (line.strip() for line in (text or "").splitlines())
     pairs = ([*re.split(r"\s*=\s*|\s+", line, maxsplit=1), ""] for line in lines if line and not line.startswith("#"))
     return [(pair[0], pair[1]) for pair in pairs]
@@ -89,7 +89,7 @@ def service(layers: Sequence[LoginPods]) -> Object:
 
 
 def _values_8(description: Description) -> Object:
-    """Each kind is written whole, so nothing depends on how the operator would merge it with `common`."""
+    """The values for 8.x. Each kind is written whole, so nothing depends on how the operator merges `common`."""
     login = description.login
 
     def pods(kind: str) -> Object:
@@ -147,7 +147,7 @@ def has_pods(description: Description, chosen: Object) -> bool:
 
 
 def cost(description: Description, chosen: Object, live: Live) -> Finding:
-    """From the merged values, so that overrides count."""
+    """What the login pods cost, by the merged values, so that overrides count."""
     login = dig(chosen, "login", default={})
     if names.is_8(description):
         listed = [group["name"] for group in dig(login, "groups", default=[]) if group["userPods"]]

@@ -15,7 +15,7 @@ _LOGIN_PODS = ("userPods", "groupPods")
 
 
 def pod_mounts(before: Object, old_major: int, after: Object, new_major: int) -> Iterator[PodMounts]:
-    """For the groups and login pods that both have."""
+    """The mounts before and after, of the groups and login pods that both values have."""
     for key in compute.enabled(before):
         if key in compute.enabled(after):
             yield PodMounts(key, _workers(before, key), _workers(after, key))
@@ -42,7 +42,7 @@ def _login(values: Object, major: int, kind: str) -> Mounts:
 
 
 def _mounts(values: Object, *sections: Any) -> Mounts:
-    """The chart joins the lists of these sections, and mounts the claims of `storage` in all of these pods."""
+    """One kind of pod's mounts. The chart joins these sections' lists, and adds the claims of `storage`."""
     volumes, mounts = (
         [each for one in sections for each in maps(dig(one, key))] for key in ("volumes", "volumeMounts")
     )

@@ -21,7 +21,7 @@ GRACE = 300
 
 
 def is_8(description: Description) -> bool:
-    """From 8.0 the operator builds the cluster from one SlurmCluster. Before, the chart renders all of it."""
+    """Whether it is 8.0 or later, where the operator builds the cluster from one SlurmCluster, and not the chart."""
     return description.version >= (8, 0)
 
 
@@ -35,7 +35,7 @@ def cuda(description: Description) -> str:
 
 
 def image(description: Description, own: str | None, name: str) -> dict[str, str]:
-    """Only what the description changes, since a compute definition may bring an image of its own."""
+    """The image values that the description changes. A compute definition may bring an image of its own."""
     if own:
         return image_values(own)
     images, chosen = description.images, {}
@@ -48,7 +48,7 @@ def image(description: Description, own: str | None, name: str) -> dict[str, str
 
 
 def operator_image(description: Description, version: Version) -> dict[str, str]:
-    """The default of 8.x is in a registry that only CoreWeave's own clusters reach."""
+    """The operator's image values. The default of 8.x is in a registry that only CoreWeave's own clusters reach."""
     images = description.images
     if images.operator:
         return image_values(images.operator)

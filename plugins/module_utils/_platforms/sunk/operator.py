@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, hazard, warning
-from ..._core.objects import Object, Ref
+from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..._core.version import Version
 from ..._kubernetes.manifests import CRD, CRD_API
@@ -108,7 +108,7 @@ def review(description: Description, live: Live, handled: Handled) -> Iterator[F
 
 
 def chart_version(obj: Object | None) -> Version | None:
-    """A wrapper chart has numbers of its own, which say nothing about SUNK's."""
+    """The SUNK version in an object's labels. A wrapper chart's own numbers say nothing about it."""
     chart = dig(obj, "metadata", "labels", "helm.sh/chart", default="")
     version = Version.find(chart) if chart.startswith(("sunk-", "slurm-")) else None
     return version if version and version.major >= 5 else None
@@ -122,22 +122,12 @@ def skew(path: str, operator: Version, chart: Version) -> Iterator[Finding]:
         yield hazard(Id.VERSION_SKEW, path, reason, "Use one major release for both, except during a migration.")
 
 
-def _foreign(obj: Object, description: Description) -> str:
-    """Who installed the object, if this release did not."""
-    annotations = dig(obj, "metadata", "annotations", default={})
-    owner = (annotations.get("meta.helm.sh/release-name"), annotations.get("meta.helm.sh/release-namespace"))
-    if not description.delivered_by_helm or owner == (RELEASE, namespace(description)):
-        return ""
-    return f"the Helm release {owner[0]} in {owner[1]}" if owner[0] else "something other than Helm"
-
-
 def _managed(description: Description, live: Live, managers: list[Object], handled: Handled) -> Iterator[Finding]:
     mocos = live.peek("apps/v1", "Deployment", labels=MOCO_OPERATOR) if _brings_moco(description) else []
     for switch, found in (("manage", managers), ("moco", mocos or [])):
         for obj in found:
-            if by := _foreign(obj, description):
-                reason = f"{Ref.of(obj)} was installed by {by}, and there can be only one."
-                yield blocker(Id.OPERATOR_FOREIGN, f"slipway_operator.{switch}", reason, "Set this to false to use it.")
+            if foreign := policy.foreign_operator(description, obj, (RELEASE, namespace(description)), switch):
+                yield foreign
     record = live.release(RELEASE, namespace(description))
     recorded = Version.find(record.chart_version) if record and record.status != "uninstalled" else None
     running = recorded or next(filter(None, map(chart_version, managers)), None)

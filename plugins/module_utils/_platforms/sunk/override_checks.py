@@ -15,7 +15,7 @@ from ..._core.findings import Finding, hazard
 from ..._core.objects import Object
 from ..._core.quantity import amount
 from ..._core.tree import dig
-from ..base.overrides import ROOT, trap
+from ..base.overrides import ROOT, bad_override
 from . import compute, names, operator, scheduling
 from .values import described, overridden
 
@@ -90,14 +90,16 @@ def _misplaced(description: Description, path: Path) -> Finding | None:
     own, other = (_ONLY_8, _ONLY_7) if names.is_8(description) else (_ONLY_7, _ONLY_8)
     if _matches(path, other):
         reason = f"This key is of another major release, and SUNK {description.version} would ignore or refuse it."
-        return trap(path, reason, "Remove it. The migrate_values playbook converts values from 7.x to 8.x.")
+        return bad_override(path, reason, "Remove it. The migrate_values playbook converts values from 7.x to 8.x.")
     if setting := next((use for patterns, use in _FIXED.items() if _matches(path, patterns)), None):
-        return trap(path, "The guards for keys, users and records depend on this value.", f"Use {setting} instead.")
+        return bad_override(
+            path, "The guards for keys, users and records depend on this value.", f"Use {setting} instead."
+        )
     if _matches(path, "compute.nodes.*.nodeSelector"):
-        return trap(path, "The chart ignores it.", "Use the group's node_selector.")
+        return bad_override(path, "The chart ignores it.", "Use the group's node_selector.")
     if names.is_8(description) and _matches(path, _PER_KIND):
         reason = "The description writes this for each kind of pod, which would hide it."
-        return trap(path, reason, "Use slipway_login, or login.userPods and login.groupPods.")
+        return bad_override(path, reason, "Use slipway_login, or login.userPods and login.groupPods.")
     sections = [*_SECTIONS.split(), *(each for each in own.split() if "." not in each)]
     if len(path) == 1 and path[0] not in sections:
         unknown = unknown_key(f"{ROOT}.{path[0]}", path[0], sections)
@@ -113,14 +115,16 @@ def _mistyped(path: Path, value: Any, replaced: Any) -> Finding | None:
     elif path[-1] in ("resources", "individualResources", "requests", "limits") or len(path) == 1:
         wanted = list if path[0] in ("imagePullSecrets", "storage") else dict
     if value is None and isinstance(replaced, dict) and len(path) < 3:
-        return trap(path, "This is empty, which would drop the whole section.", "Remove it, or give keys to change.")
+        return bad_override(
+            path, "This is empty, which would drop the whole section.", "Remove it, or give keys to change."
+        )
     if wanted and value is not None and type(value) is not wanted:
-        return trap(path, f"This is {kind_of(value)}.", f"Give {kind_of(wanted())}, as the chart expects.")
+        return bad_override(path, f"This is {kind_of(value)}.", f"Give {kind_of(wanted())}, as the chart expects.")
     if path[-2:-1] in (("requests",), ("limits",)):
         try:
             amount(value)
         except ValueError:
-            return trap(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
+            return bad_override(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
     return None
 
 
@@ -129,9 +133,9 @@ def _nodes(merged: Object) -> Iterator[Finding]:
         path = ("compute", "nodes", key)
         if entry.get("replicas") is None:
             reason = "The group would take every node that suits it, and the guards count a group's nodes."
-            yield trap(path, reason, "Give it replicas, or describe it in slipway_nodes.")
+            yield bad_override(path, reason, "Give it replicas, or describe it in slipway_nodes.")
         if scheduling.required(entry.get("affinity")) is None:
             reason = "The chart keeps only the match expressions of the first term of a required node affinity."
-            yield trap((*path, "affinity"), reason, "Write one such term, and nothing else.")
+            yield bad_override((*path, "affinity"), reason, "Write one such term, and nothing else.")
         if not all(isinstance(each, Mapping) for each in dig(entry, "tolerations", default=[])):
-            yield trap((*path, "tolerations"), "A toleration is a map.", "Write each with key and operator.")
+            yield bad_override((*path, "tolerations"), "A toleration is a map.", "Write each with key and operator.")

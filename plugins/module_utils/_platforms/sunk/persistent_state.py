@@ -44,18 +44,18 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
 def database_site(description: Description, live: Live) -> DatabaseSite:
     backend, settings = database.backend(description), description.database
     if backend == "mariadb":
-        site = mariadb.site(description)
+        location = mariadb.location(description)
     elif secret := database.password(description):
-        site = mariadb.external_site(description, SecretKeyRef(secret.name, secret.key))
+        location = mariadb.external_location(description, SecretKeyRef(secret.name, secret.key))
     elif backend == "bitnami":
-        site = DatabaseSite(DatabaseOwner.RELEASE, _bitnami(description, live)[0], size=settings.size)
+        location = DatabaseSite(DatabaseOwner.RELEASE, _bitnami(description, live)[0], size=settings.size)
     elif backend in ("moco", "cwdb"):
         access, _ = shared.moco(description, live, settings.name)
         maker = DatabaseOwner.OPERATOR if names.is_8(description) else DatabaseOwner.RELEASE
-        site = DatabaseSite(maker, access, objects=_servers(description, access, live), size=settings.size)
+        location = DatabaseSite(maker, access, objects=_servers(description, access, live), size=settings.size)
     else:
         return DatabaseSite()
-    return replace(site, passed_on=[conditions.database_available(description)] if names.is_8(description) else [])
+    return replace(location, passed_on=[conditions.database_available(description)] if names.is_8(description) else [])
 
 
 def _servers(description: Description, access: DatabaseAccess | None, live: Live) -> list[Ref]:

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
 from ..._core.objects import Object, Ref
-from ..._core.plan import Change, Impact
 from ..._core.tree import dig
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
-from ..._slurm.conf.syntax import Configuration
 from ..base import charts, database_probe, job_completion, mariadb, owned, volumes
-from ..base.adoption import Found, Origin, Reading
 from ..base.interface import (
     ClaimNeed,
     Daemon,
     Desired,
     ExecTarget,
     Handled,
-    Installed,
     Live,
     Needs,
     Part,
     RestartOnChange,
     Stage,
 )
-from ..base.persistent_state import DatabaseSite, PersistentState
 from ..base.platform import Capability, Platform
-from ..base.upgrade import UpgradeStrategy
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
 from ..coreweave.kinds import KINDS
@@ -67,11 +61,18 @@ class Sunk(Platform):
     capabilities = tuple(Capability)
     migration = SunkMigration()
 
-    def supported_settings(self, description: Description) -> list[str]:
-        return supported.keys(description)
-
-    def check(self, description: Description) -> Iterable[Finding]:
-        return rules.check(description)
+    supported_settings = staticmethod(supported.keys)
+    check = staticmethod(rules.check)
+    final_values = staticmethod(values)
+    configuration = staticmethod(configuration)
+    installed = staticmethod(changes.installed)
+    workload_name = staticmethod(nodesets.workload_name)
+    persistent_state = staticmethod(persistent_state)
+    database_site = staticmethod(database_site)
+    upgrade_strategy = staticmethod(upgrade.upgrade_strategy)
+    discover = staticmethod(read_back.discover)
+    impact = staticmethod(impact.of)
+    read_back = staticmethod(read_back.read)
 
     def desired(self, description: Description, live: Live) -> Desired:
         directory_secrets, sssd_revision = identity.secrets(description, live)
@@ -95,45 +96,15 @@ class Sunk(Platform):
             ],
         )
 
-    def final_values(self, description: Description) -> Object:
-        return values(description)
-
-    def configuration(self, description: Description, values: Object) -> Configuration:
-        return configuration(description, values)
-
-    def installed(self, description: Description, live: Live) -> Installed | None:
-        return changes.installed(description, live)
-
-    def workload_name(self, description: Description, daemon: Daemon) -> str:
-        return nodesets.workload_name(description, daemon)
-
-    def persistent_state(self, description: Description, live: Live) -> PersistentState:
-        return persistent_state(description, live)
-
-    def database_site(self, description: Description, live: Live) -> DatabaseSite:
-        return database_site(description, live)
-
     def database_name(self, description: Description) -> str:
         settings = description.database
         return settings.name if settings.backend in ("moco", "cwdb") and settings.name != DATABASE else ""
-
-    def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
-        return upgrade.upgrade_strategy(description, desired, live)
-
-    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
-        return read_back.discover(live, namespace)
-
-    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
-        return read_back.read(bare, origin, live)
 
     def review(
         self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
     ) -> Iterator[Finding]:
         yield from operator.review(description, live, handled)
         yield from changes.review(description, desired, live, handled)
-
-    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
-        return impact.of(description, change)
 
 
 def _login_volumes(description: Description) -> list[volumes.Shared]:

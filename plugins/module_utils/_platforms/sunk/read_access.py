@@ -96,7 +96,7 @@ def _login_7(given: Object, chosen: Object) -> Object:
 
 
 def _sssd(chosen: Object) -> Object | None:
-    """Its password is in a piece of sssd.conf, which no setting can name. The overrides keep that reference."""
+    """The SSSD settings. No setting can name the password's piece of sssd.conf, so the overrides keep that."""
     service = chosen.get("directoryService")
     directory = next((each for each in maps(dig(service, "directories")) if each.get("enabled")), None)
     if not directory or dig(chosen, "sssdContainer", "enabled") is False:

@@ -27,7 +27,7 @@ _CONTROLLER = "app.kubernetes.io/component=controller"
 
 
 def discover(live: Live, namespace: str) -> Iterator[Found]:
-    """From 8.0 a SlurmCluster, unless a SunkCluster made it. Before, slurmctld's Deployment."""
+    """The clusters: from 8.0 each SlurmCluster that no SunkCluster made, and before it each slurmctld Deployment."""
     built = live.find(API, "SlurmCluster", namespace)
     older = live.find("apps/v1", "Deployment", namespace, _CONTROLLER) if live.serves(API, "NodeSet") else []
     seen = {(ref.namespace, ref.name) for ref in map(Ref.of, live.find(API, "SunkCluster", namespace))}
@@ -44,7 +44,7 @@ def _runs_slurmctld(deployment: Object) -> bool:
 
 
 def _recorded(anchor: Object, live: Live) -> Version | None:
-    """No label of the version is documented, so Helm's record is asked where the account may read it."""
+    """The version in Helm's record, where the account may read it. No label of the version is documented."""
     name, namespace = read_back.helm_owner(anchor)
     readable = name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")
     record = live.release(name, namespace) if readable else None
@@ -97,7 +97,7 @@ def _control_plane(bare: Description, given: Object, chosen: Object, live: Live)
 
 
 def _mirror(image: Any) -> str | None:
-    """A repository with no tag is how a mirror of the vendor's images is named."""
+    """The mirror of the vendor's images, which a repository with no tag names."""
     registry, _, name = str(dig(image, "repository")).rpartition("/")
     return registry if name == "controller" and not dig(image, "tag") else None
 
@@ -230,7 +230,7 @@ def _server(server: Any, class_key: str) -> Object:
 
 
 def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
-    """Its values must come out exactly as recorded, so that a release which other clusters share stays untouched."""
+    """The result with the operator, whose values must stay as recorded, as other clusters share its release."""
     managers = live.namesakes("apps/v1", "Deployment", operator.MANAGER)
     release = read_back.operator_release(bare, live, managers, operator.RELEASE)
     given = release.record.values if release else {}

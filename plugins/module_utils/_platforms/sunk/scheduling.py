@@ -37,6 +37,6 @@ def required(given: Mapping[str, Any] | None) -> list[Object] | None:
 
 
 def tolerating(description: Description, given: tuple[Toleration, ...]) -> list[Object]:
-    """Outside CoreWeave these pods may share a node with a worker, whose lock would evict them."""
+    """The tolerations of pods that outside CoreWeave may share a node with a worker, whose lock would evict them."""
     listed = tolerations(given)
     return [*listed, LOCK] if description.outside_coreweave and LOCK not in listed else listed

@@ -53,7 +53,7 @@ def _operator(description: Description, live: Live) -> Version | None:
 
 
 def _requeue(description: Description) -> Object:
-    """Only while the upgrade lasts, so that `create` never requeues."""
+    """The requeue policy's overrides. They last only as long as the upgrade, so that `create` never requeues."""
     policy = description.upgrade.requeue
     if not policy.methods or description.version < _REQUEUES_FROM:
         return {}
@@ -99,7 +99,7 @@ def _images(description: Description, desired: Desired, live: Live, new_release:
 
 
 def _wanted(description: Description, running: str, given: Object, new_release: bool) -> str:
-    """The defaults are inside the chart, so what the values leave out is worked out from what runs."""
+    """The image to come. The defaults are inside the chart, so what the values leave out follows from what runs."""
     now = image_values(running)
     repository, tag = now["repository"], now["tag"]
     if description.images.cuda_version:

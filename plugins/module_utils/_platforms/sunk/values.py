@@ -114,7 +114,7 @@ def _protocol(description: Description) -> str | None:
 
 
 def scheduler_name(description: Description, chosen: Object, major: int) -> str:
-    """The default changed in 8.0."""
+    """The pod scheduler's name, whose default changed in 8.0."""
     if major >= 8:
         return str(dig(chosen, "scheduler", "config", "scheduler", "name", default=f"{description.name}-scheduler"))
     return str(dig(chosen, "scheduler", "name", default=f"{description.namespace}-{description.name}-scheduler"))
@@ -166,7 +166,7 @@ def _cluster_7(description: Description) -> Object:
 
 
 def _dropped_defaults(description: Description) -> Object:
-    """Only a null takes away a chart's default: Helm merges an empty map into it."""
+    """Nulls for the chart's defaults that must go. Helm would merge an empty map into them."""
     anywhere = description.outside_coreweave and not description.control_plane.node_selector
     if names.is_8(description):
         return {"slurmCluster": {"spec": {"affinity": None}}} if anywhere else {}

@@ -22,7 +22,7 @@ _PRODUCTION = {"key": scheduling.STATE, "operator": "In", "values": ["production
 
 
 def described_workers(description: Description, chosen: Object) -> Iterator[Workers]:
-    """From the merged values, so that a group changed or added in the overrides is guarded like any other."""
+    """The node groups in the merged values, so that one changed or added in the overrides is guarded like any other."""
     paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
     for key, entry in compute.enabled(chosen).items():
         gpus = re.search(r"(?:^|:)([0-9]{1,4})$", str(entry.get("gresGpu")))
@@ -31,7 +31,7 @@ def described_workers(description: Description, chosen: Object) -> Iterator[Work
 
 
 def _placed(entry: Object) -> Placement:
-    """A definition may narrow this down. Those are inside the chart, so only the wait can tell."""
+    """Where a group's pods may run. A definition inside the chart may narrow this, which only the wait can tell."""
     matches = {each["key"]: each for each in (_PRODUCTION, *(scheduling.required(entry.get("affinity")) or ()))}
     resources = entry.get("resources")
     return Placement(
@@ -42,7 +42,7 @@ def _placed(entry: Object) -> Placement:
 
 
 def running_workers(description: Description, live: Live) -> Iterator[Workers]:
-    """Another cluster's name may start with this one's, so a NodeSet counts only if it names no other release."""
+    """The groups that run. Another cluster's name may start with ours, so a NodeSet must name no other release."""
     for node_set in live.find(API, "NodeSet", description.namespace):
         release = dig(node_set, "metadata", "annotations", "meta.helm.sh/release-name", default=description.name)
         if release == description.name and names.ours(description, node_set, ""):
@@ -55,7 +55,7 @@ def controller(description: Description, live: Live) -> Object | None:
 
 
 def state_claim(description: Description, live: Live) -> str:
-    """Its name on 8.x is not documented, so it is read from slurmctld's pod; empty while there is none."""
+    """The state's claim, read from slurmctld's pod as 8.x does not document its name; empty while there is none."""
     pod = dig(controller(description, live), "spec", "template", "spec", default={})
     mounts = (mount for container in pod.get("containers", ()) for mount in container.get("volumeMounts", ()))
     mounted = {mount["name"] for mount in mounts if mount["mountPath"].startswith(STATE_ROOT)}
@@ -65,7 +65,7 @@ def state_claim(description: Description, live: Live) -> str:
 
 
 def waits(description: Description, chosen: Object) -> Iterator[Target]:
-    """A SlurmCluster is Ready with pods of any revision, so these are the workloads behind it."""
+    """The waits for the workloads themselves, since a SlurmCluster is Ready with pods of any revision."""
     name, namespace, backend = description.name, description.namespace, database.backend(description)
 
     def each(api_version: str, kind: str, test: Test, *parts: str) -> Target:

@@ -86,8 +86,8 @@ def _groups(running: Object, spec: Object) -> Iterator[Finding]:
             reason = f"Group {name} is of type {old['instanceType']}, which cannot change to {new['instanceType']}."
             fix = "Set it back. To move, add a group of another name, and remove this one when it is idle."
             yield blocker(Id.IMMUTABLE_SETTING, f"{path}.instance_type", reason, fix)
-        elif not new and (holders := _other_holders(running, name)):
-            reason = f"Group {name} was set by {', '.join(holders)}, so leaving it out here would not remove it."
+        elif not new and (managers := _other_managers(running, name)):
+            reason = f"Group {name} was set by {', '.join(managers)}, so leaving it out here would not remove it."
             yield blocker(Id.GROUP_NOT_DESCRIBED, path, reason, "Describe it, or remove it with kubectl edit.")
         elif not new or (new.get("controlPlane") and not old.get("controlPlane")):
             reason = f"Group {name} would {'stop running jobs' if new else 'give up its NodePool'}, with no drain."
@@ -95,7 +95,7 @@ def _groups(running: Object, spec: Object) -> Iterator[Finding]:
             yield hazard(Id.DELETES_STATEFUL, path, reason, fix, subject=f"NodePool/{name}", destroys_data=True)
 
 
-def _other_holders(running: Object, group: str) -> list[str]:
+def _other_managers(running: Object, group: str) -> list[str]:
     """Who else has set the group. Server-side apply removes only what no other manager holds."""
     key = f"k:{json.dumps({'name': group}, separators=(',', ':'))}"
     entries = dig(running, "metadata", "managedFields", default=[])

@@ -20,7 +20,7 @@ _CPU, _MEMORY = "4", "8Gi"
 
 
 def access(effective: Description) -> Access:
-    """The resource has no way to turn provisioning off, and always has a home volume."""
+    """How the cluster uses its directory. It cannot turn provisioning off, and always has a home volume."""
     groups = tuple(group.name for group in effective.login.groups)
     home = (effective.storage.home.path or HOME["path"]).rstrip("/")
     provisions = tuple(dict.fromkeys((*groups, *effective.identity.sudo_groups))) or ("slurm-users",)
@@ -28,7 +28,7 @@ def access(effective: Description) -> Access:
 
 
 def secret_name(description: Description) -> str:
-    """The resource has no field for it: the operator looks for this name."""
+    """The name under which the operator looks for the token's Secret. The resource has no field for it."""
     return f"{description.name}-nsscache-scim-secret"
 
 
@@ -41,7 +41,7 @@ def secrets(description: Description) -> list[SecretSpec]:
     return [owned.secret(description, name, {_KEY: scim.token.value})] if scim and scim.token else []
 
 
-def reread(description: Description) -> RestartOnChange:
+def restart_on_change(description: Description) -> RestartOnChange:
     return RestartOnChange(
         owned.secret_ref(description, secret_name(description)), _KEY, "app.kubernetes.io/component!=compute"
     )
@@ -58,7 +58,7 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
 
 
 def cost(description: Description, effective: Description) -> Finding:
-    """`effective` has the overrides in it, and only `description` knows the members."""
+    """What the login pods cost. `effective` has the overrides in it, and only `description` knows the members."""
     login, members = effective.login, {group.name: group.members for group in description.login.groups}
     with_users = [group.name for group in login.groups if group.user_pods is not False]
     counts = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
@@ -10,10 +10,8 @@ from ..._core.objects import Object
 from ..._core.plan import Change, Impact
 from ..._core.tree import dig
 from ..._core.version import Version
-from ..._slurm.conf.syntax import Configuration
-from ..base.adoption import Found, Origin, Reading
-from ..base.interface import Daemon, Desired, Handled, Installed, Live, Needs, Part, Stage
-from ..base.persistent_state import PersistentState
+from ..base.adoption import Origin, Reading
+from ..base.interface import Desired, Handled, Installed, Live, Needs, Part, Stage
 from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
 from ..coreweave import nodesets
@@ -33,11 +31,12 @@ class SunkCluster(Platform):
     kinds = KINDS
     capabilities = tuple(Capability)
 
-    def supported_settings(self, description: Description) -> list[str]:
-        return rules.supported_settings(description)
-
-    def check(self, description: Description) -> Iterable[Finding]:
-        return rules.check(description)
+    supported_settings = staticmethod(rules.supported_settings)
+    check = staticmethod(rules.check)
+    configuration = staticmethod(configuration)
+    workload_name = staticmethod(nodesets.workload_name)
+    persistent_state = staticmethod(persistent_state)
+    discover = staticmethod(read_back.discover)
 
     def desired(self, description: Description, live: Live) -> Desired:
         shape = shapes.choose(description, live)
@@ -57,10 +56,10 @@ class SunkCluster(Platform):
             workers=workers,
             backend="cwdb",
             access=login.access(effective),
-            restarts_on_change=[login.reread(description)],
+            restarts_on_change=[login.restart_on_change(description)],
             findings=[
                 *shapes.refusals(description, shape),
-                *shapes.doubts(description, shape),
+                *shapes.warnings(description, shape),
                 *([login.cost(description, effective)] if description.login.enabled else []),
             ],
         )
@@ -71,26 +70,14 @@ class SunkCluster(Platform):
     def applied_values(self, description: Description, live: Live) -> Object | None:
         return running["spec"] if (running := live.get(shapes.ref(description))) else None
 
-    def configuration(self, description: Description, values: Object) -> Configuration:
-        return configuration(description, values)
-
     def installed(self, description: Description, live: Live) -> Installed | None:
         if not (running := live.get(shapes.ref(description))):
             return None
         version = Version.find(running["spec"].get("sunkVersion", ""))
         return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
 
-    def workload_name(self, description: Description, daemon: Daemon) -> str:
-        return nodesets.workload_name(description, daemon)
-
-    def persistent_state(self, description: Description, live: Live) -> PersistentState:
-        return persistent_state(description, live)
-
     def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
         return upgrade.upgrade_strategy(description, desired.files[MANIFEST]["spec"], live)
-
-    def discover(self, live: Live, namespace: str) -> Iterator[Found]:
-        return read_back.discover(live, namespace)
 
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
         return read_back.read(bare, live)

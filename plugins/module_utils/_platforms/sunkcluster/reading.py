@@ -37,7 +37,7 @@ _USERS_KEYS = ("annotations", "slurm_config")
 
 
 def variables(spec: Mapping[str, Any]) -> dict[str, Any]:
-    """The spec may be in camel or snake case. A value of the wrong type passes, for the description to refuse."""
+    """The settings for a spec in camel or snake case. A value of the wrong type passes, to be refused on reading."""
     fields, found = in_snake_case(spec), dict[str, Any]()
     for field, setting in SETTINGS.items():
         if (value := dig(fields, *field.split("."))) is not None:

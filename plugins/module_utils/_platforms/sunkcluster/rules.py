@@ -95,7 +95,7 @@ def _check(description: Description) -> Iterator[Finding]:
 
 
 def _listed(path: str, value: str | None, known: Sequence[str]) -> Iterator[Finding]:
-    """CoreWeave adds to these lists, so a user may leave the verdict to the server."""
+    """A hazard for a value that is not in the list. CoreWeave adds to these, so the server may still take it."""
     if value and value not in known:
         fix = f"Write one of: {', '.join(get_close_matches(value, known, n=4, cutoff=0))}."
         yield hazard(Id.UNLISTED_VALUE, path, f"SunkCluster's reference does not list '{value}'.", fix, subject=value)

@@ -29,7 +29,7 @@ INSTANCE_TYPES = (*_FIRST_TYPES, *_LATER_TYPES)
 
 @dataclass(frozen=True)
 class Shape:
-    """`lacks_types` are the known instance types that it does not take."""
+    """One edition of the resource. `lacks_types` are the known instance types that it does not take."""
 
     access_by_kind: bool
     cert_manager: bool
@@ -102,7 +102,7 @@ def refusals(description: Description, shape: Shape) -> Iterator[Finding]:
             yield refusal(f"slipway_nodes[{index}].instance_type", what, "Choose another instance type.")
 
 
-def doubts(description: Description, shape: Shape) -> Iterator[Finding]:
+def warnings(description: Description, shape: Shape) -> Iterator[Finding]:
     if not shape.access_by_kind and description.namespace != NAMESPACE:
         reason = f"This edition of SunkCluster is documented only for the namespace {NAMESPACE}."
         yield warning(Id.UNUSUAL_NAMESPACE, "slipway_namespace", reason, "Use that one if the operator does not react.")

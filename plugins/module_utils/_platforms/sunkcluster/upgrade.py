@@ -9,10 +9,11 @@ from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._core.version import Version
 from ..base.interface import Live
+from ..base.stopwatch import Stopwatch
 from ..base.upgrade import UpgradeStrategy
 from ..base.upgrade_stages import Image, Origin, Tier
 from ..coreweave import rolling
-from ..coreweave.reaction import Stopwatch, has_reacted
+from ..coreweave.reaction import has_reacted
 from . import shapes
 
 _FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")
@@ -43,5 +44,5 @@ def _image(tier: Tier, fields: Object) -> str:
 
 
 def _seen(watch: Stopwatch, cluster: Object) -> str | None:
-    """Ready may be False for as long as a job holds a node."""
+    """Why the operator has not seen the change, or None. Ready may be False for as long as a job runs on a node."""
     return None if has_reacted(cluster, watch) else "the operator has not seen the current generation"

@@ -10,14 +10,14 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target
 from ..base.interface import Live, Part, Stage, Workers
+from ..base.stopwatch import Stopwatch
 from ..coreweave import conditions, nodesets
 from ..coreweave.kinds import API
-from ..coreweave.reaction import Stopwatch
 from . import changes, shapes
 
 
 def workers(description: Description, spec: Object, live: Live) -> list[Workers]:
-    """A NodeSet is named after its group, with or without the cluster's name before it."""
+    """The node groups. A NodeSet is named after its group, with or without the cluster's name before it."""
     existing = {Ref.of(each).name for each in live.peek(API, "NodeSet", description.namespace) or []}
     paths = {group.name: f"slipway_nodes[{index}]" for index, group in enumerate(description.nodes)}
     groups = changes.groups(spec)
@@ -35,7 +35,7 @@ def workers(description: Description, spec: Object, live: Live) -> list[Workers]
 
 
 def stages(description: Description, manifest: Object, groups: Sequence[Workers]) -> Iterator[Stage]:
-    """Each level is read only when the one above has passed the change on."""
+    """The manifest and its waits. Each level is read only when the one above has passed the change on."""
     explain, namespace = conditions.Follower(description), description.namespace
     yield Stage(Part.CLUSTER, objects=[manifest], waits=[conditions.target(description, shapes.KIND)], explain=explain)
     yield Stage(Part.CLUSTER, waits=[conditions.target(description, "SlurmCluster")], explain=explain)
