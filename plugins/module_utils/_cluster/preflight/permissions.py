@@ -12,15 +12,16 @@ from ..._core.objects import Ref
 from ..._core.plan import Action, Change
 from ..._platforms.base.interface import Part, Stage
 from ..context import Cluster
+from ..delivery.registry import delivery_of
 
-Access = tuple[str, str, str, str]
+Permission = tuple[str, str, str, str]
 """A verb, an API group, a resource and a namespace."""
 Needs = Sequence[tuple[str, str, Sequence[str]]]
 """Groups and resources in the cluster's namespace, each with its verbs."""
 
 LEASES: Needs = (("coordination.k8s.io", "leases", ("get", "create", "patch", "delete")),)
 SLURM: Needs = (("", "pods", ("list", "watch")), ("", "pods/exec", ("get", "create")))
-# Helm's records, the journal and the last description are Secrets.
+# Helm's releases, the journal and the last description are Secrets.
 RECORDS: Needs = (("", "secrets", ("get", "list", "create", "update", "patch", "delete")),)
 RESTARTS: Needs = (("", "pods", ("get", "delete")),)
 HELPER_PODS: Needs = (("", "pods", ("get", "create", "delete")),)
@@ -28,7 +29,7 @@ SCALE_IN: Needs = (("", "pods", ("patch",)),)
 DATABASE_PROBE: Needs = (*HELPER_PODS, ("", "serviceaccounts", ("list", "watch")))
 
 _VERBS = {Action.CREATE: ("create", "patch"), Action.UPDATE: ("patch",), Action.DELETE: ("delete",)}
-# Changes to what is no Kubernetes object: a revision that is only a record, a backup, Slurm's own data.
+# Changes to what is no Kubernetes object: a Helm revision alone, a backup, Slurm's own data.
 _NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
 
 
@@ -46,29 +47,29 @@ def check_stages(cluster: Cluster, stages: Sequence[Stage], changes: Sequence[Ch
     needed += _changing(cluster, changes)
     for target in (target for stage in stages for target in stage.waits):
         needed += _on(cluster, Ref(target.api_version, target.kind, "", target.namespace), "list", "watch")
-    # A release of the operator has its Lease and its records in its own namespace, whatever objects it changes.
+    # A release of the operator has its Lease and Helm's Secrets in its own namespace, whatever objects it changes.
     shared = {each.ref.namespace for each in changes} - {cluster.description.namespace}
-    for release in (stage.release for stage in stages if stage.release and cluster.description.delivery == "helm"):
-        if release.namespace in shared or "" in shared:
-            needed += _spread((*LEASES, *RECORDS), release.namespace)
+    for namespace in delivery_of(cluster.description).state_namespaces(stages):
+        if namespace in shared or "" in shared:
+            needed += _in_namespace((*LEASES, *RECORDS), namespace)
     return lacking(cluster.clients.kube, needed)
 
 
-def within(cluster: Cluster, *needs: Needs) -> Iterator[Access]:
-    return _spread(list(chain(*needs)), cluster.description.namespace)
+def within(cluster: Cluster, *needs: Needs) -> Iterator[Permission]:
+    return _in_namespace(list(chain(*needs)), cluster.description.namespace)
 
 
-def _spread(needs: Needs, namespace: str) -> Iterator[Access]:
+def _in_namespace(needs: Needs, namespace: str) -> Iterator[Permission]:
     return ((verb, group, resource, namespace) for group, resource, verbs in needs for verb in verbs)
 
 
-def _changing(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Access]:
+def _changing(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Permission]:
     for change in changes:
         restart = change.ref.kind == "Pod" and change.action is Action.UPDATE and not change.after
         yield from _on(cluster, change.ref, *(("delete",) if restart else _VERBS[change.action]))
 
 
-def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Access]:
+def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Permission]:
     if ref.api_version in _NO_OBJECTS:
         return
     served = cluster.live.serves(ref.api_version, ref.kind) and cluster.clients.kube.resource(ref.api_version, ref.kind)
@@ -76,7 +77,7 @@ def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Access]:
     yield from ((verb, ref.api_version.rpartition("/")[0], plural, ref.namespace) for verb in verbs)
 
 
-def lacking(kube: Kube, needed: Iterable[Access]) -> list[Finding]:
+def lacking(kube: Kube, needed: Iterable[Permission]) -> list[Finding]:
     """One finding for each resource and namespace. A read-only plan is for another account to carry out."""
     if kube.read_only or kube.can("*", "*", "*"):
         return []
