@@ -54,7 +54,7 @@ def test_a_satisfied_target_costs_one_read(kube, ns, database, apiserver):
 def test_only_an_object_whose_operator_dozes_is_touched_and_it_stays_as_it_was(kube, ns, database, monkeypatch, dozes):
     monkeypatch.setattr(reconcile, "FIRST_SECONDS", 0.1)
     before = kube.get(Ref.of(database))
-    with pytest.raises(Failure, match="wait-timeout"):
+    with pytest.raises(Unhealthy, match="wait-timeout"):
         wait_for(kube, [Target("apps/v1", "StatefulSet", "db", ns, needs_reconcile_trigger=dozes)], 3)
     after = kube.get(Ref.of(database))
     assert (after["metadata"]["resourceVersion"] != before["metadata"]["resourceVersion"]) == dozes
@@ -107,7 +107,7 @@ def test_a_timeout_gives_the_claims_and_events_own_reasons(run, kube, ns, databa
 
 def test_the_caller_can_end_a_wait(kube, ns, database):
     target = Target("apps/v1", "StatefulSet", "db", ns, explain=lambda live: blocker("mine", "db", "No.", "Yes."))
-    with pytest.raises(Failure, match=r"\[mine\]"):
+    with pytest.raises(Unhealthy, match=r"\[mine\]"):
         wait_for(kube, [target], 60)
 
 
