@@ -108,7 +108,7 @@ controller_templates:
         - "{{ slurm_questions.confirm }}"
         - variable: slipway_migrate_action
           question_name: Action
-          question_description: Go on, take an unfinished leg back, or delete what was kept of the source.
+          question_description: Go on, roll back an unfinished phase, or delete what was kept of the source.
           type: multiplechoice
           choices: [forward, back, clean_up]
           default: forward

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Move a running Slurm cluster across what an upgrade refuses
     description:
-      - Takes the cluster leg by leg to another major release, database backend or source of users, and verifies each.
+      - Takes the cluster phase by phase to another major release, database backend or source of users, and verifies each.
       - Every section is C(raw) here, so that the collection reports all mistakes together. C(docs/reference.md) has
         the whole description.
     options:
@@ -42,7 +42,7 @@ argument_specs:
         description: The CRDs and the operator.
       slipway_upgrade:
         type: raw
-        description: The deadline, the requeue policy, and whether each leg is verified.
+        description: The deadline, the requeue policy, and whether each phase is verified.
       slipway_backup:
         type: raw
         description: Where the backup goes, and its key.

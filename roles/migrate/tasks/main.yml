@@ -1,5 +1,5 @@
 ---
-- name: Migrate leg by leg, and verify each
+- name: Migrate phase by phase, and verify each
   slipway.slurm.migrate:
     description: "{{ lookup('slipway.slurm.description') }}"
     inventory_name: "{{ inventory_hostname }}"
