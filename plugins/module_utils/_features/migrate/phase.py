@@ -87,6 +87,11 @@ class Phase(ABC):
         return []
 
 
+def backup_is_configured(description: Description) -> bool:
+    """Whether a phase that can do without a backup takes one."""
+    return description.upgrade.backup and bool(description.backup.folder or description.backup.s3)
+
+
 def automatic_rollback(steps: Sequence[Step], path: str, state: Callable[[Run], str]) -> Rollback:
     """The Rollback of a phase that undoes itself when it fails. `state` says how the cluster is after that."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._cluster import last_applied
 from ..._cluster.clients import Clients
+from ..._cluster.context import cluster_missing
 from ..._cluster.journal import JournalEntry, unfinished
 from ..._cluster.live import Delivered
 from ..._config.description.cluster import DESCRIPTION, Description
@@ -154,9 +155,7 @@ def _unfinished(reason: str, fix: str) -> Finding:
 def _missing_source(clients: Clients, description: Description) -> Iterator[Finding]:
     live = Delivered(clients.kube, description)
     if not PLATFORMS[description.platform].installed(description, live):
-        reason = f"No cluster {description.name} runs in the namespace {description.namespace}."
-        fix = "Check the platform, the name, the namespace and the connection, or run the create playbook."
-        yield blocker(Id.CLUSTER_MISSING, "slipway_name", reason, fix)
+        yield cluster_missing(description)
     elif not last_applied.last_applied(description, live):
         reason = "The cluster has no record of a description, so nothing says what a migration starts from."
         fix = "Run the adopt playbook, and the create playbook with what it writes. Then change the description."

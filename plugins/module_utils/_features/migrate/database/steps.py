@@ -28,7 +28,7 @@ from ...._platforms.base.interface import Daemon
 from ...._platforms.base.persistent_state import DatabaseAccess, DatabaseOwner
 from ...backup.take import back_up
 from .. import payloads
-from ..phase import BACKUP, OPERATION, PhaseContext, automatic_rollback
+from ..phase import BACKUP, OPERATION, PhaseContext, automatic_rollback, backup_is_configured
 from . import previous, queue, servers
 from .catalog import PATH, Catalog
 from .catalog_queries import free_space, other_sessions, read_catalog
@@ -43,9 +43,7 @@ _SLURMDBD = (Daemon.ACCOUNTING,)
 
 def wants_backup(cluster: Cluster) -> bool:
     """Whether to back up first. The source stays as it is, so that is a must only where an operator owns it."""
-    settings = cluster.description.backup
-    at_stake = servers.site_of(cluster).maker is DatabaseOwner.OPERATOR
-    return at_stake or (cluster.description.upgrade.backup and bool(settings.folder or settings.s3))
+    return servers.site_of(cluster).maker is DatabaseOwner.OPERATOR or backup_is_configured(cluster.description)
 
 
 def review_copy(cluster: Cluster, source: Database | None, target: Database, access: DatabaseAccess) -> list[Finding]:

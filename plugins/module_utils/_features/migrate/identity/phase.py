@@ -23,7 +23,7 @@ from ...._engine.run import Run
 from ...._platforms.base.interface import Part, Stage
 from ...backup.take import back_up, foresee_backup
 from ...identity.planning import plan_people, with_expired_denied
-from ..phase import BACKUP, OPERATION, Phase, PhaseContext, PhasePlan, automatic_rollback
+from ..phase import BACKUP, OPERATION, Phase, PhaseContext, PhasePlan, automatic_rollback, backup_is_configured
 from . import review
 from .comparison import PATH
 
@@ -92,7 +92,7 @@ def _review(context: PhaseContext) -> Plan:
         *review_roll(new, work.changes),
         *people.findings,
         *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
-        *(foresee_backup(old) if _wants_backup(old) else ()),
+        *(foresee_backup(old) if backup_is_configured(old.description) else ()),
     )
     return Plan(work.changes, findings)
 
@@ -105,14 +105,9 @@ def _review_resumed(context: PhaseContext) -> Plan:
     return Plan(findings=(blocker(Id.MIGRATION_UNFINISHED, PATH, reason, fix),))
 
 
-def _wants_backup(cluster: Cluster) -> bool:
-    """Whether to back up first. A platform's provisioning may delete Slurm users, with their associations."""
-    settings = cluster.description.backup
-    return cluster.description.upgrade.backup and bool(settings.folder or settings.s3)
-
-
 def _back_up(cluster: Cluster) -> str:
-    return back_up(cluster, OPERATION) if _wants_backup(cluster) else ""
+    """Backs up the associations, as a platform's provisioning may delete Slurm users."""
+    return back_up(cluster, OPERATION) if backup_is_configured(cluster.description) else ""
 
 
 def _stages(cluster: Cluster) -> list[Stage]:

@@ -29,11 +29,11 @@ from ...backup.take import check_backup
 from ...upgrade import path
 from ...upgrade.staging import backup_change
 from ..identity.review import compare_directories
-from ..phase import OPERATION, ROLLING_BACK, Phase, PhaseContext, PhasePlan
+from ..phase import BACKUP, OPERATION, ROLLING_BACK, Phase, PhaseContext, PhasePlan
 from . import keys, release
 from .closing import stranded
 from .rollback import rollback_steps
-from .steps import COMPARE, JOBS, OPENING, RESTORED, Prediction, Rebuild
+from .steps import COMPARE, INSTALL, JOBS, OPENING, OPERATOR, PROTECT, RESTORED, Rebuild
 from .values import check_values
 
 
@@ -46,7 +46,7 @@ class RebuildPhase(Phase):
         spec = new.platform.migration.rebuild_spec(old.description, new.description, new.live)
         # A resumed run deploys what is described by then, so these hold for it too.
         findings = [*new.findings, *check_backup(new), *spec.notices, *spec.findings, *_shrinks(old, new)]
-        predicted = Prediction()
+        predicted: dict[str, Plan] = {}
         if context.done is None:
             findings += [*check_values(new.description, spec), *_changed_users(old, new)]
             findings += [*check_stopping(new.clients, new.description), *retention.check(new.clients)]
@@ -133,12 +133,13 @@ def _review(old: Cluster, new: Cluster) -> Iterator[Finding]:
         yield warning(Id.JOBS_REQUEUED, "slipway_upgrade.requeue", reason, "Remove the setting to wait for them.")
 
 
-def _predict(old: Cluster, new: Cluster) -> Prediction:
+def _predict(old: Cluster, new: Cluster) -> dict[str, Plan]:
     shared = release.plan_operator(new)
     kept = release.objects_to_keep(old, release.plan_own(new, shared.changes))
     keeps, own = release.keep_changes(kept), release.plan_own(new, shared.changes, kept)
     checked = preflight(new, [*keeps, *shared.changes, *own.changes], False, HELPER_PODS)
-    return Prediction(Plan((backup_change(new, OPERATION),)), Plan(keeps, tuple(checked)), shared, own)
+    backup = Plan((backup_change(new, OPERATION),))
+    return {BACKUP: backup, PROTECT: Plan(keeps, tuple(checked)), OPERATOR: shared, INSTALL: own}
 
 
 def _awaited(old: Cluster) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...._clients.slurm import SlurmError
@@ -39,23 +39,14 @@ from ..phase import BACKUP, OPERATION, PhaseContext
 from . import baseline, baseline_rules, closing, keys, release
 from .baseline_rules import USERS, Baseline
 
-NOTE, JOBS, PROTECT, COMPARE, OPENING = "note", "jobs", "protect", "compare", "opening"
+NOTE, JOBS, COMPARE, OPENING = "note", "jobs", "compare", "opening"
+PROTECT, OPERATOR, INSTALL = "protect", "operator", "install"
 _CLOSE, _BASELINE, _PLACES, _RECORDS = "close", "census", "places", "count-records"
 _KEYS, _FIND_STATE, _FIND_DATABASE, _HOST_KEYS = "carry-keys", "find-state", "find-database", "carry-host-keys"
 RESTORED = {"keys": _KEYS, "state": _FIND_STATE, "database": _FIND_DATABASE, "host_keys": _HOST_KEYS}
 """The steps that say whether each had to be loaded from the backup."""
 # A changed directory reaches the pods within about two minutes.
 _USERS_SECONDS = 300
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What the steps that write objects are predicted to do."""
-
-    backup: Plan = field(default_factory=Plan)
-    protect: Plan = field(default_factory=Plan)
-    operator: Plan = field(default_factory=Plan)
-    install: Plan = field(default_factory=Plan)
 
 
 def kept_objects(run: Run) -> list[Ref]:
@@ -68,7 +59,12 @@ class Rebuild:
     def __init__(self, context: PhaseContext, spec: RebuildSpec) -> None:
         self._context, self._clients, self._spec = context, context.clients, spec
 
-    def steps(self, predicted: Prediction) -> Iterator[Step]:
+    def steps(self, predicted: Mapping[str, Plan]) -> Iterator[Step]:
+        """All steps. `predicted` has the plans of those that write objects, by name."""
+        for step in self._steps():
+            yield replace(step, plan=predicted.get(step.name, step.plan), replans=True)
+
+    def _steps(self) -> Iterator[Step]:
         old, new = self._context.old, self._context.new
         yield Step(NOTE, lambda run: closing.note(old()), harmless=True)
         yield Step(_CLOSE, self._close)
@@ -77,10 +73,10 @@ class Rebuild:
         yield Step(_PLACES, self._note_places)
         yield Step("stop", stops=DAEMONS)
         yield Step(_RECORDS, lambda run: baseline.of_records(old()), stops=DAEMONS)
-        yield Step(BACKUP, self._back_up, predicted.backup, replans=True, stops=DAEMONS)
-        yield Step(PROTECT, self._protect, predicted.protect, replans=True)
-        yield Step("operator", lambda run: run.apply(release.plan_operator(new())), predicted.operator, replans=True)
-        yield Step("install", self._install, predicted.install, replans=True, stops=DAEMONS)
+        yield Step(BACKUP, self._back_up, stops=DAEMONS)
+        yield Step(PROTECT, self._protect)
+        yield Step(OPERATOR, lambda run: run.apply(release.plan_operator(new())))
+        yield Step(INSTALL, self._install, stops=DAEMONS)
         yield Step(_KEYS, self._copy_keys, stops=DAEMONS)
         # Each answer is saved, since a volume that is half filled no longer looks new.
         yield Step(_FIND_STATE, self._state_is_new, stops=DAEMONS)
