@@ -57,8 +57,9 @@ files:
 
 import json
 import re
-from datetime import UTC, datetime
 from pathlib import PurePath
+
+from jinja2 import UndefinedError
 
 from ..module_utils._ansible.task import Context, File, Outcome, Params, Task
 from ..module_utils._core.findings import Failure, Id, blocker
@@ -70,10 +71,10 @@ def run(params: Params, context: Context) -> Outcome:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise Failure(blocker(Id.INVALID_ARGUMENT, "name", "This is no name for a file.", "Give one word."))
     try:
-        report = fleet.document(name, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", params["clusters"])
+        report = fleet.document(name, f"{context.clock.now():%Y-%m-%dT%H:%M:%SZ}", params["clusters"])
         lines = table.lines(report)
         texts = {"json": json.dumps(report, indent=1) + "\n", "xml": junit.text(report), "html": page.text(report)}
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, UndefinedError, ValueError) as error:
         reason = f"These are not lists of this collection's results ({type(error).__name__}: {error})."
         raise Failure(
             blocker(Id.INVALID_ARGUMENT, "clusters", reason, "Use the lookup slipway.slurm.results.")

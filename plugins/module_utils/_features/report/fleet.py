@@ -1,4 +1,4 @@
-"""From the results that a playbook registered to the report's document, which is also its JSON form."""
+"""Builds the report's document, which is also its JSON form, from the results that a playbook registered."""
 
 from __future__ import annotations
 
@@ -9,26 +9,33 @@ from typing import Any
 
 from ..._core.findings import Id
 from ..._core.plan import Impact
-from ..fleet.waves import NOT_REACHED
 
 FORMAT = 1
 STATUSES = ("failed", "unreachable", "not-run", "warning", "ok")
-"""Of a cluster, worst first."""
+"""A cluster's statuses, worst first."""
 
 PLANNED = ("run", "cost", "fingerprint", "text")
 """What the plan module returns besides its changes."""
 
-Entry = dict[str, Any]
+Json = dict[str, Any]
 
-_NO_CONTACT = (Id.API_UNREACHABLE, Id.API_UNTRUSTED, Id.HOST_UNREACHABLE)
+# Registered results are JSON, so a cluster's status is looked up by the public ids of its findings.
+_STATUS_BY_ID = {
+    Id.API_UNREACHABLE: "unreachable",
+    Id.API_UNTRUSTED: "unreachable",
+    Id.HOST_UNREACHABLE: "unreachable",
+    Id.NOT_REACHED: "not-run",
+}
+_STATUS_BY_SEVERITY = {"blocker": "failed", "warning": "warning"}
+_STATUS_BY_CHECK = {"failed": "failed", "error": "failed", "warning": "warning", "inconclusive": "warning"}
 # What XML cannot hold, what a terminal would obey, and what turns text around.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def document(name: str, time: str, results: Mapping[str, Sequence[Mapping[str, Any]]]) -> Entry:
+def document(name: str, time: str, results: Mapping[str, Sequence[Mapping[str, Any]]]) -> Json:
     clusters = [_cluster(host, [each for each in ran if not each.get("skipped")]) for host, ran in results.items()]
     tally = Counter(each["status"] for each in clusters)
-    whole: Entry = _printable(
+    whole: Json = _printable(
         {
             "format": FORMAT,
             "name": name,
@@ -49,15 +56,15 @@ def _printable(value: Any) -> Any:
     return [_printable(item) for item in value] if isinstance(value, list) else value
 
 
-def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Entry:
-    """The last word on a check or on the cluster counts. `findings` are those that belong to no check."""
+def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Json:
+    """One cluster's entry. A check's last result counts, and `findings` are those that belong to no check."""
     checks = {check["name"]: check for result in results for check in result.get("checks", ())}
     owned = {_identity(each) for result in results for check in result.get("checks", ()) for each in check["findings"]}
     found = {_identity(each): each for result in results for each in _findings(result)}
     findings = [each for key, each in found.items() if key not in owned]
     failed = next((result for result in results if result.get("failed")), None)
     if failed and not any(each["severity"] == "blocker" for each in found.values()):
-        findings.append(_said(failed, Id.TASK_FAILED, "the task", "See the play's output."))
+        findings.append(_blocker_for(failed, Id.TASK_FAILED, "the task", "See the play's output."))
     planned = [result["changes"] for result in results if _has_plan(result)]
     return {
         "name": host,
@@ -71,7 +78,7 @@ def _cluster(host: str, results: Sequence[Mapping[str, Any]]) -> Entry:
 
 
 def _has_plan(result: Mapping[str, Any]) -> bool:
-    """Every module returns `changes`. An empty list says "nothing to change" only from one that planned to the end."""
+    """Whether `changes` is a plan. Every module returns it, but an empty one counts only from a finished plan."""
     return bool(result.get("changes")) or ("changes" in result and "checks" not in result and not result.get("failed"))
 
 
@@ -79,36 +86,30 @@ def _identity(finding: Mapping[str, str]) -> tuple[str, str, str]:
     return finding["id"], finding["path"], finding["reason"]
 
 
-def _findings(result: Mapping[str, Any]) -> Iterator[Entry]:
+def _findings(result: Mapping[str, Any]) -> Iterator[Json]:
     yield from result.get("findings", ())
     if result.get("unreachable"):
-        yield _said(
+        yield _blocker_for(
             result, Id.HOST_UNREACHABLE, "ansible_host", "Check the connection to the host that runs the modules."
         )
 
 
-def _said(result: Mapping[str, Any], id: str, path: str, fix: str) -> Entry:
-    """Ansible's own failures have no finding, so they are given one."""
+def _blocker_for(result: Mapping[str, Any], id: Id, path: str, fix: str) -> Json:
+    """A finding for one of Ansible's own failures, which come with none."""
     reason = str(result.get("msg") or "It gave no reason.")
     return {"id": id, "severity": "blocker", "path": path, "reason": reason, "fix": fix}
 
 
-def _status(results: Sequence[object], findings: Sequence[Entry], checks: Sequence[Entry]) -> str:
-    severities, statuses = {each["severity"] for each in findings}, {each["status"] for each in checks}
-    if not results:
-        return "not-run"
-    if any(each["id"] in _NO_CONTACT for each in findings):
-        return "unreachable"
-    if "blocker" in severities or statuses & {"failed", "error"}:
-        return "failed"
-    if any(each["id"] == NOT_REACHED for each in findings):
-        return "not-run"
-    return "warning" if "warning" in severities or statuses & {"warning", "inconclusive"} else "ok"
+def _status(results: Sequence[object], findings: Sequence[Json], checks: Sequence[Json]) -> str:
+    found = {_STATUS_BY_ID.get(each["id"]) or _STATUS_BY_SEVERITY.get(each["severity"]) for each in findings}
+    found |= {_STATUS_BY_CHECK.get(each["status"]) for each in checks}
+    order = ("unreachable", "failed", "not-run", "warning")
+    return next((status for status in order if status in found), "ok") if results else "not-run"
 
 
-def problems(cluster: Entry) -> list[tuple[list[str], Entry]]:
-    """Each finding once, worst first, with the checks that it stands against."""
-    found: dict[tuple[str, str, str], tuple[list[str], Entry]] = {
+def problems(cluster: Json) -> list[tuple[list[str], Json]]:
+    """Each finding once, worst first, with the checks that found it."""
+    found: dict[tuple[str, str, str], tuple[list[str], Json]] = {
         _identity(each): ([], each) for each in cluster["findings"]
     }
     for check in cluster["checks"]:
@@ -117,24 +118,24 @@ def problems(cluster: Entry) -> list[tuple[list[str], Entry]]:
     return sorted(found.values(), key=lambda each: ("blocker", "warning", "note").index(each[1]["severity"]))
 
 
-def checks_in_words(cluster: Entry) -> str:
+def checks_in_words(cluster: Json) -> str:
     tally = Counter(check["status"] for check in cluster["checks"])
     words = {"error": "could not run"}
     order = ("failed", "error", "warning", "inconclusive", "passed", "skipped")
     return ", ".join(f"{tally[status]} {words.get(status, status)}" for status in order if tally[status])
 
 
-def nodes_in_words(cluster: Entry) -> str:
+def nodes_in_words(cluster: Json) -> str:
     counts = (cluster["cluster"] or {}).get("node_counts", {})
     return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
 
 
-def platform_in_words(cluster: Entry) -> str:
+def platform_in_words(cluster: Json) -> str:
     facts = cluster["cluster"]
     return f"{facts['platform']} {facts['versions']['installed'] or facts['versions']['described']}" if facts else ""
 
 
-def changes_in_words(cluster: Entry) -> str:
+def changes_in_words(cluster: Json) -> str:
     if cluster["changes"] is None:
         return ""
     impacts = {change["impact"] for change in cluster["changes"]}
@@ -142,13 +143,13 @@ def changes_in_words(cluster: Entry) -> str:
     return f"{len(cluster['changes']) or 'none'}" + ("" if worst is Impact.NONE else f", worst: {worst.value}")
 
 
-def stage_in_words(cluster: Entry) -> str:
+def run_in_words(cluster: Json) -> str:
     return str(cluster.get("run", "")) if "wave" in cluster else ""
 
 
-COLUMNS: dict[str, Callable[[Entry], str]] = {
+COLUMNS: dict[str, Callable[[Json], str]] = {
     "Wave": lambda cluster: str(cluster.get("wave", "")),
-    "Run": stage_in_words,
+    "Run": run_in_words,
     "Platform": platform_in_words,
     "Nodes": nodes_in_words,
     "Checks": checks_in_words,
@@ -156,7 +157,7 @@ COLUMNS: dict[str, Callable[[Entry], str]] = {
 }
 
 
-def columns(report: Entry) -> dict[str, list[str]]:
-    """Those of the overview that have something to say, each with a cell for each cluster."""
+def columns(report: Json) -> dict[str, list[str]]:
+    """The overview's columns that are not empty, each with a cell for each cluster."""
     cells = {title: [say(cluster) for cluster in report["clusters"]] for title, say in COLUMNS.items()}
     return {title: each for title, each in cells.items() if any(each)}

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from .fleet import Entry
+from .fleet import Json
 
 # A check that proved nothing must not show as a pass.
 _CHILDREN = {"failed": "failure", "error": "error", "inconclusive": "skipped", "skipped": "skipped"}
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def text(report: Entry) -> str:
+def text(report: Json) -> str:
     root = Element("testsuites", name=f"slipway.slurm {report['name']}")
     for cluster in report["clusters"]:
         suite = SubElement(root, "testsuite", name=cluster["name"], timestamp=report["time"].removesuffix("Z"))
@@ -29,7 +29,7 @@ def _count(holder: Element) -> None:
         holder.set(attribute, str(len(holder.findall(f".//{child}"))))
 
 
-def _cases(run: str, cluster: Entry) -> Iterator[Element]:
+def _cases(run: str, cluster: Json) -> Iterator[Element]:
     host, findings = cluster["name"], cluster["findings"]
     if findings or not cluster["checks"]:
         blocked = "failed" if any(each["severity"] == "blocker" for each in findings) else "passed"
@@ -41,7 +41,7 @@ def _cases(run: str, cluster: Entry) -> Iterator[Element]:
         yield case
 
 
-def _case(group: str, name: str, status: str, summary: str, findings: Sequence[Entry]) -> Element:
+def _case(group: str, name: str, status: str, summary: str, findings: Sequence[Json]) -> Element:
     case = Element("testcase", classname=group, name=name)
     details = "\n".join("[{id}] {path}: {reason} Fix: {fix}".format_map(each) for each in findings)
     if child := _CHILDREN.get(status):

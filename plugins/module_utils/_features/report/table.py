@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import fleet
-from .fleet import Entry
+from .fleet import Json
 
 _PROBLEMS_SHOWN = 10
 _WIDEST_CAUSE = 200
 
 
-def lines(report: Entry) -> list[str]:
+def lines(report: Json) -> list[str]:
     clusters, columns = report["clusters"], fleet.columns(report)
     rows = zip(
         (each["name"] for each in clusters), (each["status"] for each in clusters), *columns.values(), strict=True
@@ -22,7 +22,7 @@ def lines(report: Entry) -> list[str]:
     return found
 
 
-def _causes(cluster: Entry) -> list[list[str]]:
+def _causes(cluster: Json) -> list[list[str]]:
     rows = [
         [cluster["name"], _first(checks), finding["severity"], _short(f"{finding['path']}: {finding['reason']}")]
         for checks, finding in fleet.problems(cluster)
