@@ -3,7 +3,7 @@
   hosts: "{{ lookup('slipway.slurm.clusters') }}"
   gather_facts: false
   pre_tasks:
-    - name: Compare the wishes for shared operators
+    - name: Check that clusters agree on their shared operator
       ansible.builtin.include_tasks: tasks/conflicts.yml
       when: ansible_play_hosts_all | length > 1
   roles:

@@ -7,7 +7,7 @@
       # Ansible runs no `always` section for an unreachable host, and would write no report if all were.
       ignore_unreachable: true
       block:
-        - name: Compare the wishes for shared operators
+        - name: Check that clusters agree on their shared operator
           ansible.builtin.include_tasks: tasks/conflicts.yml
           when: ansible_play_hosts_all | length > 1
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet
-short_description: Order a fleet's Slurm clusters into waves, and say whose turn it is
+short_description: Order a fleet's Slurm clusters into waves, and say which are next
 version_added: 0.1.0
 description:
   - Works on the controller, from registered results that the lookup P(slipway.slurm.results#lookup) gathers.
@@ -19,7 +19,7 @@ options:
     type: dict
     default: {}
   turns:
-    description: The same, of any result that says whether the host's turn failed. One that has had no turn has none.
+    description: The same, of any result that says whether the host failed. One that has not started has none.
     type: dict
     default: {}
 extends_documentation_fragment:
@@ -29,7 +29,7 @@ author:
 """
 
 EXAMPLES = r"""
-- name: Compare the wishes for shared operators
+- name: Check that clusters agree on their shared operator
   slipway.slurm.fleet:
     operators: "{{ lookup('slipway.slurm.results', 'wishes_result') }}"
   run_once: true

@@ -41,12 +41,12 @@ findings:
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.fleet.operator_requirements import operator_wishes
+from ..module_utils._features.fleet.operator_requirements import operator_requirements
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
-    return Outcome(values={"uses": operator_wishes(context, description)})
+    return Outcome(values={"uses": operator_requirements(context, description)})
 
 
 TASK = described_task(run)

@@ -50,7 +50,7 @@ from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._cluster.description import read
 from ..module_utils._core.findings import blockers
 from ..module_utils._core.plan import Plan
-from ..module_utils._engine.unported import settled
+from ..module_utils._engine.gate import allowed
 from ..module_utils._features.fleet.hooks import locate
 from ..module_utils._features.fleet.waves import CANARY
 from ..module_utils._platforms import registry
@@ -58,8 +58,8 @@ from ..module_utils._platforms import registry
 
 def run(params: Params, context: Context) -> Outcome:
     description, unreadable = read(params["description"], params["inventory_name"], context.hide)
-    hooks, faults = locate(description.hooks, [*params["folders"], "."])
-    findings = settled(description, Plan(findings=(*registry.check(description, unreadable), *faults))).findings
+    hooks, hook_findings = locate(description.hooks, [*params["folders"], "."])
+    findings = allowed(description, (*registry.check(description, unreadable), *hook_findings))
     place = {"rank": CANARY if description.canary else description.wave, "size": description.wave_size or ""}
     # The warnings come with the stage that they are about.
     return Outcome(Plan(findings=tuple(blockers(findings))), {"place": place, "hooks": hooks})

@@ -6,7 +6,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.hook
 from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.progress import progress
 from ansible_collections.slipway.slurm.plugins.module_utils._features.fleet.waves import (
     CANARY,
-    Member,
+    FleetMember,
     conflicts,
     waves,
 )
@@ -21,29 +21,34 @@ def order(*members):
 
 
 def test_canaries_go_first_and_numbers_count_as_numbers():
-    assert order(Member("a", 10), Member("b", 2), Member("c", CANARY), Member("d"), Member("e", 2)) == "c d be a"
+    assert (
+        order(
+            FleetMember("a", 10), FleetMember("b", 2), FleetMember("c", CANARY), FleetMember("d"), FleetMember("e", 2)
+        )
+        == "c d be a"
+    )
 
 
 @pytest.mark.parametrize(
     ("size", "expected"), [("", "abcde"), ("2", "ab cd e"), ("60%", "abc de"), ("1%", "a b c d e")]
 )
 def test_a_size_splits_a_wave(size, expected):
-    assert order(*(Member(name, size=size) for name in "abcde")) == expected
+    assert order(*(FleetMember(name, size=size) for name in "abcde")) == expected
 
 
 def test_one_cluster_installs_a_shared_operator_before_the_others_use_it():
-    user, installer = Member("a", operator="x"), Member("b", operator="x", pending=True)
-    more = Member("c", operator="x", pending=True), Member("d", operator="y", pending=True)
+    user, installer = FleetMember("a", operator="x"), FleetMember("b", operator="x", pending=True)
+    more = FleetMember("c", operator="x", pending=True), FleetMember("d", operator="y", pending=True)
     assert order(user, installer, *more) == "bd ac"
-    assert order(Member("e", CANARY, operator="x", pending=True), user, installer, *more) == "e abcd"
-    assert order(user, Member("b", operator="x")) == "ab"
+    assert order(FleetMember("e", CANARY, operator="x", pending=True), user, installer, *more) == "e abcd"
+    assert order(user, FleetMember("b", operator="x")) == "ab"
 
 
 fleets = st.lists(
     st.tuples(st.integers(0, 2), st.sampled_from(["", "1", "3", "50%"]), st.sampled_from("xy"), st.booleans()),
     min_size=1,
     max_size=9,
-).map(lambda rows: [Member(f"h{n}", *row[:3], pending=row[3]) for n, row in enumerate(rows)])
+).map(lambda rows: [FleetMember(f"h{n}", *row[:3], pending=row[3]) for n, row in enumerate(rows)])
 
 
 @given(fleets)
@@ -75,12 +80,12 @@ def test_no_wave_starts_after_one_that_failed(members, numbers):
 
 def test_only_managers_of_one_operator_can_conflict():
     members = [
-        Member("a", operator="x", wishes=ONE),
-        Member("b", operator="x"),
-        Member("c", operator="y", wishes=OTHER),
+        FleetMember("a", operator="x", requirements=ONE),
+        FleetMember("b", operator="x"),
+        FleetMember("c", operator="y", requirements=OTHER),
     ]
-    assert not list(conflicts([*members, Member("d", operator="x", wishes=ONE)]))
-    found = dict(conflicts([*members, Member("d", operator="x", wishes=OTHER)]))
+    assert not list(conflicts([*members, FleetMember("d", operator="x", requirements=ONE)]))
+    found = dict(conflicts([*members, FleetMember("d", operator="x", requirements=OTHER)]))
     assert found.keys() == {"a", "d"}
     assert found["a"].reason == "This cluster shares the release op with d, and wants another version."
 

@@ -20,19 +20,19 @@ def locate(hooks: Hooks, folders: Sequence[str]) -> tuple[dict[str, str], list[F
         if not given:
             continue
         path = f"slipway_hooks.{name}"
-        places = list(dict.fromkeys(Path(folder, Path(given).expanduser()).absolute() for folder in folders))
-        if not (file := next((each for each in places if each.is_file()), None)):
-            reason = f"There is no file {' or '.join(map(str, places))}."
+        candidates = list(dict.fromkeys(Path(folder, Path(given).expanduser()).absolute() for folder in folders))
+        if not (file := next((each for each in candidates if each.is_file()), None)):
+            reason = f"There is no file {' or '.join(map(str, candidates))}."
             findings.append(blocker(Id.HOOK_MISSING, path, reason, "Correct the path."))
-        elif fault := _fault(file):
-            findings.append(blocker(Id.HOOK_UNREADABLE, path, f"{file} {fault}.", "Make it a YAML list of tasks."))
+        elif error := _error(file):
+            findings.append(blocker(Id.HOOK_UNREADABLE, path, f"{file} {error}.", "Make it a YAML list of tasks."))
         else:
             found[name] = str(file)
     return found, findings
 
 
-def _fault(file: Path) -> str:
-    """Without the file's text, which may be secret."""
+def _error(file: Path) -> str:
+    """What is wrong with a hook's file, or nothing. It leaves out the text, which may be secret."""
     try:
         content = file.read_bytes()
         tasks = None if content.startswith(_VAULT) else yaml.compose(content, yaml.SafeLoader)

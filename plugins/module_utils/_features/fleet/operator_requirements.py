@@ -1,4 +1,4 @@
-"""Which operator a cluster uses, and what it wants of it. Nothing here writes."""
+"""Which operator a cluster uses, and what it requires of it."""
 
 from __future__ import annotations
 
@@ -16,28 +16,28 @@ from ..._platforms.base.interface import Live, Part
 from ..._platforms.registry import PLATFORMS
 
 
-def operator_wishes(clients: Clients, description: Description) -> dict[str, Any]:
-    """The fields `operator`, `wishes` and `pending` of a fleet's Member."""
+def operator_requirements(clients: Clients, description: Description) -> dict[str, Any]:
+    """The value `uses` that operator_info returns."""
     live = Delivered(clients.kube, description)
     stages = PLATFORMS[description.platform].desired(description, Live()).stages
     releases = [stage.release for stage in stages if stage.part is Part.OPERATOR and stage.release]
     return {
-        "operator": f"{description.platform} in {_kubernetes(clients, live)}",
-        "wishes": {each.name: _wish(description, each) for each in releases},
+        "operator": f"{description.platform} in {_kubernetes_id(clients, live)}",
+        "wishes": {each.name: _requirements(description, each) for each in releases},
         "pending": not all(_is_met(each, live.release(each.name, each.namespace)) for each in releases),
     }
 
 
-def _kubernetes(clients: Clients, live: Live) -> str:
-    """One Kubernetes may have several addresses, and behind two bastions one address may be two of them."""
+def _kubernetes_id(clients: Clients, live: Live) -> str:
+    """An identity of the Kubernetes cluster. It may have several addresses, and bastions may reuse one."""
     for namespace in live.peek_one(Ref("v1", "Namespace", "kube-system")) or ():
         return str(dig(namespace, "metadata", "uid"))
     credentials = clients.kube.connection.credentials()
     return digest([credentials.host, str(credentials.ca)])
 
 
-def _wish(description: Description, release: ReleaseSpec) -> dict[str, str]:
-    """Overrides may hold anything, so a value is given as its digest."""
+def _requirements(description: Description, release: ReleaseSpec) -> dict[str, str]:
+    """A release's settings. Overrides may hold anything, so a value is given as its digest."""
     values = {f"value of {'.'.join(map(str, path))}": digest(value) for path, value in leaves(release.values)}
     version = str(description.operator_version)
     return {"version": version, "namespace": release.namespace, "delivery": description.delivery, **values}

@@ -7,55 +7,58 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from .waves import Member, conflicts, not_reached, waves
+from .waves import FleetMember, conflicts, not_reached, waves
 
-Result = Mapping[str, Any]
-Results = Mapping[str, Sequence[Result]]
+Registered = Mapping[str, Any]
+Results = Mapping[str, Sequence[Registered]]
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`due` are the clusters whose turn it is. `by_host` has a result for each, as the report takes them."""
+    """The waves, the hosts that are `due` next, and a result for each host, as the report takes them."""
 
     waves: list[list[str]]
     due: list[str]
     by_host: dict[str, dict[str, Any]]
 
 
-def progress(places: Results, operators: Results, turns: Results) -> Progress:
-    """From the results of wave_info, of operator_info and of each turn so far. With no places, only the conflicts."""
-    place, operator, turn = (
-        {host: _last(each.get(host, ())) for host in operators} for each in (places, operators, turns)
+def progress(assignments: Results, operators: Results, outcomes: Results) -> Progress:
+    """The progress, from the results of wave_info, operator_info and finished hosts. Without waves, the conflicts."""
+    assigned, operator, outcome = (
+        {host: _last(each.get(host, ())) for host in operators} for each in (assignments, operators, outcomes)
     )
-    members = [_member(host, place[host], operator[host]) for host in operators]
-    order = waves(members) if places else []
-    by_host = {host: {"wave": number, **_fault(place[host])} for number, wave in enumerate(order, 1) for host in wave}
+    members = [_member(host, assigned[host], operator[host]) for host in operators]
+    order = waves(members) if assignments else []
+    by_host = {
+        host: {"wave": number, **_failure(assigned[host])} for number, wave in enumerate(order, 1) for host in wave
+    }
     for host, finding in conflicts(members):
         own = by_host.setdefault(host, {})
         _add(own, finding.as_dict())
         own.update(failed=True, msg=f"{own.get('msg', '')}\n{finding}".strip())
-    culprits, stopped_at, due = [host for host, own in by_host.items() if own.get("failed")], 0, list[str]()
+    failed, stopped_at, due = [host for host, own in by_host.items() if own.get("failed")], 0, list[str]()
     for number, wave in enumerate(order, 1):
-        if culprits or (due := [host for host in wave if turn[host] is None]):
+        if failed or (due := [host for host in wave if outcome[host] is None]):
             break
-        culprits, stopped_at = [host for host in wave if _fault(turn[host])], number
-    for host in chain.from_iterable(order if culprits else ()):
-        if turn[host] is None and host not in culprits:
-            # Its own turn would have said that it cannot be reached.
-            by_host[host].update(_fault(operator[host]))
-            _add(by_host[host], not_reached(culprits, stopped_at).as_dict())
+        failed, stopped_at = [host for host in wave if _failure(outcome[host])], number
+    for host in chain.from_iterable(order if failed else ()):
+        if outcome[host] is None and host not in failed:
+            # Its own tasks would have said that it cannot be reached.
+            by_host[host].update(_failure(operator[host]))
+            _add(by_host[host], not_reached(failed, stopped_at).as_dict())
     return Progress(order, due, by_host)
 
 
-def _last(results: Sequence[Result]) -> Result | None:
+def _last(results: Sequence[Registered]) -> Registered | None:
     return next((each for each in reversed(results) if not each.get("skipped")), None)
 
 
-def _member(host: str, place: Result | None, operator: Result | None) -> Member:
-    return Member(host, **(place or {}).get("place", {}), **(operator or {}).get("uses", {}))
+def _member(host: str, assigned: Registered | None, operator: Registered | None) -> FleetMember:
+    uses = dict((operator or {}).get("uses", {}))
+    return FleetMember(host, **(assigned or {}).get("place", {}), requirements=uses.pop("wishes", {}), **uses)
 
 
-def _fault(result: Result | None) -> dict[str, Any]:
+def _failure(result: Registered | None) -> dict[str, Any]:
     if not result or not (result.get("failed") or result.get("unreachable")):
         return {}
     return {key: result[key] for key in ("failed", "unreachable", "msg", "findings") if key in result}
