@@ -7,5 +7,5 @@ class ActionModule(ControllerAction):
     module = "report"
 
     def _show(self, text: str) -> None:
-        """Without the host's name, since the table is the whole fleet's."""
+        """Shows the text without the host's name, since the table is the whole fleet's."""
         super()._show(text.partition(": ")[2])

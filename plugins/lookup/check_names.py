@@ -44,6 +44,6 @@ from ..module_utils._core.findings import Failure
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[bool]:
         names = list(variables or ())
-        if faults := [*unknown_variables(names), *misprefixed(names, terms)]:
-            raise AnsibleError(str(Failure(*faults)))
+        if findings := [*unknown_variables(names), *misprefixed(names, terms)]:
+            raise AnsibleError(str(Failure(*findings)))
         return [True]

@@ -17,7 +17,7 @@ description:
   - Gives an unquoted value such as V(OFF) or V(0123) back as it was typed, where the setting takes text. The key
     C(_ambiguous) lists those that it cannot, and the modules refuse them.
   - Adds C(slipway_also_allow) to C(slipway_allow).
-  - Without C(slipway_approved_plan), holds the run to C(slipway_plans), which a workflow hands on from a plan.
+  - Without C(slipway_approved_plan), limits the run to C(slipway_plans), which a workflow hands on from a plan.
 author:
   - The slipway.slurm maintainers
 """
@@ -57,8 +57,8 @@ from ..plugin_utils.spellings import Spellings
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: Mapping[str, Any] | None = None, **options: Any) -> list[Any]:
         variables = variables or {}
-        if faults := list(misprefixed(variables)):
-            raise AnsibleError(str(Failure(*faults)))
+        if findings := list(misprefixed(variables)):
+            raise AnsibleError(str(Failure(*findings)))
         spellings = Spellings(self._loader, variables)
         marked = {
             key: spellings.marked(name, self._templar.template(value), value)
@@ -75,7 +75,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
 
 
 def _fingerprint(plans: Any, host: str) -> str:
-    """The file is the controller's, and the module may run on a bastion."""
+    """The host's approved fingerprint. It is read here, since the module may run on a bastion, away from the file."""
     try:
         return approved_fingerprint(plans if isinstance(plans, Mapping) else json.loads(Path(plans).read_bytes()), host)
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:

@@ -69,8 +69,8 @@ from ..module_utils._ansible.task import Context, Outcome, Params, Task
 from ..module_utils._clients.job_disk import is_thrown_away, thrown_away
 from ..module_utils._core.findings import Failure, Id, blocker, blockers
 from ..module_utils._core.plan import Plan
-from ..module_utils._features.migrate_values.conversion import REPORT, VALUES, plan_migration
-from ..module_utils._platforms.sunk.conversion.ledger import tally
+from ..module_utils._features.migrate_values.conversion import REPORT, VALUES, masked_diff, plan_output
+from ..module_utils._platforms.sunk.conversion.ledger import count_by_fate
 from ..module_utils._platforms.sunk.conversion.options import ARGUMENTS, Options, trimmed
 
 
@@ -82,18 +82,18 @@ def run(params: Params, context: Context) -> Outcome:
     folder = Path(params["dest"] or "slipway-out").expanduser().absolute()
     if is_thrown_away(folder) and not context.check_mode:
         raise Failure(thrown_away("slipway_output_dir", folder, "The values may hold passwords, so are no artifact."))
-    migration = plan_migration(sources, folder, Options.of(params))
+    output = plan_output(sources, folder, Options.of(params))
     if not context.check_mode:
-        for change in migration.changes:
+        for change in output.changes:
             change.apply()
     result: dict[str, Any] = {"report_file": str(folder / REPORT)}
-    if migration.conversion:
-        result["counts"] = tally(migration.conversion.ledger)
-    if not blockers(migration.findings):
+    if output.conversion:
+        result["counts"] = count_by_fate(output.conversion.ledger)
+    if not blockers(output.findings):
         result["values_file"] = str(folder / VALUES)
     if context.diff:
-        result["diff"] = [change.diff() for change in migration.changes]
-    return Outcome(Plan(findings=migration.findings), result, changed=bool(migration.changes))
+        result["diff"] = [masked_diff(change) for change in output.changes]
+    return Outcome(Plan(findings=output.findings), result, changed=bool(output.changes))
 
 
 TASK = Task(

@@ -108,6 +108,7 @@ findings:
 from dataclasses import replace
 
 from ..module_utils._ansible.task import CONNECTION_OPTIONS, Context, Outcome, Params, Task
+from ..module_utils._clients.kube.errors import KubeError
 from ..module_utils._core.findings import Failure, Id, Severity, blocker
 from ..module_utils._core.masking import masked
 from ..module_utils._core.plan import Plan
@@ -129,7 +130,7 @@ def run(params: Params, context: Context) -> Outcome:
     try:
         found = wait_for(context.kube, targets, 0 if context.check_mode else params["timeout"], context.progress)
     except Failure as failure:
-        if not context.check_mode or failure.findings[0].id.startswith("api-"):
+        if not context.check_mode or isinstance(failure, KubeError):
             raise
         notes = tuple(replace(finding, severity=Severity.NOTE) for finding in failure.findings)
         return Outcome(Plan(findings=notes), {"ready": False, "objects": []})

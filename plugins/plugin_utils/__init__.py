@@ -1,4 +1,4 @@
-"""What the plugins on the controller share."""
+"""Code that the controller's plugins share."""
 
 from . import bytecode
 

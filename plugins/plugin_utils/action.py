@@ -23,10 +23,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._ansible.execution import FILES_TO_WRITE, Result, execute, failed, validated
-from ..module_utils._ansible.shipped import CARGO
 from ..module_utils._ansible.task import File, Params, Task
 from ..module_utils._clients.job_disk import is_thrown_away
-from ..module_utils._clients.output_files import kept_as
 from ..module_utils._clients.processes import end_when, kill_with_descendants
 from ..module_utils._core.errors import missing_package
 from ..module_utils._core.findings import Failure
@@ -41,6 +39,7 @@ SHIP_ENVIRONMENT = "SLIPWAY_SHIP_MODULES"
 
 def action_for(module: str, base: type[TaskAction] | None = None) -> type[TaskAction]:
     """The action plugin of a module. Ansible loads it before it forks, so every worker inherits these imports."""
+    collecting = gc.isenabled()
     gc.disable()  # Imports make many objects and no garbage.
     try:
         with suppress(ModuleNotFoundError):  # The task reports it, if it turns out to run here.
@@ -49,7 +48,8 @@ def action_for(module: str, base: type[TaskAction] | None = None) -> type[TaskAc
     finally:
         # A worker's garbage collector would otherwise touch, and so copy, every page that it inherited.
         gc.freeze()
-        gc.enable()
+        if collecting:
+            gc.enable()
     return type("ActionModule", (base or TaskAction,), {"module": module})
 
 
@@ -84,13 +84,14 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         given = {name: value for name, value in self._task.args.items() if value is not None}
         given = {**{name: "" for name in task.null_is_empty if name in self._task.args}, **given}
         arguments: Params = json.loads(json.dumps(self._as_typed(task, given, variables), default=_plain))
-        paths = task.paths(arguments) if callable(task.paths) else task.paths
+        paths = task.path_options(arguments)
         found = controller_files.resolve(arguments, paths, self._folders())
         controller_files.refuse_content(arguments, (*paths, "src"))
         _end_with_ansible()
         if not self._runs_here(variables):
             validated(task, arguments)  # AnsibleModule would quote a bad value.
-            return self._ship({**arguments, CARGO: controller_files.cargo(found)}, variables)
+            controller_files.pack(arguments, paths, found)
+            return self._ship(arguments, variables)
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         with _environment(environment):
@@ -103,7 +104,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             )
 
     def _as_typed(self, task: Task, given: Params, variables: dict[str, Any]) -> Params:
-        """Options that take text, and a description that is written in the task, as the lookup would give it."""
+        """The arguments, with text options and an inline description spelt as they were typed."""
         spellings, typed = Spellings(self._loader, variables), dict(given)
         for name, value in given.items():
             option = task.argument_spec.get(name, {})
@@ -124,7 +125,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             Display().display(text)
 
     def _folders(self) -> list[Path]:
-        """Where a relative path may start: each role's and the playbook's files/ and own folder, then here."""
+        """The folders where a relative path may start: each role's and the playbook's files/ and own, then this one."""
         bases = [Path(base).absolute() for base in (*self._task.get_search_path(), self._loader.get_basedir())]
         return [*(folder for base in bases for folder in (base / "files", base)), Path.cwd()]
 
@@ -165,27 +166,26 @@ class TaskAction(ActionBase):  # type: ignore[misc]
     def _write_files(self, result: Result) -> None:
         files = [File(**entry) for entry in result.pop(FILES_TO_WRITE, ())]
         if lost := [file for file in files if is_thrown_away(file.path)]:
-            self._hand_over(lost, result)
+            self._return_as_artifacts(lost, result)
         kept = [file for file in files if file not in lost]
-        for write in controller_files.write(kept, check_mode=bool(self._task.check_mode)):
-            if write.copy:
-                result["findings"].append(kept_as(write.path, write.copy).as_dict())
-            if write.is_change:
+        for change in controller_files.write(kept, check_mode=bool(self._task.check_mode)):
+            result["findings"] += [each.as_dict() for each in change.findings()]
+            if change.is_change:
                 result["changed"] = True
                 if self._task.diff:
-                    result.setdefault("diff", []).append(write.diff())
+                    result.setdefault("diff", []).append(controller_files.diff(change))
 
-    def _hand_over(self, files: list[File], result: Result) -> None:
-        """AWX keeps a job's statistics as its artifacts. A report is too large for that, and its gist is printed."""
+    def _return_as_artifacts(self, files: list[File], result: Result) -> None:
+        """Puts files in the job's statistics, which AWX keeps. A report is too large, and its table is printed."""
         artifacts = {file.path: file.content for file in files if file.artifact}
         if artifacts:
             result["ansible_stats"] = {"data": {ARTIFACT: artifacts}, "per_host": False, "aggregate": True}
-        fate = f"They are in its artifact {ARTIFACT}." if artifacts else "To keep them, set slipway_output_dir."
-        Display().display(f"Not written to this job's throw-away disk: {', '.join(f.path for f in files)}. {fate}")
+        hint = f"They are in its artifact {ARTIFACT}." if artifacts else "To keep them, set slipway_output_dir."
+        Display().display(f"Not written to this job's throw-away disk: {', '.join(f.path for f in files)}. {hint}")
 
 
 class ControllerAction(TaskAction):
-    """For a module that needs no cluster, and must work for a host that cannot be reached."""
+    """Runs a module inside the controller whatever the connection, even for a host that cannot be reached."""
 
     _requires_connection = False
     _supports_async = False
@@ -196,7 +196,7 @@ class ControllerAction(TaskAction):
 
 @cache
 def _end_with_ansible() -> None:
-    """A worker and its Helm would go on writing after ansible-playbook is killed."""
+    """Ends this worker and its Helm if ansible-playbook is killed, since they would go on writing."""
     if not (playbook := multiprocessing.parent_process()):
         return
     end_when(lambda: os.getppid() != playbook.pid)
@@ -206,7 +206,7 @@ def _end_with_ansible() -> None:
 
 
 def _plain(value: Any) -> Any:
-    """What YAML and Vault give that JSON has no form for."""
+    """The JSON form of a value that only YAML or Vault gives."""
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, Mapping):
@@ -218,7 +218,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def _environment(extra: Mapping[str, Any]) -> Iterator[None]:
-    """The task's `environment:`, also for credential plugins. One worker runs all items of a loop, so undo it."""
+    """Sets the task's `environment:`, also for credential plugins, and undoes it: one worker runs a whole loop."""
     before = dict(os.environ)
     os.environ.update({str(name): str(value) for name, value in extra.items()})
     try:

@@ -1,6 +1,7 @@
 """A bytecode cache for this collection. Ansible's own loader compiles each file anew in every run.
 
-It is in Ansible's home folder: `ansible-galaxy collection verify` takes a __pycache__ for tampering.
+The finder answers only for this collection's modules. The cache is in Ansible's home folder, since
+`ansible-galaxy collection verify` takes a __pycache__ for tampering.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    """An entry is a digest of the source and the code together, then the code. A stale or torn one does not match."""
+    """Loads code from the cache. An entry starts with a digest of source and code, so a stale or torn one fails."""
 
     def get_code(self, fullname: str) -> CodeType:
         source = self.get_data(self.path)

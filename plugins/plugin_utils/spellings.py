@@ -31,13 +31,13 @@ _NO_COLON = "!no-colon"
 """Marks the value of `gang` in `{PreemptMode: suspend,gang}`."""
 _WORD = re.compile(r"[A-Za-z_]\w*")
 # An unquoted number or boolean in INI, JSON or one line of YAML, and its key if it has one.
-_LOOSE = re.compile(
+_UNQUOTED = re.compile(
     r"""(?:(?<![\w./-])([\w./-]++)["']?(?::[ \t]*|[ \t]*=[ \t]*)|[\[,][ \t]*)"""
     r"""([-+]?\.?[0-9][\w:.+-]*+|(?i:yes|no|on|off|true|false))(?=[\s,\]}]|$)"""
 )
 
 
-class _Seen(NamedTuple):
+class _Occurrence(NamedTuple):
     """A value in a file. In a list, it has the list's key."""
 
     key: str
@@ -50,7 +50,7 @@ class _Template:
     """The words of the templates that a value comes from, and the values of the variables that they name."""
 
     words: frozenset[str] = frozenset()
-    seen: tuple[_Seen, ...] = ()
+    occurrences: tuple[_Occurrence, ...] = ()
 
 
 class Spellings:
@@ -79,12 +79,12 @@ class Spellings:
             return value
         if node and _is_same(_value_of(node), plain):
             return Unquoted(plain, frozenset([node.value]))
-        named = _among(template.seen, plain, {key, *template.words})
-        return Unquoted(plain, named or _among(self._loose.get(plain, ()), plain, {key}))
+        named = _spellings_of(template.occurrences, plain, {key, *template.words})
+        return Unquoted(plain, named or _spellings_of(self._unpositioned.get(plain, ()), plain, {key}))
 
     def _entries(self, entries: Mapping[Any, Any], raw: Any, node: Any, template: _Template) -> Iterator[Any]:
         raws = raw if isinstance(raw, Mapping) else {}
-        keys = {key: key for key in raws}  # The untemplated ones are sure to know their place.
+        keys = {key: key for key in raws}  # The untemplated ones are sure to know their position.
         for key, value in entries.items():
             pair = self._pair(keys.get(key, key)) if isinstance(key, str) else _pair_in(node, key)
             name = key if isinstance(key, str) or not pair else pair[0].value
@@ -95,7 +95,7 @@ class Spellings:
 
     def _read_template(self, text: str) -> _Template:
         words: set[str] = set()
-        seen: list[_Seen] = []
+        occurrences: list[_Occurrence] = []
         pending = [text]
         while pending:
             for word in set(_WORD.findall(" ".join(_TEMPLATE.findall(pending.pop())))) - words:
@@ -106,8 +106,8 @@ class Spellings:
                         if isinstance(leaf, str):
                             pending.append(leaf)
                         elif node and _is_same(_value_of(node), leaf):
-                            seen.append(_Seen(key, _unquoted(leaf), node.value))
-        return _Template(frozenset(words), tuple(seen))
+                            occurrences.append(_Occurrence(key, _unquoted(leaf), node.value))
+        return _Template(frozenset(words), tuple(occurrences))
 
     def _leaves(self, key: str, value: Any, node: yaml.Node | None) -> Iterator[tuple[str, Any, yaml.Node | None]]:
         if isinstance(value, dict):
@@ -125,38 +125,38 @@ class Spellings:
         return {name: name for name in self._variables}
 
     def _pair(self, key: Any) -> tuple[yaml.Node, yaml.Node] | None:
-        if not (place := _place(key)):
+        if not (position := _position(key)):
             return None
-        pair = _index(self._loader, place[0]).pairs.get(place[1:])
+        pair = _index(self._loader, position[0]).pairs.get(position[1:])
         return pair if pair and pair[0].value == key else None
 
     def _node(self, key: Any, value: Any) -> yaml.Node | None:
-        """Of a variable that is set twice, Ansible keeps the first key and the last value. So the value goes first."""
-        if (place := _place(value)) and (node := _index(self._loader, place[0]).values.get(place[1:])):
+        """A value's YAML node. Of a variable that is set twice, Ansible keeps the first key, so ask the value first."""
+        if (position := _position(value)) and (node := _index(self._loader, position[0]).values.get(position[1:])):
             return node
         return pair[1] if (pair := self._pair(key)) else None
 
     @cached_property
-    def _loose(self) -> dict[Any, list[_Seen]]:
-        """For values with no place: those of INI, JSON and the command line, and those that set_fact has copied."""
+    def _unpositioned(self) -> dict[Any, list[_Occurrence]]:
+        """The spellings of values with no position: those of INI, JSON, the command line and set_fact's copies."""
         paths = [
             self._variables.get("inventory_file"),
             *self._variables.get("ansible_inventory_sources", ()),
             *getattr(self._loader, "_FILE_CACHE", ()),
         ]
         texts = [each for each in context.CLIARGS.get("extra_vars") or () if each.startswith(("{", "["))]
-        texts += (_saved_text(str(path)) for path in dict.fromkeys(paths) if path)
-        pairs = {pair for text in texts for pair in _LOOSE.findall(text)}
-        by_value: dict[Any, list[_Seen]] = {}
+        texts += (_text_without_comments(str(path)) for path in dict.fromkeys(paths) if path)
+        pairs = {pair for text in texts for pair in _UNQUOTED.findall(text)}
+        by_value: dict[Any, list[_Occurrence]] = {}
         for key, spelling in pairs:
-            if (value := _reading(spelling)) is not None:
-                by_value.setdefault(value, []).append(_Seen(key, value, spelling))
+            if (value := _parsed(spelling)) is not None:
+                by_value.setdefault(value, []).append(_Occurrence(key, value, spelling))
         return by_value
 
 
-def _among(seen: Iterable[_Seen], value: Any, keys: set[str]) -> frozenset[str]:
-    """Under another key, an equal number says only that this one may be spelt in that way too."""
-    equal = [each for each in seen if each.value == value and type(each.value) is type(value)]
+def _spellings_of(occurrences: Iterable[_Occurrence], value: Any, keys: set[str]) -> frozenset[str]:
+    """A value's possible spellings. An equal number under another key says only that it may be spelt so too."""
+    equal = [each for each in occurrences if each.value == value and type(each.value) is type(value)]
     if same_key := frozenset(each.spelling for each in equal if each.key in keys):
         return same_key
     others = {each.spelling for each in equal if not each.key and not is_plain(value, each.spelling)}
@@ -164,11 +164,11 @@ def _among(seen: Iterable[_Seen], value: Any, keys: set[str]) -> frozenset[str]:
 
 
 def _marked_text(text: str, template: _Template) -> Any:
-    """Before ansible-core 2.19, a template gives text even where it is one number."""
-    for key, value, spelling in template.seen:
+    """The text, or an Unquoted if a template put a number in it. Before ansible-core 2.19, a number alone is text."""
+    for key, value, spelling in template.occurrences:
         if key in template.words and type(value) in (int, float) and not is_plain(value, spelling):
             if text == str(value):
-                return Unquoted(value, _among(template.seen, value, set(template.words)))
+                return Unquoted(value, _spellings_of(template.occurrences, value, set(template.words)))
             if re.search(rf"(?<![0-9.]){re.escape(str(value))}(?![0-9])", text):
                 return Unquoted(text)
     return text
@@ -192,13 +192,13 @@ def _is_text(node: yaml.Node | None) -> bool:
 
 def _value_of(node: yaml.Node) -> Any:
     if isinstance(node, yaml.ScalarNode) and node.tag.endswith((":int", ":float", ":bool", ":timestamp")):
-        return _reading(node.value)
+        return _parsed(node.value)
     return None
 
 
 @cache
-def _reading(spelling: str) -> Any:
-    """What YAML makes of it, or else JSON or Python, which reads an INI inventory's values."""
+def _parsed(spelling: str) -> Any:
+    """The value that YAML makes of a spelling, or else JSON or Python, which reads an INI inventory's values."""
     for read in (lambda text: yaml.load(text, yaml.CSafeLoader), lambda text: int(text, 0), float):
         with suppress(ValueError, yaml.YAMLError):
             if (value := _unquoted(read(spelling))) is not None:
@@ -211,8 +211,8 @@ def _pair_in(node: Any, key: Any) -> tuple[yaml.Node, yaml.Node] | None:
     return next((pair for pair in pairs if _is_same(_value_of(pair[0]), key)), None)
 
 
-def _place(value: Any) -> tuple[str, int, int] | None:
-    """From ansible-core 2.19 it is a tag, and before that an attribute. Neither is a promise, so it may be missing."""
+def _position(value: Any) -> tuple[str, int, int] | None:
+    """The file, line and column of a value, if Ansible still keeps them: both ways to ask are private."""
     if Origin is None:
         path, line, column = getattr(value, "ansible_pos", None) or (None, 0, 0)
     else:
@@ -233,7 +233,7 @@ class _Index:
 def _index(loader: Any, path: str) -> _Index:
     index = _Index({}, {})
     try:
-        text = loader._get_file_contents(path)[0].decode("utf-8-sig")  # This one opens a Vault file too.
+        text = _decrypted(loader, path).decode("utf-8-sig")
         pending = [yaml.compose(text, yaml.CSafeLoader)]
     except (AnsibleError, OSError, AttributeError, ValueError, yaml.YAMLError):
         return index
@@ -254,7 +254,14 @@ def _index(loader: Any, path: str) -> _Index:
     return index
 
 
-def _saved_text(path: str) -> str:
+def _decrypted(loader: Any, path: str) -> bytes:
+    """A file's content, also from a Vault. Before ansible-core 2.19, the only public way would write it to disk."""
+    is_public = hasattr(loader, "get_text_file_contents")
+    content: bytes = loader.get_text_file_contents(path).encode() if is_public else loader._get_file_contents(path)[0]
+    return content
+
+
+def _text_without_comments(path: str) -> str:
     with suppress(OSError, ValueError):
         if Path(path).is_file() and Path(path).stat().st_size <= _MAX_BYTES:
             return re.sub(r"(?m)^\s*[#;].*", "", Path(path).read_text(encoding="utf-8-sig"))

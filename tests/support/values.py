@@ -4,7 +4,9 @@ import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._core.helm_values import read
 from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import leaves, merge
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.convert import convert
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.migration import migrate
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.files.documents import (
+    convert_documents,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.options import Options
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.conversion.paths import ABSENT, lookup
 
@@ -32,7 +34,9 @@ def converted(flat, **options):
 
 def migrated(*texts, **options):
     """The conversion and the text that it writes."""
-    return migrate([read(f"file{index}.yaml", text) for index, text in enumerate(texts, 1)], Options(**options))
+    return convert_documents(
+        [read(f"file{index}.yaml", text) for index, text in enumerate(texts, 1)], Options(**options)
+    )
 
 
 def found(conversion, id):

@@ -1,4 +1,4 @@
-"""What the modules that take a cluster's description share."""
+"""The Task of a module that takes a cluster's description."""
 
 from __future__ import annotations
 

@@ -33,11 +33,17 @@ def execute(
     diff: bool = False,
     show: Callable[[str], object] = lambda text: None,
 ) -> Result:
-    """Validate, run, and return what Ansible shows. Nothing is raised, and no argument is echoed."""
+    """Validates, runs, and returns what Ansible shows. Nothing is raised, and no argument is echoed."""
     try:
         params = validated(task, arguments)
     except Failure as failure:
         return failed(*failure.findings)
+    return execute_validated(task, params, check_mode, diff, show)
+
+
+def execute_validated(
+    task: Task, params: Params, check_mode: bool, diff: bool, show: Callable[[str], object]
+) -> Result:
     connection = {name: params[name] for name in CONNECTION_OPTIONS if name in params}
     context = Context(connection, environment=os.environ, check_mode=check_mode, diff=diff, show=show)
     for secret in _no_log_values(task.argument_spec, params):
@@ -56,15 +62,15 @@ def failed(*findings: Finding) -> Result:
 def validated(task: Task, arguments: Params) -> Params:
     outcome = ArgumentSpecValidator(task.argument_spec, **task.rules).validate(arguments)
     fix = "Correct the task; ansible-doc lists the module's options."
-    problems = [blocker(Id.INVALID_ARGUMENT, "arguments", _without_value(text), fix) for text in outcome.error_messages]
-    if problems:
-        raise Failure(*dict.fromkeys(problems))
+    findings = [blocker(Id.INVALID_ARGUMENT, "arguments", _without_value(text), fix) for text in outcome.error_messages]
+    if findings:
+        raise Failure(*dict.fromkeys(findings))
     params: Params = outcome.validated_parameters
     return params
 
 
 def _without_value(message: str) -> str:
-    """Ansible quotes the value that it could not convert, and that may be a secret."""
+    """Ansible's message without the value that it quotes, which may be a secret."""
     message = re.sub(r"(unable to convert to \w+).*", r"\1", message, flags=re.DOTALL)
     message = re.sub(r"^Value .* in the sub parameter field", "The value of", message, flags=re.DOTALL)
     message = re.sub(r"(, got: |\. Got no match for: ).*", "", message, flags=re.DOTALL)
@@ -106,7 +112,7 @@ def _result(outcome: Outcome, context: Context) -> Result:
 
 
 def _content(file: File, scrubber: Scrubber) -> str:
-    """A file that is no report will be applied, so nothing in it is masked on a guess."""
+    """A file's text without secrets. One that is no report will be applied, so nothing in it is masked on a guess."""
     text = scrubber.without_known(file.content)
     return masked_text(text, escaped=True) if file.report else text
 

@@ -14,8 +14,8 @@ _Value = TypeVar("_Value")
 
 
 def secret_spec(params: Params) -> SecretSpec:
-    """Raises with every fault, and quotes no value."""
-    faults: list[Finding] = []
+    """The Secret that the options ask for. Raises with every mistake, and quotes no value."""
+    findings: list[Finding] = []
 
     def converted(option: str, convert: Callable[[Any], _Value], expected: str) -> dict[str, _Value]:
         values = {}
@@ -23,7 +23,7 @@ def secret_spec(params: Params) -> SecretSpec:
             try:
                 values[key] = convert(value)
             except (TypeError, ValueError):
-                faults.append(
+                findings.append(
                     blocker(Id.INVALID_ARGUMENT, f"{option}.{key}", f"This must be {expected}.", "Correct it.")
                 )
         return values
@@ -36,15 +36,15 @@ def secret_spec(params: Params) -> SecretSpec:
         name=params["name"],
         namespace=params["namespace"],
         data={**encoded, **plain},  # As in Kubernetes, string_data wins.
-        generate=converted("generate", _recipe, "a dictionary with no other keys than length and alphabet"),
+        generate=converted("generate", _generate, "a dictionary with no other keys than length and alphabet"),
         copy=converted("copy", _source, "a dictionary with name, key and, if it differs, namespace"),
         type=params["type"],
         immutable=params["immutable"],
         labels=converted("labels", _text, text),
         annotations=converted("annotations", _text, text),
     )
-    if faults:
-        raise Failure(*faults)
+    if findings:
+        raise Failure(*findings)
     return spec
 
 
@@ -58,7 +58,7 @@ def _decoded(value: Any) -> bytes:
     return base64.b64decode("".join(_text(value).split()), validate=True)
 
 
-def _recipe(value: Any) -> Generate:
+def _generate(value: Any) -> Generate:
     given = Generate(**(value or {}))
     return Generate(int(given.length), _text(given.alphabet))
 

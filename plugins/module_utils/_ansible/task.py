@@ -59,7 +59,7 @@ ALLOW_OPTION: dict[str, dict[str, Any]] = {"allow": {"type": "list", "elements":
 
 
 def chart_paths(arguments: Params) -> list[str]:
-    """For `Task.paths`. In a repository, `ref` is a name, whatever folders the controller has."""
+    """The chart's options that may name the controller's files. In a repository, `ref` is only a name."""
     return ["chart.ca_file"] if dig(arguments, "chart", "repository") else ["chart.ca_file", "chart.ref"]
 
 
@@ -123,7 +123,7 @@ class Context:
         self._show = show
 
     def hide(self, secret: str | bytes) -> None:
-        """Scrub this value, and its base64 form, from every result, error and progress line."""
+        """Removes this value, and its base64 form, from every result, error and progress line."""
         self.hidden.add(secret)
         self.hidden_in_errors.add(secret)
 
@@ -131,7 +131,7 @@ class Context:
         self._show(self.hidden.text(text))
 
     def connect(self, options: Mapping[str, Any]) -> None:
-        """Take the connection from `options`, named as in CONNECTION_OPTIONS. Call it before using `kube`."""
+        """Takes the connection from `options`, named as in CONNECTION_OPTIONS. Call it before using `kube`."""
         self._connection = options
 
     @cached_property
@@ -139,7 +139,7 @@ class Context:
         from .._clients.kube.api import Kube
         from .._clients.kube.connection import Connection
 
-        kube = Kube(Connection(self._connection, self.environment, self.hide))
+        kube = Kube(Connection(self._connection, self.environment, self.hide), clock=self.clock)
         self.cleanup.callback(kube.close)
         return kube
 
@@ -147,16 +147,16 @@ class Context:
     def helm(self) -> Helm:
         from .._clients.helm.cli import Helm
 
-        helm = Helm(self.kube.connection, self.environment, self.kube.patience)
+        helm = Helm(self.kube.connection, self.environment, self.kube.retries, self.clock)
         self.cleanup.callback(helm.close)
         return helm
 
-    def carry_out(self, plan: Plan, allow: Collection[str] = (), option: str = "allow") -> Plan:
-        """Settle the plan's findings, stop at a blocker, and apply it unless this is check mode."""
-        settled = replace(plan, findings=tuple(require(plan.findings, allow, option)))
+    def carry_out(self, plan: Plan, allow: Collection[str] = ()) -> Plan:
+        """Applies the allow list, stops at a blocker, and applies the plan unless this is check mode."""
+        allowed = replace(plan, findings=tuple(require(plan.findings, allow)))
         if not self.check_mode:
-            settled.apply(self.made)
-        return settled
+            allowed.apply(self.made)
+        return allowed
 
 
 @dataclass(frozen=True)
@@ -177,6 +177,9 @@ class Task:
     paths: Sequence[str] | Callable[[Params], Sequence[str]] = ()
     preload: Sequence[str] = ()
     null_is_empty: Sequence[str] = ()
+
+    def path_options(self, arguments: Params) -> Sequence[str]:
+        return self.paths(arguments) if callable(self.paths) else self.paths
 
     def main(self) -> None:
         """The entry point of a shipped module."""

@@ -14,7 +14,7 @@ from pathlib import Path
 
 
 def end_when(abandoned: Callable[[], bool], clean_up: Callable[[], object] = lambda: None) -> None:
-    """Watch in the background. When `abandoned` becomes true, clean up, and kill this process and its descendants."""
+    """Starts a thread that, once `abandoned` is true, cleans up and kills this process and its descendants."""
 
     def watch() -> None:
         while not abandoned():
@@ -28,7 +28,7 @@ def end_when(abandoned: Callable[[], bool], clean_up: Callable[[], object] = lam
 
 
 def kill_with_descendants() -> None:
-    """By process ID, since this process may share its group with the user's shell."""
+    """Kills this process and its descendants, by process ID: it may share its group with the user's shell."""
     try:
         parents, family = dict(_parents()), [os.getpid()]
         for member in family:

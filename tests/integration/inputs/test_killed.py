@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._ansible.path_options import packed
 
 from sandbox.state import CHECKOUT
 from sandbox.tools import program
@@ -88,7 +89,7 @@ def test_the_worker_and_helm_end_with_the_playbook(tmp_path, registry, arguments
 
 
 def test_a_module_on_a_bastion_ends_when_its_session_closes_and_leaves_no_input_file(tmp_path, registry, arguments):
-    arguments["_controller_files"] = {"places": [], "files": {"/values.yml": "cGFzc3dvcmQ6IHgK"}}
+    arguments["values_files"] = [packed("/values.yml", {"/values.yml": b"password: x\n"})]
     (tmp_path / "arguments.json").write_text(json.dumps({"ANSIBLE_MODULE_ARGS": arguments}))
     command = [sys.executable, "-m", "ansible_collections.slipway.slurm.plugins.modules.release", "arguments.json"]
     (temporary := tmp_path / "temporary").mkdir()

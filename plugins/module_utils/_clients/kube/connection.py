@@ -28,7 +28,7 @@ _VARIABLES = {
 
 
 class Connection:
-    """`options` have kubernetes.core's names. Those that are not given come from K8S_AUTH_* in `environment`."""
+    """The way to one API server, from kubernetes.core's options, or else from K8S_AUTH_* in `environment`."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Connection:
         self._credentials: Credentials | None = None
 
     def credentials(self, *, renew: bool = False) -> Credentials:
-        """`renew` reads files and runs credential plugins again, for a token that has expired."""
+        """The credentials. `renew` reads files and runs credential plugins again, for a token that has expired."""
         with self._lock:
             if renew or self._credentials is None:
                 self._credentials = self._with_options(self._base())

@@ -13,7 +13,7 @@ from ..._core.tree import pruned
 
 @dataclass(frozen=True)
 class Credentials:
-    """Certificates are PEM text, and `authorization` is the HTTP header."""
+    """A server's address and login. Certificates are PEM text, and `authorization` is the HTTP header."""
 
     host: str
     ca: bytes = b""

@@ -18,7 +18,7 @@ from .credentials import Credentials, read_file
 def credentials_in(source: Any, context: str | None) -> Credentials:
     from kubernetes.client import Configuration
     from kubernetes.config.config_exception import ConfigException
-    from kubernetes.config.kube_config import KubeConfigLoader
+    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 
     label = source if isinstance(source, str) and not is_content(source) else "kubeconfig"
 
@@ -29,7 +29,7 @@ def credentials_in(source: Any, context: str | None) -> Credentials:
     # The loader spills embedded keys into files, and removes them only at an exit that Ansible's workers skip.
     with tempfile.TemporaryDirectory(prefix="slipway-") as folder:
         try:
-            content = copy.deepcopy(source) if isinstance(source, dict) else _merged(source)
+            content = ConfigNode("kube-config", copy.deepcopy(source)) if isinstance(source, dict) else _merged(source)
             if not content:
                 raise refusal("The kubeconfig does not exist, or is empty.")
             loader = KubeConfigLoader(content, context, config_base_path=None, temp_file_path=folder)
@@ -40,7 +40,7 @@ def credentials_in(source: Any, context: str | None) -> Credentials:
             raise refusal(f"{str(error).partition(' in ')[0].rstrip('.')}.") from None
         except (yaml.YAMLError, OSError, ValueError, TypeError, KeyError, AttributeError) as error:
             raise refusal(f"The kubeconfig cannot be read as one ({type(error).__name__}).") from None
-        user = loader._user.value if loader._user else {}
+        user, cluster = (_entry(content, kind, loader.current_context["context"]) for kind in ("user", "cluster"))
         authorization = next(iter(loaded.api_key.values()), "")
         if "exec" in user and not authorization and not loaded.cert_file:
             raise refusal(f"The credential plugin {user['exec'].get('command')} is missing or failed.")
@@ -52,10 +52,16 @@ def credentials_in(source: Any, context: str | None) -> Credentials:
             authorization=authorization.strip(),
             verify=loaded.verify_ssl,
             server_name=loaded.tls_server_name or "",
-            proxy=loader._cluster.safe_get("proxy-url") or "",
+            proxy=cluster.get("proxy-url") or "",
             as_user=user.get("as", ""),
             as_groups=tuple(user.get("as-groups", ())),
         )
+
+
+def _entry(config: Any, kind: str, context: dict[str, str]) -> Any:
+    """The settings of the user or the cluster that a context names, or an empty dictionary."""
+    entry = context.get(kind) and config.safe_get(f"{kind}s") and config[f"{kind}s"].get_with_name(context[kind], True)
+    return entry[kind].value if entry else {}
 
 
 def context_names(paths: str) -> list[str]:
@@ -70,7 +76,7 @@ def context_names(paths: str) -> list[str]:
 
 
 def _merged(paths: str) -> Any:
-    """As in kubectl, the first file to give a name or a current context wins.
+    """Several kubeconfigs as one. As in kubectl, the first file to give a name or a current context wins.
 
     The library's own merger takes the last file's context, and needs seconds to parse a fleet's kubeconfig.
     """

@@ -1,4 +1,4 @@
-"""The entry point: plain 7.x values in, plain 8.x values out, with findings and an account of every leaf."""
+"""Converts loaded 7.x values to 8.x, with findings and a ledger of every input value."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from ...._core.findings import Failure, Finding, Id, apply_allow_list, blocker, 
 from ...._core.helm_values import MAX_DEPTH
 from ...._core.tree import merge
 from . import pipeline
-from .draft import Addition, Draft, Trace
-from .ledger import Entry, account, in_input_order
+from .editor import Addition, KeyTrace, ValuesEditor
+from .ledger import LedgerEntry, build_ledger, in_input_order
 from .options import Options
 from .paths import ABSENT, Path, Values, copied, dotted, lookup, matches
 from .rules.database import BACKEND
@@ -24,13 +24,15 @@ _SUNK_TOP = {*SUNK_KEYS[""].split(), *(key.split(".")[0] for row in SUNK_CHART f
 
 @dataclass(frozen=True)
 class Conversion:
-    """With a blocker, `values` is as far as the rules got, and must not be deployed."""
+    """A conversion's result. With a blocker, `values` is as far as the rules got, and must not be deployed."""
 
     values: Values
     findings: tuple[Finding, ...]
-    ledger: tuple[Entry, ...]
+    ledger: tuple[LedgerEntry, ...]
     additions: tuple[Addition, ...]
-    traces: Mapping[Path, Trace]
+    traces: Mapping[Path, KeyTrace]
+    leftovers: tuple[tuple[str, str], ...]
+    """What 8.x values still have of 7.x: each path, and what is wrong with it."""
 
     @property
     def blocked(self) -> bool:
@@ -38,29 +40,30 @@ class Conversion:
 
 
 def convert(values: Mapping[str, Any], options: Options) -> Conversion:
-    """Convert what a user gave Helm, without the chart's defaults. `values` is not changed.
+    """Converts what a user gave Helm, without the chart's defaults. `values` is not changed.
 
     Problems with the values are findings of the result. `Failure` is for bad options, and nesting past the limit.
     """
-    require(options.problems())
+    require(options.validate())
     _check_depth(values)
     before: Values = copied(values)
     after: Values = copied(before)
     findings: list[Finding] = []
     additions: list[Addition] = []
-    traces: dict[Path, Trace] = {}
+    leftovers: list[tuple[str, str]] = []
+    traces: dict[Path, KeyTrace] = {}
     for root in _roots(before, options):
-        draft = _convert_chart(before, root, options)
-        after = after | {root[0]: draft.tree} if root else draft.tree
-        findings += [replace(finding, path=dotted((*root, finding.path))) for finding in draft.findings]
-        additions += [replace(addition, path=(*root, *addition.path)) for addition in draft.additions]
-        for path, trace in draft.traces.items():
+        editor = _convert_chart(before, root, options)
+        after = after | {root[0]: editor.tree} if root else editor.tree
+        findings += [replace(finding, path=dotted((*root, finding.path))) for finding in editor.findings]
+        leftovers += [(dotted((*root, path)), reason) for path, reason in editor.leftovers]
+        additions += [replace(addition, path=(*root, *addition.path)) for addition in editor.additions]
+        for path, trace in editor.traces.items():
             traces[(*root, *path)] = replace(trace, targets=[(*root, *target) for target in trace.targets])
         findings += _umbrella_findings(before) if root else ()
     after = in_input_order(before, after, traces)
-    return Conversion(
-        after, tuple(apply_allow_list(findings, ())), account(before, after, traces), tuple(additions), traces
-    )
+    ledger = build_ledger(before, after, traces)
+    return Conversion(after, tuple(apply_allow_list(findings, ())), ledger, tuple(additions), traces, tuple(leftovers))
 
 
 def _check_depth(values: Mapping[str, Any]) -> None:
@@ -85,23 +88,23 @@ def _roots(values: Values, options: Options) -> list[Path]:
     if values.keys() & (_SLURM_TOP | _SUNK_TOP) - {"global"}:
         return [()]
     # An alias of the chart.
-    telling = {"compute", "slurmConfig", "slurmCluster", "nsscache", "accounting"}
-    return [(name,) for name, section in sections.items() if name != "global" and section.keys() & telling] or [()]
+    typical = {"compute", "slurmConfig", "slurmCluster", "nsscache", "accounting"}
+    return [(name,) for name, section in sections.items() if name != "global" and section.keys() & typical] or [()]
 
 
-def _convert_chart(whole: Values, root: Path, options: Options) -> Draft:
+def _convert_chart(whole: Values, root: Path, options: Options) -> ValuesEditor:
     values = lookup(whole, root)
-    draft = Draft(values, options)
+    editor = ValuesEditor(values, options)
     if _chart(values, root, options) == "sunk":
-        (pipeline.check_sunk_chart if options.major == "8" else pipeline.convert_sunk_chart)(draft)
-    elif options.major == "8" or (options.major == "auto" and _is_8(draft)):
-        draft.note(Id.ALREADY_8, "values", "These are 8.x values already, so nothing was changed.", "None is needed.")
-        pipeline.check_slurm_chart(draft)
+        (pipeline.check_sunk_chart if options.major == "8" else pipeline.convert_sunk_chart)(editor)
+    elif options.major == "8" or (options.major == "auto" and _is_8(editor)):
+        editor.note(Id.ALREADY_8, "values", "These are 8.x values already, so nothing was changed.", "None is needed.")
+        pipeline.check_slurm_chart(editor)
     else:
         if root and isinstance(whole.get("global"), dict):
-            draft = Draft(merge(values, {"global": _inherited(whole["global"])}), options)
-        pipeline.convert_slurm_chart(draft)
-    return draft
+            editor = ValuesEditor(merge(values, {"global": _inherited(whole["global"])}), options)
+        pipeline.convert_slurm_chart(editor)
+    return editor
 
 
 def _chart(values: Values, root: Path, options: Options) -> str:
@@ -114,10 +117,10 @@ def _chart(values: Values, root: Path, options: Options) -> str:
     return "sunk" if only_sunk or scrapes or root == ("sunk",) else "slurm"
 
 
-def _is_8(draft: Draft) -> bool:
-    """Every 8.x file should name its backend. Failing that, the keys that only one major has decide by number."""
-    new = sum(lookup(draft.tree, key) is not ABSENT for key in ONLY_IN_8)
-    return bool(draft.get(BACKEND)) or new >= max(1, len(pipeline.old_keys(draft, SLURM_CHART)))
+def _is_8(editor: ValuesEditor) -> bool:
+    """Whether these are 8.x values: they name a backend, or have as many keys of 8.x alone as of 7.x alone."""
+    new = sum(lookup(editor.tree, key) is not ABSENT for key in ONLY_IN_8)
+    return bool(editor.get(BACKEND)) or new >= max(1, len(pipeline.old_keys(editor, SLURM_CHART)))
 
 
 def _inherited(outer: Values) -> Values:

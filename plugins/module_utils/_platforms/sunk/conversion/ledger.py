@@ -1,4 +1,4 @@
-"""The account of every input leaf, drawn up by comparing the result with the input."""
+"""The ledger: what became of every input value, found by comparing the result with the input."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from math import inf
 from typing import Any
 
 from ...._core.tree import leaves
-from .draft import Trace
+from .editor import KeyTrace
 from .paths import ABSENT, Path, Values, dotted, is_empty, lookup, same
 
 
-class Fate(StrEnum):
+class ValueFate(StrEnum):
     KEPT = "kept"
     MOVED = "moved"
     CONVERTED = "converted"
@@ -22,11 +22,11 @@ class Fate(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One input leaf. A list counts as one. It names keys only, so it can be shown to anyone."""
+class LedgerEntry:
+    """What became of one input value; a list counts as one. It names keys only, so anyone may see it."""
 
     path: Path
-    fate: Fate
+    fate: ValueFate
     targets: tuple[Path, ...] = ()
     why: str = ""
 
@@ -39,32 +39,33 @@ class Entry:
         }
 
 
-def account(before: Values, after: Values, traces: Mapping[Path, Trace]) -> tuple[Entry, ...]:
+def build_ledger(before: Values, after: Values, traces: Mapping[Path, KeyTrace]) -> tuple[LedgerEntry, ...]:
     return tuple(_entry(path, value, after, traces) for path, value in leaves(before))
 
 
-def tally(ledger: Iterable[Entry]) -> dict[str, int]:
+def count_by_fate(ledger: Iterable[LedgerEntry]) -> dict[str, int]:
     counts = Counter(entry.fate for entry in ledger)
-    return {fate.value: counts[fate] for fate in Fate}
+    return {fate.value: counts[fate] for fate in ValueFate}
 
 
-def _entry(path: Path, value: Any, after: Values, traces: Mapping[Path, Trace]) -> Entry:
+def _entry(path: Path, value: Any, after: Values, traces: Mapping[Path, KeyTrace]) -> LedgerEntry:
     depth = next((length for length in range(len(path), 0, -1) if path[:length] in traces), 0)
     if not depth:
-        return Entry(path, Fate.KEPT, (path,))
+        return LedgerEntry(path, ValueFate.KEPT, (path,))
     trace = traces[path[:depth]]
     exact = tuple((*target, *path[depth:]) for target in trace.targets)
     intact = tuple(target for target in exact if same(lookup(after, target), value))
     if trace.reshaped and intact != exact:
         reached = tuple(target for target in trace.targets if lookup(after, target) is not ABSENT)
         if reached:
-            return Entry(path, Fate.CONVERTED, reached)
+            return LedgerEntry(path, ValueFate.CONVERTED, reached)
     if intact:
-        return Entry(path, Fate.KEPT if path in intact else Fate.MOVED, intact)
-    return Entry(path, Fate.REMOVED, why=trace.why or ("Empty." if is_empty(value) else "Another setting prevails."))
+        return LedgerEntry(path, ValueFate.KEPT if path in intact else ValueFate.MOVED, intact)
+    why = trace.why or ("Empty." if is_empty(value) else "Another setting prevails.")
+    return LedgerEntry(path, ValueFate.REMOVED, why=why)
 
 
-def in_input_order(before: Values, after: Values, traces: Mapping[Path, Trace]) -> Values:
+def in_input_order(before: Values, after: Values, traces: Mapping[Path, KeyTrace]) -> Values:
     """`after` with its keys in the input's order. A new key takes the place of the one that it came from."""
     places: dict[Path, float] = {}
     for path, _ in leaves(before):

@@ -1,4 +1,4 @@
-"""What the caller may choose about a conversion."""
+"""A conversion's options."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
 
 
 def trimmed(items: Iterable[str]) -> tuple[str, ...]:
-    """Ansible splits "a, b," at the commas and leaves the rest to us."""
+    """The items without spaces and empty ones, which Ansible leaves when it splits "a, b,"."""
     return tuple(item.strip() for item in items if item.strip())
 
 
 @dataclass(frozen=True)
 class Options:
-    """`chart`, `major` (the values' SUNK major) and `key` (an umbrella chart's) are detected unless given."""
+    """The options. `chart`, `major` (of the values) and `key` (an umbrella chart's) are detected unless given."""
 
     target: str = "8.0.0"
     release: str = "slurm"
@@ -49,17 +49,17 @@ class Options:
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Options:
-        """From arguments that have passed ARGUMENTS. An empty one, as a survey gives it, takes the default."""
+        """The options from validated arguments. An empty one, as a survey gives it, takes the default."""
         given = {name: params[name] for name in ARGUMENTS if params.get(name) not in (None, "")}
         given["login_groups"] = tuple(dict.fromkeys(trimmed(given.get("login_groups", ()))))
         return cls(**given)
 
     @property
     def minor(self) -> int:
-        """The 1 of 8.1.0."""
+        """The target's minor version."""
         return int(self.target.split(".")[1])
 
-    def problems(self) -> list[Finding]:
+    def validate(self) -> list[Finding]:
         checks = (
             ("target", _TARGET.fullmatch(self.target), "a SUNK release from 8.0 to 8.3, such as 8.0.0"),
             ("release", _NAME.fullmatch(self.release), "the name of the Helm release, such as slurm"),

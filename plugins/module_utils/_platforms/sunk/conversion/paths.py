@@ -1,4 +1,4 @@
-"""Addressing values by path."""
+"""Finds, compares and copies values by their paths."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def is_empty(value: Any) -> bool:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Equal, and not merely as Python has it, where true is 1."""
+    """Whether two values are equal. Unlike in Python, true is not 1."""
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...._core.findings import Finding, Severity, blockers
 from .convert import Conversion
-from .ledger import Fate, tally
+from .ledger import LedgerEntry, ValueFate, count_by_fate
 from .options import Options
 from .paths import dotted
 
@@ -22,7 +22,7 @@ _UPGRADE = (
 
 
 def report(sources: Sequence[str], options: Options, findings: Sequence[Finding], conversion: Conversion | None) -> str:
-    """`conversion` is None if the files could not be read."""
+    """The report's text. `conversion` is None if the files could not be read."""
     stopped = bool(blockers(findings))
     lines = [_TITLE, "", "## What you must decide", ""]
     lines += ["**No values file was written.** Resolve the blockers and convert again." if stopped else _UPGRADE, ""]
@@ -41,7 +41,7 @@ def report(sources: Sequence[str], options: Options, findings: Sequence[Finding]
         ),
     )
     if conversion:
-        lines += _account(conversion)
+        lines += _ledger(conversion)
     return "\n".join(lines)
 
 
@@ -54,7 +54,7 @@ def _findings(heading: str, findings: Sequence[Finding]) -> Iterator[str]:
         yield ""
 
 
-def _account(conversion: Conversion) -> Iterator[str]:
+def _ledger(conversion: Conversion) -> Iterator[str]:
     if conversion.additions:
         yield from ("## Added", "")
         yield from _table(
@@ -64,26 +64,19 @@ def _account(conversion: Conversion) -> Iterator[str]:
                 for added in conversion.additions
             ),
         )
-    counts = tally(conversion.ledger)
-    summary = ", ".join(f"{counts[fate]} {fate}" for fate in Fate)
+    counts = count_by_fate(conversion.ledger)
+    summary = ", ".join(f"{counts[fate]} {fate}" for fate in ValueFate)
     yield from ("## Every input value", "", f"{len(conversion.ledger)} in all: {summary}. A list counts as one.", "")
-    for fate in reversed(Fate):
+    for fate in reversed(ValueFate):
         if counts[fate]:
             yield from (f"### {fate.capitalize()}", "")
-            yield from _table(
-                ("Key", {Fate.REMOVED: "Instead", Fate.KEPT: "Also copied to"}.get(fate, "Now in")),
-                (
-                    (
-                        _code(dotted(entry.path)),
-                        _plain(entry.why)
-                        or ", ".join(
-                            _code(dotted(to)) for to in entry.targets if to != entry.path or fate != Fate.KEPT
-                        ),
-                    )
-                    for entry in conversion.ledger
-                    if entry.fate is fate
-                ),
-            )
+            title = {ValueFate.REMOVED: "Instead", ValueFate.KEPT: "Also copied to"}.get(fate, "Now in")
+            yield from _table(("Key", title), (_ledger_row(each) for each in conversion.ledger if each.fate is fate))
+
+
+def _ledger_row(entry: LedgerEntry) -> tuple[str, str]:
+    targets = (to for to in entry.targets if to != entry.path or entry.fate is not ValueFate.KEPT)
+    return _code(dotted(entry.path)), _plain(entry.why) or ", ".join(_code(dotted(to)) for to in targets)
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -99,5 +92,5 @@ def _plain(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    """As code, unless it holds what would end the code or the table's cell."""
+    """The text as Markdown code, unless it holds what would end the code or the table's cell."""
     return _plain(text) if "`" in text or "|" in text else f"`{' '.join(text.split())}`"

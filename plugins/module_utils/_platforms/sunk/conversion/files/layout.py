@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....._core.helm_values import Document, Location
-from ..draft import Trace
-from ..paths import ABSENT, Path, Values, lookup
+from ..convert import Conversion
+from ..editor import KeyTrace
+from ..paths import ABSENT, Values, lookup
 
 _COMMENT = re.compile(r"(?:^|(?<=[ \t]))#.*")
 _RENAMED_FIELDS = {"dependencies": "depends"}
@@ -17,18 +18,18 @@ _RENAMED_FIELDS = {"dependencies": "depends"}
 
 @dataclass
 class Layout:
-    """In `header` and `above`, an empty string is a blank line. `strays` are comments whose key is gone."""
+    """A file's comments and styles. An empty string is a blank line; `orphaned` are comments whose key is gone."""
 
     header: list[str] = field(default_factory=list)
     footer: list[str] = field(default_factory=list)
-    strays: list[str] = field(default_factory=list)
+    orphaned: list[str] = field(default_factory=list)
     above: dict[Location, list[str]] = field(default_factory=dict)
     beside: dict[Location, list[str]] = field(default_factory=dict)
     styles: dict[Location, str] = field(default_factory=dict)
 
 
 def layout_of(document: Document) -> Layout:
-    """A comment belongs to the key on its line, or else to the next key."""
+    """A document's layout. A comment belongs to the key on its line, or else to the next key."""
     layout = Layout(styles=document.styles)
     pending: list[str] = []
     is_first = True
@@ -52,30 +53,30 @@ def layout_of(document: Document) -> Layout:
     return layout
 
 
-def carried(documents: Sequence[Document], merged: Values, result: Values, traces: Mapping[Path, Trace]) -> Layout:
-    """The layout of `result`, which was converted from `merged`, the merge of the documents."""
+def moved_layout(documents: Sequence[Document], merged: Values, conversion: Conversion) -> Layout:
+    """The layout of the converted values. `merged` is their input, the merge of the documents."""
     layout = Layout()
     for document in documents:
         source = layout_of(document)
         layout.header += source.header
         layout.footer += source.footer
-        _Carrier(source, layout, result, traces).visit(document.values, merged, (), (), result)
+        _CommentMover(source, layout, conversion).visit(document.values, merged, (), (), conversion.values)
         for location in {**source.above, **source.beside}:
             if comments := [*filter(None, source.above.get(location, ())), *source.beside.get(location, ())]:
-                layout.strays += [f"# {'.'.join(map(str, location))!a}:".replace("'", ""), *comments]
+                layout.orphaned += [f"# {'.'.join(map(str, location))!a}:".replace("'", ""), *comments]
     return layout
 
 
-class _Carrier:
+class _CommentMover:
     """Walks one input beside the result, and takes each comment that finds a place out of `source`."""
 
-    def __init__(self, source: Layout, layout: Layout, result: Values, traces: Mapping[Path, Trace]) -> None:
-        self._source, self._layout, self._result = source, layout, result
-        self._traces: Mapping[Any, Trace] = traces
+    def __init__(self, source: Layout, layout: Layout, conversion: Conversion) -> None:
+        self._source, self._layout, self._result = source, layout, conversion.values
+        self._traces: Mapping[Any, KeyTrace] = conversion.traces
         self._indexes: dict[int, dict[str, int]] = {}
 
     def visit(self, old: Any, merged: Any, here: Location, there: Location, new: Any) -> Location | None:
-        """Return where `old`, or failing that the first of its parts, has gone. `new` is what lies at `there`."""
+        """Returns where `old`, or failing that the first of its parts, has gone. `new` is what lies at `there`."""
         trace = self._traces.get(here)
         if trace:
             there = next((target for target in trace.targets if lookup(self._result, target) is not ABSENT), ())
@@ -85,19 +86,19 @@ class _Carrier:
             parts = [(name, value, merged.get(name)) for name, value in old.items()]
         elif isinstance(old, list) and old is merged:  # A later file's list replaces an earlier one whole.
             parts = [(index, item, item) for index, item in enumerate(old)]
-        landed = there if new is not ABSENT else None
-        if landed:
-            self._land(here, landed)
+        attached_to = there if new is not ABSENT else None
+        if attached_to:
+            self._attach(here, attached_to)
         for name, value, merged_value in parts:
             step = self._step(name, value, old, new)
             part = self.visit(value, merged_value, (*here, name), (*there, step), ABSENT if step is None else new[step])
-            if part and landed is None:
-                self._land(here, landed := part)
-            elif part is None and landed and trace and trace.reshaped:
-                self._land((*here, name), landed)
+            if part and attached_to is None:
+                self._attach(here, attached_to := part)
+            elif part is None and attached_to and trace and trace.reshaped:
+                self._attach((*here, name), attached_to)
         if new is not ABSENT and type(old) is type(new) and (parts or old == new) and here in self._source.styles:
             self._layout.styles[there] = self._source.styles[here]
-        return landed
+        return attached_to
 
     def _step(self, name: Any, value: Any, old: Any, new: Any) -> Any:
         """The key or index in `new` of what `old` has under `name`."""
@@ -112,7 +113,7 @@ class _Carrier:
             self._indexes[id(new)] = {mark: index for index, mark in enumerate(marks)}
         return self._indexes[id(new)].get(repr(name if isinstance(old, dict) else value))
 
-    def _land(self, here: Location, there: Location) -> None:
+    def _attach(self, here: Location, there: Location) -> None:
         above = self._source.above.pop(here, [])
         if any(above) or (above and here == there and there not in self._layout.above):
             self._layout.above.setdefault(there, []).extend(above)

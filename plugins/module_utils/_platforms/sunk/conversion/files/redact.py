@@ -1,4 +1,4 @@
-"""Values as a diff may show them."""
+"""Masks values for a diff."""
 
 from __future__ import annotations
 

@@ -15,12 +15,12 @@ from .layout import Layout
 
 _RESOLVER = yaml.resolver.Resolver()
 _NEEDS_ESCAPES = re.compile("[\x85\u2028\u2029]")
-_STRAYS = "# Comments on settings that were removed or replaced:"
+_ORPHANED = "# Comments on settings that were removed or replaced:"
 
 
-class _Dumper(yaml.SafeDumper):
+class _ValuesDumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        """Indent a list under its key, as most values files do."""
+        """Indents a list under its key, as most values files do."""
         super().increase_indent(flow, indentless=False)
 
 
@@ -33,7 +33,7 @@ def write(values: Values, layout: Layout) -> str:
         yaml.DocumentEndEvent(),
         yaml.StreamEndEvent(),
     )
-    bare = read("values.yaml", yaml.emit(events, Dumper=_Dumper, allow_unicode=True, width=2**31))
+    bare = read("values.yaml", yaml.emit(events, Dumper=_ValuesDumper, allow_unicode=True, width=2**31))
     lines = list(layout.header)
     for number, line in enumerate(bare.lines[:-1]):
         starts = bare.starts.get(number, ())
@@ -43,8 +43,8 @@ def write(values: Values, layout: Layout) -> str:
                 lines.append(indent + comment if comment else "")
         lines.append("  ".join([line, *(comment for place in starts for comment in layout.beside.get(place, ()))]))
     lines += layout.footer
-    if layout.strays:
-        lines += ["", _STRAYS, *layout.strays]
+    if layout.orphaned:
+        lines += ["", _ORPHANED, *layout.orphaned]
     return "\n".join(lines).rstrip("\n") + "\n"
 
 

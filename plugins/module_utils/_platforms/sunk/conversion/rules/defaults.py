@@ -1,4 +1,4 @@
-"""Defaults that change if you do nothing: pinned as 7.x had them, or reported."""
+"""Pins the defaults that 8.x changes to their 7.x values, or reports them."""
 
 from __future__ import annotations
 
@@ -7,32 +7,32 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....._core.findings import Id
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import ABSENT, lookup, split
 from .images import PROTOCOL
 from .login import has_user_pods
 
 
-def _always(_draft: Draft) -> bool:
+def _always(_editor: ValuesEditor) -> bool:
     return True
 
 
-def _scheduler_on(draft: Draft) -> bool:
-    return bool(draft.get("scheduler.enabled"))
+def _scheduler_on(editor: ValuesEditor) -> bool:
+    return bool(editor.get("scheduler.enabled"))
 
 
 @dataclass(frozen=True)
 class Pin:
-    """`was` is the 7.x default, and `becomes` says what 8.x does instead."""
+    """A changed default. `was` is that of 7.x, and `becomes` says what 8.x does instead."""
 
     key: str
     was: Any
     becomes: str
-    applies: Callable[[Draft], bool] = _always
+    applies: Callable[[ValuesEditor], bool] = _always
 
 
-def pins(draft: Draft) -> tuple[Pin, ...]:
-    options = draft.options
+def pins(editor: ValuesEditor) -> tuple[Pin, ...]:
+    options = editor.options
     return (
         # The release note's table. The backend, pull Secrets, slurmrestd and affinity have rules of their own.
         Pin("controller.stateVolume.storageClassName", "shared-vast", "uses the cluster's default storage class"),
@@ -50,13 +50,13 @@ def pins(draft: Draft) -> tuple[Pin, ...]:
             "conmgr_max_connections=512,conmgr_threads=32,idle_on_node_suspend,node_reg_mem_percent=95",
             "limits the rate of RPCs",
         ),
-        Pin("compute.lowProfileRequests", False, "lowers slurmd's requests", lambda draft: not _scheduler_on(draft)),
+        Pin("compute.lowProfileRequests", False, "lowers slurmd's requests", lambda editor: not _scheduler_on(editor)),
         Pin("cleanupCompleting.intervalSeconds", 60, "cleans up every 300 seconds"),
         Pin(
             "cleanupCompleting.timeoutSeconds",
-            _cleanup_timeout(draft),
+            _cleanup_timeout(editor),
             "waits 2400 seconds, whatever UnkillableStepTimeout is",
-            lambda draft: _cleanup_timeout(draft) != 2400,
+            lambda editor: _cleanup_timeout(editor) != 2400,
         ),
         # Not in the note.
         Pin(
@@ -68,48 +68,48 @@ def pins(draft: Draft) -> tuple[Pin, ...]:
     )
 
 
-def _cleanup_timeout(draft: Draft) -> int:
-    """The note says twice KillWait, but that ended with 6.9.0."""
-    unkillable = str(draft.get("slurmConfig.UnkillableStepTimeout"))
+def _cleanup_timeout(editor: ValuesEditor) -> int:
+    """The 7.x default timeout. The release note says twice KillWait, but that ended with 6.9.0."""
+    unkillable = str(editor.get("slurmConfig.UnkillableStepTimeout"))
     return 2 * (int(unkillable) if unkillable.isdecimal() and len(unkillable) < 10 else 900) + 600
 
 
-def pin_defaults(draft: Draft) -> None:
-    for pin in pins(draft):
-        if not pin.applies(draft) or _user_set(draft, pin):
+def pin_defaults(editor: ValuesEditor) -> None:
+    for pin in pins(editor):
+        if not pin.applies(editor) or _user_set(editor, pin):
             continue
-        if draft.options.keep_behaviour or draft.has(pin.key):
-            draft.add(pin.key, pin.was, f"As in 7.x; by default 8.x {pin.becomes}.")
+        if editor.options.keep_behaviour or editor.has(pin.key):
+            editor.add(pin.key, pin.was, f"As in 7.x; by default 8.x {pin.becomes}.")
         else:
             was = str(pin.was).lower() if isinstance(pin.was, bool) else pin.was
-            draft.warn(
+            editor.warn(
                 Id.DEFAULT_CHANGED, pin.key, f"By default 8.x {pin.becomes}.", f"To keep 7.x's, set it to {was}."
             )
 
 
-def _user_set(draft: Draft, pin: Pin) -> bool:
+def _user_set(editor: ValuesEditor, pin: Pin) -> bool:
     *section, name = split(pin.key)
     if section[0] == "slurmConfig":  # Slurm ignores the case of a name.
-        return name.lower() in map(str.lower, draft.get(tuple(section), {}))
-    if any(not isinstance(draft.get(tuple(section[:depth]), {}), dict) for depth in range(1, len(section) + 1)):
+        return name.lower() in map(str.lower, editor.get(tuple(section), {}))
+    if any(not isinstance(editor.get(tuple(section[:depth]), {}), dict) for depth in range(1, len(section) + 1)):
         return True
-    value = lookup(draft.tree, pin.key)
+    value = lookup(editor.tree, pin.key)
     # Null clears a default and is a setting like any other, but a switch that it left off would now come on.
     return value is not ABSENT and not (value is None and pin.was is False)
 
 
-def keep_switches_off(draft: Draft) -> None:
-    """Null left these off in 7.x. In 8.x it leaves them to the operator, which turns them on."""
+def keep_switches_off(editor: ValuesEditor) -> None:
+    """Writes false for null switches: in 8.x null leaves them to the operator, which turns them on."""
     for key in ("nsscache.enabled", "cleanupCompleting.enabled"):
-        if lookup(draft.tree, key) is None:
-            draft.rewrite(key, False)
+        if lookup(editor.tree, key) is None:
+            editor.rewrite(key, False)
 
 
-def share_pull_secrets(draft: Draft) -> None:
-    """The top-level key stays, because in 8.0 compute pods still read it."""
-    if draft.get("imagePullSecrets"):
-        draft.copy("imagePullSecrets", "slurmCluster.spec.imagePullSecrets")
-        draft.note(
+def share_pull_secrets(editor: ValuesEditor) -> None:
+    """Copies the pull secrets. The top-level key stays, because in 8.0 compute pods still read it."""
+    if editor.get("imagePullSecrets"):
+        editor.copy("imagePullSecrets", "slurmCluster.spec.imagePullSecrets")
+        editor.note(
             Id.LOGIN_PULL_SECRETS,
             "slurmCluster.spec.imagePullSecrets",
             "These Secrets do not reach login pods.",
@@ -117,47 +117,47 @@ def share_pull_secrets(draft: Draft) -> None:
         )
 
 
-def report_changes(draft: Draft) -> None:
-    """The changes that no value can undo, or that are not worth undoing."""
-    release = draft.options.release
-    if lookup(draft.source, "compute.pyxis.enabled") is ABSENT:
-        draft.warn(
+def report_changes(editor: ValuesEditor) -> None:
+    """Reports the changes that no value can undo, or that are not worth undoing."""
+    release = editor.options.release
+    if lookup(editor.source, "compute.pyxis.enabled") is ABSENT:
+        editor.warn(
             Id.PYXIS_DEFAULT_UNCLEAR,
             "compute.pyxis.enabled",
             "The sources disagree on Pyxis's 7.x default: the release note says off, and a deployment guide says on.",
             "If 'srun --container-image' works on your cluster, set this to true; otherwise to false.",
         )
-    if _scheduler_on(draft):
-        draft.warn(
+    if _scheduler_on(editor):
+        editor.warn(
             Id.LOW_PROFILE_FORCED,
             "compute.lowProfileRequests",
             "With the scheduler on, 8.x always gives slurmd low CPU and memory requests, so nodes pack differently.",
             "Check that other pods do not crowd onto the compute nodes.",
         )
-    if draft.get("rest.enabled"):
-        draft.warn(
+    if editor.get("rest.enabled"):
+        editor.warn(
             Id.REST_RENAMED,
             "rest.enabled",
             f"The workload and Service {release}-rest become {release}-restd.",
             "Repoint every client, dashboard and script.",
         )
-    elif draft.old("rest") and not draft.has("rest.enabled"):
-        draft.warn(
+    elif editor.old("rest") and not editor.has("rest.enabled"):
+        editor.warn(
             Id.REST_OFF,
             "rest.enabled",
             "slurmrestd has settings, but 8.x runs it only if this key is true.",
             "Set it to true if you use the REST API.",
         )
-    if draft.has("clusterName"):
-        draft.warn(
+    if editor.has("clusterName"):
+        editor.warn(
             Id.CLUSTER_NAME,
             "clusterName",
             "The 8.x reference does not list this key. It was kept, as records and saved state need the name.",
             "Confirm with the vendor that 8.x keeps your cluster's name.",
         )
     for minor, id, key, reason, fix in _NOTES:
-        if draft.options.minor >= minor:
-            draft.note(id, key, reason, fix)
+        if editor.options.minor >= minor:
+            editor.note(id, key, reason, fix)
 
 
 # The first 8.x minor release that each note concerns.

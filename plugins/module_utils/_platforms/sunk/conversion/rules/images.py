@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....._core.findings import Id
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import Path, dotted, each, lookup, matches
 from .tables import IMAGE_NAMES
 
@@ -23,19 +23,19 @@ _TAGS = (
 )
 
 
-def convert_image_names(draft: Draft) -> None:
-    """In 7.x a repository overrode the registry and the name."""
-    for path in [path for pattern in IMAGE_NAMES for path in matches(draft.tree, pattern)]:
-        name, repository = draft.get(path), (*path[:-1], "repository")
-        if not name or draft.get(repository):
-            draft.remove(path, "image.repository names the image.")
+def convert_image_names(editor: ValuesEditor) -> None:
+    """Converts image names. In 7.x a repository overrode the registry and the name."""
+    for path in [path for pattern in IMAGE_NAMES for path in matches(editor.tree, pattern)]:
+        name, repository = editor.get(path), (*path[:-1], "repository")
+        if not name or editor.get(repository):
+            editor.remove(path, "image.repository names the image.")
         elif _SLURM_IMAGE.fullmatch(str(name)) and path[0] != "munge":
-            draft.remove(repository, "Empty.")
+            editor.remove(repository, "Empty.")
             target = ("login", "common", "pod", "image", "repository") if path[0] == "login" else repository
-            draft.move(path, target, value=f"{_REGISTRY}/{name}")
+            editor.move(path, target, value=f"{_REGISTRY}/{name}")
         else:
-            draft.remove(path, "Set image.repository and image.tag.")
-            draft.warn(
+            editor.remove(path, "Set image.repository and image.tag.")
+            editor.warn(
                 Id.REMOVED_KEY,
                 path,
                 "SUNK 8.x has no image.name, and this is not a public Slurm image, so the default image will run.",
@@ -43,26 +43,26 @@ def convert_image_names(draft: Draft) -> None:
             )
 
 
-def convert_protocol(draft: Draft) -> None:
+def convert_protocol(editor: ValuesEditor) -> None:
     for key in each("syncer scheduler", "config.slurm.protocolVersion"):
         # Helm reads an unquoted 25_05 as the number 2505.
-        version = {"2505": "25_05", "2511": "25_11"}.get(str(draft.get(key)).replace("_", ""))
+        version = {"2505": "25_05", "2511": "25_11"}.get(str(editor.get(key)).replace("_", ""))
         if version:
-            draft.move(key, PROTOCOL, value=version)
-        elif draft.get(key):
-            draft.warn(
+            editor.move(key, PROTOCOL, value=version)
+        elif editor.get(key):
+            editor.warn(
                 Id.PROTOCOL_UNSUPPORTED,
                 key,
                 "SUNK 8.x speaks only the protocols 25_05 and 25_11, so this setting was removed.",
                 f"Set {PROTOCOL} if the default, 25_11, does not suit.",
             )
-        draft.remove(key, f"{PROTOCOL} takes 25_05 or 25_11.")
+        editor.remove(key, f"{PROTOCOL} takes 25_05 or 25_11.")
 
 
-def check_tags(draft: Draft) -> None:
-    for path in [path for pattern in _TAGS for path in matches(draft.tree, pattern)]:
-        if (built := _SLURM_TAG.match(str(draft.get(path)))) and built[1] < "25.11":
-            draft.warn(
+def check_tags(editor: ValuesEditor) -> None:
+    for path in [path for pattern in _TAGS for path in matches(editor.tree, pattern)]:
+        if (built := _SLURM_TAG.match(str(editor.get(path)))) and built[1] < "25.11":
+            editor.warn(
                 Id.OLD_SLURM_IMAGE,
                 path,
                 f"The tag pins Slurm {built[1]}, and SUNK 8.x is built for Slurm 25.11. It was kept.",
@@ -70,28 +70,28 @@ def check_tags(draft: Draft) -> None:
             )
 
 
-def cuda_definitions(draft: Draft) -> list[Path]:
+def cuda_definitions(editor: ValuesEditor) -> list[Path]:
     """The lists of definitions that name a CUDA preset of the 7.x chart."""
-    nodes = draft.get("compute.nodes")
+    nodes = editor.get("compute.nodes")
     return [
         path
-        for path in matches(draft.tree, "compute.nodes.*.definitions")
-        if isinstance(names := draft.get(path), list) and any(_is_preset(name, nodes) for name in names)
+        for path in matches(editor.tree, "compute.nodes.*.definitions")
+        if isinstance(names := editor.get(path), list) and any(_is_preset(name, nodes) for name in names)
     ]
 
 
-def convert_cuda(draft: Draft) -> None:
-    nodes = {name: node for name, node in draft.get("compute.nodes", {}).items() if node}
+def convert_cuda(editor: ValuesEditor) -> None:
+    nodes = {name: node for name, node in editor.get("compute.nodes", {}).items() if node}
     wanted: dict[str, str] = {}
     for name, node in nodes.items():
         if node.get("enabled") and (version := _cuda_of(name, nodes)):
             wanted.setdefault(version, f"compute.nodes.{name}.definitions")
-    if stated := draft.get("compute.cudaVersion"):
+    if stated := editor.get("compute.cudaVersion"):
         wanted.setdefault(f"{stated:.1f}" if isinstance(stated, int | float) else str(stated), "compute.cudaVersion")
-    for path in cuda_definitions(draft):
-        draft.rewrite(path, [name for name in draft.get(path) if not _is_preset(name, nodes)])
+    for path in cuda_definitions(editor):
+        editor.rewrite(path, [name for name in editor.get(path) if not _is_preset(name, nodes)])
     if len(wanted) > 1:
-        draft.block(
+        editor.block(
             Id.SETTINGS_DISAGREE,
             "compute.cudaVersion",
             f"{' and '.join(f'{key} (CUDA {version})' for version, key in wanted.items())} differ, and 8.x has one"
@@ -99,9 +99,9 @@ def convert_cuda(draft: Draft) -> None:
             "Use one CUDA definition throughout, or give the other entries an image.repository of their own.",
         )
     elif wanted:
-        _set_cuda(draft, *wanted.popitem())
+        _set_cuda(editor, *wanted.popitem())
     elif nodes:
-        draft.note(
+        editor.note(
             Id.DEFAULT_CUDA,
             "compute.cudaVersion",
             "No entry selects a CUDA version, so those without an image of their own get CUDA 13.0.",
@@ -109,10 +109,10 @@ def convert_cuda(draft: Draft) -> None:
         )
 
 
-def _set_cuda(draft: Draft, version: str, origin: str) -> None:
-    draft.add("compute.cudaVersion", version, f"Replaces the CUDA definition in {dotted(origin)}, for every NodeSet.")
+def _set_cuda(editor: ValuesEditor, version: str, origin: str) -> None:
+    editor.add("compute.cudaVersion", version, f"Replaces the CUDA definition in {dotted(origin)}, for every NodeSet.")
     if version in ("12.2", "12.4"):
-        draft.warn(
+        editor.warn(
             Id.DEPRECATED_CUDA,
             "compute.cudaVersion",
             f"Images for CUDA {version} were deprecated in 6.x, and may not exist for 8.x.",

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 from ....._core.findings import Id
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import Path, each, lookup, matches, under
 from .tables import CONTROL_PLANE, PROBES
 
@@ -116,35 +116,35 @@ _TYPES: tuple[tuple[Collection[str], type, str], ...] = (
 )
 
 
-def check_types(draft: Draft) -> None:
+def check_types(editor: ValuesEditor) -> None:
     for patterns, expected, name in _TYPES:
         for pattern in patterns:
-            for path in matches(draft.tree, pattern):
-                if not isinstance(draft.get(path), expected | None):
-                    draft.refuse(Id.WRONG_TYPE, path, f"It must be {name}.", f"Make it {name}, or delete it.")
+            for path in matches(editor.tree, pattern):
+                if not isinstance(editor.get(path), expected | None):
+                    editor.refuse(Id.WRONG_TYPE, path, f"It must be {name}.", f"Make it {name}, or delete it.")
 
 
-def drop_empty_sections(draft: Draft) -> None:
-    """A heading with nothing under it says nothing. Carried over, its null would delete the 8.x defaults."""
+def drop_empty_sections(editor: ValuesEditor) -> None:
+    """Drops headings with nothing under them, whose null would delete the 8.x defaults."""
     for pattern in SECTIONS:
-        for path in matches(draft.tree, pattern):
+        for path in matches(editor.tree, pattern):
             # A null node entry or partition switches off one that the chart defines.
-            if not draft.get(path) and pattern not in ("compute.nodes.*", "partitions.*"):
-                draft.remove(path, "Empty.")
+            if not editor.get(path) and pattern not in ("compute.nodes.*", "partitions.*"):
+                editor.remove(path, "Empty.")
 
 
-def report_unknown(draft: Draft, known: Mapping[str, str], reported: Collection[Path] = ()) -> None:
-    """Unknown keys stay: the published reference may be incomplete, and anchors often live under such a key."""
+def report_unknown(editor: ValuesEditor, known: Mapping[str, str], reported: Collection[Path] = ()) -> None:
+    """Reports unknown keys, and keeps them: the reference may be incomplete, and anchors often live there."""
     covered = {path[:length] for path in reported for length in range(1, len(path) + 1)}
     for pattern, listed in known.items():
         names = listed.split()
-        for section in matches(draft.tree, pattern):
-            content = lookup(draft.tree, section)
+        for section in matches(editor.tree, pattern):
+            content = lookup(editor.tree, section)
             for name in content if isinstance(content, dict) else ():
                 if name in names or (*section, name) in covered:
                     continue
                 nearest = get_close_matches(name, names, n=1, cutoff=0.75)
-                draft.warn(
+                editor.warn(
                     Id.UNKNOWN_KEY,
                     (*section, name),
                     "The 8.x chart is not known to read this key. It was kept as it is.",

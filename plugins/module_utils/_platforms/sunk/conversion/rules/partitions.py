@@ -1,4 +1,4 @@
-"""Partitions go from slurm.conf strings under `compute` to objects at the top level."""
+"""Converts partitions from slurm.conf strings under `compute` to objects at the top level."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ....._core.findings import Id
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import Key, matches
 from .forms import text
 from .rows import Unconvertible
@@ -22,65 +22,65 @@ Settings = dict[str, tuple[str, str]]
 """Slurm ignores the case of a name: each lower-case name, with its own spelling and its value."""
 
 
-def convert_partitions(draft: Draft) -> None:
-    base = _read(draft, _BASE)
+def convert_partitions(editor: ValuesEditor) -> None:
+    base = _read(editor, _BASE)
     defaults = []
-    for path in matches(draft.tree, "compute.partitions.*"):
+    for path in matches(editor.tree, "compute.partitions.*"):
         name = path[-1]
-        if draft.get(path) is None and name == "all":
-            draft.move(path, ("partitions", name), value={"enabled": False})
-        elif draft.get(path) is None:
-            draft.remove(path, "Null, so there is no such partition.")
-            draft.warn(
+        if editor.get(path) is None and name == "all":
+            editor.move(path, ("partitions", name), value={"enabled": False})
+        elif editor.get(path) is None:
+            editor.remove(path, "Null, so there is no such partition.")
+            editor.warn(
                 Id.PARTITION_EMPTY, path, "It is null or empty, so it defines no partition.", "Set it if users need it."
             )
         elif name == "auto":
-            draft.refuse(
+            editor.refuse(
                 Id.RESERVED_PARTITION, path, "SUNK 8.x reserves the partition name auto.", "Rename the partition."
             )
         else:
-            partition = _partition(_over(base, _read(draft, path)))
-            if draft.has(path):
-                draft.move(path, ("partitions", name), value=partition)
+            partition = _partition(_over(base, _read(editor, path)))
+            if editor.has(path):
+                editor.move(path, ("partitions", name), value=partition)
                 defaults += [f"compute.partitions.{name}"] if partition.get("default") else []
     if len(defaults) > 1:
-        draft.block(
+        editor.block(
             Id.SETTINGS_DISAGREE,
             "compute.partitions",
             f"{' and '.join(defaults)} each claim to be the default partition.",
             "Leave Default=YES on one of them.",
         )
-    _convert_generated(draft, base)
+    _convert_generated(editor, base)
 
 
-def _convert_generated(draft: Draft, base: Settings) -> None:
-    """The base applied to every partition, so the ones that the operator generates get it too."""
+def _convert_generated(editor: ValuesEditor, base: Settings) -> None:
+    """Gives the base settings to the partitions that the operator generates, as 7.x did."""
     shared = {name: pair for name, pair in base.items() if name not in _NOT_FOR_AUTO}
-    own = _read(draft, _AUTO)
+    own = _read(editor, _AUTO)
     if refused := [own[name][0] for name in _NOT_FOR_AUTO if name in own]:
-        draft.refuse(
+        editor.refuse(
             Id.AUTO_PARTITION_SETTING,
             _AUTO,
             f"SUNK 8.x refuses {' and '.join(refused)} for generated partitions.",
             "Define a partition with that setting in compute.partitions, and delete it here.",
         )
     elif own:
-        draft.move(_AUTO, "partitions.auto.config", value=dict(_over(shared, own).values()))
+        editor.move(_AUTO, "partitions.auto.config", value=dict(_over(shared, own).values()))
     elif shared:
-        draft.add("partitions.auto.config", dict(shared.values()), f"From {_BASE}.")
-    draft.remove(_AUTO, "Empty.")
-    if not draft.has("partitions.all"):
+        editor.add("partitions.auto.config", dict(shared.values()), f"From {_BASE}.")
+    editor.remove(_AUTO, "Empty.")
+    if not editor.has("partitions.all"):
         if shared:
-            draft.add("partitions.all", {"enabled": True, "config": dict(shared.values())}, f"From {_BASE}.")
-        draft.note(
+            editor.add("partitions.all", {"enabled": True, "config": dict(shared.values())}, f"From {_BASE}.")
+        editor.note(
             Id.PARTITION_ALL,
             "partitions.all",
             "SUNK 8.x has a partition named all, of every node. It is the default unless another one is.",
             "If users must not reach every node through it, set partitions.all.enabled to false.",
         )
     if base:
-        draft.spread(_BASE, *matches(draft.tree, "partitions.*.config"))
-    draft.remove(_BASE, "Empty.")
+        editor.spread(_BASE, *matches(editor.tree, "partitions.*.config"))
+    editor.remove(_BASE, "Empty.")
 
 
 def _over(base: Settings, own: Settings) -> Settings:
@@ -96,13 +96,13 @@ def _partition(settings: Settings) -> dict[str, Any]:
     return partition
 
 
-def _read(draft: Draft, key: Key) -> Settings:
+def _read(editor: ValuesEditor, key: Key) -> Settings:
     try:
-        settings = {name.lower(): (name, value) for name, value in _pairs(draft.get(key, ""))}
+        settings = {name.lower(): (name, value) for name, value in _pairs(editor.get(key, ""))}
         if settings.get("default", ("", "no"))[1].lower() not in _TRUTH:
             raise Unconvertible(Id.INVALID_PARTITION, "Default is neither YES nor NO.", "Write Default=YES or NO.")
-    except Unconvertible as problem:
-        draft.refuse(problem.id, key, problem.reason, problem.fix)
+    except Unconvertible as error:
+        editor.refuse(error.id, key, error.reason, error.fix)
         return {}
     return settings
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....._core.findings import Finding, Id, Severity
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import ABSENT, dotted, is_empty, lookup, matches, same
 
 
@@ -20,8 +20,8 @@ class Unconvertible(Exception):
 
 
 @dataclass(frozen=True)
-class Move:
-    """A key goes to one or more others, through `convert` if its form changes."""
+class MoveKey:
+    """Moves a key to one or more others, through `convert` if its form changes."""
 
     old: str
     new: tuple[str, ...]
@@ -35,34 +35,34 @@ class Move:
     def advice(self) -> str:
         return f"Use {' and '.join(self.new)}."
 
-    def apply(self, draft: Draft) -> None:
-        value = lookup(draft.tree, self.old)
+    def apply(self, editor: ValuesEditor) -> None:
+        value = lookup(editor.tree, self.old)
         if value is ABSENT:
             return
         if value is None and self.old.endswith(".enabled"):
-            draft.move(self.old, *self.new, value=False)
+            editor.move(self.old, *self.new, value=False)
         elif is_empty(value):
-            draft.remove(self.old, "Empty, so the 8.x default applies.")
+            editor.remove(self.old, "Empty, so the 8.x default applies.")
         else:
             try:
                 result = self.convert(value) if self.convert else value
-            except Unconvertible as problem:
-                draft.refuse(problem.id, self.old, problem.reason, problem.fix)
+            except Unconvertible as error:
+                editor.refuse(error.id, self.old, error.reason, error.fix)
             else:
-                draft.move(self.old, *self.new, value=ABSENT if same(result, value) else result)
+                editor.move(self.old, *self.new, value=ABSENT if same(result, value) else result)
 
 
-def move(old: str, *new: str, convert: Callable[[Any], Any] | None = None) -> Move:
-    return Move(old, new, convert)
+def move(old: str, *new: str, convert: Callable[[Any], Any] | None = None) -> MoveKey:
+    return MoveKey(old, new, convert)
 
 
-def same_names(old: str, new: str, names: str) -> tuple[Move, ...]:
+def same_names(old: str, new: str, names: str) -> tuple[MoveKey, ...]:
     return tuple(move(f"{old}.{name}", f"{new}.{name}") for name in names.split())
 
 
 @dataclass(frozen=True)
-class Remove:
-    """Keys that 8.x does not read. `severity` is for one that held a setting; `*` stands for any one key."""
+class RemoveKeys:
+    """Removes keys that 8.x does not read. `severity` is for one that held a setting; `*` stands for any key."""
 
     keys: tuple[str, ...]
     advice: str
@@ -70,21 +70,21 @@ class Remove:
     id: Id = Id.REMOVED_KEY
     reason: str = "SUNK 8.x has no such setting, so it was removed."
 
-    def apply(self, draft: Draft) -> None:
-        for path in [path for key in self.keys for path in matches(draft.tree, key)]:
-            value = draft.get(path)
-            draft.remove(path, self.advice)
+    def apply(self, editor: ValuesEditor) -> None:
+        for path in [path for key in self.keys for path in matches(editor.tree, key)]:
+            value = editor.get(path)
+            editor.remove(path, self.advice)
             if not is_empty(value) and value != "":
                 severity = Severity.NOTE if value is False or value == {"enabled": False} else self.severity
-                draft.findings.append(Finding(self.id, severity, dotted(path), self.reason, self.advice))
+                editor.findings.append(Finding(self.id, severity, dotted(path), self.reason, self.advice))
 
 
 @dataclass(frozen=True)
-class Rework:
+class CustomKeys:
     """Keys that a step of their own converts, because the result depends on other keys. See `pipeline`."""
 
     keys: tuple[str, ...]
     advice: str
 
 
-Row = Move | Remove | Rework
+Row = MoveKey | RemoveKeys | CustomKeys

@@ -1,43 +1,43 @@
-"""Identity moves from SSSD to nsscache: whether SSSD was in use, and the values that take its place."""
+"""Converts identity from SSSD to nsscache: whether SSSD was in use, and the values that take its place."""
 
 from __future__ import annotations
 
 from ....._core.findings import Id
-from ..draft import Draft
+from ..editor import ValuesEditor
 from ..paths import Values, under
 from .nsscache import CONFIG
-from .sssd_directory import DIRECTORIES, Directory
+from .sssd_directory import DIRECTORIES, SssdDirectory
 
 
-def convert_sssd(draft: Draft) -> None:
-    enabled = [entry for entry in draft.old(DIRECTORIES, ()) if isinstance(entry, dict) and entry.get("enabled")]
-    has_nsscache = draft.was_on("nsscache.enabled", default=bool(draft.old(CONFIG)))
-    if not draft.was_on("sssdContainer.enabled", default=bool(enabled) and not has_nsscache):
+def convert_sssd(editor: ValuesEditor) -> None:
+    enabled = [entry for entry in editor.old(DIRECTORIES, ()) if isinstance(entry, dict) and entry.get("enabled")]
+    has_nsscache = editor.was_on("nsscache.enabled", default=bool(editor.old(CONFIG)))
+    if not editor.was_on("sssdContainer.enabled", default=bool(enabled) and not has_nsscache):
         if enabled:
-            draft.warn(
+            editor.warn(
                 Id.SSSD_UNUSED,
                 DIRECTORIES,
                 "SSSD was off, so these directories had no effect, and they were removed.",
                 "If the cluster does use them, set sssdContainer.enabled to true and convert again.",
             )
-    elif draft.old("nsscache.enabled"):
-        draft.block(
+    elif editor.old("nsscache.enabled"):
+        editor.block(
             Id.SETTINGS_DISAGREE,
             "sssdContainer.enabled",
             "sssdContainer.enabled and nsscache.enabled are both true, so it is not clear where users come from.",
             "Turn off the one that the cluster does not use.",
         )
     elif len(enabled) > 1:
-        draft.block(
+        editor.block(
             Id.SEVERAL_DIRECTORIES,
             DIRECTORIES,
             f"{len(enabled)} directories are enabled, and nsscache reads only one.",
             "Put them behind one LDAP or SCIM endpoint, and enable only that.",
         )
     elif enabled:
-        _replace(draft, enabled[0])
+        _replace(editor, enabled[0])
     else:
-        draft.warn(
+        editor.warn(
             Id.SSSD_NO_DIRECTORY,
             "sssdContainer.enabled",
             "SSSD was on, but the values enable no directory, so there are no LDAP settings to carry over.",
@@ -45,30 +45,30 @@ def convert_sssd(draft: Draft) -> None:
         )
 
 
-def _replace(draft: Draft, entry: Values) -> None:
-    directory = Directory(entry)
+def _replace(editor: ValuesEditor, entry: Values) -> None:
+    directory = SssdDirectory(entry)
     sections = directory.nsscache_sections()
-    draft.findings += directory.findings
+    editor.findings += directory.findings
     # Turning nsscache on would wake settings that never had an effect, sudo rights among them.
-    if dormant := [key for key in under("nsscache", "nsscacheConfig sudoGroups") if draft.get(key)]:
-        draft.warn(
+    if dormant := [key for key in under("nsscache", "nsscacheConfig sudoGroups") if editor.get(key)]:
+        editor.warn(
             Id.NSSCACHE_REPLACED,
             "nsscache",
             f"nsscache was not in use, so what directoryService says replaces {' and '.join(dormant)}.",
             "Check that the directory and the sudo groups in the result are the right ones.",
         )
     for key in under("nsscache", "nsscacheConfig sudoGroups"):
-        draft.remove(key, "It had no effect while SSSD was in use.")
-    if draft.has("nsscache.enabled"):
-        draft.rewrite("nsscache.enabled", True)
-    draft.add("nsscache.enabled", True, "nsscache replaces SSSD.")
-    draft.move(DIRECTORIES, CONFIG, value=sections)
-    if draft.get("directoryService.sudoGroups"):
-        draft.move("directoryService.sudoGroups", "nsscache.sudoGroups")
+        editor.remove(key, "It had no effect while SSSD was in use.")
+    if editor.has("nsscache.enabled"):
+        editor.rewrite("nsscache.enabled", True)
+    editor.add("nsscache.enabled", True, "nsscache replaces SSSD.")
+    editor.move(DIRECTORIES, CONFIG, value=sections)
+    if editor.get("directoryService.sudoGroups"):
+        editor.move("directoryService.sudoGroups", "nsscache.sudoGroups")
     if "ldap_bind_dn" in sections["default"]:
-        _ask_for_secret(draft)
-    _stop_provisioning(draft)
-    draft.warn(
+        _ask_for_secret(editor)
+    _stop_provisioning(editor)
+    editor.warn(
         Id.SSSD_REPLACED,
         CONFIG,
         "nsscache copies users, groups and SSH keys from the directory. Unlike SSSD it checks no password there, and"
@@ -77,29 +77,29 @@ def _replace(draft: Draft, entry: Values) -> None:
     )
 
 
-def _ask_for_secret(draft: Draft) -> None:
+def _ask_for_secret(editor: ValuesEditor) -> None:
     key = "nsscache.existingSecret"
-    if draft.get(key) == "":
-        draft.remove(key, "Empty.")
-    draft.add(key, f"{draft.options.release}-nsscache-ldap-secret", "Holds the bind password.")
-    draft.warn(
+    if editor.get(key) == "":
+        editor.remove(key, "Empty.")
+    editor.add(key, f"{editor.options.release}-nsscache-ldap-secret", "Holds the bind password.")
+    editor.warn(
         Id.LDAP_SECRET_NEEDED,
         key,
         "nsscache needs the bare bind password in a Secret. SSSD's Secret has another form, and a password in the"
         " values is not carried over.",
-        f"Before upgrading, make the Secret {draft.get(key)} in {draft.options.namespace}, with the password under"
+        f"Before upgrading, make the Secret {editor.get(key)} in {editor.options.namespace}, with the password under"
         " the key nsscache-ldap-password.",
     )
 
 
-def _stop_provisioning(draft: Draft) -> None:
-    """Whichever defaults are wanted: this one deletes records."""
+def _stop_provisioning(editor: ValuesEditor) -> None:
+    """Turns user provisioning off whichever defaults are wanted, since it deletes accounting records."""
     key = "nsscache.slurmUserProvisioning.enabled"
-    draft.add(key, False, "Provisioning would delete the Slurm users that were made by hand.")
-    draft.warn(
+    editor.add(key, False, "Provisioning would delete the Slurm users that were made by hand.")
+    editor.warn(
         Id.USER_PROVISIONING,
         key,
         "nsscache's provisioning deletes every Slurm user outside nsscache.groups, with their associations."
-        f" It is {'on' if draft.get(key) else 'off'} in the result.",
+        f" It is {'on' if editor.get(key) else 'off'} in the result.",
         "Have it on only once nsscache.groups covers every Slurm user.",
     )

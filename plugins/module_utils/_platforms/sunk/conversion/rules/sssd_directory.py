@@ -57,11 +57,11 @@ _SWITCH_FIRST = "While still on 7.x, change the directory or this setting, or mo
 
 
 def _only_with(attribute: str, section: dict[str, str]) -> dict[str, str]:
-    """nsscache gives up the whole update at one entry that lacks an attribute which it needs."""
+    """The section, filtered to entries with an attribute: one without it would end nsscache's whole update."""
     return section | {"ldap_filter": f"(&{section['ldap_filter']}({attribute}=*))"}
 
 
-class Directory:
+class SssdDirectory:
     def __init__(self, entry: Values) -> None:
         self.findings: list[Finding] = []
         self._entry = entry
@@ -132,7 +132,7 @@ class Directory:
                 self._refuse(option, "decides users' IDs, keys or access, and nsscache has no such setting.")
 
     def _schema(self, default: dict[str, str]) -> bool:
-        """Set the schema's flags, and say whether it is Active Directory's."""
+        """Sets the schema's flags, and says whether it is Active Directory's."""
         schema = self._take("ldap_schema", "rfc2307").lower()
         if schema == "ad":
             default["ldap_ad"] = "1"
@@ -155,7 +155,7 @@ class Directory:
         return schema == "ad"
 
     def _search(self, option: str, inherited: tuple[str, str, str]) -> tuple[str, str, str]:
-        """SSSD's `base?scope?filter`."""
+        """The parts of SSSD's `base?scope?filter`."""
         if option not in self._options:
             return inherited
         base, scope, condition, *more = [*self._take(option).split("?"), "", ""]

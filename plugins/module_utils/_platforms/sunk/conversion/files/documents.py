@@ -1,4 +1,4 @@
-"""From the texts of 7.x files to the text of one 8.x file."""
+"""Converts parsed 7.x files to the text of one 8.x file."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ from ....._core.tree import leaves, merge
 from ..convert import Conversion, convert
 from ..options import Options
 from ..paths import Values, dotted, lookup
-from .layout import carried
+from .layout import moved_layout
 from .writer import write
 
 
-def migrate(documents: Sequence[Document], options: Options) -> tuple[Conversion, str | None]:
+def convert_documents(documents: Sequence[Document], options: Options) -> tuple[Conversion, str | None]:
     """The conversion of the documents, merged as Helm merges them, and its text unless it is blocked."""
     merged: Values = {}
     findings: list[Finding] = []
     for document in documents:
-        findings += (*document.findings, *_surprises(document, merged))
+        findings += (*document.findings, *_merge_warnings(document, merged))
         merged = merge(merged, document.values)
     if not merged:
         fix = "Check the export. For a release with no values of its own, write 'moco: {enabled: true}' if that is so."
@@ -33,10 +33,10 @@ def migrate(documents: Sequence[Document], options: Options) -> tuple[Conversion
         return conversion, None
     if len(documents) == 1 and not conversion.traces and conversion.values == merged:
         return conversion, "\n".join(documents[0].lines)
-    return conversion, write(conversion.values, carried(documents, merged, conversion.values, conversion.traces))
+    return conversion, write(conversion.values, moved_layout(documents, merged, conversion))
 
 
-def _surprises(document: Document, earlier: Values) -> Iterator[Finding]:
+def _merge_warnings(document: Document, earlier: Values) -> Iterator[Finding]:
     if not document.values:
         yield warning(Id.EMPTY_FILE, document.name, "The file holds no values.", "Check that it is the right file.")
     for path, value in leaves(document.values):

@@ -1,4 +1,4 @@
-"""One chart's values on their way to 8.x. Rules edit only through this class, so every edit leaves a trace."""
+"""Edits one chart's values. Rules edit only through this class, so that every edit is traced for the report."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ADDITIVE = {"volumes": "name", "volumeMounts": "mountPath", "tolerations": "", 
 
 
 @dataclass
-class Trace:
+class KeyTrace:
     """What became of an input key and of all below it that has no trace of its own."""
 
     targets: list[Path] = field(default_factory=list)
@@ -31,18 +31,19 @@ class Addition:
     why: str
 
 
-class Draft:
+class ValuesEditor:
     def __init__(self, source: Values, options: Options) -> None:
         self.options = options
         self.source: Values = copied(source)
         self.tree: Values = copied(source)
         self.findings: list[Finding] = []
-        self.traces: dict[Path, Trace] = {}
+        self.leftovers: list[tuple[str, str]] = []
+        self.traces: dict[Path, KeyTrace] = {}
         self.additions: list[Addition] = []
         self._origins: dict[Path, Path] = {}
 
     def old(self, key: Key, default: Any = None) -> Any:
-        """What the input says, whatever the rules have done since."""
+        """The input's value of a key, whatever the rules have done since."""
         value = lookup(self.source, key)
         return default if value is ABSENT or value is None else value
 
@@ -54,7 +55,7 @@ class Draft:
         return lookup(self.tree, key) is not ABSENT
 
     def was_on(self, key: Key, *, default: bool) -> bool:
-        """A 7.x switch. Null deletes the chart's default, which turns the switch off."""
+        """Whether a 7.x switch was on. Null deletes the chart's default, which turns the switch off."""
         value = lookup(self.source, key)
         return default if value is ABSENT else bool(value)
 
@@ -64,16 +65,21 @@ class Draft:
     def warn(self, id: Id, key: Key, reason: str, fix: str) -> None:
         self.findings.append(warning(id, dotted(key), reason, fix))
 
+    def leftover(self, key: Key, reason: str, fix: str, id: Id = Id.LEFTOVER_SHAPE) -> None:
+        """Warns of a key or a shape from 7.x in values for 8.x."""
+        self.leftovers.append((dotted(key), reason))
+        self.warn(id, key, reason, fix)
+
     def note(self, id: Id, key: Key, reason: str, fix: str) -> None:
         self.findings.append(note(id, dotted(key), reason, fix))
 
     def remove(self, key: Key, why: str) -> None:
         if self.has(key):
             self._take(split(key))
-            self.traces[split(key)] = Trace(why=why)
+            self.traces[split(key)] = KeyTrace(why=why)
 
     def refuse(self, id: Id, key: Key, reason: str, fix: str) -> None:
-        """Block, and hide the value from the rules that follow, so that they can still report the rest."""
+        """Adds a blocker, and hides the value from the rules that follow, so that they report the rest."""
         self.block(id, key, reason, fix)
         self.remove(key, "Cannot be converted.")
         parent = lookup(self.source, split(key)[:-1])
@@ -81,37 +87,37 @@ class Draft:
             parent.pop(split(key)[-1], None)
 
     def move(self, key: Key, *targets: Key, value: Any = ABSENT) -> None:
-        """Put a key, or `value` in its stead, at each target. What a target already holds is never overwritten."""
+        """Puts a key, or `value` instead, at each target. What a target already holds is never overwritten."""
         path = split(key)
         taken = self._take(path)
-        self.traces.setdefault(path, Trace()).reshaped |= value is not ABSENT
+        self.traces.setdefault(path, KeyTrace()).reshaped |= value is not ABSENT
         for target in targets:
             self._send(path, split(target), taken if value is ABSENT else value)
 
     def spread(self, key: Key, *targets: Key) -> None:
-        """Drop a key whose content a rule has already worked into the targets."""
+        """Drops a key whose content a rule has already worked into the targets."""
         self._take(split(key))
-        self.traces[split(key)] = Trace([split(target) for target in targets], reshaped=True)
+        self.traces[split(key)] = KeyTrace([split(target) for target in targets], reshaped=True)
 
     def copy(self, key: Key, target: Key) -> None:
-        """Put what the input holds at `key` at the target as well."""
+        """Puts what the input holds at `key` at the target as well."""
         path = split(key)
-        self.traces.setdefault(path, Trace([path]))
+        self.traces.setdefault(path, KeyTrace([path]))
         self._send(path, split(target), self.old(path))
 
     def rewrite(self, key: Key, value: Any) -> None:
-        """Give a key the form that 8.x needs."""
+        """Gives a key the form that 8.x needs."""
         path = split(key)
         if not same(lookup(self.tree, path), value):
             self._set(path, value)
-            self.traces.setdefault(path, Trace([path])).reshaped = True
+            self.traces.setdefault(path, KeyTrace([path])).reshaped = True
 
     def add(self, key: Key, value: Any, why: str) -> None:
-        """Set a key, unless it holds a value."""
+        """Sets a key, unless it holds a value."""
         path = split(key)
         if self.get(path) is None:
             if self.has(path):
-                self.traces[path] = Trace([path], reshaped=True)
+                self.traces[path] = KeyTrace([path], reshaped=True)
             self._set(path, copied(value))
             self.additions.append(Addition(path, value, why))
 
@@ -123,7 +129,7 @@ class Draft:
         present = lookup(self.tree, target)
         if is_empty(present):
             if present is not ABSENT and lookup(self.source, target) is not ABSENT:
-                self.traces.setdefault(target, Trace([target])).reshaped = True
+                self.traces.setdefault(target, KeyTrace([target])).reshaped = True
             self._set(target, value)
             self._origins[target] = origin
         elif same(present, value) or is_empty(value):
@@ -137,7 +143,7 @@ class Draft:
             self._disagree(origin, target, "they disagree")
 
     def _join(self, origin: Path, target: Path, items: list[Any]) -> None:
-        """Put the new items first: rules go from the specific key to the general one."""
+        """Joins two lists, the new items first: rules go from the specific key to the general one."""
         present = self.get(target)
         unique = _ADDITIVE[target[-1]]
 
@@ -151,7 +157,7 @@ class Draft:
             self._disagree(origin, target, f"they hold different entries with the same {unique}")
         self._set(target, [item for item in items if identity(item) not in known] + present)
         for contributor in (origin, self._origin_of(target)):
-            self.traces.setdefault(contributor, Trace([target])).reshaped = True
+            self.traces.setdefault(contributor, KeyTrace([target])).reshaped = True
 
     def _disagree(self, loser: Path, target: Path, how: str) -> None:
         winner = dotted(self._origin_of(target))
@@ -173,13 +179,13 @@ class Draft:
         for depth, part in enumerate(path[:-1], start=1):
             if not isinstance(node.get(part), dict):
                 if part in node:
-                    self.traces.setdefault(path[:depth], Trace([path[:depth]], reshaped=True))
+                    self.traces.setdefault(path[:depth], KeyTrace([path[:depth]], reshaped=True))
                 node[part] = {}
             node = node[part]
         node[path[-1]] = value
 
     def _take(self, path: Path) -> Any:
-        """Cut a key out, along with each section that this leaves empty."""
+        """Removes and returns a key, along with each section that this leaves empty."""
         parent = lookup(self.tree, path[:-1])
         value = parent.pop(path[-1])
         # An entry of compute.nodes stays even so, as others may name it among their definitions.
