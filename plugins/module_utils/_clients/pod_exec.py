@@ -138,8 +138,6 @@ class PodExec:
                 said = last_words(command.stderr.decode(errors="replace"))
                 raise ScriptError(str(self), said or f"exit code {command.code}")
 
-    run = stream
-
     def text(self, script: str, *arguments: str, feed: Feed | None = None) -> str:
         """All that `stream` gives, as text."""
         return b"".join(self.stream(script, *arguments, feed=feed)).decode(errors="replace")

@@ -64,9 +64,6 @@ class Slurm:
         """Runs a command that writes. Only a `repeatable` one, harmless if run twice, is repeated after a cut."""
         return self._run(argv, stdin, _TRIES if repeatable else 1)
 
-    def run(self, *argv: str, stdin: bytes = b"", repeatable: bool = False) -> str:
-        return self.change(*argv, repeatable=repeatable, stdin=stdin.decode())
-
     def _run(self, argv: tuple[str, ...], stdin: str, tries: int) -> str:
         try:
             done = retry(

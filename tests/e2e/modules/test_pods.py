@@ -49,12 +49,21 @@ def test_exec_gives_the_output_and_nothing_else(inside):
     assert inside('print(run("printf", "%s", "a b;$c").stdout)').stdout == "b'a b;$c'\n"
 
 
+def test_a_stream_takes_a_secret_and_a_fed_input(inside):
+    code = f"""
+pod, data = PodExec(kube, "{NAMESPACE}", "idle", "main"), os.urandom(3_000_000)
+pod.text("cat >/tmp/fed", feed=lambda write: write(data))
+print(b"".join(pod.stream('printf %s "$secret"; cat - /tmp/fed', secret=b"s", stdin=b"in")) == b"sin" + data)
+"""
+    assert inside(code).stdout == "True\n"
+
+
 @pytest.mark.parametrize(
     ("call", "id"),
     [
         ('run("sleep", "30", timeout=1)', "exec-timeout"),
         ('run("true", pod="none")', "api-not-found"),
-        # The builtin replaces the shell that would sign off.
+        # The builtin replaces the shell that would print the end marker.
         ('run("exec", "echo", "half")', "exec-interrupted"),
     ],
 )

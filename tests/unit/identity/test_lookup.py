@@ -87,9 +87,11 @@ def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, 
     ("members", "from_pod", "doubted"),
     [(("ann",), True, False), (("ann", "cy"), True, True), (("ann", "cy"), False, False), ((), False, True)],
 )
-def test_pruning_does_not_trust_an_empty_group_or_half_a_cache(members, from_pod, doubted):
+def test_pruning_does_not_trust_an_empty_group_or_half_a_cache(seen, monkeypatch, members, from_pod, doubted):
     directory = Directory((User("ann", 1001, 7),), (Group("lab", 5000, members),), from_pod=from_pod)
-    assert [each.allow_keys[0] for each in people._doubts(directory, ["lab"])] == ["prune-unverified:lab"] * doubted
+    monkeypatch.setattr(lookup, "listing", lambda _: directory)
+    seen.description.accounts.groups, seen.desired.access = ["lab"], Access()
+    assert [each.allow_keys[0] for each in people.people(seen).incomplete] == ["prune-unverified:lab"] * doubted
 
 
 @pytest.mark.parametrize("compare_users", [True, False])

@@ -37,7 +37,7 @@ def by_name(*listed):
 
 def group(*names, limits=None, **fields):
     pods = {name: Pod(name, {}, {"slurmd": Container("slurmd:1", limits=limits)}) for name in names}
-    return nodes.WorkerGroup("g", fields.pop("count", len(names)), pods, **fields)
+    return nodes.ObservedGroup("g", fields.pop("count", len(names)), pods, **fields)
 
 
 def found(verdict):
@@ -152,7 +152,7 @@ def test_resources(slurm, described, limits, ids):
 def test_a_tag_that_moved_is_a_mixed_image():
     pods = {name: Pod(name, {}, {"slurmd": Container("slurmd:25.11", f"sha256:{name}")}, name) for name in "ab"}
     (finding,) = nodes.mixed_images(
-        nodes.WorkerGroup("g", 2, pods), [QueueEntry("7", "RUNNING", "zoe", nodes=frozenset("a"))]
+        nodes.ObservedGroup("g", 2, pods), [QueueEntry("7", "RUNNING", "zoe", nodes=frozenset("a"))]
     )
     assert "(sha256:a): a. They are held by job 7 of zoe." in finding.reason
 

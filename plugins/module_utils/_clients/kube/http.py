@@ -30,7 +30,6 @@ from .errors import (
     unreachable,
 )
 
-Patience = RetryPolicy
 _Answer = TypeVar("_Answer")
 
 PARALLEL_REQUESTS = 4

@@ -19,7 +19,7 @@ from ..._core.version import Version
 from ..._platforms.base.interface import Daemon, Workers
 from ..._slurm.state import Node
 from . import slurm_queries
-from .nodes import WorkerGroup
+from .nodes import ObservedGroup
 from .pods import Pod, selects
 from .slurm_state import PartitionState, QueueEntry
 
@@ -76,10 +76,10 @@ class CheckContext:
         return self.pods_of(exec_target.pods) if exec_target else []
 
     @once
-    def groups(self) -> list[WorkerGroup]:
+    def groups(self) -> list[ObservedGroup]:
         return [self._group(workers) for workers in self.desired.workers]
 
-    def _group(self, workers: Workers) -> WorkerGroup:
+    def _group(self, workers: Workers) -> ObservedGroup:
         pods = {pod.labels.get(workers.node_label, pod.name): pod for pod in self.pods_of(workers.pods)}
         asked = {**(workers.placement.requests if workers.placement else {}), **workers.limits}
         # A size that the group sets on its nodes' line is meant to differ from the pod's.
@@ -89,7 +89,7 @@ class CheckContext:
         cpu = None if own & {"cpus", "corespeccount", "cpuspeclist"} else asked.get("cpu")
         memory = None if own & {"realmemory", "memspeclimit"} else asked.get("memory")
         sizes = (str(each) if each else None for each in (cpu, memory))
-        return WorkerGroup(
+        return ObservedGroup(
             workers.name,
             workers.count,
             pods,

@@ -23,7 +23,7 @@ _NODES = "slipway_nodes"
 
 
 @dataclass(frozen=True)
-class WorkerGroup:
+class ObservedGroup:
     """A node group as it is described, and its pods by Slurm node name."""
 
     name: str
@@ -38,7 +38,7 @@ class WorkerGroup:
     container: str = "slurmd"
 
 
-def counts(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
+def counts(groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]) -> Verdict:
     served = {name for group in groups for name in group.pods}
     podless = [node for name, node in nodes.items() if name not in served and plain_state(node) != "off"]
     findings = [finding for group in groups for finding in _count(group, nodes, podless)]
@@ -50,7 +50,7 @@ def counts(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
     return Verdict(f"{len(served & nodes.keys()):,} of {counted(wanted, 'node')}", findings)
 
 
-def _count(group: WorkerGroup, nodes: Mapping[str, Node], podless: Sequence[Node]) -> Iterator[Finding]:
+def _count(group: ObservedGroup, nodes: Mapping[str, Node], podless: Sequence[Node]) -> Iterator[Finding]:
     if len(group.pods) != group.count:
         left = f" Slurm's nodes without a pod: {listed_few(podless)}." if podless else ""
         reason = f"Group {group.name} has {counted(len(group.pods), 'pod')}, and is described with {group.count}.{left}"
@@ -63,7 +63,7 @@ def _count(group: WorkerGroup, nodes: Mapping[str, Node], podless: Sequence[Node
         yield blocker(Id.NODE_UNREGISTERED, group.path, reason, fix)
 
 
-def states(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
+def states(groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]) -> Verdict:
     served = {name for group in groups for name in group.pods}
     causes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, node in nodes.items():
@@ -104,7 +104,7 @@ def _out_of_service(kind: str, causes: Mapping[tuple[str, str], list[str]]) -> I
         )
 
 
-def resources(groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]) -> Verdict:
+def resources(groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]) -> Verdict:
     wrong: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     compared = 0
     for group in groups:
@@ -138,7 +138,7 @@ _MISMATCH = {
 }
 
 
-def _mismatches(group: WorkerGroup, slurmd: Container, node: Node) -> Iterator[tuple[str, str]]:
+def _mismatches(group: ObservedGroup, slurmd: Container, node: Node) -> Iterator[tuple[str, str]]:
     """How Slurm's node differs from the group. A pod without a limit may use its host, so Slurm may know more."""
     limits = slurmd.limits or {}
     if group.cpu:
@@ -157,7 +157,7 @@ def _mismatches(group: WorkerGroup, slurmd: Container, node: Node) -> Iterator[t
         yield "gpus surplus", f"{counted(node.gpus, 'GPU')}, where the description and the pod have none"
 
 
-def mixed_images(group: WorkerGroup, queue: Sequence[QueueEntry]) -> Iterator[Finding]:
+def mixed_images(group: ObservedGroup, queue: Sequence[QueueEntry]) -> Iterator[Finding]:
     """A blocker if some pods run another image than the newest, which shows what the group is rolling to."""
     runs = {
         name: pod.containers[group.container] for name, pod in group.pods.items() if group.container in pod.containers

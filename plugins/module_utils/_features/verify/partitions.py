@@ -9,7 +9,7 @@ from ..._config.description import compute
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.wording import counted, listed_few
 from ..._slurm.state import Node
-from .nodes import WorkerGroup
+from .nodes import ObservedGroup
 from .slurm_state import PartitionState, plain_state
 from .verdict import Verdict
 
@@ -32,7 +32,7 @@ def verdict(
     wanted: Collection[str],
     described: Sequence[compute.Partition],
     found: Mapping[str, PartitionState],
-    groups: Sequence[WorkerGroup],
+    groups: Sequence[ObservedGroup],
     nodes: Mapping[str, Node],
     closed_ok: bool = False,
 ) -> Verdict:
@@ -68,7 +68,7 @@ def _closed(
 
 
 def _left_out(
-    setting: compute.Partition, groups: Sequence[WorkerGroup], nodes: Mapping[str, Node]
+    setting: compute.Partition, groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]
 ) -> Iterator[Finding]:
     names = (name for group in groups if group.name in setting.nodes or not setting.nodes for name in group.pods)
     if absent := [name for name in names if name in nodes and setting.name not in nodes[name].partitions]:
