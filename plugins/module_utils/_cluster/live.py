@@ -10,7 +10,6 @@ from .._config.description.cluster import Description
 from .._core.objects import Object, Ref
 from .._kubernetes.release import ReleaseRecord
 from .._platforms.base.interface import Live
-from .delivery.argocd.status import installers as installers
 from .delivery.registry import delivery_of
 
 

@@ -30,7 +30,7 @@ _TAG = "tag:yaml.org,2002:"
 _PLAIN = "!plain"
 
 
-class _Loader(yaml.CSafeLoader):
+class _ManifestLoader(yaml.CSafeLoader):
     """Reads YAML as Kubernetes and Helm do: every key is text, and a merge wins over the keys above it."""
 
     def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
@@ -61,16 +61,16 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in (_PLAIN, f"{_TAG}merge", f"{_TAG}int", f"{_TAG}float", f"{_TAG}bool"):
-    _Loader.add_constructor(_tag, _Loader.plain)
+    _ManifestLoader.add_constructor(_tag, _ManifestLoader.plain)
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"{_TAG}{_tag}", _Loader.text)
+    _ManifestLoader.add_constructor(f"{_TAG}{_tag}", _ManifestLoader.text)
 
 
 def parse(text: str | bytes, source: str) -> list[Any]:
     """The YAML documents that are not empty. An error gives the line's number, never its text."""
     try:
         check_size(text, source)
-        return [document for document in yaml.load_all(text, _Loader) if document is not None]
+        return [document for document in yaml.load_all(text, _ManifestLoader) if document is not None]
     except (yaml.YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         reason = f"This is not valid YAML{f' at line {mark.line + 1}, column {mark.column + 1}' if mark else ''}."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .._core.findings import Finding, Id, Severity
 from .._core.objects import Object
 from .._core.tree import dig
 from .readiness import find_condition, is_observed
@@ -13,6 +14,14 @@ WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "Job")
 UNPULLABLE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 # These pass when a peer or a Secret arrives.
 CRASHING = ("CrashLoopBackOff", "CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+
+
+class RolloutBlocker(Finding):
+    """A blocker about pods that cannot become ready. A wait that ends on one raises Unhealthy."""
+
+
+def rollout_blocker(id: Id, path: str, reason: str, fix: str) -> Finding:
+    return RolloutBlocker(id, Severity.BLOCKER, path, reason, fix)
 
 
 @dataclass(frozen=True)

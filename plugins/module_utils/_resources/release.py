@@ -20,7 +20,6 @@ from .._core.objects import Object, Ref
 from .._core.plan import Action, Change, CheckedCall, Impact, Plan
 from .._kubernetes.comparison import change_between, covers, differing_paths
 from .._kubernetes.deletion_guard import dropped, holds_key
-from .._kubernetes.manifests import CRD, identity
 from .._kubernetes.release import ReleaseRecord, ReleaseSpec
 from . import release_objects as objects
 from .deletions import GUARDED, DeletionPolicy
@@ -215,19 +214,10 @@ class _Planner:
         return Plan.of([first, Plan(changes, calls=(partial(objects.repair, self.kube, drifted),))])
 
     def _upgrade(self) -> Plan:
-        new, old = self._rendered, {identity(Ref.of(obj)): obj for obj in self._recorded}
+        new = self._rendered
         _ = self.helm.version  # One that is too old is refused now, before any write.
         live = self._read([*new, *self._recorded])
-        own_groups = {
-            obj["spec"]["group"] for obj in new if obj["kind"] == CRD and obj != old.get(identity(Ref.of(obj)))
-        }
-
-        def tried(obj: Object) -> DryRun:
-            key = identity(Ref.of(obj))
-            validate = self.validate and key[0] not in own_groups
-            return objects.dry_run_upgrade(self.kube, obj, old.get(key), live[Ref.of(obj)], validate=validate)
-
-        differing = [each for each in in_parallel(tried, new) if each.differs]
+        differing = objects.dry_run_upgrade(self.kube, self._recorded, new, live, validate=self.validate)
         going = dropped(filter(None, (live[Ref.of(obj)] for obj in self._recorded)), new)
         changes = (*(each.change() for each in differing), *self.deletions.changes(going))
         foreign = objects.foreign([*new, *self._recorded], live, self._recorded)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._clients.helm.cli import Helm
 from .._clients.kube.api import Kube, in_parallel
@@ -21,7 +21,7 @@ from .._kubernetes.comparison import (
     without_path,
 )
 from .._kubernetes.deletion_guard import argocd_mark
-from .._kubernetes.manifests import in_stages
+from .._kubernetes.manifests import CRD, identity, in_stages
 from .._kubernetes.release import ReleaseSpec
 from .objects import DryRun, dry_run, placed
 
@@ -39,9 +39,6 @@ def with_helm_ownership(obj: Object, name: str, namespace: str) -> Object:
         "annotations": {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace},
     }
     return merge(essence(obj), {"metadata": marks})
-
-
-stamped = with_helm_ownership
 
 
 def render(kube: Kube, helm: Helm, spec: ReleaseSpec, *, upgrade: bool = False, crds: bool = False) -> list[Object]:
@@ -95,8 +92,22 @@ def repair(kube: Kube, drifted: Sequence[DryRun]) -> None:
         in_parallel(lambda obj: kube.apply(obj, force=True, manager=HELM_MANAGER), stage)
 
 
-def dry_run_upgrade(kube: Kube, new: Object, old: Object | None, live: Object | None, *, validate: bool) -> DryRun:
-    """What an upgrade would make of one object."""
+def dry_run_upgrade(
+    kube: Kube, old: Iterable[Object], new: Sequence[Object], live: LiveObjects, *, validate: bool
+) -> list[DryRun]:
+    """The objects that going from the manifest `old` to `new` would create or update."""
+    before = {identity(Ref.of(obj)): obj for obj in old}
+    crds = (obj for obj in new if obj["kind"] == CRD and obj != before.get(identity(Ref.of(obj))))
+    new_schemas = {crd["spec"]["group"] for crd in crds}
+
+    def tried(obj: Object) -> DryRun:
+        key = identity(Ref.of(obj))
+        return _upgraded(kube, obj, before.get(key), live[Ref.of(obj)], validate and key[0] not in new_schemas)
+
+    return [each for each in in_parallel(tried, new) if each.differs]
+
+
+def _upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, validate: bool) -> DryRun:
     if live and new == old and covers(live, new, merged_lists=is_built_in(new)):
         return DryRun(new, live, live)
     found = dry_run(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)

@@ -12,7 +12,17 @@ from .._clients.kube.mirror import Mirror, Query
 from .._core.findings import Failure, Finding, Id, Unhealthy, blocker
 from .._core.objects import Object, Ref
 from .._core.tree import dig
-from .._kubernetes.pod_trouble import CRASHING, UNPULLABLE, Trouble, dead_end, is_current, pod_selector, troubles
+from .._kubernetes.pod_trouble import (
+    CRASHING,
+    UNPULLABLE,
+    RolloutBlocker,
+    Trouble,
+    dead_end,
+    is_current,
+    pod_selector,
+    rollout_blocker,
+    troubles,
+)
 from .._kubernetes.readiness import Target, absent
 from .reconcile import ReconcileTrigger
 
@@ -36,11 +46,8 @@ def wait_for(
     said, said_at, trigger = "", kube.clock.monotonic(), ReconcileTrigger(kube)
     try:
         while pending := {wait: why for wait in waits if (why := wait.pending_reason())}:
-            explained = [finding for wait in pending for finding in wait.explained_failures()]
-            if failing := [finding for wait in pending for finding in wait.rollout_failures()]:
-                raise Unhealthy(*explained, *failing)
-            if explained:
-                raise Failure(*explained)
+            if failures := [finding for wait in pending for finding in wait.failures()]:
+                raise (Unhealthy if any(isinstance(each, RolloutBlocker) for each in failures) else Failure)(*failures)
             now = kube.clock.monotonic()
             if now >= deadline:
                 raise Unhealthy(*(wait.timed_out(why, timeout) for wait, why in pending.items()))
@@ -89,17 +96,15 @@ class _Wait:
         named = [text if self.target.name else f"{obj['metadata']['name']}: {text}" for obj, text in verdicts]
         return ", ".join(named[:_DETAILS_SHOWN])
 
-    def explained_failures(self) -> list[Finding]:
+    def failures(self) -> Iterator[Finding]:
         if self.target.explain and self.kube.clock.monotonic() - self.explained_at >= _EXPLAIN_SECONDS:
             self.explanations = [said for obj in self.awaited if (said := self.target.explain(obj))]
             self.explained_at = self.kube.clock.monotonic()
-        return [said for said in self.explanations if isinstance(said, Finding)]
-
-    def rollout_failures(self) -> Iterator[Finding]:
+        yield from (said for said in self.explanations if isinstance(said, Finding))
         for obj in self.awaited if self.target.test is not absent else ():
             if why := dead_end(obj):
                 reason = f"It cannot become ready: {'; '.join([why.rstrip('.'), *self._details(obj)])}."
-                yield blocker(Id.ROLLOUT_FAILED, str(Ref.of(obj)), reason, "Correct the cause, then run again.")
+                yield rollout_blocker(Id.ROLLOUT_FAILED, str(Ref.of(obj)), reason, "Correct the cause, then run again.")
             elif stuck := next(self._stuck(obj), None):
                 yield stuck
 
@@ -121,12 +126,16 @@ class _Wait:
     def _verdict(self, obj: Object, pod: Object, trouble: Trouble) -> Finding | None:
         if trouble.reason in UNPULLABLE:
             fix = "Correct the image's name and tag, or its pull Secret."
-            return blocker(Id.IMAGE_UNAVAILABLE, str(Ref.of(obj)), f"An image cannot be pulled: {trouble}.", fix)
+            return rollout_blocker(
+                Id.IMAGE_UNAVAILABLE, str(Ref.of(obj)), f"An image cannot be pulled: {trouble}.", fix
+            )
         since = self.crashing_since.setdefault((pod["metadata"]["uid"], trouble.container), self.kube.clock.monotonic())
         if self.kube.clock.monotonic() - since < self.target.grace:
             return None
         logs = f"kubectl logs -n {pod['metadata']['namespace']} {trouble.pod} -c {trouble.container} --previous"
-        return blocker(Id.POD_FAILING, str(Ref.of(obj)), f"A container does not start: {trouble}.", f"See: {logs}")
+        return rollout_blocker(
+            Id.POD_FAILING, str(Ref.of(obj)), f"A container does not start: {trouble}.", f"See: {logs}"
+        )
 
     def _pods(self, obj: Object) -> list[Object]:
         if obj["kind"] == "Pod":

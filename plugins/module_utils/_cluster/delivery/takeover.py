@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._kubernetes.comparison import covers
 from ..._platforms.base import owned
-from .argocd.tracking import TRACKING_ID as TRACKING_ID
 from .argocd.tracking import untracked
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ _TEMPLATE = re.compile(r"\{[{%#]|^#jinja2")
 _LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": Variable("{{ ansible_playbook_python }}")}
 
 
-class _Dumper(yaml.SafeDumper):
+class _HostVarsDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -26,12 +26,12 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("!unsafe" if unsafe else "tag:yaml.org,2002:str", str(text), style)
 
 
-_Dumper.add_representer(str, _Dumper.text)
-_Dumper.add_representer(Variable, _Dumper.text)
+_HostVarsDumper.add_representer(str, _HostVarsDumper.text)
+_HostVarsDumper.add_representer(Variable, _HostVarsDumper.text)
 
 
 def _dump(tree: Mapping[str, Any]) -> str:
-    return yaml.dump(tree, Dumper=_Dumper, allow_unicode=True, width=1000, sort_keys=False, explicit_start=True)
+    return yaml.dump(tree, Dumper=_HostVarsDumper, allow_unicode=True, width=1000, sort_keys=False, explicit_start=True)
 
 
 def inventory_files(host: str, variables: Mapping[str, Any]) -> dict[str, str]:

@@ -6,17 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...._clients.kube.api import in_parallel
 from ...._core.findings import Finding, Id, blocker
 from ...._core.objects import Object, Ref
 from ...._core.plan import Plan
 from ...._core.tree import dig
 from ...._kubernetes.comparison import differing_paths
 from ...._kubernetes.deletion_guard import holds_key
-from ...._kubernetes.manifests import CRD
 from ...._kubernetes.release import ReleaseSpec
 from ...._resources.deletions import DeletionPolicy
-from ...._resources.objects import DryRun, refusals
+from ...._resources.objects import refusals
 from ...._resources.release_objects import declared_volatiles, dry_run_upgrade, render, without_volatile
 from . import status
 from .tracking import TRACKING_ID, application_in
@@ -45,14 +43,8 @@ def predict_sync(
     # What the Application tracks counts too: an earlier sync may not have got as far as pruning.
     former = list(dict.fromkeys([*old, *(status.tracked(running) if running else ())]))
     live = kube.get_all([*new, *former])
-    own_groups = {obj["spec"]["group"] for ref, obj in new.items() if ref.kind == CRD and obj != old.get(ref)}
-
-    def tried(obj: Object) -> DryRun:
-        ref = Ref.of(obj)
-        strict = validate and ref.api_version.rpartition("/")[0] not in own_groups
-        return dry_run_upgrade(kube, new[ref] if live[ref] else obj, old.get(ref), live[ref], validate=strict)
-
-    differing = [each for each in in_parallel(tried, rendered) if each.differs]
+    sent = [new[Ref.of(obj)] if live[Ref.of(obj)] else obj for obj in rendered]
+    differing = dry_run_upgrade(kube, old.values(), sent, live, validate=validate)
     pruned = status.pruned_by(wanted, filter(None, (live[ref] for ref in former)), rendered)
     going = [found for obj in pruned if (found := live[Ref.of(obj)])]
     foreign = _foreign(Ref.of(wanted), release, [found for ref in new if (found := live[ref])])

@@ -1,1 +1,0 @@
-from .._cluster.delivery.argocd.status import tracked as tracked
