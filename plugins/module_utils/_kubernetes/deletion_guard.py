@@ -1,4 +1,4 @@
-"""Nothing stateful is deleted by the way, and nothing is taken from Argo CD."""
+"""Which objects are stateful, and so are deleted only if that is allowed, and which belong to Argo CD."""
 
 from __future__ import annotations
 
@@ -11,40 +11,27 @@ from .._core.objects import Object, Ref
 from .._core.tree import dig
 from .manifests import CRD, identity
 
-_DATABASE = "the database and its volumes"
 _LOSSES = {
     "PersistentVolumeClaim": "the data on its volume",
     "PersistentVolume": "the data on it",
     "Namespace": "everything in it",
     CRD: "every object of its kind",
-    "MySQLCluster": _DATABASE,
-    "CWDBCluster": _DATABASE,
-    "MariaDB": _DATABASE,
-    "NodeSet": "its nodes and their running jobs, with no drain",
-    "Controller": "the Slurm controller and its hold on the job queue",
-    "Accounting": "the recording of jobs",
-    "SlurmCluster": "the Slurm cluster and its jobs",
-    "SunkCluster": "the Slurm cluster and its jobs",
 }
 _KEY_NAME = re.compile(r"key|passw|token|secret|jwt|munge", re.IGNORECASE)
 
 
-def guard_deletions(old: Iterable[Object], new: Iterable[Object], losses: Mapping[str, str] = _LOSSES) -> list[Finding]:
-    """A hazard for each stateful object of `old` that `new` lacks, unless Helm's keep policy protects it.
+def dropped(old: Iterable[Object], new: Iterable[Object]) -> list[Object]:
+    """The objects that going from `old` to `new` deletes, without those that Helm's keep policy protects.
 
     Helm reads that policy from the live object in an upgrade, and from the manifest in an uninstall.
     """
-    return [finding for obj in dropped(old, new) for finding in deletion_hazards(obj, losses)]
-
-
-def dropped(old: Iterable[Object], new: Iterable[Object]) -> list[Object]:
-    """The objects that going from `old` to `new` deletes."""
     remaining = {identity(Ref.of(obj)) for obj in new}
     gone = (obj for obj in old if identity(Ref.of(obj)) not in remaining)
     return [obj for obj in gone if dig(obj, "metadata", "annotations", "helm.sh/resource-policy") != "keep"]
 
 
-def deletion_hazards(obj: Object, losses: Mapping[str, str] = _LOSSES) -> list[Finding]:
+def deletion_hazards(obj: Object, losses: Mapping[str, str]) -> list[Finding]:
+    """A hazard if the object is stateful. `losses` says, by kind, what is lost with a custom resource."""
     ref = Ref.of(obj)
     loss = _loss(obj) or losses.get(obj["kind"])
     reason = f"This would delete {ref.subject}, and with it {loss}."
@@ -63,7 +50,7 @@ def _loss(obj: Object) -> str:
 
 
 def holds_key(obj: Object) -> bool:
-    """Certificates and service account tokens are issued again, so they do not count."""
+    """Whether it is a Secret with a key or a password. Certificates and service account tokens are issued again."""
     if not is_secret(obj) or obj.get("type") in ("kubernetes.io/tls", "kubernetes.io/service-account-token"):
         return False
     names = [*(obj.get("data") or {}), *(obj.get("stringData") or {})]

@@ -5,8 +5,9 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.masking import Scrubber
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes import comparison, manifests, readiness
-from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.deletion_guard import guard_deletions
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.deletion_guard import deletion_hazards, dropped
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import dead_end
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.kind_registry import LOSSES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,6 +39,10 @@ def test_every_faulty_object_is_reported():
     with pytest.raises(Failure) as raised:
         manifests.objects_in(["text", obj("ConfigMap", 7), obj("Secret", "a", stringData={"pin": 1234})], "src")
     assert [each.path for each in raised.value.findings] == ["src[0]", "src[1].metadata.name", "src[2].stringData.pin"]
+
+
+def guard_deletions(old, new):
+    return [finding for each in dropped(old, new) for finding in deletion_hazards(each, LOSSES)]
 
 
 @pytest.mark.parametrize(

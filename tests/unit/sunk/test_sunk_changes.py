@@ -7,8 +7,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Ac
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base import policy
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Handled
 
-from tests.support.clusters import UNCHECKED_DATABASE, checked, secret
+from tests.support.clusters import UNCHECKED_DATABASE, checked, secretfrom ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Handled
+
 from tests.support.sunk import EIGHT, EXTERNAL, SEVEN, SIX, Listed, sunk, values
 
 NAMESPACE = "tenant-slurm"
@@ -52,13 +54,13 @@ def running(version=EIGHT, *objects, **sections):
     return Listed(list(objects), [record], ("Certificate",))
 
 
-def findings(live, version=EIGHT, **sections):
+def findings(live, version=EIGHT, handled=Handled.NOTHING, **sections):
     description, unsound = checked(sunk(version, **sections))
     assert not blockers(apply_allow_list(unsound, UNCHECKED_DATABASE))
     platform = Sunk()
     built = platform.desired(description, live)
-    common = policy.review(description, built, platform.installed(description, live), live)
-    return [*common, *platform.review(description, built, live)]
+    common = policy.review(description, built, platform.installed(description, live), live, handled)
+    return [*common, *platform.review(description, built, live, handled)]
 
 
 def ids(live, version=EIGHT, **sections):
@@ -78,6 +80,15 @@ def test_versions():
     assert ids(running("8.2.0")) == {"version-change"}
     assert ids(running(SEVEN)) == ids(running(), SEVEN) == {"version-change", "major-version-change"}
     assert ids(running(EIGHT, controller("v25.05.9"))) == {"version-change"}
+
+
+def test_a_run_is_not_told_of_what_it_handles():
+    assert ids(running(EIGHT, controller("v25.05.9")), handled=Handled.VERSION) == set()
+    assert ids(running(SEVEN), handled=Handled.VERSION) == {"major-version-change"}
+    assert ids(running(SEVEN), handled=Handled.VERSION | Handled.MAJOR_VERSION) == set()
+    assert ids(running(SEVEN), SEVEN, handled=Handled.DATABASE, database={"name": "other"}) == set()
+    live = running(SEVEN, slurm_conf("edited"), make("batch/v1", "Job", "hpc-secret-job"))
+    assert ids(live, SEVEN, handled=Handled.DISPOSABLE, images={"ubuntu_version": "24.04"}) == {"gres-edited"}
 
 
 def test_the_step_to_8_is_refused_with_no_helm_record():

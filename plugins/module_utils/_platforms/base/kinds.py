@@ -16,6 +16,6 @@ class CustomKind:
     dependent: bool = False
     """An operator may make one for a cluster, so destroy looks for those that are left."""
     database: bool = False
-    """It is a database server, which destroy keeps with the claims."""
+    """It is a database server, which destroy keeps with the claims, and looks for in a later purge."""
     whole_cluster: bool = False
     """One object is all that is delivered, so Argo CD could bring the cluster back from it."""

@@ -7,14 +7,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from ..._config.description.cluster import Description
-from ..._core.objects import Object, Ref
+from ..._core.objects import Ref
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.secret import SecretKeyRef
-from .interface import ExecTarget, Live, Stage
+from .interface import ExecTarget, Stage
 
 STATE_ROOT = "/var/spool/slurmctld"
-_WORKLOADS = {"slurmctld": "controller", "slurmdbd": "accounting"}
 
 
 @dataclass(frozen=True)
@@ -76,14 +74,3 @@ class PersistentState:
     """The key that signs REST tokens, where the operator takes a new one."""
     token_trigger: Ref | None = None
     """An object whose change makes the operator sign its own token anew, which it otherwise does every 12 minutes."""
-
-
-def workload_name(description: Description, daemon: str) -> str:
-    """Of slurmctld or slurmdbd. Every platform names them alike."""
-    return f"{description.name}-{_WORKLOADS[daemon]}"
-
-
-def workload_of(description: Description, daemon: str, live: Live) -> Object | None:
-    name = workload_name(description, daemon)
-    found = (live.get(Ref("apps/v1", kind, name, description.namespace)) for kind in ("StatefulSet", "Deployment"))
-    return next(filter(None, found), None)

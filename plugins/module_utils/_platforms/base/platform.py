@@ -110,6 +110,10 @@ class Platform(ABC):
         """This platform's clusters in a namespace, or with none in all."""
         return ()
 
+    def unread_overrides(self, description: Description) -> Iterable[tuple[str, ...]]:
+        """The paths of the overrides that the chart is known not to read."""
+        return ()
+
     def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
         """The settings that describe a running cluster. `bare` says only which it is, and how it is delivered."""
         raise unsupported(bare.platform, Capability.ADOPTION)

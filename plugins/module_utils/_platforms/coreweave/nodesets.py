@@ -13,8 +13,7 @@ from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
 from ..base.stopwatch import Stopwatch
-from .kinds import API as API
-from .kinds import MOCO
+from .kinds import API, MOCO
 from .reaction import has_reacted
 
 OWN_REASONS = "k8s:"

@@ -5,7 +5,7 @@ A map lists a section's keys; a type stands for a value of that type, whose insi
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 from ..._core.version import Version
@@ -82,3 +82,11 @@ def chart_keys(version: Version) -> Mapping[str, Shape]:
         "partitions": {ANY: {**partition, "nodesets": list}},
         **since_1_2(loginsetDefaults=login_set, nodesetDefaults=node_set, extraObjects=list),
     }
+
+
+def unknown_keys(value: object, shape: Shape, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The paths of the keys in `value` that `shape` lacks."""
+    if isinstance(shape, Mapping) and isinstance(value, Mapping):
+        for key, child in value.items():
+            inner = shape.get(key, shape.get(ANY))
+            yield from [(*path, key)] if inner is None else unknown_keys(child, inner, (*path, key))

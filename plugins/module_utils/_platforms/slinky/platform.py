@@ -14,6 +14,7 @@ from ..base.interface import ClaimNeed, Desired, Handled, Live, Needs, Part, Sta
 from ..base.persistent_state import DatabaseSite
 from ..base.platform import Capability, Platform
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
+from .chart_keys import chart_keys, unknown_keys
 from .configuration import configuration
 from .kinds import KINDS
 from .persistent_state import database_site, persistent_state
@@ -65,6 +66,9 @@ class Slinky(Platform):
 
     def database_site(self, description: Description, live: Live) -> DatabaseSite:
         return database_site(description)
+
+    def unread_overrides(self, description: Description) -> Iterator[tuple[str, ...]]:
+        return unknown_keys(description.overrides, chart_keys(description.version))
 
     def review(
         self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING

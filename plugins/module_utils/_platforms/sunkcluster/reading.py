@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..._config.description.cluster import Description
+from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.reading import read_description
+from ..._config.schema.containers import Section, section_of
 from ..._core.findings import Finding
 from ..._core.tree import dig, merge, nested
 
@@ -47,7 +48,15 @@ def variables(spec: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def described(name: str, namespace: str, spec: Mapping[str, Any]) -> tuple[Description, list[Finding]]:
-    return read_description({**variables(spec), "namespace": namespace}, name)
+    """The spec as a description, without the fields that no setting has, and its mistakes."""
+    return read_description({**_known(variables(spec), DESCRIPTION), "namespace": namespace}, name)
+
+
+def _known(value: Any, section: Section | None) -> Any:
+    if section and isinstance(value, Mapping):
+        settings = section.settings
+        return {key: _known(each, section_of(settings[key].type)) for key, each in value.items() if key in settings}
+    return [_known(each, section) for each in value] if isinstance(value, list) else value
 
 
 def in_snake_case(tree: Any) -> Any:

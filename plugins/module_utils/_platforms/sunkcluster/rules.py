@@ -74,8 +74,7 @@ def _touches(overrides: object, keys: Sequence[str]) -> bool:
 def effective(description: Description) -> tuple[Description, list[Finding]]:
     """What the SunkCluster says once the overrides are in. Fields that are not known here are the server's to judge."""
     spec = manifest.spec(description, shapes.CURRENT)
-    merged, unreadable = reading.described(description.name, description.namespace, spec)
-    return merged, [each for each in unreadable if each.id != Id.UNKNOWN_KEY]
+    return reading.described(description.name, description.namespace, spec)
 
 
 def _check(description: Description) -> Iterator[Finding]:
