@@ -6,11 +6,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base import policy
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Handled
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.sunk.platform import Sunk
 
-from tests.support.clusters import UNCHECKED_DATABASE, checked, secretfrom ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Handled
-
+from tests.support.clusters import UNCHECKED_DATABASE, checked, secret
 from tests.support.sunk import EIGHT, EXTERNAL, SEVEN, SIX, Listed, sunk, values
 
 NAMESPACE = "tenant-slurm"
