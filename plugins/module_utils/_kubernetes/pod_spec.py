@@ -58,9 +58,3 @@ def _secrets(node: Any) -> Iterator[str]:
                 yield dig(value, "secretName") or dig(value, "name", default="")
             else:
                 yield from _secrets(value)
-
-
-def runs(pod: Object, container: str) -> bool:
-    statuses = dig(pod, "status", "containerStatuses", default=[])
-    started = any(each["name"] == container and "running" in each.get("state", {}) for each in statuses)
-    return started and not dig(pod, "metadata", "deletionTimestamp")

@@ -85,11 +85,12 @@ def adopt(
     clients: Clients, request: AdoptionRequest, files: Mapping[str, bytes], scrub: Callable[[str], str]
 ) -> Adoption:
     """Describes a running cluster. `scrub` takes out of a text what `clients` were told to hide."""
+    if request.given("platform") in registry.PLATFORMS:
+        registry.require_capability(request.description.platform, Capability.ADOPTION)
     clients.connect(request.description.kubernetes.options())
     live, namespace = Snapshot(clients.kube), request.description.namespace
     running = discover(live, [namespace] if namespace else [])
     found = choose(running, request.given("name"), request.given("platform"), request.host)
-    registry.require_capability(found.platform, Capability.ADOPTION)
     origin = read_installation(found, live, files)
     if not origin.version and request.given("version"):
         origin = replace(origin, version=request.description.version)

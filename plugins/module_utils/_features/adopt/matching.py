@@ -85,13 +85,12 @@ def _drop_refused(variables: Object) -> bool:
 
 def _drop_ignored(variables: Object) -> Iterator[Finding]:
     """Drops the overrides that the chart is known not to read. They have no effect, and would be refused."""
-    for finding in blockers(check_variables(variables)[1]):
-        if finding.id == Id.UNKNOWN_KEY and not finding.allow_keys and finding.path.startswith(f"{PREFIX}overrides."):
-            *parents, last = _keys(finding.path)
-            if last in _section(variables, parents):
-                del _section(variables, parents)[last]
-                reason = "The chart does not read this key, so it was dropped."
-                yield note(Id.VALUE_IGNORED, finding.path, reason, "If it was meant to take effect, set it properly.")
+    description = check_variables(variables)[0]
+    for *parents, last in list(registry.PLATFORMS[description.platform].unread_overrides(description)):
+        del _section(variables, ["overrides", *parents])[last]
+        path = ".".join((f"{PREFIX}overrides", *parents, last))
+        reason = "The chart does not read this key, so it was dropped."
+        yield note(Id.VALUE_IGNORED, path, reason, "If it was meant to take effect, set it properly.")
 
 
 def _section(tree: Any, keys: Sequence[str | int]) -> Any:
