@@ -21,7 +21,7 @@ def ready_pod(name):
     }
 
 
-def mock_cluster(*nodes, answers=None, origin=None, **settings):
+def mock_cluster(*nodes, answers=None, versions=None, **settings):
     """It has the group cpu, with a ready pod for each of the nodes, and keeps the objects that are applied to it.
 
     `answers` has the output of a Slurm query, by a word of its command line.
@@ -32,7 +32,7 @@ def mock_cluster(*nodes, answers=None, origin=None, **settings):
     cluster.desired.workers = cluster.installed.workers = [group]
     cluster.worker_pods.return_value = {node.name: ready_pod(node.name) for node in nodes}
     cluster.platform.max_unavailable, cluster.platform.operator_drain_prefix = "1", OPERATOR_PREFIX
-    cluster.upgrade_strategy.origin, cluster.upgrade_strategy.chosen = origin or Origin(), None
+    cluster.upgrade_strategy.versions, cluster.upgrade_strategy.chosen = versions or Origin(), None
     cluster.clients.clock = cluster.clients.kube.clock = FakeClock()
     kube, slurm = cluster.clients.kube, cluster.slurm
     kube.get.side_effect = objects.get

@@ -105,8 +105,8 @@ def test_the_plan_counts_the_closed_nodes_and_those_held_past_the_deadline(monke
     )
     cluster = MagicMock(description=checked(SLINKY)[0])
     cluster.slurm.jobs.return_value = [job("1", "a"), job("2", "b", "6-00:00:00")]
-    origin = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:25.11", "slurmd:26.05", {}),))
-    (found,) = releases.OtherReleases(cluster, origin).findings()
+    versions = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:25.11", "slurmd:26.05", {}),))
+    (found,) = releases.OtherReleases(cluster, versions).findings()
     assert "off 3 old nodes" in found.reason
     assert "1 of them may be held past the deadline of 14400 s, by job 2 of alice" in found.reason
 
@@ -146,7 +146,7 @@ def test_create_leaves_a_roll_to_another_release_to_upgrade(monkeypatch, wanted,
     cluster, group = MagicMock(), MagicMock()
     group.name = "cpu"
     image = Image(Tier.WORKERS, "group cpu", "slurmd:v25.05.3", f"slurmd:v{wanted}", {})
-    cluster.upgrade_strategy.origin = Origin(images=(image,))
+    cluster.upgrade_strategy.versions = Origin(images=(image,))
     cluster.worker_pods.return_value = {}
     monkeypatch.setattr(rolls, "rolling_groups", lambda *_: [group])
     assert [each.id for each in rolls.review_roll(cluster, [])] == found

@@ -28,8 +28,10 @@ def images(before, after, **own):
     )
 
 
-def ids(origin, version=(1, 2, 1)):
-    return {each.id for each in (*path.check(origin, Version(*version), Version(*version)), *path.conversions(origin))}
+def ids(versions, version=(1, 2, 1)):
+    return {
+        each.id for each in (*path.check(versions, Version(*version), Version(*version)), *path.conversions(versions))
+    }
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_slurms_rules(moving, expected):
 
 
 @pytest.mark.parametrize(
-    ("origin", "wanted", "expected"),
+    ("versions", "wanted", "expected"),
     [
         (Origin("1.1.2", "1.1.2"), (1, 2, 1), set()),
         (Origin("1.2.1"), (1, 2, 0), {"downgrade"}),
@@ -63,8 +65,8 @@ def test_slurms_rules(moving, expected):
         (Origin("5.7.0"), (7, 6, 1), {"upgrade-too-far"}),
     ],
 )
-def test_the_releases_rules(origin, wanted, expected):
-    assert ids(origin, wanted) == expected
+def test_the_releases_rules(versions, wanted, expected):
+    assert ids(versions, wanted) == expected
 
 
 def test_each_tier_is_pinned_until_its_stage_and_only_it_is_rolled_back():
@@ -84,9 +86,9 @@ def test_each_tier_is_pinned_until_its_stage_and_only_it_is_rolled_back():
 
 
 def test_the_journal_keeps_the_route():
-    origin = Origin("6.10.0", "6.10.0", images("a", "b"), (Tier.ACCOUNTING, Tier.CONTROLLER))
-    assert Origin.load(json.loads(json.dumps(origin.dump()))) == origin
-    assert [(stage.name, bool(stage.rollback)) for stage in cluster_stages(origin, {}, {})][:2] == [
+    versions = Origin("6.10.0", "6.10.0", images("a", "b"), (Tier.ACCOUNTING, Tier.CONTROLLER))
+    assert Origin.load(json.loads(json.dumps(versions.dump()))) == versions
+    assert [(stage.name, bool(stage.rollback)) for stage in cluster_stages(versions, {}, {})][:2] == [
         ("control-plane", False),
         ("canary", True),
     ]
@@ -115,7 +117,7 @@ def test_every_other_cluster_of_the_operator_is_listed(running, severity):
         (severity, True, False),
         (severity, False, True),
     ]
-    assert not upgrade_strategy({**SLINKY, "operator": {"manage": False}}, operator, *controllers).origin.operator
+    assert not upgrade_strategy({**SLINKY, "operator": {"manage": False}}, operator, *controllers).versions.operator
 
 
 SUNK = {"platform": "sunk", "version": "8.1.0", "nodes": [{"name": "cpu", "count": 1}], "database": {"backend": "moco"}}
@@ -159,5 +161,5 @@ def test_a_sunkcluster_goes_back_only_in_cuda_and_ubuntu(change, moves, reversib
     running = obj(
         "SunkCluster", "hpc", "tenant-slurm", "sunk.coreweave.com/v1alpha1", spec={**spec, "ubuntuVersion": "24.04"}
     )
-    origin = upgrade_strategy({**SMALL, **change}, running).origin
-    assert (origin.moves, cluster_stages(origin, {}, {})[0].rollback is not None) == (moves, reversible)
+    versions = upgrade_strategy({**SMALL, **change}, running).versions
+    assert (versions.moves, cluster_stages(versions, {}, {})[0].rollback is not None) == (moves, reversible)

@@ -123,7 +123,7 @@ def blocker_ids(result):
 
 
 def test_a_backup_that_is_turned_on_halfway_is_taken_once(upgrade):
-    cluster = mock_cluster(origin=MOVING)
+    cluster = mock_cluster(versions=MOVING)
     first, second = upgrade(cluster, upgrade={"backup": False}), upgrade(cluster)
     third = upgrade(cluster, upgrade={"backup": False}, images={"worker": "slurmd:other"})
     assert list(map(backup_of, (first, second, third))) == ["", "backup-1", "backup-1"]
@@ -133,7 +133,7 @@ def test_a_backup_that_is_turned_on_halfway_is_taken_once(upgrade):
 
 @pytest.mark.parametrize(("unfinished", "noted"), [(False, []), (True, ["a"])])
 def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, unfinished, noted):
-    cluster = mock_cluster(origin=MOVING)
+    cluster = mock_cluster(versions=MOVING)
     if unfinished:
         upgrade(cluster)
     cluster.clients.kube.apply(SAVED_DRAINS.manifest(cluster.description, {"a": Drain("1", "fan")}))
@@ -146,7 +146,7 @@ def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, unfinished, not
     [(61, True, None, True), (59, True, None, False), (61, False, None, False), (61, True, "no answer", False)],
 )
 def test_a_conversion_does_not_rest_on_an_old_backup(monkeypatch, minutes, converts, silence, outdated):
-    cluster = mock_cluster(origin=Origin(images=[MagicMock(converts=converts)]))
+    cluster = mock_cluster(versions=Origin(images=[MagicMock(converts=converts)]))
     name = backup_name(FakeClock().now() - timedelta(minutes=minutes), "upgrade")
     monkeypatch.setattr(control_plane, "health_error", lambda _: silence)
     assert planning.needs_backup(planning.UpgradeState(cluster, {"backup": name})) == outdated
@@ -154,7 +154,7 @@ def test_a_conversion_does_not_rest_on_an_old_backup(monkeypatch, minutes, conve
 
 def test_the_first_backup_stays_the_one_to_restore_beside_a_second(upgrade, monkeypatch):
     monkeypatch.setattr(planning, "needs_backup", lambda _: True)
-    upgrade(cluster := mock_cluster(origin=MOVING))
+    upgrade(cluster := mock_cluster(versions=MOVING))
     result = upgrade(cluster, None)
     (noted,) = result.findings
     assert backup_of(result) == "backup-1"
@@ -165,7 +165,7 @@ def worker_on(tag, ready):
     pod = ready_pod("new")
     pod["spec"]["containers"][0]["image"] = f"slurmd:{tag}"
     pod["status"]["conditions"][0]["status"] = str(ready)
-    cluster = mock_cluster(Node("new", frozenset({"IDLE"})), origin=MOVING)
+    cluster = mock_cluster(Node("new", frozenset({"IDLE"})), versions=MOVING)
     cluster.worker_pods.return_value = {"new": pod}
     return cluster
 

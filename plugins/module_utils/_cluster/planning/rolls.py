@@ -31,8 +31,8 @@ def review_roll(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Finding
     """The findings about a roll that is left to the operator."""
     if not cluster.installed or not (groups := rolling_groups(cluster, changes)):
         return
-    origin = cluster.upgrade_strategy.origin
-    for image in filter(None, (origin.worker_image(group.name) for group in groups)):
+    versions = cluster.upgrade_strategy.versions
+    for image in filter(None, (versions.worker_image(group.name) for group in groups)):
         running, wanted = slurm_release(image.running), slurm_release(image.wanted)
         if incompatible(running, wanted):
             yield policy.version_change("slipway_images", "slurmd", f"Slurm {running}", f"Slurm {wanted}")

@@ -32,7 +32,7 @@ def needs_upgrade(cluster: Cluster) -> bool:
 def irreversible(cluster: Cluster) -> list[str]:
     """What the upgrade does that cannot be undone, as sentences."""
     state = _state(cluster, unfinished(cluster.clients, cluster.description))
-    return [each.reason for each in path.conversions(state.origin)]
+    return [each.reason for each in path.conversions(state.versions)]
 
 
 def _state(cluster: Cluster, entry: JournalEntry | None) -> UpgradeState:

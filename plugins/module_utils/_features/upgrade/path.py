@@ -11,12 +11,12 @@ WINDOW = 3
 _PATH = "slipway_images"
 
 
-def check(origin: Origin, version: Version, operator: Version) -> Iterator[Finding]:
-    yield from _release("The cluster", Version.find(origin.version), version)
-    yield from _release("The operator", Version.find(origin.operator), operator)
-    for image in origin.moving:
+def check(versions: Origin, version: Version, operator: Version) -> Iterator[Finding]:
+    yield from _release("The cluster", Version.find(versions.version), version)
+    yield from _release("The operator", Version.find(versions.operator), operator)
+    for image in versions.moving:
         yield from _daemon(image) if image.keeps_data else ()
-    yield from _order(origin)
+    yield from _order(versions)
 
 
 def _release(what: str, running: Version | None, wanted: Version) -> Iterator[Finding]:
@@ -44,9 +44,9 @@ def _daemon(image: Image) -> Iterator[Finding]:
         yield blocker(Id.UPGRADE_TOO_FAR, _PATH, reason, "Upgrade to a release in between first.")
 
 
-def conversions(origin: Origin) -> Iterator[Finding]:
+def conversions(versions: Origin) -> Iterator[Finding]:
     """A warning for each daemon that converts its data for good."""
-    for image in (each for each in origin.moving if each.keeps_data):
+    for image in (each for each in versions.moving if each.keeps_data):
         before, after = slurm_release(image.running), slurm_release(image.wanted)
         if before and after and before < after and releases_between(before, after) <= WINDOW:
             reason = f"{image.name} converts {_data(image)} from Slurm {before} to {after}, which cannot be undone."
@@ -57,11 +57,11 @@ def _data(image: Image) -> str:
     return "the accounting database" if image.tier is Tier.ACCOUNTING else "its state"
 
 
-def _order(origin: Origin) -> Iterator[Finding]:
+def _order(versions: Origin) -> Iterator[Finding]:
     """Blockers for a daemon that is newer than the one that it calls, or too old for it, at the end or on the way."""
-    servers = [each for each in origin.images if each.keeps_data]
+    servers = [each for each in versions.images if each.keeps_data]
     for server in servers:
-        clients = (each for each in origin.images if each is not server and each.tier is not Tier.ACCOUNTING)
+        clients = (each for each in versions.images if each is not server and each.tier is not Tier.ACCOUNTING)
         for client in clients:
             ours, before, after = map(slurm_release, (server.wanted, client.running, client.wanted))
             if ours and after and after > ours:

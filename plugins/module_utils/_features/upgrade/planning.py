@@ -51,14 +51,14 @@ class UpgradeState:
         return self.earlier if self.earlier and self.resumed else {}
 
     @cached_property
-    def origin(self) -> Origin:
+    def versions(self) -> Origin:
         saved = self.done.get(staging.ORIGIN)
-        return Origin.load(saved) if saved else self.cluster.upgrade_strategy.origin
+        return Origin.load(saved) if saved else self.cluster.upgrade_strategy.versions
 
     @property
     def needed(self) -> bool:
         """Whether a release or a Slurm image differs from the description, or an upgrade is unfinished."""
-        return bool(self.cluster.installed and (self.earlier is not None or self.origin.moves))
+        return bool(self.cluster.installed and (self.earlier is not None or self.versions.moves))
 
     @property
     def first_backup(self) -> str:
@@ -74,8 +74,8 @@ def review(state: UpgradeState) -> Iterator[Finding]:
     if applied and applied.platform != description.platform:
         yield policy.platform_change(applied.platform)
     yield from review_cluster(cluster, Handled.VERSION | Handled.DISPOSABLE)
-    yield from path.check(state.origin, description.version, description.operator_version)
-    yield from path.conversions(state.origin)
+    yield from path.check(state.versions, description.version, description.operator_version)
+    yield from path.conversions(state.versions)
     yield from cluster.upgrade_strategy.findings
     yield from _losses(cluster)
     yield from mixed_partitions(cluster, applied)
@@ -102,7 +102,7 @@ def review_stages(state: UpgradeState, stages: Mapping[str, Sequence[Change]], p
     yield from preflight(cluster, changes, False, RESTARTS, backup_needs(cluster) if backs_up else ())
     if backs_up:
         yield from foresee_backup(cluster)
-    elif not cluster.description.upgrade.backup and any(each.converts for each in state.origin.images):
+    elif not cluster.description.upgrade.backup and any(each.converts for each in state.versions.images):
         reason = "Slurm may convert its database and state for good, and no backup is taken."
         yield hazard(Id.NO_BACKUP, "slipway_upgrade.backup", reason, "Remove the setting, or back up in another way.")
     # The stage that started a conversion has nothing left to write, and only waits for it.
@@ -114,7 +114,7 @@ def review_stages(state: UpgradeState, stages: Mapping[str, Sequence[Change]], p
         reason = f"An upgrade starts from a cluster that works, and {why}."
         yield blocker(Id.SLURM_SILENT, "slipway_name", reason, "Repair that first, at the versions that run.")
     yield from _jobs(cluster, [name for each in rolling_groups(cluster, changes) for name in cluster.worker_pods(each)])
-    yield from OtherReleases(cluster, state.origin).findings()
+    yield from OtherReleases(cluster, state.versions).findings()
     yield from review_reopening(cluster, changes)
 
 
@@ -142,7 +142,7 @@ def needs_backup(state: UpgradeState) -> bool:
         return cluster.description.upgrade.backup
     return (
         state.first_backup < backup_name(cluster.clients.clock.now() - _BACKUP_SERVES, "")
-        and any(each.converts for each in cluster.upgrade_strategy.origin.images)
+        and any(each.converts for each in cluster.upgrade_strategy.versions.images)
         and not control_plane.health_error(cluster)
     )
 
@@ -155,7 +155,7 @@ def predict_stages(state: UpgradeState, shared: Plan) -> Iterator[tuple[UpgradeS
     cluster, strategy = state.cluster, state.cluster.upgrade_strategy
     rolled = outdated_groups(cluster) if strategy.manual_roll else set()
     previous, overrides = Plan(), None
-    for stage in cluster_stages(state.origin, strategy.canary_overrides, strategy.rolling):
+    for stage in cluster_stages(state.versions, strategy.canary_overrides, strategy.rolling):
         if stage.name in state.done:
             continue
         plan = previous
@@ -176,7 +176,7 @@ def predict_stages(state: UpgradeState, shared: Plan) -> Iterator[tuple[UpgradeS
 def _rest_of_create(state: UpgradeState) -> Plan:
     """What the last stage does beyond the others, as it is a whole `create`."""
     cluster = state.cluster
-    staying = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and not state.origin.operator]
+    staying = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and not state.versions.operator]
     return Plan.of(
         [plan_stages(cluster, staying) if staying else Plan(), plan_record(cluster.clients, cluster.description)]
     )

@@ -16,19 +16,19 @@ from ..._slurm.state import listed, running_on
 
 
 class OtherReleases:
-    def __init__(self, cluster: Cluster, origin: Origin) -> None:
-        self._cluster, self._origin = cluster, origin
+    def __init__(self, cluster: Cluster, versions: Origin) -> None:
+        self._cluster, self._versions = cluster, versions
         self._controller = cache(self._controller_release)
 
     def nodes(self, snapshot: WorkerSnapshot, *, back: bool = False) -> set[str]:
         """The nodes that cannot share a job with a node of the wanted image, or with `back` of the one that ran."""
-        found = {group.name: self._origin.worker_image(group.name) for group in snapshot.groups}
+        found = {group.name: self._versions.worker_image(group.name) for group in snapshot.groups}
         images = {name: image.running if back else image.wanted for name, image in found.items() if image}
         return of_another_release(snapshot.groups, images, self._controller)
 
     def _controller_release(self) -> str | None:
         """slurmctld's release, by its wanted image's tag or else by the one that runs."""
-        tags = (slurm_release(each.wanted) for each in self._origin.images if each.name == Tier.CONTROLLER)
+        tags = (slurm_release(each.wanted) for each in self._versions.images if each.name == Tier.CONTROLLER)
         return next(tags, None) or slurm_release(
             ":" + self._cluster.slurm.read(str, "scontrol", "-V").rpartition(" ")[2]
         )

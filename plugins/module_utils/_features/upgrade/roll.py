@@ -32,13 +32,13 @@ _CRASH_SECONDS = 300
 class WorkerRoll:
     """An upgrade's roll. `replaced` counts the pods that this run deleted, by group, and `requeued` has job IDs."""
 
-    def __init__(self, cluster: Cluster, origin: Origin, deadline: float, playbook: str) -> None:
+    def __init__(self, cluster: Cluster, versions: Origin, deadline: float, playbook: str) -> None:
         self._cluster, self._deadline, self._playbook = cluster, deadline, playbook
         self._strategy, self._clock = cluster.upgrade_strategy, cluster.clients.clock
         self._crashing: dict[str, float] = {}
         self._renewed: set[str] = set()
         self._reopening = False
-        self._others = OtherReleases(cluster, origin)
+        self._others = OtherReleases(cluster, versions)
         self.reservation = RollReservation(cluster)
         self.replaced: Counter[str] = Counter()
         self.requeued: list[str] = []

@@ -30,28 +30,28 @@ class UpgradeStage:
     last: bool = False
 
 
-def cluster_stages(origin: Origin, canary_overrides: Object, rolling: Object) -> list[UpgradeStage]:
+def cluster_stages(versions: Origin, canary_overrides: Object, rolling: Object) -> list[UpgradeStage]:
     """The stages after the operator's. Under `canary_overrides` at most a canary rolls; `rolling` are for the rest."""
-    pinned = origin.moving
+    pinned = versions.moving
 
     def stage(
         name: str, tiers: Iterable[Tier], pace: Object, rolls: RollScope | None = None, first: bool = False
     ) -> UpgradeStage:
-        images = tuple(each for each in origin.moving if each.tier in tiers)
+        images = tuple(each for each in versions.moving if each.tier in tiers)
         pinned[:] = [each for each in pinned if each not in images]
         overrides = merge(pace, *(each.pin for each in pinned))
         # An older chart is refused by the newer CRDs, or its operator.
-        reversible = images and all(each.pin for each in images) and not (first and origin.version)
+        reversible = images and all(each.pin for each in images) and not (first and versions.version)
         rollback = merge(overrides, canary_overrides, *(each.pin for each in images)) if reversible else None
         return UpgradeStage(name, images, overrides, rollback, rolls)
 
-    if Tier.WORKERS in origin.together:
-        whole = stage("cluster", origin.together, rolling, RollScope.ALL, first=True)
+    if Tier.WORKERS in versions.together:
+        whole = stage("cluster", versions.together, rolling, RollScope.ALL, first=True)
         return [whole, UpgradeStage("finish", (), {}, last=True)]
     stages = []
-    if origin.version:
-        name = "control-plane" if origin.together else "chart"
-        stages.append(stage(name, origin.together, canary_overrides, first=True))
+    if versions.version:
+        name = "control-plane" if versions.together else "chart"
+        stages.append(stage(name, versions.together, canary_overrides, first=True))
     for tier in (Tier.ACCOUNTING, Tier.CONTROLLER):
         if any(each.tier is tier for each in pinned):
             stages.append(stage(tier.value, [tier], canary_overrides))

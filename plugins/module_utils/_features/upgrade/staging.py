@@ -18,9 +18,9 @@ from ..._resources.deletions import DeletionPolicy
 BACKUP, ORIGIN, HOLD, VERIFY = "backup", "versions", "hold", "verify"
 
 
-def operator_stages(cluster: Cluster, origin: Origin) -> dict[str, Stage]:
+def operator_stages(cluster: Cluster, versions: Origin) -> dict[str, Stage]:
     """The operator's stages by name, if it moves. Otherwise its settings are applied with the last stage."""
-    stages = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and origin.operator]
+    stages = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and versions.operator]
     with_operator = cluster.description.operator.manage
     return {"operator" if with_operator and each is stages[-1] else "crds": each for each in stages}
 

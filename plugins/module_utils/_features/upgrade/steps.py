@@ -78,7 +78,7 @@ class _UpgradeSteps:
 
     @cached_property
     def _roll(self) -> WorkerRoll:
-        return WorkerRoll(self._cluster, self._state.origin, self._deadline, self._playbook)
+        return WorkerRoll(self._cluster, self._state.versions, self._deadline, self._playbook)
 
     def all(self) -> list[Step]:
         backup, stages = list(self._backup_steps()), list(self._stage_steps())
@@ -88,7 +88,7 @@ class _UpgradeSteps:
         return [
             Step(_PREPARE, partial(self._prepare, changes), journaled=False),
             *backup,
-            Step(ORIGIN, lambda run: self._state.origin.dump()),
+            Step(ORIGIN, lambda run: self._state.versions.dump()),
             Step(_KEEP_DRAINS, partial(self._keep_drains, stages), journaled=False),
             *stages,
             Step(_FORGET_DRAINS, lambda run: self._roll.finish(), journaled=False),
@@ -107,10 +107,10 @@ class _UpgradeSteps:
 
     def _stage_steps(self) -> Iterator[Step]:
         cluster, state, shared = self._cluster, self._state, Plan()
-        if self._strategy.manual_roll and state.origin.operator and HOLD not in state.done:
+        if self._strategy.manual_roll and state.versions.operator and HOLD not in state.done:
             plan = staging.plan_manual_roll(cluster, self._strategy.manual_roll.patch)
             yield Step(HOLD, plan=_in_stage(HOLD, plan))
-        for name, operator in staging.operator_stages(cluster, state.origin).items():
+        for name, operator in staging.operator_stages(cluster, state.versions).items():
             if name not in state.done:
                 plan = plan_stages(cluster, [operator], shared.changes)
                 shared = Plan.of([shared, plan])

@@ -45,7 +45,7 @@ class Image:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where an upgrade starts. The journal keeps it, so that a later run has the same stages.
+    """The versions that an upgrade moves. The journal keeps them, so that a later run has the same stages.
 
     `version` and `operator` are the releases that run, and empty if they stay. `together` are the tiers that the
     platform cannot keep back from a new release.
