@@ -10,7 +10,7 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
-from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
+from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, rollout_blocker, troubles
 from ..._kubernetes.readiness import Target, find_condition
 from ..base.interface import Live
 from ..base.stopwatch import Stopwatch
@@ -111,6 +111,7 @@ class _Cause:
     id: Id | None = None
     fix: str = ""
     grace: float = _SETTLED
+    of_pod: bool = False
 
 
 @dataclass
@@ -128,7 +129,7 @@ class Follower:
             if not cause.id or watch.seconds((cause.subject, cause.id)) < cause.grace:
                 continue
             reason = f"Waiting will not help ({_phase(obj)}): {cause.text.rstrip('.')}."
-            return blocker(cause.id, str(Ref.of(obj)), reason, cause.fix)
+            return (rollout_blocker if cause.of_pod else blocker)(cause.id, str(Ref.of(obj)), reason, cause.fix)
         return "; ".join(list(dict.fromkeys(each.text for each in causes))[:_CAUSES_SHOWN]) or None
 
     def _causes(self, live: Live, obj: Object) -> Iterator[_Cause]:
@@ -204,9 +205,9 @@ def _pod(pod: Object) -> Iterator[_Cause]:
         subject = f"{dig(pod, 'metadata', 'uid')}/{trouble.container}"
         if trouble.reason in UNPULLABLE:
             fix = "Correct the versions that make up the image's tag, or its pull Secret."
-            yield _Cause(subject, str(trouble), Id.IMAGE_UNAVAILABLE, fix)
+            yield _Cause(subject, str(trouble), Id.IMAGE_UNAVAILABLE, fix, of_pod=True)
         elif trouble.reason in CRASHING:
             logs = f"kubectl logs -n {Ref.of(pod).namespace} {trouble.pod} -c {trouble.container} --previous"
-            yield _Cause(subject, str(trouble), Id.POD_FAILING, f"See: {logs}", _CRASHING)
+            yield _Cause(subject, str(trouble), Id.POD_FAILING, f"See: {logs}", _CRASHING, of_pod=True)
         else:
             yield _Cause(subject, str(trouble))
