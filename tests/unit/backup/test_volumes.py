@@ -5,7 +5,7 @@ import os
 import tarfile
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.volumes import State, Volume
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.volumes import PodFolder, StateFolder
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from tests.support.local_shell import LocalShell
@@ -17,7 +17,7 @@ def fill(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    return Volume(LocalShell(), str(folder))
+    return PodFolder(LocalShell(), str(folder))
 
 
 def content(folder):
@@ -42,7 +42,7 @@ def test_a_new_state_folder_belongs_to_the_owner_of_the_state(tmp_path):
     source, owner = fill(tmp_path / "a", {"clustername": "hpc"}), os.getuid() or 401
     os.chown(tmp_path / "a" / "clustername", owner, -1)
     tar = b"".join(source.pack())
-    Volume(LocalShell(), str(tmp_path / "save")).replace(lambda write: write(tar))
+    PodFolder(LocalShell(), str(tmp_path / "save")).replace(lambda write: write(tar))
     assert (tmp_path / "save").stat().st_uid == owner
 
 
@@ -61,18 +61,18 @@ CORE = dict.fromkeys(("job_state", "node_state", "resv_state", "trigger_state", 
 def test_a_restored_state_is_one_that_slurmctld_starts_on(tmp_path, older, lacking, restored):
     files = {"clustername": "hpc|3065", **older, **{name: text for name, text in CORE.items() if name != lacking}}
     tar = b"".join(fill(tmp_path / "a", files).pack())
-    State(LocalShell(), str(tmp_path / "b"), "", "").replace(lambda write: write(tar))
+    StateFolder(LocalShell(), str(tmp_path / "b"), "", "").replace(lambda write: write(tar))
     assert content(tmp_path / "b") == {**files, **restored}
 
 
 def test_a_folder_that_does_not_exist_packs_as_empty(tmp_path):
-    assert names(b"".join(Volume(LocalShell(), str(tmp_path / "none")).pack())) == []
+    assert names(b"".join(PodFolder(LocalShell(), str(tmp_path / "none")).pack())) == []
 
 
 def test_output_that_loses_its_end_is_refused(tmp_path):
     fill(tmp_path, FILES)
     with pytest.raises(Failure, match="end of its output did not arrive"):
-        b"".join(Volume(LocalShell(lose=1), str(tmp_path)).pack())
+        b"".join(PodFolder(LocalShell(lose=1), str(tmp_path)).pack())
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_output_that_loses_its_end_is_refused(tmp_path):
 def test_only_a_file_that_changes_or_goes_meanwhile_is_no_error(tmp_path, said, passes):
     fill(tmp_path, {"bin/tar": f"#!/bin/sh\ncat >/dev/null; printf packed; printf '{said}' >&2; exit 2\n"})
     (tmp_path / "bin/tar").chmod(0o755)
-    packed = Volume(LocalShell(path=f"{tmp_path}/bin:/usr/bin:/bin"), str(tmp_path)).pack()
+    packed = PodFolder(LocalShell(path=f"{tmp_path}/bin:/usr/bin:/bin"), str(tmp_path)).pack()
     if passes:
         assert b"".join(packed) == b"packed"
     else:
@@ -103,5 +103,5 @@ def test_a_folder_that_cannot_be_made_stops_the_script_before_it_deletes(tmp_pat
     fill(tmp_path / "work", {"file": "kept"})
     monkeypatch.chdir(tmp_path / "work")
     with pytest.raises(Failure, match="cannot create directory"):
-        Volume(LocalShell(), str(tmp_path / "a" / "job_state" / "save")).replace(lambda write: write(tar))
+        PodFolder(LocalShell(), str(tmp_path / "a" / "job_state" / "save")).replace(lambda write: write(tar))
     assert content(tmp_path / "work") == {"file": "kept"}

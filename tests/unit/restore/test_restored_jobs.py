@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.job_records import JobRecord, RecordState
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.queued_jobs import (
     HOLD_MARK,
-    QueuedJob,
+    QueueEntry,
     parse_queue,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._features.restore import private_config as private
@@ -25,7 +25,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._slurm.job_state imp
 )
 
 MOMENT = 1000
-WAITS, RUNS = QueuedJob(7, "PENDING", submitted=900), QueuedJob(7, "RUNNING", submitted=900)
+WAITS, RUNS = QueueEntry(7, "PENDING", submitted=900), QueueEntry(7, "RUNNING", submitted=900)
 ARRAY = replace(WAITS, array=7, tasks=(3, 4, 5))
 PENDING, RUNNING, COMPLETED, CANCELLED, FAILED, NODE_FAIL, REQUEUED = (
     RecordState[name] for name in ("PENDING", "RUNNING", "COMPLETED", "CANCELLED", "FAILED", "NODE_FAIL", "REQUEUED")
@@ -68,7 +68,7 @@ def test_a_job_and_its_records_are_brought_into_agreement(job, records, list_of,
 
 @pytest.mark.parametrize(("dependency", "finished"), [("afterok:7(unfulfilled)", False), ("afterany:7", True)])
 def test_a_job_runs_again_if_another_needs_its_success(dependency, finished):
-    other = QueuedJob(8, "PENDING", submitted=900, dependency=dependency)
+    other = QueueEntry(8, "PENDING", submitted=900, dependency=dependency)
     result = treat([WAITS, other], [row(COMPLETED, 1001), row(PENDING, key=2, job=8)], MOMENT)
     assert (bool(result.finished), result.reopen) == (finished, [] if finished else [1])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.queued_jobs import QueuedJob
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data.queued_jobs import QueueEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
@@ -113,7 +113,7 @@ def test_a_restore_over_another_keeps_the_drains_that_the_first_found(monkeypatc
 @pytest.mark.parametrize("obeys", [True, False])
 def test_a_job_that_timed_out_before_its_turn_is_requeued_or_fails_the_run(monkeypatch, obeys):
     """The queue is a mock. Job 8 had timed out before the backup."""
-    jobs, queue = {id: QueuedJob(id, "TIMEOUT") for id in (7, 8)}, MagicMock()
+    jobs, queue = {id: QueueEntry(id, "TIMEOUT") for id in (7, 8)}, MagicMock()
 
     def changing(**changes):
         def change(some):

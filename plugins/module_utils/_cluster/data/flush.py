@@ -9,13 +9,13 @@ from ..context import Cluster
 from ..waiting import until
 from .job_queue import JobQueue
 from .job_records import JobRecords
-from .volumes import State
+from .volumes import StateFolder
 
 # slurmctld delays a save only within five seconds of the last one, and looks once a second.
 _SAVE_DELAY_SECONDS = 6
 
 
-def await_all_saved(cluster: Cluster, state: State, began: int) -> None:
+def await_all_saved(cluster: Cluster, state: StateFolder, began: int) -> None:
     """Waits until the files have each change to a job, node or reservation made by the second `began`."""
     may_wait = state.last_write() >= began - _SAVE_DELAY_SECONDS
     saved_at = await_save(cluster, state, began)
@@ -23,7 +23,7 @@ def await_all_saved(cluster: Cluster, state: State, began: int) -> None:
         await_save(cluster, state, saved_at)
 
 
-def await_save(cluster: Cluster, state: State, after: int) -> int:
+def await_save(cluster: Cluster, state: StateFolder, after: int) -> int:
     """Waits for a save later than the second `after`, by the clock of slurmctld's pod, and returns its time."""
     queue, saved_at = JobQueue(state.shell), after
 

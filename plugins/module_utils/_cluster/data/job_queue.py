@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..._clients.pod_exec import PodExec
 from ..._clients.slurm import Slurm, SlurmError
-from .queued_jobs import QUEUE_FORMAT, QueuedJob, names_of, parse_queue
+from .queued_jobs import QUEUE_FORMAT, QueueEntry, names_of, parse_queue
 
 # Each command is the number of its words and then the words. One job's refusal does not stop the rest.
 _EACH = """
@@ -40,7 +40,7 @@ class JobQueue:
     def slurm(self) -> Slurm:
         return Slurm.in_pod(self.shell)
 
-    def jobs(self) -> list[QueuedJob]:
+    def jobs(self) -> list[QueueEntry]:
         squeue = ("squeue", "--all", "--array", "--states=all", "--noheader", f"--Format={QUEUE_FORMAT}")
         return self.slurm.read(parse_queue, "env", "SLURM_TIME_FORMAT=%s", *squeue)
 
@@ -56,30 +56,30 @@ class JobQueue:
             return None
         return None if not found else int(found[1]) if found[1].isdigit() else int(found[1] == "Yes")
 
-    def recurring(self, jobs: Iterable[QueuedJob]) -> set[int]:
+    def recurring(self, jobs: Iterable[QueueEntry]) -> set[int]:
         """The IDs of those that scrontab submitted, which nobody may hold."""
         ids = [str(job.id) for job in jobs]
         shown = "".join(self.slurm.read(str, "sh", "-c", _SHOW_EACH, "sh", *some) for some in _batches(ids))
         return {int(id) for id in re.findall(r"^JobId=([0-9]+) .* CronJob=Yes", shown, re.MULTILINE)}
 
-    def hold(self, jobs: Iterable[QueuedJob]) -> str:
+    def hold(self, jobs: Iterable[QueueEntry]) -> str:
         """Holds and marks each job in one request, so that none is ever held without the mark."""
         return self._each(_updates(jobs, lambda job: ("Priority=0", f"AdminComment={job.comment_with_mark}")))
 
-    def unmark(self, jobs: Iterable[QueuedJob]) -> str:
+    def unmark(self, jobs: Iterable[QueueEntry]) -> str:
         return self._each(_updates(jobs, lambda job: (f"AdminComment={job.comment_without_mark}",)))
 
-    def release(self, jobs: Iterable[QueuedJob]) -> str:
+    def release(self, jobs: Iterable[QueueEntry]) -> str:
         return self._each(("scontrol", "release", ",".join(names)) for names in _batches(names_of(jobs)))
 
-    def requeue(self, jobs: Iterable[QueuedJob]) -> str:
+    def requeue(self, jobs: Iterable[QueueEntry]) -> str:
         """Requeues the jobs. One that was held while it ran stays held."""
         return self._each(("scontrol", "requeue", ",".join(names)) for names in _batches(names_of(jobs)))
 
-    def cancel(self, jobs: Iterable[QueuedJob]) -> str:
+    def cancel(self, jobs: Iterable[QueueEntry]) -> str:
         return self._each(("scancel", *names) for names in _batches(names_of(jobs)))
 
-    def renew_records(self, jobs: Iterable[QueuedJob]) -> str:
+    def renew_records(self, jobs: Iterable[QueueEntry]) -> str:
         """Cancels and requeues held jobs, which is the only way to have slurmctld send their records anew."""
         commands: list[Command] = []
         for job in jobs:
@@ -107,8 +107,8 @@ class JobQueue:
         return "".join(f"{line}\n" for line in said.decode(errors="replace").split("\n") if line)
 
 
-def _updates(jobs: Iterable[QueuedJob], settings: Callable[[QueuedJob], tuple[str, ...]]) -> list[Command]:
-    alike: dict[tuple[str, ...], list[QueuedJob]] = {}
+def _updates(jobs: Iterable[QueueEntry], settings: Callable[[QueueEntry], tuple[str, ...]]) -> list[Command]:
+    alike: dict[tuple[str, ...], list[QueueEntry]] = {}
     for job in jobs:
         alike.setdefault(settings(job), []).append(job)
     return [

@@ -24,7 +24,7 @@ _RANGES_IN_A_NAME = 2000
 
 
 @dataclass(frozen=True)
-class QueuedJob:
+class QueueEntry:
     """One of slurmctld's job records. The tasks of an array that have not started share one."""
 
     id: int
@@ -93,7 +93,7 @@ class QueuedJob:
         return self.comment.removesuffix(HOLD_MARK).removesuffix("; ") if self.marked else self.comment
 
 
-def parse_queue(text: str) -> list[QueuedJob]:
+def parse_queue(text: str) -> list[QueueEntry]:
     """Reads `squeue --array --Format=QUEUE_FORMAT`, with times in seconds. Raises ValueError for another form."""
     rows: dict[int, list[str]] = {}
     tasks: dict[int, list[int]] = defaultdict(list)
@@ -105,9 +105,9 @@ def parse_queue(text: str) -> list[QueuedJob]:
     return [_job(rows[id], sorted(tasks[id])) for id in sorted(rows)]
 
 
-def _job(row: Sequence[str], tasks: Sequence[int]) -> QueuedJob:
+def _job(row: Sequence[str], tasks: Sequence[int]) -> QueueEntry:
     id, array, _, leader, state, priority, reason, submitted, batch, requeue, user, dependency, comment = row
-    return QueuedJob(
+    return QueueEntry(
         id=int(id),
         state=state,
         array=int(array) if tasks else 0,
@@ -131,5 +131,5 @@ def ranges(numbers: Iterable[int]) -> list[str]:
     return [f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans]
 
 
-def names_of(jobs: Iterable[QueuedJob]) -> list[str]:
+def names_of(jobs: Iterable[QueueEntry]) -> list[str]:
     return [name for job in jobs for name in job.names]

@@ -67,7 +67,7 @@ _PLACEMENT = ("securityContext", "serviceAccountName", "imagePullSecrets", "node
 
 
 @dataclass(frozen=True)
-class Volume:
+class PodFolder:
     """A folder in a container."""
 
     shell: PodExec
@@ -91,12 +91,12 @@ class Volume:
 
 
 @dataclass(frozen=True)
-class HostKeys(Volume):
+class HostKeys(PodFolder):
     claim: Ref
 
 
 @dataclass(frozen=True)
-class State(Volume):
+class StateFolder(PodFolder):
     """StateSaveLocation. `origin` is the UID of its claim."""
 
     origin: str
@@ -147,14 +147,14 @@ def slurm_tag(cluster: Cluster, daemon: Daemon, spec: Object) -> str:
     return slurm_release(container_of(spec, exec_target.container if exec_target else daemon).get("image", "")) or ""
 
 
-def newest_slurm(cluster: Cluster, state: State) -> str:
+def newest_slurm(cluster: Cluster, state: StateFolder) -> str:
     """The later of slurmctld's and slurmdbd's releases, which differ halfway through an upgrade."""
     spec = daemon_pod(cluster, Daemon.ACCOUNTING)
     return state.slurm_tag and max(state.slurm_tag, slurm_tag(cluster, Daemon.ACCOUNTING, spec) if spec else "")
 
 
 @contextmanager
-def open_state(cluster: Cluster, persistent: PersistentState) -> Iterator[State]:
+def open_state(cluster: Cluster, persistent: PersistentState) -> Iterator[StateFolder]:
     """Opens the state in slurmctld's pod or, while that does not run, in a helper with its image, user and claim."""
     clients, description = cluster.clients, cluster.description
     exec_target = cluster.desired.exec_targets[Daemon.CONTROLLER]
@@ -169,7 +169,7 @@ def open_state(cluster: Cluster, persistent: PersistentState) -> Iterator[State]
     running = nullcontext(shell_in(clients, description, pod, exec_target.container)) if pod else None
     with running or _helper_pod(cluster, spec, mount) as shell:
         tag = slurm_tag(cluster, Daemon.CONTROLLER, spec)
-        yield State(shell, persistent.state_folder, _origin(cluster, mount), tag, in_use=bool(pod))
+        yield StateFolder(shell, persistent.state_folder, _origin(cluster, mount), tag, in_use=bool(pod))
 
 
 def state_origin(cluster: Cluster) -> str:

@@ -16,7 +16,7 @@ from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from ..._kubernetes.manifests import objects_in
 from .encryption import DataKey, Lock, Unreadable
-from .format import CONTENTS, KEY, MANIFEST, NAME, Manifest, Part, abandoned, expired, file_name
+from .format import CONTENTS, KEY, MANIFEST, NAME, Manifest, StoredFile, abandoned, expired, file_name
 from .store import Store
 
 MAX_READ_BYTES = 64 * 2**20
@@ -121,13 +121,13 @@ class Draft:
     def __init__(self, store: Store, name: str, master_key: Lock, progress: Progress) -> None:
         self._store, self._name, self._master_key, self._progress = store, name, master_key, progress
         self._data_key = DataKey() if master_key.kind == "none" else DataKey.new()
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, StoredFile] = {}
 
     def add(self, part: str, chunks: Iterable[bytes]) -> None:
         stored, plain = _Digest(), _ByteCounter(f"Writing {part}", self._progress)
         with self._store.writing(self._name, file_name(part, self._master_key.kind)) as write:
             self._data_key.pack(map(plain.add, chunks), lambda data: write(stored.add(data)))
-        self._parts[part] = Part(stored.size, stored.sha256.hexdigest(), plain.size)
+        self._parts[part] = StoredFile(stored.size, stored.sha256.hexdigest(), plain.size)
 
     def finish(self, details: Manifest) -> Manifest:
         """Reads everything back as a restore would, and only then writes the manifest."""

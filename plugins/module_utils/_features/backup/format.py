@@ -31,7 +31,7 @@ def backup_name(now: datetime, reason: str) -> str:
 
 
 @dataclass(frozen=True)
-class Part:
+class StoredFile:
     """One file of a backup: its `size` and `sha256` as stored, and the `length` of its content."""
 
     size: int
@@ -58,7 +58,7 @@ class Manifest:
     backend: str
     database_server: str
     encryption: str
-    parts: Mapping[str, Part]
+    parts: Mapping[str, StoredFile]
     next_job_id: int = 0
     format: int = FORMAT
 
@@ -94,8 +94,8 @@ class Manifest:
         raise ValueError(f"It has format {given['format']}, and this release reads formats 1 to {FORMAT}.")
 
 
-def _part(given: Mapping[str, Any]) -> Part:
-    return Part(_typed(int, given["size"]), _typed(str, given["sha256"]), _typed(int, given["length"]))
+def _part(given: Mapping[str, Any]) -> StoredFile:
+    return StoredFile(_typed(int, given["size"]), _typed(str, given["sha256"]), _typed(int, given["length"]))
 
 
 def _typed(expected: type, value: Any) -> Any:

@@ -11,7 +11,7 @@ from ..._cluster.data.database import open_database
 from ..._cluster.data.flush import await_all_saved, await_records
 from ..._cluster.data.job_queue import JobQueue
 from ..._cluster.data.job_records import JobRecords
-from ..._cluster.data.volumes import State, host_key_volume, newest_slurm, open_state
+from ..._cluster.data.volumes import StateFolder, host_key_volume, newest_slurm, open_state
 from ..._cluster.pods import running_pod
 from ..._cluster.preflight import permissions
 from ..._config.description.cluster import DESCRIPTION, RUN_SETTINGS
@@ -114,7 +114,9 @@ def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, m
         return manifest
 
 
-def _add_state(draft: archive.Draft, cluster: Cluster, state: State, began: int, records: JobRecords | None) -> None:
+def _add_state(
+    draft: archive.Draft, cluster: Cluster, state: StateFolder, began: int, records: JobRecords | None
+) -> None:
     """Adds the state. A stopped slurmctld has its unsent records in dbd.messages, and one that runs in memory."""
     if state.in_use:
         await_all_saved(cluster, state, began)

@@ -8,7 +8,7 @@ from functools import partial
 from ..._clients.slurm import SlurmError
 from ..._cluster.context import Cluster
 from ..._cluster.data.job_queue import JobQueue
-from ..._cluster.data.queued_jobs import QueuedJob, names_of
+from ..._cluster.data.queued_jobs import QueueEntry, names_of
 from ..._cluster.pods import running_pod, shell_in
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Ref
@@ -47,7 +47,7 @@ def release_jobs(cluster: Cluster) -> tuple[Result, list[str]]:
     return run_operation(release), names_of(held)
 
 
-def _release(queue: JobQueue, held: Sequence[QueuedJob], run: Run) -> None:
+def _release(queue: JobQueue, held: Sequence[QueueEntry], run: Run) -> None:
     said = queue.release(held)
     # A mark that stayed would claim the next hold that an admin puts on its job.
     jobs = queue.jobs()

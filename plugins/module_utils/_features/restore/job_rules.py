@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..._cluster.data.job_records import JobRecord, RecordChanges, RecordState
-from ..._cluster.data.queued_jobs import QueuedJob
+from ..._cluster.data.queued_jobs import QueueEntry
 
 # After NODE_FAIL or PREEMPTED a job may go back into the queue.
 _FINAL = (
@@ -25,18 +25,18 @@ _FINAL = (
 class Treatment(RecordChanges):
     """What a restore does with the jobs and their records. A job that is in none of the lists is only held."""
 
-    requeue: list[QueuedJob] = field(default_factory=list)
-    end: list[QueuedJob] = field(default_factory=list)
+    requeue: list[QueueEntry] = field(default_factory=list)
+    end: list[QueueEntry] = field(default_factory=list)
     """They cannot run again: they allow no requeue, or their srun or salloc is gone."""
-    finished: list[QueuedJob] = field(default_factory=list)
+    finished: list[QueueEntry] = field(default_factory=list)
     """Their records say that they have ended."""
-    unrecorded: list[QueuedJob] = field(default_factory=list)
+    unrecorded: list[QueueEntry] = field(default_factory=list)
     """They wait, and have no record."""
     absent: set[int] = field(default_factory=set)
     """Jobs that have an open record and are not in the queue."""
 
 
-def treat(queue: Sequence[QueuedJob], records: Iterable[JobRecord] | None, saved_at: int) -> Treatment:
+def treat(queue: Sequence[QueueEntry], records: Iterable[JobRecord] | None, saved_at: int) -> Treatment:
     """Decides what to do with each job and record.
 
     `records` are those of the queue's jobs and all open ones, or None where none are kept.
@@ -74,7 +74,7 @@ def _awaited(dependency: str) -> Iterator[int]:
     return map(int, re.findall(r"(?:afterok|afternotok|aftercorr):([0-9]+)", dependency))
 
 
-def _has_finished(job: QueuedJob, last: JobRecord, awaited: set[int]) -> bool:
+def _has_finished(job: QueueEntry, last: JobRecord, awaited: set[int]) -> bool:
     """Whether its record shows its end. One with dependents runs again, as they take scancel for a failure."""
     if len(job.tasks) > 1:  # The last task to start takes over the record that all shared.
         return last.state == RecordState.CANCELLED and not last.started
@@ -83,7 +83,7 @@ def _has_finished(job: QueuedJob, last: JobRecord, awaited: set[int]) -> bool:
     return last.state in _FINAL and not (last.state == RecordState.COMPLETED and {job.id, job.array} & awaited)
 
 
-def _treat_unfinished(job: QueuedJob, own: Sequence[JobRecord], saved_at: int, result: Treatment) -> None:
+def _treat_unfinished(job: QueueEntry, own: Sequence[JobRecord], saved_at: int, result: Treatment) -> None:
     again = job.batch and job.requeue
     if job.running:
         (result.requeue if again else result.end).append(job)

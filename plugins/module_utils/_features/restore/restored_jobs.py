@@ -10,8 +10,8 @@ from ..._cluster.context import Cluster
 from ..._cluster.data.flush import await_records, await_save
 from ..._cluster.data.job_queue import JobQueue
 from ..._cluster.data.job_records import JobRecords
-from ..._cluster.data.queued_jobs import QueuedJob, names_of, ranges
-from ..._cluster.data.volumes import State
+from ..._cluster.data.queued_jobs import QueueEntry, names_of, ranges
+from ..._cluster.data.volumes import StateFolder
 from ..._cluster.nodes import reasons
 from ..._core.findings import Failure, Finding, Id, blocker, warning
 from ..._core.wording import listed
@@ -31,7 +31,7 @@ class RestoredJobs:
     """The restored queue in a private slurmctld, with the time at which the backup's queue was saved."""
 
     cluster: Cluster
-    state: State
+    state: StateFolder
     records: JobRecords | None
     saved_at: int
 
@@ -76,14 +76,14 @@ class RestoredJobs:
             await_records(self.cluster, queue, self.records)
         await_save(self.cluster, self.state, self.state.clock())
 
-    def _treatment(self) -> tuple[list[QueuedJob], Treatment]:
+    def _treatment(self) -> tuple[list[QueueEntry], Treatment]:
         if self.records:
             await_records(self.cluster, self.queue, self.records)
         jobs = self.queue.jobs()
         records = self.records.read(job.id for job in jobs) if self.records else None
         return jobs, treat(jobs, records, self.saved_at)
 
-    def _check(self, jobs: Sequence[QueuedJob], found: JobLists, said: str) -> None:
+    def _check(self, jobs: Sequence[QueueEntry], found: JobLists, said: str) -> None:
         free = [job for job in jobs if job.waiting and not job.held]
         recurring = self.queue.recurring(free)
         left = [*(job for job in free if job.id not in recurring), *(job for job in jobs if job.running)]
@@ -94,13 +94,13 @@ class RestoredJobs:
             raise Failure(blocker(Id.JOBS_NOT_HELD, f"Slurm in {self.cluster.description.namespace}", reason, fix))
 
 
-def _cut_short(jobs: Sequence[QueuedJob], found: JobLists) -> list[QueuedJob]:
+def _cut_short(jobs: Sequence[QueueEntry], found: JobLists) -> list[QueueEntry]:
     """The jobs that were to be requeued, and that slurmctld has ended by itself meanwhile."""
     due = set(found["requeued"])
     return [job for job in jobs if job.state in ("TIMEOUT", "NODE_FAIL", "PREEMPTED") and job.names[0] in due]
 
 
-def _as_before(job: QueuedJob, requeue: bool, held_by_user: bool) -> QueuedJob:
+def _as_before(job: QueueEntry, requeue: bool, held_by_user: bool) -> QueueEntry:
     return replace(
         job, state="PENDING", requeue=requeue, priority=0, reason="JobHeldUser" if held_by_user else "JobHeldAdmin"
     )

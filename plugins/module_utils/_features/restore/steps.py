@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,7 @@ from ..._cluster.daemons.stopping import DAEMONS
 from ..._cluster.data import loading
 from ..._cluster.data.database import open_database
 from ..._cluster.data.job_records import JobRecords
-from ..._cluster.data.volumes import State, open_state
+from ..._cluster.data.volumes import StateFolder, open_state
 from ..._cluster.journal import JournalEntry
 from ..._cluster.nodes.admin_drains import admin_drains, drain_again
 from ..._cluster.nodes.usable import await_usable
@@ -100,9 +100,8 @@ def restore_steps(
     earlier: JournalEntry | None = None,
     ran_since: bool = True,
     report_nodes: bool = True,
-    when: Callable[[Run], object] = lambda run: True,
 ) -> list[Step]:
-    """The steps, each due only `when` that is true. Nothing is read until one runs.
+    """The steps of a restore. Nothing is read until one runs.
 
     A cluster that is `in_service` starts again if it cannot be backed up. `earlier` is the journal that this replaces.
     Unless `ran_since`, no job has been submitted or started since the backup, so its queue is still true.
@@ -113,7 +112,7 @@ def restore_steps(
         succeeded=lambda run, cause: [unsaved(description, undone=True)],
         applies=lambda run, cause: isinstance(cause, _BackupFailed),
     )
-    steps = [
+    return [
         Step(_LOOK, lambda run: work.look(in_service, earlier), harmless=True),
         Step("stop-daemons", stops=DAEMONS),
         Step(_SAVE, work.save, when=lambda run: run.saved[_LOOK]["installed"], stops=DAEMONS, rollback=start_again),
@@ -134,13 +133,8 @@ def restore_steps(
         Step(_START_SLURMCTLD, work.start_slurmctld),
         Step("converge", work.converge, replans=True),
         Step(HOST_KEYS, work.load_host_keys, when=lambda run: work.has(form.HOST_KEYS)),
-        Step(_REPORT, partial(work.report, nodes=report_nodes), journaled=False),
+        Step(_REPORT, partial(work.report, drains=report_nodes), journaled=False),
     ]
-    return [replace(step, when=partial(_both, when, step.when)) for step in steps]
-
-
-def _both(first: Callable[[Run], object], second: Callable[[Run], object] | None, run: Run) -> object:
-    return first(run) and (not second or second(run))
 
 
 def _started(run: Run) -> bool:
@@ -267,7 +261,7 @@ class _Restore:
             cluster, stack = self._observe(), run.cleanup.enter_context(self._private_slurmctld)
             records = stack.enter_context(_job_records(cluster))
             shell = stack.enter_context(private_controller(cluster))
-            state = State(shell, cluster.persistent_state.state_folder, "", "", in_use=True)
+            state = StateFolder(shell, cluster.persistent_state.state_folder, "", "", in_use=True)
             self._jobs = RestoredJobs(cluster, state, records, run.saved[_JOB_ID]["moment"])
             drain_again(self._jobs.queue.slurm, run.saved[_LOOK].get("drains", {}))
         return self._jobs
@@ -292,11 +286,10 @@ class _Restore:
     def load_host_keys(self, run: Run) -> bool:
         return bool(loading.load_host_keys(self._observe(), self._backup.archive.feed(form.HOST_KEYS)))
 
-    def report(self, run: Run, *, nodes: bool) -> dict[str, list[str]]:
+    def report(self, run: Run, *, drains: bool) -> dict[str, list[str]]:
         """Waits until Slurm works, reports what the user should know, and returns the lists of jobs."""
         cluster = self._observe()
-        usable = await_usable(cluster)
-        run.record(usable if nodes else Plan(usable.changes))
+        run.record(await_usable(cluster, report_drains=drains))
         # The directory has a life of its own, so a fault in it does not fail the restore.
         homes = attempt(lambda: plan_people(cluster, self._description, None, Plan(), False).finish())
         run.record(replace(homes, findings=tuple(map(as_warning, homes.findings))))
