@@ -24,7 +24,8 @@ _DEPENDENTS = (
 
 def around(cluster: Cluster) -> list[Object]:
     """All objects in the namespace that are of a kind which an operator may make for the cluster."""
-    kinds = (*_DEPENDENTS, *((kind.api_version, kind.name) for kind in cluster.platform.kinds if kind.dependent))
+    custom = (kind for kind in cluster.platform.kinds if kind.dependent or kind.database)
+    kinds = (*_DEPENDENTS, *((kind.api_version, kind.name) for kind in custom))
     return [obj for kind in kinds for obj in cluster.live.find(*kind, cluster.description.namespace)]
 
 
