@@ -43,8 +43,9 @@ from pathlib import PurePath
 
 from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, File, Outcome, Params
-from ..module_utils._cluster.description import accept, read
+from ..module_utils._cluster.description import read
 from ..module_utils._core.plan import Plan
+from ..module_utils._engine.gate import require_allowed
 from ..module_utils._features.render.files import render
 from ..module_utils._platforms import registry
 
@@ -52,13 +53,13 @@ from ..module_utils._platforms import registry
 def run(params: Params, context: Context) -> Outcome:
     # No credential reaches a file, and masking one that is also a plain word, such as "slurm", would spoil them.
     description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
-    checked = accept(description, registry.check(description, unreadable))
+    checked = require_allowed(description, registry.check(description, unreadable))
     texts, findings = render(description)
     folder = PurePath(description.output_dir, (params["inventory_name"] or description.name).replace("/", "_"))
     files = [
         File(str(folder / name), text, report=False, artifact=True, whole_folder=True) for name, text in texts.items()
     ]
-    plan = Plan(findings=(*checked, *accept(description, findings)))
+    plan = Plan(findings=(*checked, *require_allowed(description, findings)))
     return Outcome(plan, {"files": [file.path for file in files]}, files)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from .._config.description.misplaced import misplaced
 from .._config.description.reading import credentials, read_description, settings
 from .._config.schema.containers import Given
 from .._config.schema.scalars import HIDDEN, Credential, Lines
-from .._core.findings import Finding, Id, blocker, require
+from .._core.findings import Finding, Id, blocker
 from .._core.objects import Ref
 from .._core.tree import dig
 from .._platforms import registry
@@ -28,11 +28,6 @@ def read(variables: Mapping[str, Any], host: str, hide: Hide) -> tuple[Descripti
     for value in (*credentials(description), *(each.value for each in misplaced(description) if not each.guessed)):
         hide(value)
     return registry.completed(description), unreadable
-
-
-def accept(description: Description, findings: Iterable[Finding]) -> list[Finding]:
-    """Settle findings by the description's consents, and stop at a blocker."""
-    return require(findings, description.allow, "slipway_allow")
 
 
 def with_secrets(description: Description, live: Live, hide: Hide) -> tuple[Description, list[Finding]]:

@@ -61,7 +61,7 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     findings = [] if preview else list(operation.unconfirmed)
     abandons = bool(entry and not (resumed or operation.ignores_unfinished or entry.operation in operation.supersedes))
     if entry and abandons:
-        findings.append(in_the_way(description, entry))
+        findings.append(_in_the_way(description, entry))
     try:
         steps = list(operation.steps(start))
     except Failure as failure:
@@ -78,7 +78,7 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     return Planned(start, steps, allowed(description, findings, operation.allow_option), abandons)
 
 
-def in_the_way(description: Description, entry: JournalEntry) -> Finding:
+def _in_the_way(description: Description, entry: JournalEntry) -> Finding:
     """The hazard of starting anything else while this operation is unfinished."""
     goal, path = f" ({entry.goal})" if entry.goal else "", str(JOURNAL.ref(description))
     reason = f"The {entry.operation}{goal} that began at {entry.started} has not finished: it is at '{entry.step}'."

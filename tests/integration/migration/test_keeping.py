@@ -7,7 +7,8 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.data import retention
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._engine.unported import journaled
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Step
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import baseline
 
 from tests.support.clusters import checked
@@ -73,10 +74,14 @@ def test_the_proof_fails_once_any_part_is_undone(tools, claim, undo):
 def test_a_census_larger_than_a_secret_is_read_back_whole_or_not_at_all(tools, cluster):
     chance = random.Random(0)
     taken = {"jobs": {str(job): chance.randbytes(6).hex() for job in range(150_000)}}
-    with journaled(tools, cluster, "migrate") as journal:
-        pieces = journal.step("census", lambda: baseline.store(tools, cluster, taken))
+
+    def store_and_read(run):
+        pieces = baseline.store(tools, cluster, taken)
         assert pieces > 1
         assert baseline.stored(tools, cluster, pieces) == taken
         tools.kube.delete(Ref("v1", "Secret", "hpc-slipway-census-1", cluster.namespace))
         with pytest.raises(Failure, match="journal-unreadable"):
             baseline.stored(tools, cluster, pieces)
+
+    result = run_operation(Operation("migrate", tools, cluster, lambda start: [Step("census", store_and_read)]))
+    assert (result.findings, list(result.saved)) == ([], ["census"])

@@ -10,19 +10,14 @@ from ..._clients.kube.errors import NoAccess
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Finding
 from ..._core.objects import Object, Ref
-from ..._core.plan import Change, Plan
+from ..._core.plan import Change
 from ..._core.tree import dig
 from ..._kubernetes.readiness import Target, absent, exists
 from ..._platforms.base import database_probe, owned
 from ..._resources.wait import wait_for
 from ..context import Cluster
-from ..description import accept
 
 _TIMEOUT_SECONDS = 300
-
-
-def prove_database(cluster: Cluster, changes: Sequence[Change]) -> Plan:
-    return Plan(findings=tuple(accept(cluster.description, probe_database(cluster, changes))))
 
 
 def probe_database(cluster: Cluster, changes: Sequence[Change]) -> list[Finding]:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-from ..._core.findings import Finding, Id
 from ..._core.objects import Object
 from ..._core.tree import pruned
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import CPU, FILE_NAME, OBJECT_NAME, SIZE, TEXT, Choice, Count
 
+# A wrong name is not quoted back, as it is often the password itself.
+_NOT_A_NAME = "This is not the name of a Secret or of its key."
+
 
 @dataclass(frozen=True, kw_only=True)
 class SecretKey:
-    name: str = setting(OBJECT_NAME, "The Secret, in the cluster's namespace.")
-    key: str | None = setting(FILE_NAME, "The key in it.", None)
+    name: str = setting(replace(OBJECT_NAME, refusal=_NOT_A_NAME), "The Secret, in the cluster's namespace.")
+    key: str | None = setting(replace(FILE_NAME, refusal=_NOT_A_NAME), "The key in it.", None)
 
 
 class SecretName(Section):
@@ -26,14 +27,6 @@ class SecretName(Section):
         super().__init__(SecretKey, shorthand="name")
         self.key = key
         self.label = f"Secret name, or `{{name, key}}`; default key `{key}`"
-
-    def parse(self, value: Any, path: str, findings: list[Finding]) -> Any:
-        """The Secret's name and key. A wrong name is not quoted back, as it is often the password itself."""
-        faults: list[Finding] = []
-        parsed = super().parse(value, path, faults)
-        reason = "This is not the name of a Secret or of its key."
-        findings.extend(replace(each, reason=reason) if each.id == Id.INVALID_VALUE else each for each in faults)
-        return parsed
 
 
 @dataclass(frozen=True, kw_only=True)

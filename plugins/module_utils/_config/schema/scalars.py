@@ -35,6 +35,8 @@ class Text(Type):
     pattern: str = r"[^\x00-\x1f\x7f]+"
     form: str = "one line of text"
     label: str = "text"
+    refusal: str = ""
+    """The reason to give for a wrong value, in place of one that quotes it."""
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         text = _text(value).strip()
@@ -42,7 +44,7 @@ class Text(Type):
             fix = f"Write {self.form}. Where the setting names a file, give the file's path."
             raise Invalid("This is the content of a key or a certificate.", fix)
         if not re.fullmatch(self.pattern, text):
-            raise Invalid(f"{subject(text)} is not {self.form}.", f"Write {self.form}.")
+            raise Invalid(self.refusal or f"{subject(text)} is not {self.form}.", f"Write {self.form}.")
         return text
 
     def json_schema(self) -> dict[str, Any]:

@@ -81,17 +81,17 @@ def provisioning(section: Accounts, groups: Collection[str] | None, switch: bool
     others = [each.name for account in section.accounts for each in account.users if each.name.lower() != "root"]
     others += [f"the members of {shown(name)}" for name in section.groups if name not in groups]
     fix = (
-        "Set slipway_identity.provision_users: false, which turns SUNK's provisioning off, and run the create playbook."
+        "Set slipway_identity.provision_users: false, which turns that provisioning off, and run the create playbook."
         if switch
-        else "This platform has no switch for it: ask CoreWeave to turn off slurmUserProvisioning, or give accounts "
+        else "This platform has no switch for it: ask its provider to turn off slurmUserProvisioning, or give accounts "
         "only to login groups, without prune."
     )
     if section.prune:
-        reason = "SUNK's user provisioning would put back, every minute, the associations that prune deletes."
+        reason = "The platform's user provisioning would put back, every minute, the associations that prune deletes."
         yield _conflict(f"{PATH}.prune", reason, fix, switch)
     elif others:
         reason = (
-            f"Every minute SUNK deletes the Slurm users who are not in {listed(map(shown, groups))}, "
+            f"Every minute the platform deletes the Slurm users who are not in {listed(map(shown, groups))}, "
             f"which may include {listed(dict.fromkeys(others))}."
         )
         yield _conflict(f"{PATH}.accounts", reason, fix, switch)

@@ -10,10 +10,8 @@ from ..._cluster.nodes.usable import await_usable
 from ..._cluster.planning.database_probe import probe_database
 from ..._cluster.planning.rolls import rolling_groups
 from ..._config.description.cluster import Description
-from ..._core.plan import Plan
 from ..._engine.operation import Operation, Start, Step
 from ..._engine.run import Run
-from ..._engine.runner import run_operation
 from ..._platforms.base.interface import Live, Part
 from .planning import ClusterPlan, plan_cluster
 
@@ -49,7 +47,3 @@ def await_slurm(planned: ClusterPlan, run: Run) -> None:
     changed = {change.ref for change in planned.work.changes}
     run.record(await_usable(planned.cluster, changed, run.exclusive))
     run.record(planned.people.finish())
-
-
-def converge(clients: Clients, description: Description, part: Part | None = None) -> Plan:
-    return run_operation(create(clients, description, part)).plan
