@@ -184,6 +184,12 @@ def test_partitions():
     ]
 
 
+@pytest.mark.parametrize(("closed_ok", "severity"), [(False, "blocker"), (True, "warning")])
+def test_a_caller_may_expect_closed_partitions(closed_ok, severity):
+    live = by_name(PartitionState("all", "DOWN", default=True))
+    assert found(partitions.verdict(["all"], [], live, [], {}, closed_ok)) == [("partition-closed", severity)]
+
+
 @pytest.mark.parametrize(
     ("days", "chain", "ids"),
     [

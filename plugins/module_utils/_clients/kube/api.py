@@ -69,7 +69,6 @@ class Kube:
         self.read_only = False
         """Set by a plan whose account may not write, and so may not ask for a dry run either."""
         self.retries, self.clock = retries or RetryPolicy(), clock or Clock()
-        self.patience = self.retries
         self.transport = Transport(connection, self.retries, self.clock)
         self._resources: dict[tuple[str, str], Resource] = {}
         self._discovering = threading.Lock()
