@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Request
-from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, Unhealthy, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import rollout_blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.readiness import Target
 from ansible_collections.slipway.slurm.plugins.module_utils._resources import reconcile
 from ansible_collections.slipway.slurm.plugins.module_utils._resources.wait import wait_for
@@ -105,10 +106,12 @@ def test_a_timeout_gives_the_claims_and_events_own_reasons(run, kube, ns, databa
     assert "FailedCreate: no quota" in message
 
 
-def test_the_caller_can_end_a_wait(kube, ns, database):
-    target = Target("apps/v1", "StatefulSet", "db", ns, explain=lambda live: blocker("mine", "db", "No.", "Yes."))
-    with pytest.raises(Unhealthy, match=r"\[mine\]"):
+@pytest.mark.parametrize(("finding", "error"), [(blocker, Failure), (rollout_blocker, Unhealthy)])
+def test_the_caller_can_end_a_wait(kube, ns, database, finding, error):
+    target = Target("apps/v1", "StatefulSet", "db", ns, explain=lambda live: finding("mine", "db", "No.", "Yes."))
+    with pytest.raises(Failure, match=r"\[mine\]") as raised:
         wait_for(kube, [target], 60)
+    assert raised.type is error
 
 
 def test_expressions_absence_and_check_mode(run, kube, ns, database):
