@@ -67,9 +67,9 @@ def run(params: Params, context: Context) -> Outcome:
     require_allowed(description, registry.check(description, unreadable))
     host = (params["inventory_name"] or description.name).replace("/", "_")
     folder = Path(description.output_dir, host, "rehearsal").expanduser().absolute()
-    planned = plan_rehearsal(description, params["backup"].strip(), folder, context.progress)
-    files = [File(str(folder / FILE), planned.text, report=False)]
-    return Outcome(context.carry_out(planned.plan), {"folder": str(folder), "backup": planned.backup}, files)
+    plan, backup, text = plan_rehearsal(description, params["backup"].strip(), folder, context.progress)
+    files = [File(str(folder / FILE), text, report=False)]
+    return Outcome(context.carry_out(plan), {"folder": str(folder), "backup": backup}, files)
 
 
 TASK = described_task(run, {"backup": {"type": "str", "default": "latest"}}, offline=True)

@@ -17,7 +17,7 @@ from tests.support.modules import obj
 )
 def test_a_purge_of_keys_asks_before_it_takes_a_kept_databases_password(name, key, refused):
     purged, claim = obj("Secret", name, "hpc", data={key: "eA=="}), obj("PersistentVolumeClaim", "data", "hpc")
-    deletion = DeletionPlan(removals=[], kept=[(CLAIMS, claim)], purged=[purged], staying=[])
+    deletion = DeletionPlan(removals={}, kept=[(CLAIMS, claim)], purged=[purged], staying=[])
     persistent = PersistentState("hpc", "/state", passwords=[Ref("v1", "Secret", "used", "hpc")])
     found = review_kept(MagicMock(persistent_state=persistent), deletion)
     assert [each.id for each in found] == ["kept", *["deletes-stateful"] * refused]

@@ -14,7 +14,7 @@ from ..._cluster.preflight import permissions
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, note
 from ..._core.objects import Ref
-from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.plan import Action, Plan
 from ..._engine.operation import Operation, Start, Step, no_approval
 from ..._engine.run import Run
 from ..._platforms.base.platform import Capability
@@ -23,7 +23,7 @@ from . import archive
 from .destination import store_of
 from .format import backup_name
 from .gaps import lost_keys
-from .take import backup_needs, foresee_backup, write_backup
+from .take import backup_change, backup_needs, foresee_backup, write_backup
 
 BACKUP = "backup"
 
@@ -37,7 +37,7 @@ def backup(clients: Clients, description: Description) -> Operation:
 
     def steps(start: Start) -> Iterator[Step]:
         yield Step.checks((*checked, *review_readiness(cluster, start.unfinished)))
-        plan = Plan((_change(cluster, Action.CREATE, backup_name(clients.clock.now(), BACKUP)),))
+        plan = Plan((backup_change(cluster, backup_name(clients.clock.now(), BACKUP)),))
         yield Step(BACKUP, partial(_back_up, cluster, start), plan, replans=True, journaled=False)
 
     return Operation(BACKUP, clients, description, steps, ignores_unfinished=True, needs_approval=no_approval)
@@ -60,13 +60,9 @@ def review_readiness(cluster: Cluster, unfinished: JournalEntry | None) -> Itera
 
 def _back_up(cluster: Cluster, start: Start, run: Run) -> dict[str, Any]:
     manifest, store = write_backup(cluster, BACKUP), store_of(cluster.description)
-    run.changed([_change(cluster, Action.CREATE, manifest.name)])
+    run.changed([backup_change(cluster, manifest.name)])
     # An older backup may have the only copy of a lost key, or be what an unfinished operation would roll back to.
     keep = None if lost_keys(cluster) or start.unfinished else cluster.description.backup.keep
     removed = archive.prune(store, manifest, keep, cluster.clients.clock.now())
-    run.changed(_change(cluster, Action.DELETE, name) for name in removed)
+    run.changed(backup_change(cluster, name, Action.DELETE) for name in removed)
     return {"backup": manifest.name, "location": f"{store}/{manifest.name}", "size": manifest.size}
-
-
-def _change(cluster: Cluster, action: Action, name: str) -> Change:
-    return Change(action, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)

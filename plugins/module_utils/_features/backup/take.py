@@ -17,6 +17,8 @@ from ..._cluster.preflight import permissions
 from ..._config.description.cluster import DESCRIPTION, RUN_SETTINGS
 from ..._config.description.storage import WITHOUT_DATABASE
 from ..._core.findings import Failure, Finding, Id, blocker
+from ..._core.objects import Ref
+from ..._core.plan import Action, Change, Impact
 from ..._engine.gate import require_allowed
 from ..._platforms.base.interface import Daemon
 from ..._platforms.base.persistent_state import PersistentState
@@ -48,6 +50,10 @@ def backup_needs(cluster: Cluster) -> permissions.Needs:
     controller = running_pod(cluster.clients, cluster.description, cluster.desired.exec_targets[Daemon.CONTROLLER])
     helpers = permissions.HELPER_PODS if (database and not database.exec_target) or not controller else ()
     return (*permissions.LEASES, *permissions.SLURM, ("", "persistentvolumeclaims", ("get",)), *helpers)
+
+
+def backup_change(cluster: Cluster, name: str, action: Action = Action.CREATE) -> Change:
+    return Change(action, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)
 
 
 def back_up(cluster: Cluster, reason: str) -> str:

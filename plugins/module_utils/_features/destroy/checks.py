@@ -40,7 +40,7 @@ def review_kept(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
             reason = "It has the only password of a database whose volume stays."
             fix = "Keep it, or purge 'claims' too."
             yield hazard(Id.DELETES_STATEFUL, str(ref), reason, fix, subject=ref.subject, destroys_data=True)
-    for ref in (removal.ref for removal in deletion.removals if removal.orphan):
+    for ref in (ref for ref, orphan in deletion.removals.items() if orphan):
         if finalizers := dig(cluster.live.get(ref), "metadata", "finalizers"):
             reason = f"Its operator acts on deletion ({', '.join(finalizers)}), and may delete what should stay."
             yield hazard(
@@ -57,7 +57,7 @@ def _has_password(cluster: Cluster, obj: Object) -> bool:
 def review_managed_in_git(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
     """A hazard for the object that stands for the whole cluster, if a parent Application would make it again."""
     kinds = (*INSTALLER_KINDS, *(kind.name for kind in cluster.platform.kinds if kind.whole_cluster))
-    for ref in (each.ref for each in deletion.removals if each.ref.kind in kinds):
+    for ref in (each for each in deletion.removals if each.kind in kinds):
         if argocd_mark(cluster.live.get(ref) or {}):
             reason = "Argo CD keeps this as it is in Git, and would bring the cluster back."
             fix = "Remove it from Git first, or stop its parent Application from syncing."

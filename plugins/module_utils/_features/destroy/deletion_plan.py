@@ -21,32 +21,25 @@ _DATA_KINDS = ("PersistentVolumeClaim", *DATABASE_KINDS)
 
 
 @dataclass(frozen=True)
-class Removal:
-    ref: Ref
-    orphan: bool = False
-
-
-@dataclass(frozen=True)
 class DeletionPlan:
     """The objects to delete, in order, and those with data or keys that are `kept` or `purged`.
 
     Each kept one comes with the `slipway_purge` value that would delete it. `staying` also has what those own.
     """
 
-    removals: Sequence[Removal]
+    removals: Mapping[Ref, bool]
+    """Whether each is deleted without its dependents."""
     kept: Sequence[tuple[str, Object]]
     purged: Sequence[Object]
     staying: Collection[Ref]
 
     def changes(self) -> tuple[Change, ...]:
         impacts = dict.fromkeys(map(Ref.of, self.purged), Impact.DESTROYS_DATA)
-        refs = (removal.ref for removal in self.removals)
-        return tuple(Change(Action.DELETE, ref, impact=impacts.get(ref, Impact.DISRUPTIVE)) for ref in refs)
+        return tuple(Change(Action.DELETE, ref, impact=impacts.get(ref, Impact.DISRUPTIVE)) for ref in self.removals)
 
     def with_earlier(self, earlier: Mapping[Ref, bool]) -> list[tuple[Ref, bool]]:
-        """Each ref and its `orphan`, merged with a killed run's list. Where the two differ, this plan wins."""
-        merged = {**earlier, **{each.ref: each.orphan for each in self.removals}}
-        return [(ref, orphan) for ref, orphan in merged.items() if ref not in self.staying]
+        """The removals, merged with a killed run's list. Where the two differ, this plan wins."""
+        return [(ref, orphan) for ref, orphan in {**earlier, **self.removals}.items() if ref not in self.staying]
 
 
 def plan_deletion(
@@ -80,11 +73,8 @@ def plan_deletion(
     kept = [(category, obj) for category, obj in data if not purges(category, obj)]
     purged = [obj for category, obj in data if purges(category, obj)]
     staying = with_dependents(obj for _, obj in kept).keys() - map(Ref.of, purged)
-    removals = [
-        Removal(ref, not staying.isdisjoint(with_dependents([obj])))
-        for ref, obj in members.items()
-        if ref not in staying
-    ]
+    going = {ref: obj for ref, obj in members.items() if ref not in staying}
+    removals = {ref: not staying.isdisjoint(with_dependents([obj])) for ref, obj in going.items()}
     return DeletionPlan(removals, kept, purged, staying)
 
 

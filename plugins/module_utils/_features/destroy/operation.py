@@ -42,7 +42,7 @@ def destroy(
         cluster = observe(clients, description)
         candidates = owned_objects.around(cluster)
         deletion = _plan_deletion(cluster, candidates, purge)
-        going, changes = {removal.ref for removal in deletion.removals}, deletion.changes()
+        going, changes = deletion.removals, deletion.changes()
         operator, operator_stays = shared.plan_operator_removal(cluster, going, purge)
         others = Plan.of([operator, shared.plan_namespace_removal(cluster, candidates, going, purge)])
         text[:] = summary(cluster, deletion, others.changes, operator_stays)
@@ -91,8 +91,7 @@ def _drain(cluster: Cluster, run: Run) -> None:
 
 
 def _listing(deletion: DeletionPlan) -> list[object]:
-    removals = ((each.ref, each.orphan) for each in deletion.removals)
-    return [[[ref.api_version, ref.kind, ref.name, ref.namespace], orphan] for ref, orphan in removals]
+    return [[[ref.api_version, ref.kind, ref.name, ref.namespace], orphan] for ref, orphan in deletion.removals.items()]
 
 
 def _label_kept(cluster: Cluster, deletion: DeletionPlan) -> None:

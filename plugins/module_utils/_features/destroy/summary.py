@@ -14,7 +14,6 @@ from ..._core.plan import Change
 from ..._core.tree import dig
 from ..._core.wording import listed
 from ..._platforms.base import owned
-from ..._platforms.base.interface import ClaimNeed
 from ..._platforms.kind_registry import DATABASE_KINDS
 from .deletion_plan import DeletionPlan
 
@@ -26,7 +25,7 @@ _NO_BACKUP = "which no backup holds"
 def summary(cluster: Cluster, deletion: DeletionPlan, others: Sequence[Change], notes: Iterable[Finding]) -> list[str]:
     """The lines. `others` are the changes to the operator, the CRDs and the namespace, and `notes` say what stays."""
     purged = set(map(Ref.of, deletion.purged))
-    rest = [*(each.ref for each in deletion.removals if each.ref not in purged), *(each.ref for each in others)]
+    rest = [*(ref for ref in deletion.removals if ref not in purged), *(each.ref for each in others)]
     going = [*(_described(cluster, obj) for obj in deletion.purged), *_by_kind(rest)]
     staying = [f"{_described(cluster, obj)}. To delete it, purge '{category}'" for category, obj in deletion.kept]
     named = (owned.claim_ref(cluster.description, each.name) for each in cluster.desired.needs.claims if not each.new)
@@ -60,17 +59,16 @@ def _described(cluster: Cluster, obj: Object) -> str:
 def _content(cluster: Cluster, obj: Object) -> str:
     ref = Ref.of(obj)
     owners = (each["kind"] for each in dig(obj, "metadata", "ownerReferences", default=[]))
+    if ref == last_applied.ref(cluster.description):
+        return "the description that was last applied"
     if ref.kind == "Secret":
-        return (
-            "the description that was last applied"
-            if ref == last_applied.ref(cluster.description)
-            else "keys or passwords"
-        )
+        return "keys or passwords"
     if any(kind in DATABASE_KINDS for kind in (ref.kind, *owners)):
         return _BACKED_UP["slipway_database"]
     need = next((each for each in cluster.desired.needs.claims if each.name == ref.name), None)
     if need:
-        return _BACKED_UP.get(need.path) or f"{_files(need)}, {_NO_BACKUP}"
+        files = "the users' home directories" if need.path == "slipway_storage.home" else f"the files of {need.path}"
+        return _BACKED_UP.get(need.path) or f"{files}, {_NO_BACKUP}"
     # A platform names some claims itself. An earlier description may have had more volumes.
     host_keys = cluster.persistent_state.host_key_volume
     if host_keys and re.search(host_keys, ref.name.removeprefix(f"{cluster.description.name}-")):
@@ -78,10 +76,6 @@ def _content(cluster: Cluster, obj: Object) -> str:
     if "ReadWriteMany" in dig(obj, "spec", "accessModes", default=[]):
         return f"the files of a shared volume that is not in the description, {_NO_BACKUP}"
     return "a volume that the description does not name; a backup has only Slurm's records, state and keys"
-
-
-def _files(need: ClaimNeed) -> str:
-    return "the users' home directories" if need.path == "slipway_storage.home" else f"the files of {need.path}"
 
 
 def _by_kind(refs: Iterable[Ref]) -> Iterator[str]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -34,16 +33,10 @@ _EXTERNAL_SETTINGS = ("kubernetes", "backup", "charts", "hooks", "approved_plan"
 _EMPTY = json.dumps({"keys": [], "passwords": [], "values": {}, "description": {}}).encode()
 
 
-@dataclass(frozen=True)
-class RehearsalPlan:
+def plan_rehearsal(
+    description: Description, wanted: str, folder: Path, progress: archive.Progress
+) -> tuple[Plan, str, str]:
     """The plan that copies the backup, the backup's name, and the text of FILE."""
-
-    plan: Plan
-    backup: str
-    text: str
-
-
-def plan_rehearsal(description: Description, wanted: str, folder: Path, progress: archive.Progress) -> RehearsalPlan:
     require_allowed(description, _review(description, folder) or check_destination(description, writing=False))
     store, master_key = store_of(description), lock_of(description.backup)
     opened = archive.open_archive(store, find(store, wanted), master_key, progress)
@@ -60,7 +53,7 @@ def plan_rehearsal(description: Description, wanted: str, folder: Path, progress
         ref = Ref("slipway", "Backup", name, description.namespace)
         change = Change(Action.CREATE, ref, impact=Impact.NONE, detail=f"copies it to {copies}")
         plan = Plan((change,), calls=(partial(_copy, opened, copies, master_key, folder),))
-    return RehearsalPlan(plan, name, dump_documents([{"format": FORMAT, "backup": name, **sides}]))
+    return plan, name, dump_documents([{"format": FORMAT, "backup": name, **sides}])
 
 
 def _review(description: Description, folder: Path) -> list[Finding]:

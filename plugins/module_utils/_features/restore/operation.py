@@ -12,6 +12,7 @@ from ..._cluster.context import Cluster, observe
 from ..._cluster.daemons.stopping import check_stopping
 from ..._cluster.nodes.jobs import jobs_in_the_way
 from ..._cluster.planning import conf_costs
+from ..._cluster.planning.stages import plan_namespaces
 from ..._cluster.preflight import permissions
 from ..._config.description.cluster import Description
 from ..._config.description.reading import read_description
@@ -78,9 +79,9 @@ def _steps(clients: Clients, description: Description, backup: StoredBackup, sta
         rebuild = plan_rebuild(cluster, stopped=True)
         # The platform would make a lost key anew, but by then it is back.
         replaced = {change.ref for each in changes.values() for change in each}
-        changes[steps.BUILD] = [change for change in rebuild.work.changes if change.ref not in replaced]
-        yield Step("namespaces", plan=rebuild.namespaces, leased=False)
-        yield Step.checks((*rebuild.work.findings, *(check_backup(cluster) if has_data(cluster) else ())))
+        changes[steps.BUILD] = [change for change in rebuild.changes if change.ref not in replaced]
+        yield Step("namespaces", plan=plan_namespaces(cluster, cluster.desired.stages), leased=False)
+        yield Step.checks((*rebuild.findings, *(check_backup(cluster) if has_data(cluster) else ())))
     yield Step.checks(review_jobs(cluster, start))
     earlier = start.unfinished
     for step in steps.restore_steps(clients, description, backup, in_service=not earlier, earlier=earlier):

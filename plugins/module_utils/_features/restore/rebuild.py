@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._cluster.context import Cluster
 from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
@@ -14,28 +14,19 @@ from ..._core.plan import Plan
 from ..._platforms.base.interface import Handled, Part, Stage
 
 
-@dataclass(frozen=True)
-class RebuildPlan:
-    """The namespaces to create before the Lease can be taken, and all other changes."""
-
-    namespaces: Plan
-    work: Plan
-
-
-def plan_rebuild(cluster: Cluster, *, stopped: bool) -> RebuildPlan:
-    """The plan of `create`, except that the version may go back, since the data does."""
+def plan_rebuild(cluster: Cluster, *, stopped: bool) -> Plan:
+    """The plan of `create` once the namespaces exist, except that the version may go back, since the data does."""
     description, installed = cluster.description, cluster.installed
     stages = cluster.desired.stages
     forward = not installed or (installed.version and installed.version < description.version)
     reviewed = review_cluster(cluster)
     if not forward and (rest := review_cluster(cluster, Handled.VERSION)) != reviewed:
         reviewed = [*rest, *_operator_moves(cluster)]
-    namespaces = plan_namespaces(cluster, stages)
     written = plan_stages(cluster, _without_slurm_waits(stages) if stopped else stages, restoring=True)
     work = Plan.of([written, plan_record(cluster.clients, description)])
-    checked = preflight(cluster, Plan.of([namespaces, work]).changes, False)
+    checked = preflight(cluster, Plan.of([plan_namespaces(cluster, stages), work]).changes, False)
     findings = (*cluster.findings, *reviewed, *cluster.desired.findings, *checked)
-    return RebuildPlan(namespaces, Plan.of([Plan(findings=findings), work]))
+    return Plan.of([Plan(findings=findings), work])
 
 
 def _operator_moves(cluster: Cluster) -> Iterator[Finding]:

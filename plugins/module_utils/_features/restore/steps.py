@@ -193,7 +193,7 @@ class _Restore:
 
     def build(self, run: Run) -> None:
         cluster = self._observe()
-        run.apply(plan_rebuild(cluster, stopped=True).work)
+        run.apply(plan_rebuild(cluster, stopped=True))
         loading.await_storage(cluster)
         cluster = self._observe()
         # An image's tag may not say which Slurm is in it.
@@ -281,7 +281,7 @@ class _Restore:
         stopping.start_daemon(self._clients, self._description, Daemon.CONTROLLER)
 
     def converge(self, run: Run) -> None:
-        run.apply(plan_rebuild(self._observe(), stopped=False).work)
+        run.apply(plan_rebuild(self._observe(), stopped=False))
 
     def load_host_keys(self, run: Run) -> bool:
         return bool(loading.load_host_keys(self._observe(), self._backup.archive.feed(form.HOST_KEYS)))
