@@ -4,8 +4,6 @@ Operators put a replica count back at once, and may be shared or somebody else's
 the daemon's pods. It can be created before the daemon's workload exists, and outlives the run that created it.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sequence

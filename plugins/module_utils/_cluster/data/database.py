@@ -1,7 +1,5 @@
 """Reaches an accounting database, wherever it is."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

@@ -1,7 +1,5 @@
 """Waits until what a running slurmctld knows is in its state files, and in the database."""
 
-from __future__ import annotations
-
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Id, blocker
 from ..._core.wording import counted

@@ -1,7 +1,5 @@
 """slurmctld's queue, read and changed in bulk from its own container."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

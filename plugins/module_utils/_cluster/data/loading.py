@@ -3,8 +3,6 @@
 The caller stops slurmctld and slurmdbd before it loads their data.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from ..._clients.pod_exec import Feed

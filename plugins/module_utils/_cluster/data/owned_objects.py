@@ -1,7 +1,5 @@
 """Finds the Kubernetes objects that belong to a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.objects import Object, Ref

@@ -1,7 +1,5 @@
 """The jobs in slurmctld's queue, with the detail that holding and releasing them needs."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

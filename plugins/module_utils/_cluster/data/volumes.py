@@ -1,7 +1,5 @@
 """slurmctld's state and the SSH host keys, as tar streams out of their claims and into them."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Writing, reading and checking backups in a store. A backup exists from the moment its manifest does."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Iterable

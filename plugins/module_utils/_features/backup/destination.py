@@ -1,7 +1,5 @@
 """The store and the key that `slipway_backup` describes, and their checks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.backup import Backup

@@ -1,7 +1,5 @@
 """What a cluster has and a backup of it would lack. The rest is still worth saving."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._cluster.context import Cluster

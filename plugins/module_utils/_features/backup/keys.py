@@ -1,7 +1,5 @@
 """The Secrets in a backup: reading them from a cluster, and putting them back."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

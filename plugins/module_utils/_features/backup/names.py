@@ -1,7 +1,5 @@
 """The name of a new backup, and the backup that a name means. Clusters of one name may share a store."""
 
-from __future__ import annotations
-
 import random
 import secrets
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The backup operation: one backup, and then retention."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import Any

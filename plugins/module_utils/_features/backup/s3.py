@@ -1,7 +1,5 @@
 """Backups in an S3 bucket."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from collections.abc import Iterator

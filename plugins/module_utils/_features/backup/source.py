@@ -1,7 +1,5 @@
 """The backup that an operation loads data from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

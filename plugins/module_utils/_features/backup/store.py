@@ -1,7 +1,5 @@
 """Where one cluster's backups are kept: each a folder of files. This is the interface, and the one on a disk."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Takes a backup of a cluster, which may go on running."""
 
-from __future__ import annotations
-
 import json
 from contextlib import nullcontext
 

@@ -1,7 +1,5 @@
 """What stands in the way of destroying a cluster, and the notes on what stays."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from ..._cluster.context import Cluster

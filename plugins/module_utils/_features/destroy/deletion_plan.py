@@ -4,8 +4,6 @@ Helm deletes whatever its manifest lists, and Kubernetes whatever a deleted obje
 object that owns something kept is deleted without its dependents, and those that are not kept follow one by one.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass

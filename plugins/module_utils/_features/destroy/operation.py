@@ -1,7 +1,5 @@
 """The destroy operation, which removes a cluster so that a later `create` picks up where it left off."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """What a destroyed cluster shared with others: the operator, its CRDs and the namespace."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from functools import partial
 

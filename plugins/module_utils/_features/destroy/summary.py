@@ -1,7 +1,5 @@
 """What destroy deletes and what it keeps, as lines for the admin."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -3,8 +3,6 @@
 The copy is encrypted with the backup's own key or passphrase. The store is only read, and Kubernetes is never asked.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile

@@ -1,7 +1,5 @@
 """The jobs that a restore has held, and the operation that releases them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Chooses the job ID with which a restored cluster goes on, past all that were given since its backup."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

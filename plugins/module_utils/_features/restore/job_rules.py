@@ -4,8 +4,6 @@ The queue is as slurmctld saved it, at the time `saved_at`. The records may go o
 format 1 end before it.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

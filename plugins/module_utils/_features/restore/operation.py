@@ -1,7 +1,5 @@
 """The restore operation: its checks, and the changes that its steps will make."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The configuration and the pod of a slurmctld that starts no job, and that no user or worker can reach."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from copy import deepcopy

@@ -3,8 +3,6 @@
 The pod is a copy of slurmctld's own. It lacks the labels, so no Service leads to it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

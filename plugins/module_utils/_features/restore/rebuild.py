@@ -1,7 +1,5 @@
 """Brings the cluster that a backup goes into to its description, while slurmctld and slurmdbd are stopped."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

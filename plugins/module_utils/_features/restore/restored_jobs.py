@@ -1,7 +1,5 @@
 """Brings a restored queue and its records into agreement, and holds each job that may have run since the backup."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

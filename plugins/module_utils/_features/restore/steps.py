@@ -1,7 +1,5 @@
 """The steps that put a backup into a cluster, for a restore and for the rollback of a migration."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace

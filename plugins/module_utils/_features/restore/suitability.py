@@ -1,7 +1,5 @@
 """Whether a backup suits the cluster that it is to go into."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 
 from ..._config.description.cluster import Description

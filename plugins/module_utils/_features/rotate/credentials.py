@@ -1,7 +1,5 @@
 """The credentials that can be rotated, and the Secrets that hold each."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The rotate operation: what it breaks, and then each credential in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

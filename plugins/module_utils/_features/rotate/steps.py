@@ -1,7 +1,5 @@
 """The steps that replace one credential everywhere that it is kept."""
 
-from __future__ import annotations
-
 import base64
 import secrets
 from collections.abc import Iterator, Mapping
