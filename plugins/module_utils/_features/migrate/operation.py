@@ -188,8 +188,3 @@ def _verify(phase: ScheduledPhase, report: dict[str, Any], run: Run) -> None:
         reason = f"The phase {phase.name} has been carried out, and the cluster fails its checks."
         fix = "Correct that, or leave the check out in slipway_verify, and run again. Or roll back."
         raise Failure(blocker(Id.MIGRATION_UNVERIFIED, "slipway_verify", reason, fix))
-
-
-def told(name: str, plan: Any, state: str) -> dict[str, Any]:
-    texts = {"summary": plan.summary, "downtime": plan.downtime, "way_back": plan.way_back}
-    return {"name": name, **texts, "state": state, "backup": "", "facts": {}}

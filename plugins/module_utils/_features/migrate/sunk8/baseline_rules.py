@@ -12,7 +12,6 @@ from ...._slurm.state import listed
 JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "records", "associations", "qos", "uids"
 Baseline = Mapping[str, Mapping[str, str]]
 """By subject and then by name, what must not change."""
-Census = Baseline
 _NOUNS = {JOBS: "job", RECORDS: "table", ASSOCIATIONS: "association", QOS: "QoS name", USERS: "user"}
 BASELINE = StoredDocument[Baseline](
     "baseline",

@@ -125,7 +125,7 @@ def _review(old: Cluster, new: Cluster) -> Iterator[Finding]:
     yield from gaps(old, host_keys=False)
     yield from review_cluster(new, Handled.VERSION | Handled.MAJOR_VERSION)
     strategy = new.upgrade_strategy
-    yield from path.check(strategy.origin, description.version, description.operator_version)
+    yield from path.check(strategy.versions, description.version, description.operator_version)
     yield from strategy.findings
     yield from new.desired.findings
     if description.upgrade.requeue.methods:

@@ -34,7 +34,6 @@ def check_values(after: Description, spec: RebuildSpec) -> Iterator[Finding]:
         )
         fix = "Put them in slipway_overrides; the migrate_values playbook converts a file of them."
         yield hazard(Id.VALUES_NOT_CARRIED, "slipway_overrides", reason, fix)
-    for each in convert(after.overrides, replace(options, major="8")).findings if after.overrides else ():
-        if each.id in (Id.LEFTOVER_KEY, Id.LEFTOVER_SHAPE):
-            fix = "Convert the overrides with the migrate_values playbook."
-            yield hazard(Id.OVERRIDES_OUTDATED, f"slipway_overrides.{each.path}", each.reason, fix)
+    for key, reason in convert(after.overrides, replace(options, major="8")).leftovers if after.overrides else ():
+        fix = "Convert the overrides with the migrate_values playbook."
+        yield hazard(Id.OVERRIDES_OUTDATED, f"slipway_overrides.{key}", reason, fix)
