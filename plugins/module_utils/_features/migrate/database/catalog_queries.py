@@ -84,6 +84,6 @@ def free_space(database: Database, catalog: Catalog) -> int:
 
 
 def other_sessions(database: Database) -> int:
-    """How many more are logged in to the database. A login always sees those of its own user."""
+    """The number of other sessions in the database. A login always sees those of its own user."""
     others = f"{database.named_by('db')} AND id <> CONNECTION_ID()"
     return int(database.query(f"SELECT COUNT(*) FROM information_schema.processlist WHERE {others};")[0][0])

@@ -25,9 +25,8 @@ from ...._platforms.base.interface import Handled
 from ...._platforms.base.migration import under_newer_operator
 from ...._slurm.state import listed
 from ...backup.gaps import gaps
-from ...backup.take import check_backup
+from ...backup.take import backup_change, check_backup
 from ...upgrade import path
-from ...upgrade.staging import backup_change
 from ..identity.review import compare_directories
 from ..phase import BACKUP, OPERATION, ROLLING_BACK, Phase, PhaseContext, PhasePlan
 from . import keys, release

@@ -31,8 +31,7 @@ from ...._resources.wait import wait_for
 from ...backup import format as form
 from ...backup.archive import Archive
 from ...backup.source import StoredBackup
-from ...backup.take import back_up
-from ...upgrade.staging import backup_change
+from ...backup.take import back_up, backup_change
 from .. import payloads
 from ..database.previous import place
 from ..phase import BACKUP, OPERATION, PhaseContext
