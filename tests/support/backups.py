@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from sandbox.state import CHECKOUT
 from tests.support.killing import Point, killed_at, recording
@@ -19,12 +20,14 @@ _QUERIES = {
 
 @dataclass(frozen=True)
 class Site:
-    """`controller` and `login` select pods."""
+    """`controller` and `login` select pods, `container` is slurmctld's, and `collections` holds the product."""
 
     sandbox: object
     description: dict
     controller: str = "app.kubernetes.io/name=slurmctld"
     login: str = "app.kubernetes.io/component=login"
+    container: str = "slurmctld"
+    collections: Path = CHECKOUT / ".collections"
 
     @property
     def namespace(self):
@@ -36,7 +39,7 @@ class Site:
 
     def slurm(self, script):
         pod = self.pods(self.controller)[0]["metadata"]["name"]
-        return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container="slurmctld").strip()
+        return self.sandbox.in_pod(self.namespace, pod, "bash", "-ec", script, container=self.container).strip()
 
     def on_workers(self, *words):
         pods = (pod["metadata"]["name"] for pod in self.pods("app.kubernetes.io/name=slurmd"))
@@ -90,8 +93,12 @@ class Site:
         Unless `finish`, there are only those.
         """
         arguments = {"description": {**self.description, **(changed or {})}, **options}
+        return self.run(module, arguments, check=check, kill=kill, finish=finish)
+
+    def run(self, module, arguments, *, check=False, kill=(), finish=True):
+        """As `call`, for a module that takes no description."""
         order = {"module": module, "arguments": arguments, "check": check, "kill": [*kill, *[None] * finish]}
-        env = {"PYTHONPATH": str(CHECKOUT / ".collections")}
+        env = {"PYTHONPATH": str(self.collections)}
         done = self.sandbox.run(sys.executable, "-m", "tests.support.backups", stdin=json.dumps(order), env=env)
         return json.loads(done.stdout)
 
