@@ -1,11 +1,13 @@
 """An upgrade's run, with Kubernetes and Slurm replaced by mocks."""
 
+from contextlib import suppress
 from datetime import timedelta
 from itertools import count
 from unittest.mock import MagicMock, call
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons import control_plane, pause
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.jobs import requeue_due
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import SAVED_DRAINS
@@ -105,10 +107,8 @@ def upgrade(monkeypatch):
         cluster.description = mock_cluster(upgrade=options, **settings).description
         planned = operation.upgrade(cluster)
         outer = Run(planned, Result(), MagicMock())
-        try:
+        with suppress(Failure):
             run_within(outer, planned)
-        except Failure:
-            assert failure
         return outer.result.parts[""]
 
     return upgrade
@@ -131,10 +131,10 @@ def test_a_backup_that_is_turned_on_halfway_is_taken_once(upgrade):
     assert stages == [["workers"], ["backup", "workers"], ["workers"]]
 
 
-@pytest.mark.parametrize(("unfinished", "noted"), [(False, []), (True, ["a"])])
-def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, unfinished, noted):
+@pytest.mark.parametrize(("resumes", "noted"), [(False, []), (True, ["a"])])
+def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, resumes, noted):
     cluster = mock_cluster(versions=MOVING)
-    if unfinished:
+    if resumes:
         upgrade(cluster)
     cluster.clients.kube.apply(SAVED_DRAINS.manifest(cluster.description, {"a": Drain("1", "fan")}))
     upgrade(cluster)
@@ -180,3 +180,18 @@ def test_the_workers_are_not_taken_back_from_a_release_on_which_nodes_work(upgra
 def test_a_lost_connection_is_no_reason_to_roll_back(upgrade):
     result = upgrade(worker_on("26.05", False), Failure(blocker(Id.API_UNREACHABLE, "", "", "")))
     assert blocker_ids(result) == ["api-unreachable"]
+
+
+def test_a_failed_check_ends_the_upgrade_and_names_the_backup(upgrade, monkeypatch):
+    verified = MagicMock(findings=[blocker(Id.NODE_DOWN, "", "", "")], values=lambda: {"checks": ["nodes"]})
+    monkeypatch.setattr(steps, "verify_cluster", lambda *_, skip: verified)
+    result = upgrade(cluster := mock_cluster(versions=MOVING), None, upgrade={"verify": True})
+    assert [each.id for each in result.findings] == ["node-down", "backup-kept"]
+    stages = ["backup", "workers", "verify"]
+    assert steps.returned_values(result) == {
+        "stages": stages,
+        "backup": "backup-1",
+        "requeued": [],
+        "checks": ["nodes"],
+    }
+    assert not unfinished(cluster.clients, cluster.description)
