@@ -6,7 +6,7 @@ from functools import partial
 
 from ..._cluster.context import Cluster, observe
 from ..._cluster.planning.stages import plan_stages
-from ..._core.objects import Object, Ref
+from ..._core.objects import Object
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.tree import merge
 from ..._kubernetes.readiness import Target
@@ -74,10 +74,6 @@ def roll_change(group: Workers, nodes: int) -> Change:
 
 def is_roll(change: Change) -> bool:
     return change.impact is Impact.ROLLS_NODES and change.after is None
-
-
-def backup_change(cluster: Cluster, name: str) -> Change:
-    return Change(Action.CREATE, Ref("slipway", "Backup", name, cluster.description.namespace), impact=Impact.NONE)
 
 
 def in_stage(name: str, changes: Iterable[Change]) -> tuple[Change, ...]:

@@ -20,7 +20,7 @@ from ..._platforms import registry
 from ..._platforms.base.interface import Stage
 from ..._platforms.base.platform import Capability
 from ..._platforms.base.upgrade_stages import Tier
-from ..backup.take import back_up
+from ..backup.take import back_up, backup_change
 from ..create.planning import plan_cluster
 from ..verify.run import verify_cluster
 from . import planning, staging
@@ -102,7 +102,7 @@ class _UpgradeSteps:
         if first and BACKUP not in self._state.done:
             yield Step(BACKUP, lambda run: first, harmless=True)
         if planning.needs_backup(self._state):
-            plan = Plan((staging.backup_change(self._cluster, OPERATION),))
+            plan = Plan((backup_change(self._cluster, OPERATION),))
             yield replace(_stage(BACKUP, self._back_up, plan), harmless=True, journaled=not first)
 
     def _stage_steps(self) -> Iterator[Step]:
@@ -134,7 +134,7 @@ class _UpgradeSteps:
     def _back_up(self, run: Run) -> str:
         """Takes a backup, and returns the name of the one from before the upgrade."""
         name, first = back_up(self._cluster, OPERATION), self._state.first_backup
-        run.changed(staging.in_stage(BACKUP, [staging.backup_change(self._cluster, name)]))
+        run.changed(staging.in_stage(BACKUP, [backup_change(self._cluster, name)]))
         if first:
             reason = f"The backup {name} has the jobs and records since {first}."
             fix = "If a conversion fails, restore it with the version in its manifest and the old images."
