@@ -90,6 +90,11 @@ def test_a_restore_is_finished(hpc, take_over):
     assert kept(site) == hpc.backed_up
 
 
+def test_an_upgrade_has_the_plan_that_was_approved_before(hpc, fingerprints):
+    then, now = fingerprints(hpc.operations["upgrade"].site)
+    assert now == then
+
+
 def test_an_upgrade_is_finished(hpc, take_over):
     before, site = kept(hpc.site), hpc.operations["upgrade"].site
     journal, result = take_over("upgrade", hpc.operations["upgrade"])

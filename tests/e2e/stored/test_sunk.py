@@ -22,6 +22,11 @@ def keys(site):
     return site.jwt_key(), site.host_key()
 
 
+def test_the_migration_has_the_plan_that_was_approved_before(six, fingerprints):
+    then, now = fingerprints(six.operations["migrate-rebuild"].site)
+    assert now == then
+
+
 @pytest.mark.parametrize("phase", PHASES)
 def test_it_is_finished_with_every_job_record_user_and_key(six, take_over, phase):
     operation = six.operations[f"migrate-{phase}"]
