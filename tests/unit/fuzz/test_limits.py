@@ -19,7 +19,7 @@ import zstandard
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm import chart_repository
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.chart_package import inspect
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.helm.release_records import read_release
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JOURNAL
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
@@ -110,7 +110,7 @@ TEXTS = {
     "aliases in manifests": (lambda: manifests.parse(ALIASES, "file"), "input-too-large"),
     "deep values": (lambda: migrated(f"a: {DEEP}"), "too-deep"),
     "aliases in values": (lambda: migrated(ALIASES), "alias"),
-    "a deep journal": (lambda: JournalEntry.decode(DEEP.encode()), "not a journal"),
+    "a deep journal": (lambda: JOURNAL.parse(DEEP.encode()), "not a journal"),
     "a deep backup manifest": (lambda: Manifest.decode(DEEP.encode()), "damaged"),
 }
 CHARTS = {

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import FILES_TO_WRITE
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.output_files import is_edited
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.output_files import plan_file
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JOURNAL
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import SAVED_DRAINS
@@ -128,7 +128,9 @@ def test_what_adopt_wrote(commit, format):
 
 
 def test_the_digest_of_an_output_file():
-    assert not is_edited(FOLDER / SECOND / "output/host_vars/hpc.yml")
+    """The first commit wrote none, so its files count as edited."""
+    edited = [plan_file(FOLDER / each / "output/host_vars/hpc.yml", "other").edited for each in (FIRST, SECOND)]
+    assert edited == [True, False]
 
 
 @pytest.mark.parametrize("name", ["plan", "verify", "site"])

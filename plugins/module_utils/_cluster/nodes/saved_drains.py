@@ -23,12 +23,14 @@ SAVED_DRAINS = StoredDocument[dict[str, Drain]](
 
 
 class Drains:
+    """The saved drains of one cluster, by node."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.noted = SAVED_DRAINS.read(cluster.description, cluster.clients.kube.get) or {}
 
     def keep(self, snapshot: WorkerSnapshot, *, liftable: bool = True) -> bool:
-        """Note the drains, and put back those that have been lost. Returns whether there were any of those."""
+        """Saves the drains, puts back those that have been lost, and returns whether any had been."""
         prefix = self._cluster.platform.operator_drain_prefix
         noted, lost = kept(self.noted, snapshot.workers, snapshot.nodes, prefix, liftable=liftable)
         self._write(noted)
