@@ -1,4 +1,4 @@
-"""A description beside what runs."""
+"""A cluster as an operation sees it: its description, its platform, and what runs."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .live import Delivered
 
 @dataclass(frozen=True)
 class Cluster:
-    """`description` has its Secrets read, and `findings` says which of them are missing or unusable."""
+    """One reading of a cluster. `description` has its Secrets read; `findings` says which are missing or unusable."""
 
     clients: Clients
     description: Description

@@ -1,8 +1,10 @@
-"""Where a vendor's chart is found."""
+"""Where a vendor's chart is found, and the Secrets with which its images are pulled."""
 
 from __future__ import annotations
 
+from ..._config.description.cluster import Description
 from ..._config.description.software import Charts
+from ..._core.objects import Ref
 from ..._core.version import Version
 from ..._kubernetes.release import Chart
 
@@ -24,3 +26,9 @@ def locate(charts: Charts, own: str | None, vendor: str, name: str, version: Ver
         ca_file=charts.ca_file or "",
         plain_http=charts.plain_http,
     )
+
+
+def pull_secrets(description: Description, operator_namespace: str) -> list[tuple[str, Ref]]:
+    namespaces = [description.namespace, *([operator_namespace] if description.operator.manage else [])]
+    refs = (Ref("v1", "Secret", name, each) for name in description.images.pull_secrets for each in namespaces)
+    return [("slipway_images.pull_secrets", ref) for ref in refs]

@@ -91,11 +91,14 @@ def stage(description: Description) -> Stage:
     )
 
 
+def exec_target(name: str) -> ExecTarget:
+    return ExecTarget(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={name}", "mariadb")
+
+
 def location(description: Description) -> DatabaseSite:
     name, built, database = host(description), stage(description), description.database
-    exec_target = ExecTarget(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={name}", "mariadb")
     password = SecretKeyRef(secret_name(description), PASSWORD_KEY)
-    access = DatabaseAccess(name, PORT, database.name, user(description), password, exec_target)
+    access = DatabaseAccess(name, PORT, database.name, user(description), password, exec_target(name))
     objects = [*map(Ref.of, built.objects), owned.secret_ref(description, password.name)]
     return DatabaseSite(DatabaseOwner.STAGE, access, built, objects, database.size or _SIZE)
 

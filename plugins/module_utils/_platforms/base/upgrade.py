@@ -59,10 +59,6 @@ class UpgradeStrategy:
     disposable: Sequence[Ref] = ()
     findings: Sequence[Finding] = ()
 
-    @property
-    def origin(self) -> Origin:
-        return self.versions
-
 
 def shared_operator(
     description: Description, running: str, others: Sequence[str] | None, effect: str, disrupts: bool

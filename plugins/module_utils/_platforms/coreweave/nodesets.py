@@ -114,11 +114,15 @@ def mysql_clusters(description: Description, live: Live) -> list[Object]:
     return sorted(ours, key=lambda each: len(Ref.of(each).name))
 
 
+def mysql_primary(cluster: str) -> ExecTarget:
+    pods = f"app.kubernetes.io/name=mysql,app.kubernetes.io/instance={cluster},moco.cybozu.com/role=primary"
+    return ExecTarget(pods, "mysqld")
+
+
 def _database(description: Description, live: Live) -> ExecTarget | None:
     if description.database.backend == "bitnami":
         found = live.peek_one(Ref("apps/v1", "StatefulSet", f"{description.name}-mysql", description.namespace))
         return _exec_target(found[0], "mysql") if found else None
     if description.database.backend in (None, "moco", "cwdb") and (clusters := mysql_clusters(description, live)):
-        instance = f"app.kubernetes.io/name=mysql,app.kubernetes.io/instance={Ref.of(clusters[0]).name}"
-        return ExecTarget(f"{instance},moco.cybozu.com/role=primary", "mysqld")
+        return mysql_primary(Ref.of(clusters[0]).name)
     return None

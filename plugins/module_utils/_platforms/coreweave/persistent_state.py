@@ -10,7 +10,7 @@ from ..._core.tree import dig
 from ..._kubernetes.pod_spec import first_pod, secrets_of
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import mariadb, owned
-from ..base.interface import ExecTarget, Live
+from ..base.interface import Live
 from ..base.persistent_state import STATE_ROOT, DatabaseAccess
 from . import nodesets
 
@@ -43,10 +43,9 @@ def moco(description: Description, live: Live, database: str) -> tuple[DatabaseA
     # After a migration the old MySQLCluster is still there.
     if not (name := next((each for each in names if f"moco-{each}" in used), next(iter(names), ""))):
         return None, []
-    pods = f"app.kubernetes.io/name=mysql,app.kubernetes.io/instance={name},moco.cybozu.com/role=primary"
     password = SecretKeyRef(f"moco-{name}", "WRITABLE_PASSWORD")
     access = DatabaseAccess(
-        f"moco-{name}-primary", mariadb.PORT, database, "moco-writable", password, ExecTarget(pods, "mysqld")
+        f"moco-{name}-primary", mariadb.PORT, database, "moco-writable", password, nodesets.mysql_primary(name)
     )
     operators = live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/component=moco-controller")
     # An account that may not look for the operator is still told of the Secret, at its usual place.

@@ -9,7 +9,7 @@ from ..._core.tree import dig
 from ..._core.version import slurm_release
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import database_tls, mariadb, owned
-from ..base.interface import ExecTarget, Live
+from ..base.interface import Live
 from ..base.persistent_state import STATE_ROOT, DatabaseAccess, DatabaseSite, PersistentState
 from . import credentials, names, workloads
 from .values import values
@@ -64,5 +64,5 @@ def _database(description: Description, live: Live) -> DatabaseAccess | None:
         name=storage.get("database") or "slurm_acct_db",
         user=storage.get("username") or "slurm",
         password=SecretKeyRef(storage["passwordKeyRef"]["name"], storage["passwordKeyRef"]["key"]),
-        exec_target=ExecTarget(names.pods("mariadb", storage["host"]), "mariadb") if bundled else None,
+        exec_target=mariadb.exec_target(storage["host"]) if bundled else None,
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
-from ..._core.objects import Object, Ref
+from ..._core.objects import Object
 from ..._core.tree import dig, merge
 from ..._kubernetes.release import ReleaseSpec
 from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
@@ -111,16 +111,11 @@ def _needs(description: Description, chosen: Object) -> Needs:
         *([mariadb.need(description)] if description.database.backend == "mariadb" else []),
         *(each.need for each in (*volumes.everywhere(description, names.HOME), *_login_volumes(description))),
     ]
-    namespaces = [description.namespace, *([operator.namespace(description)] if description.operator.manage else [])]
     cgroup_conf = dig(chosen, "configFiles", "cgroup.conf", default="CgroupPlugin=cgroup/v2")
     return Needs(
         kubernetes=names.KUBERNETES,
         claims=claims,
-        secrets=[
-            ("slipway_images.pull_secrets", Ref("v1", "Secret", name, namespace))
-            for name in description.images.pull_secrets
-            for namespace in namespaces
-        ],
+        secrets=charts.pull_secrets(description, operator.namespace(description)),
         cgroup_v2="cgroup/v2" in cgroup_conf,
         privileged_account="default",
     )

@@ -68,7 +68,7 @@ def exec_targets(description: Description, values: Object) -> Iterator[tuple[Dae
     if sets := ",".join(names.login_set(description, key) for key in enabled(values, "loginsets")):
         yield Daemon.LOGIN, ExecTarget(f"app.kubernetes.io/name=login,app.kubernetes.io/instance in ({sets})", "login")
     if description.database.backend == "mariadb":
-        yield Daemon.DATABASE, ExecTarget(names.pods("mariadb", mariadb.host(description)), "mariadb")
+        yield Daemon.DATABASE, mariadb.exec_target(mariadb.host(description))
 
 
 def waits(description: Description, values: Object, sssd_hash: str | None = None) -> Iterator[Target]:

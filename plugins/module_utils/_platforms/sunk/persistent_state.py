@@ -89,7 +89,7 @@ def _database(description: Description, running: Object, live: Live) -> _Found:
         name,
         connection.get("storageUser") or "slurm",
         SecretKeyRef(connection["existingSecret"], "db-password"),
-        ExecTarget(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={host}", "mariadb") if bundled else None,
+        mariadb.exec_target(host) if bundled else None,
     )
     secrets = [access.password.name, *([mariadb.secret_name(description)] if bundled else [])]
     return access, [owned.secret_ref(description, each) for each in secrets]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
-from ..._core.objects import Object, Ref
+from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
@@ -150,15 +150,10 @@ def _needs(description: Description, chosen: Object, live: Live) -> Needs:
         if login.has_pods(description, chosen):
             key_class = dig(chosen, "login", "sshKeyVolume", "storageClassName")
             claims.append(ClaimNeed("slipway_login.host_keys", "", True, storage_class=key_class))
-    namespaces = [description.namespace, *([operator.namespace(description)] if description.operator.manage else [])]
     return Needs(
         kubernetes=names.KUBERNETES,
         claims=claims,
-        secrets=[
-            ("slipway_images.pull_secrets", Ref("v1", "Secret", name, namespace))
-            for namespace in namespaces
-            for name in description.images.pull_secrets
-        ],
+        secrets=charts.pull_secrets(description, operator.namespace(description)),
         cgroup_v2=dig(chosen, "slurmConfig", "cgroupConfig", "CgroupPlugin") == "cgroup/v2",
         privileged_account="default",
     )
