@@ -1,7 +1,5 @@
 """An AWX job runs in a container whose disk is thrown away when the job ends."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Files for libraries and programs that take a secret only by path."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """Finds, enters and deletes a cluster's pods, and makes helper pods."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 

@@ -1,7 +1,5 @@
 """Credentials that are known by their form or their key, wherever they stand."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache

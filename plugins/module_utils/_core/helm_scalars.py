@@ -1,7 +1,5 @@
 """Unquoted scalars as Helm reads them: YAML 1.1 in go-yaml's dialect, which has no dates and no base 60."""
 
-from __future__ import annotations
-
 import math
 import re
 import struct

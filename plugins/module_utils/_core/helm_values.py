@@ -1,7 +1,5 @@
 """Reads a values file as Helm does, and notes where each value stood and how it was written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from copy import deepcopy

@@ -1,7 +1,5 @@
 """Keeping secrets out of what is shown: by their place in an object, and by their value in a text."""
 
-from __future__ import annotations
-
 import base64
 import binascii
 import json

@@ -4,8 +4,6 @@ An item with `$patch: delete` removes its namesake, and one with `$patch: replac
 `{$patch: replace}` alone makes the list replace the one below it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto

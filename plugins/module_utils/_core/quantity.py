@@ -1,7 +1,5 @@
 """Kubernetes quantities."""
 
-from __future__ import annotations
-
 import re
 from fractions import Fraction
 

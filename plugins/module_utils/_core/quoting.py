@@ -1,7 +1,5 @@
 """Which parts of a wrong input a message may repeat. A value in the wrong place is often a key or a password."""
 
-from __future__ import annotations
-
 import re
 
 HIDDEN = "(hidden)"

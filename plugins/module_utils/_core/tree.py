@@ -1,7 +1,5 @@
 """Reading and merging nested dictionaries."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Numbers and booleans together with the way in which they were typed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Lists and counts, as messages give them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 FEW = 5
@@ -21,7 +19,7 @@ def listed_few(items: Iterable[object], separator: str = ", ") -> str:
 some = listed_few
 
 
-def listed_with_noun(items: Collection[object], noun: str) -> str:
+def listed_as(items: Collection[object], noun: str) -> str:
     """As `listed_few`, after the noun, as in `nodes a, b`."""
     return f"{noun}{'s' if len(items) > 1 else ''} {listed_few(items)}"
 

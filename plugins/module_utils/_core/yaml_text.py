@@ -1,7 +1,5 @@
 """YAML for people to read, and for Helm to read the same way."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

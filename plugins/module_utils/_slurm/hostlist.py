@@ -1,7 +1,5 @@
 """Slurm's host lists, expanded within limits."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import product

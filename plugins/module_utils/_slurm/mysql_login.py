@@ -1,7 +1,5 @@
 """How a script logs in to MariaDB or MySQL with the client of either, and the finding for a refused certificate."""
 
-from __future__ import annotations
-
 import re
 
 from .._core.findings import Finding, Id, blocker

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.stream import ExecInterrupted
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec import ScriptError, find_pod
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import Slurm, SlurmError
-from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import slurm_queries
+from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import probes, slurm_state
 
 from tests.support.local_shell import LocalKube, LocalShell
 
@@ -35,10 +35,10 @@ QUERIES = {
     "unsent_records": Slurm.unsent_records,
     "most_unsent_records": Slurm.most_unsent_records,
     "partition_states": Slurm.partition_states,
-    "partitions": slurm_queries.partitions,
-    "topology": slurm_queries.topology,
-    "queue": lambda slurm: slurm_queries.queue(slurm, None),
-    "probe_job": lambda slurm: slurm_queries.probe_job(slurm, "7"),
+    "partitions": slurm_state.read_partitions,
+    "topology": slurm_state.read_topology,
+    "queue": lambda slurm: slurm_state.read_queue(slurm, {}),
+    "probe_job": lambda slurm: probes.read_job(slurm, "7"),
 }
 
 

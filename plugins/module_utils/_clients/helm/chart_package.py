@@ -1,7 +1,5 @@
 """A chart on disk: what it is, and whether its render can depend on the cluster."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import io

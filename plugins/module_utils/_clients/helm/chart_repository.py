@@ -1,7 +1,5 @@
 """Downloads a chart from an HTTP repository. Helm would need two processes, and the password on its command line."""
 
-from __future__ import annotations
-
 import hashlib
 from urllib.parse import urljoin, urlsplit
 

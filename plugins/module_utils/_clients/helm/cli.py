@@ -1,14 +1,12 @@
 """The `helm` program, 3 or 4, with Kube's credentials and a home of its own."""
 
-from __future__ import annotations
-
 import base64
 import json
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -117,7 +115,10 @@ class Helm:
 
         def template(*more: str, connected: bool) -> str:
             arguments = ["template", *flags, *more, *self._operands(spec)]
-            return self._retried(arguments, Id.CHART_RENDER_FAILED, spec.chart.label, fix, spec, connected=connected)
+            run = partial(
+                self._run, arguments, Id.CHART_RENDER_FAILED, spec.chart.label, fix, spec, connected=connected
+            )
+            return self._retried(run, connected)
 
         if not package.looks_up or crds:
             text = template(connected=False)
@@ -177,20 +178,11 @@ class Helm:
         login = f"{chart.username}:{chart.password}".encode()
         auths = {address.split("/")[2]: {"auth": base64.b64encode(login).decode()}} if chart.username else {}
         fix = "Check the chart's address and version, the login and the CA file."
-        self._retried(["pull", *flags, "--", address], Id.CHART_UNAVAILABLE, address, fix, auths=auths)
+        pull = partial(self._run, ["pull", *flags, "--", address], Id.CHART_UNAVAILABLE, address, fix, auths=auths)
+        self._retried(pull, connected=False)
         return next(folder.glob("*.tgz"))
 
-    def _retried(
-        self,
-        arguments: Sequence[str],
-        id: Id,
-        subject: str,
-        fix: str,
-        spec: ReleaseSpec | None = None,
-        *,
-        connected: bool = False,
-        auths: Object | None = None,
-    ) -> str:
+    def _retried(self, run: Callable[[], str], connected: bool) -> str:
         started = self._clock.monotonic()
 
         def pause(error: HelmError, failures: int) -> float | None:
@@ -203,7 +195,6 @@ class Helm:
                 self._connection.credentials(renew=True)
             return self._retries.delay(failures - 1)
 
-        run = partial(self._run, arguments, id, subject, fix, spec, connected=connected, auths=auths)
         return retry(run, HelmError, pause, self._clock)
 
     def _run(

@@ -1,7 +1,5 @@
 """Helm's release records, read straight from their Secrets: one request, where `helm get` is a process each."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import io

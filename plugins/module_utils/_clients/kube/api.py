@@ -154,17 +154,18 @@ class Kube:
         self, api_version: str, kind: str, namespace: str = "", labels: str = "", fields: str = ""
     ) -> tuple[builtins.list[Object], str]:
         """The objects, and the resource version to watch from: none if the kind is not served."""
-        return self._pages(lambda obj: obj, api_version, kind, namespace, labels, fields)
+        return self.snapshot_as(lambda obj: obj, api_version, kind, namespace, labels, fields)
 
-    def list_as(
-        self, make: Callable[[Object], _Item], api_version: str, kind: str, namespace: str
-    ) -> builtins.list[_Item]:
-        """What `make` makes of each object. Only one page of whole objects is in memory at a time."""
-        return self._pages(make, api_version, kind, namespace, "", "")[0]
-
-    def _pages(
-        self, make: Callable[[Object], _Item], api_version: str, kind: str, namespace: str, labels: str, fields: str
+    def snapshot_as(
+        self,
+        make: Callable[[Object], _Item],
+        api_version: str,
+        kind: str,
+        namespace: str,
+        labels: str = "",
+        fields: str = "",
     ) -> tuple[builtins.list[_Item], str]:
+        """As `snapshot`, with what `make` makes of each object. Only one page of whole objects is in memory."""
         resource = self.resource(api_version, kind)
         items: builtins.list[_Item] = []
         query = {"labelSelector": labels, "fieldSelector": fields, "limit": PAGE}

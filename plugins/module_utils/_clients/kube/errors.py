@@ -1,7 +1,5 @@
 """The errors of the Kubernetes client, each a subclass of Failure."""
 
-from __future__ import annotations
-
 import json
 import re
 import ssl

@@ -1,7 +1,5 @@
 """HTTP to the API server, with retries. Answers stay plain JSON: the generated models are slow to import and build."""
 
-from __future__ import annotations
-
 import json
 import ssl
 import threading

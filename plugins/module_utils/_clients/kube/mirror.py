@@ -1,7 +1,5 @@
 """A local copy of some objects, kept current by a watch."""
 
-from __future__ import annotations
-
 import threading
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """OpenShift's SecurityContextConstraints."""
 
-from __future__ import annotations
-
 import tempfile
 from typing import Any
 

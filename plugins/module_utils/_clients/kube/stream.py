@@ -1,7 +1,5 @@
 """The WebSocket of `pods/exec`. The kubernetes package's own stream is text, and cannot tell a cut from an end."""
 
-from __future__ import annotations
-
 import json
 import select
 import ssl

@@ -1,7 +1,5 @@
 """Whether privileged workers would be admitted, by Pod Security and by OpenShift."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._clients.kube.api import ApiError

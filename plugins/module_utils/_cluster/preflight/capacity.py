@@ -1,7 +1,5 @@
 """Whether Kubernetes' nodes can hold the workers. An autoscaler may bring more, so each finding can be accepted."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """All the checks, and which of them a run needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..._core.findings import Finding, Id, blocker

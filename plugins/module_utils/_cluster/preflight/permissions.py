@@ -1,7 +1,5 @@
 """Whether the account may make the planned changes, watch them arrive, and do what an operation does besides."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """Claims and storage classes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.findings import Finding, Id, blocker, hazard

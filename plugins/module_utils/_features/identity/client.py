@@ -1,7 +1,5 @@
 """What the LDAP and SCIM clients share: trust, limits, retries, and the words for what goes wrong."""
 
-from __future__ import annotations
-
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The users and groups of a description's directory, read from this machine."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..._config.description.identity import Identity, Ldap

@@ -1,7 +1,5 @@
 """What is wrong in a directory. There is one finding for each kind of fault, however many entries have it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
@@ -50,10 +48,7 @@ _ENTRY_FAULTS = {
         "Every update of nsscache would fail, as no active user has the attribute uid below",
         "Set uid on the cluster's users, such as to the login name.",
     ),
-    FaultKind.SERVER_DOWN: (
-        "These servers were passed over for a later one",
-        "Repair them, or remove them from 'uri'.",
-    ),
+    FaultKind.SERVER_DOWN: ("These servers were skipped for a later one", "Repair them, or remove them from 'uri'."),
 }
 
 

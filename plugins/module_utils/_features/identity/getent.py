@@ -1,7 +1,5 @@
 """The lines of `getent passwd` and `getent group`, as users and groups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.users import Group, User, unix_id

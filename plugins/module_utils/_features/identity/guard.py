@@ -1,7 +1,5 @@
 """What a change of directory or of groups would do to the users of a running cluster."""
 
-from __future__ import annotations
-
 import base64
 import re
 from codecs import BOM_UTF8

@@ -1,7 +1,5 @@
 """Which home directories a cluster should have."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Makes the missing home directories, all with one command."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..._cluster.context import Cluster
@@ -15,16 +13,8 @@ from .lookup import login_pod, worker_pod
 from .pod_users import HomesReport, HomeState
 
 
-def preview(cluster: Cluster, users: Sequence[User], mounted: bool) -> Plan:
-    """The homes that would be made: all of them, unless running pods have the volume `mounted`."""
-    return _homes(cluster, users, make=False, mounted=mounted)
-
-
-def make(cluster: Cluster, users: Sequence[User]) -> Plan:
-    return _homes(cluster, users, make=True, mounted=True)
-
-
-def _homes(cluster: Cluster, users: Sequence[User], make: bool, mounted: bool) -> Plan:
+def plan(cluster: Cluster, users: Sequence[User], *, make: bool = False, mounted: bool = True) -> Plan:
+    """The missing homes, which are made if `make`. All may be missing unless running pods have the volume `mounted`."""
     access = cluster.desired.access
     if not (volume := access.home_volume) or not cluster.description.identity.create_homes:
         return Plan()

@@ -1,7 +1,5 @@
 """A directory's users, groups and faults, for a task that asks for them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Whole listings from an LDAP directory, through ldap3."""
 
-from __future__ import annotations
-
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress

@@ -1,7 +1,5 @@
 """What to ask an LDAP server, and what SSSD or nsscache would make of its answer."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

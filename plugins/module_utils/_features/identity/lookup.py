@@ -1,7 +1,5 @@
 """Where a cluster's users can be looked up: in the directory from this machine, or else in one of its pods."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from ..._clients.pod_exec import PodExec, find_pod

@@ -1,7 +1,5 @@
 """The directory's part in a cluster's plan: checks before the first write, and a wait and homes after the last."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -135,13 +133,11 @@ def _admitted(cluster: Cluster, listed: Directory | None) -> list[User]:
 
 
 def _preview(cluster: Cluster, listed: Directory | None, mounted: bool) -> Plan:
-    return homes.preview(cluster, _admitted(cluster, listed), mounted) if listed or cluster.installed else Plan()
+    return homes.plan(cluster, _admitted(cluster, listed), mounted=mounted) if listed or cluster.installed else Plan()
 
 
 def _finish(cluster: Cluster, listed: Directory | None, homes_exist: bool) -> Plan:
     resolved = Plan(findings=tuple(proof.wait_for_users(cluster, listed)))
-    return (
-        resolved
-        if homes_exist
-        else Plan.of([resolved, attempt(lambda: homes.make(cluster, _admitted(cluster, listed)))])
-    )
+    if homes_exist:
+        return resolved
+    return Plan.of([resolved, attempt(lambda: homes.plan(cluster, _admitted(cluster, listed), make=True))])

@@ -1,12 +1,10 @@
 """Users and their homes, as one pod sees them. Names and paths travel on standard input, never in a command."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ..._clients.pod_exec import PodExec, last_words
+from ..._clients.pod_exec import Completed, PodExec, last_words
 from ..._core.findings import Failure, Id, blocker
 from ..._core.users import Directory, Group, User
 from . import getent
@@ -21,7 +19,7 @@ _GETENT = """xargs -0 -r sh -c 'getent "$0" -- "$@" || [ $? = 2 ]' "$1" """
 # Arguments: the volume, and `make` or `look`. Input: lines of UID:GID/PATH. Output: STATE/PATH for each home
 # that does not exist. A home is built beside its place and renamed into it, so that it is never seen half made, and
 # no path leads through a link, or through a folder in which a user could plant one.
-HOMES_SCRIPT = r"""
+_HOMES = r"""
 export LC_ALL=C
 umask 077
 cd -P -- "$1" || exit 1
@@ -78,17 +76,6 @@ class HomesReport:
     paths: dict[HomeState, list[str]]
     complaint: str = ""
 
-    @classmethod
-    def of(cls, output: str, complaints: str) -> HomesReport:
-        paths: dict[HomeState, list[str]] = {state: [] for state in HomeState}
-        for state, _, path in (line.partition("/") for line in output.split("\n") if line):
-            paths[HomeState(state)].append(path)
-        return cls(paths, complaints.partition("\n")[0][:300])
-
-
-def homes_input(homes: Iterable[HomeDirectory]) -> str:
-    return "".join(f"{home.uid}:{home.gid}/{home.path}\n" for home in homes)
-
 
 @dataclass(frozen=True)
 class PodUsers:
@@ -117,26 +104,30 @@ class PodUsers:
 
     def own_names(self) -> set[str]:
         """The image's accounts, which come before the directory's."""
-        return {user.name for user in getent.users(self._run("getent -s files passwd")[0])}
+        return {user.name for user in getent.users(self._run("getent -s files passwd").output)}
 
     def likely_names(self, home_volume: str | None) -> set[str]:
         """The users that the pod lists, and the names of the folders on the home volume."""
-        names = {user.name for user in getent.users(self._run("getent passwd")[0])}
+        names = {user.name for user in getent.users(self._run("getent passwd").output)}
         return names | self.folders(home_volume)
 
     def folders(self, home_volume: str | None) -> set[str]:
-        listing = self._run('ls -1 -- "$1" || true', home_volume)[0] if home_volume else ""
+        listing = self._run('ls -1 -- "$1" || true', home_volume).output if home_volume else ""
         return set(listing.split("\n")) - {"", "lost+found"}
 
     def homes(self, volume: str, homes: Sequence[HomeDirectory], make: bool) -> HomesReport:
-        mode = "make" if make else "look"
-        return HomesReport.of(*self._run(HOMES_SCRIPT, volume, mode, stdin=homes_input(homes), items=len(homes)))
+        stdin = "".join(f"{home.uid}:{home.gid}/{home.path}\n" for home in homes)
+        done = self._run(_HOMES, volume, "make" if make else "look", stdin=stdin, items=len(homes))
+        paths: dict[HomeState, list[str]] = {state: [] for state in HomeState}
+        for state, _, path in (line.partition("/") for line in done.output.split("\n") if line):
+            paths[HomeState(state)].append(path)
+        return HomesReport(paths, done.errors.partition("\n")[0][:300])
 
     def _getent(self, database: str, names: Collection[str]) -> str:
         stdin = "".join(f"{name}\0" for name in sorted(names))
-        return self._run(_GETENT, database, stdin=stdin, items=len(names))[0] if names else ""
+        return self._run(_GETENT, database, stdin=stdin, items=len(names)).output if names else ""
 
-    def _run(self, script: str, *arguments: str, stdin: str = "", items: int = 0) -> tuple[str, str]:
+    def _run(self, script: str, *arguments: str, stdin: str = "", items: int = 0) -> Completed:
         done = self.shell.exec(
             "sh", "-c", script, "sh", *arguments, stdin=stdin, timeout=_SECONDS + items * _SECONDS_EACH
         )
@@ -144,4 +135,4 @@ class PodUsers:
             reason = f"A command ended with status {done.code}: {last_words(done.errors)}."
             fix = "Check the pod's volumes, and that its image has getent, xargs and coreutils."
             raise Failure(blocker(Id.EXEC_FAILED, str(self.shell), reason, fix))
-        return done.output, done.errors
+        return done

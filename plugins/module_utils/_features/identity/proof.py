@@ -1,7 +1,5 @@
 """Waits until the pods know the directory's users. Their probes say nothing of that."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._clients.kube.errors import Forbidden, Unauthorized

@@ -1,7 +1,5 @@
 """Whole listings from a SCIM server, through scim2-client. Pages go by index (RFC 7644) or by cursor (RFC 9865)."""
 
-from __future__ import annotations
-
 import re
 import ssl
 from collections.abc import Iterator
@@ -14,6 +12,7 @@ from scim2_client import RequestNetworkException, SCIMClientException
 from scim2_client.engines.httpx2 import SyncSCIMClient
 from scim2_models import Group, ScimProvider
 
+from ..._clients.kube.errors import causes
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from . import client as directory
@@ -143,12 +142,10 @@ class _Server:
 
 
 def _network_failure(where: str, error: BaseException | None) -> Failure:
-    cause = error
-    while cause and not isinstance(cause, ssl.SSLError):
-        cause = cause.__cause__ or cause.__context__
+    cause = next((each for each in causes(error) if isinstance(each, ssl.SSLError)), None)
     if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return directory.unavailable(where, str(error).rstrip(".") or type(error).__name__)
-    if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
+    if cause and not isinstance(cause, ssl.SSLEOFError):
         return directory.tls_failure(where, cause)
     return DirectoryUnreachable(where, str(error) or "timed out")
 

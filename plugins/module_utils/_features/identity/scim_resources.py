@@ -1,7 +1,5 @@
 """SCIM resources with CoreWeave's POSIX attributes, as users and groups."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Whether sshd could use a line as a public key."""
 
-from __future__ import annotations
-
 import base64
 import binascii
 import re

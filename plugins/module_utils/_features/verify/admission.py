@@ -1,7 +1,5 @@
 """Checks of the operator's admission webhook, and of the certificates that the cluster depends on."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The verdict on when certificates expire."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """The table of checks, and which of them a run takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches

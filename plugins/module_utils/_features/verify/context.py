@@ -15,13 +15,11 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from ..._core.tree import dig
-from ..._core.version import Version
 from ..._platforms.base.interface import Daemon, Workers
 from ..._slurm.state import Node
-from . import slurm_queries
 from .nodes import ObservedGroup
 from .pods import Pod, selects
-from .slurm_state import PartitionState, QueueEntry
+from .slurm_state import PartitionState, QueueEntry, local_time, read_partitions, read_queue, read_topology
 
 _Value = TypeVar("_Value")
 
@@ -65,7 +63,7 @@ class CheckContext:
     @once
     def pods(self) -> list[Pod]:
         """All pods of the namespace, since one list costs less than one for each group."""
-        return self.kube.list_as(Pod.of, "v1", "Pod", self.namespace)
+        return self.kube.snapshot_as(Pod.of, "v1", "Pod", self.namespace)[0]
 
     def pods_of(self, selector: str) -> list[Pod]:
         matches = selects(selector)
@@ -148,9 +146,6 @@ class CheckContext:
         self.shell(Daemon.CONTROLLER)
         return {key: value for key, value in self.cluster.slurm.config().items() if value}
 
-    def slurm_version(self) -> Version | None:
-        return Version.find(self.config().get("slurm_version", ""))
-
     @once
     def nodes(self) -> dict[str, Node]:
         self.config()
@@ -158,22 +153,22 @@ class CheckContext:
 
     @once
     def queue(self) -> list[QueueEntry]:
-        return slurm_queries.queue(self.cluster.slurm, self.slurm_version())
+        return read_queue(self.cluster.slurm, self.config())
 
     @once
     def partitions(self) -> dict[str, PartitionState]:
         self.config()
-        return slurm_queries.partitions(self.cluster.slurm)
+        return read_partitions(self.cluster.slurm)
 
     @once
     def topology(self) -> dict[str, frozenset[str]]:
         self.config()
-        return slurm_queries.topology(self.cluster.slurm)
+        return read_topology(self.cluster.slurm)
 
     @once
     def slurm_time(self) -> datetime:
         self.config()
-        return slurm_queries.local_time(self.cluster.slurm)
+        return local_time(self.cluster.slurm)
 
 
 def no_pod(namespace: str, what: str, pods: list[Pod]) -> Failure:

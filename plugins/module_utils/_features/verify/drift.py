@@ -1,7 +1,5 @@
 """The check that `create` would change nothing."""
 
-from __future__ import annotations
-
 from ..._cluster import last_applied
 from ..._core.findings import Id, blocker, blockers
 from ..._core.plan import Change

@@ -1,7 +1,5 @@
 """The check of metrics, and the user's own checks."""
 
-from __future__ import annotations
-
 from ..._clients.pod_exec import PodExec
 from ..._config.description.verify import CustomCheck
 from ..._core.findings import Id, blocker
@@ -22,9 +20,8 @@ def metrics(context: CheckContext) -> Verdict:
         return Verdict("No answer", error.findings)
     if status != 200:
         reason = f"It answers with status {status}."
-        return Verdict(
-            "No answer", [blocker(Id.METRICS_MISSING, "slipway_verify.metrics_url", reason, "Check the URL.")]
-        )
+        missing = blocker(Id.METRICS_MISSING, "slipway_verify.metrics_url", reason, "Check the URL.")
+        return Verdict("No answer", [missing])
     return measurements.metrics(text, (context.description.name, context.config().get("clustername", "")))
 
 

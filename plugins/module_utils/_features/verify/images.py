@@ -1,7 +1,5 @@
 """The check that the daemons run the same builds."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Everything about one running cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import partial
 
@@ -9,6 +7,7 @@ from ..._cluster.clients import Clients
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, as_warning, blocker
 from . import overview
+from .partitions import require_known
 from .run import check_context
 
 
@@ -22,8 +21,6 @@ def cluster_info(
     capacity = partial(overview.capacity, segment or description.verify.segment, partitions)
     parts = (overview.services, overview.conditions, overview.slurm, overview.listings, capacity)
     facts, findings = overview.gather(context, *parts)
-    known = [each["name"] for each in facts.get("partitions", ())]
-    if "partitions" in facts and (unknown := [name for name in partitions if name not in known]):
-        reason = f"Slurm has no partition {', '.join(unknown)}. It has: {', '.join(known)}."
-        raise Failure(blocker(Id.PARTITION_MISSING, "partitions", reason, "Correct the name."))
+    if "partitions" in facts:
+        require_known(partitions, [each["name"] for each in facts["partitions"]], "partitions")
     return facts, list(map(as_warning, findings))

@@ -1,7 +1,5 @@
 """Checks that submit jobs as a user would."""
 
-from __future__ import annotations
-
 import secrets
 import shlex
 from concurrent.futures import ThreadPoolExecutor

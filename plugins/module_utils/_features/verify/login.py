@@ -1,7 +1,5 @@
 """The check that the login pods can be reached."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.findings import Finding, Id, blocker, warning

@@ -1,7 +1,5 @@
 """Verdicts on what a benchmark or a metrics endpoint printed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

@@ -1,11 +1,9 @@
 """Network requests from inside a container."""
 
-from __future__ import annotations
-
 import http.client
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -41,7 +39,7 @@ def http_request(pod: PodExec, url: str, headers: Mapping[str, str] | None = Non
     request = "\r\n".join([*head, "", body])
     done = pod.bash(_EXCHANGE, parts.hostname or "", str(parts.port or 80), stdin=request)
     try:
-        answer: Any = _Received(done.stdout)
+        answer: Any = SimpleNamespace(makefile=lambda mode: io.BytesIO(done.stdout))  # All that it asks of a socket.
         response = http.client.HTTPResponse(answer)
         response.begin()
         return response.status, response.read().decode(errors="replace")
@@ -53,13 +51,3 @@ def http_request(pod: PodExec, url: str, headers: Mapping[str, str] | None = Non
 
 class NoAnswer(Failure):
     """An address gave no whole HTTP answer."""
-
-
-@dataclass(frozen=True)
-class _Received:
-    """All that HTTPResponse asks of a socket."""
-
-    data: bytes
-
-    def makefile(self, mode: str) -> io.BytesIO:
-        return io.BytesIO(self.data)

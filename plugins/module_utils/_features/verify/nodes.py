@@ -1,7 +1,5 @@
 """Verdicts on nodes: what Slurm says of them, beside their pods and the description."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a cluster is like now, as plain data: the result of `cluster_info`, and the top of its part of the report."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any

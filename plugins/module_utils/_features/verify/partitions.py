@@ -1,12 +1,10 @@
 """The verdict on partitions."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._config.description import compute
-from ..._core.findings import Finding, Id, blocker, warning
+from ..._core.findings import Failure, Finding, Id, blocker, warning
 from ..._core.wording import counted, listed_few
 from ..._slurm.state import Node
 from .nodes import ObservedGroup
@@ -22,6 +20,12 @@ def members(nodes: Mapping[str, Node]) -> Mapping[str, list[Node]]:
         for name in node.partitions:
             found[name].append(node)
     return found
+
+
+def require_known(names: Collection[str], known: Collection[str], path: str) -> None:
+    if unknown := [name for name in names if name not in known]:
+        reason = f"Slurm has no partition {', '.join(unknown)}. It has: {', '.join(known)}."
+        raise Failure(blocker(Id.PARTITION_MISSING, path, reason, "Correct the name."))
 
 
 def in_service(nodes: Sequence[Node]) -> list[Node]:

@@ -1,7 +1,5 @@
 """Runs probe jobs, and leaves none behind."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -10,9 +8,9 @@ from math import ceil
 from ..._cluster.waiting import Poll
 from ..._core.findings import Failure, Id, blocker, warning
 from ..._slurm.state import Node
-from . import probes, slurm_queries
+from . import probes
 from .context import CheckContext
-from .partitions import in_service
+from .partitions import in_service, require_known
 from .probes import JOB_NAME, Probe, ProbeJob, ProbeResult, ProbeStatus
 from .slurm_state import PartitionState, plain_state
 from .users import submitter
@@ -31,9 +29,7 @@ def nodes_for(context: CheckContext, partition: str, gpus: int = 0) -> list[Node
 def open_partitions(context: CheckContext) -> list[PartitionState]:
     """The partitions that get probes: the default first, and those that admit only some last."""
     found, only = context.partitions(), context.settings.partitions
-    if unknown := [name for name in only if name not in found]:
-        reason = f"Slurm has no partition {', '.join(unknown)}. It has: {', '.join(found)}."
-        raise Failure(blocker(Id.PARTITION_MISSING, "slipway_verify.partitions", reason, "Correct the name."))
+    require_known(only, found, "slipway_verify.partitions")
     served = {name for node in in_service(list(context.nodes().values())) for name in node.partitions}
     usable = (each for name, each in found.items() if each.state == "UP" and name in served and name in (only or found))
     return sorted(usable, key=lambda each: (each.restricted, not each.default, each.name))
@@ -108,7 +104,7 @@ def _follow(context: CheckContext, id: str) -> ProbeJob:
     started, state, limit = False, "submitted", settings.patience
     while True:
         poll.sleep(f"Waiting for probe job {id}: {state}")
-        job = slurm_queries.probe_job(context.cluster.slurm, id)
+        job = probes.read_job(context.cluster.slurm, id)
         if job.state != "PENDING" and not started:
             started, limit = True, settings.run_time
             poll.restart()
@@ -121,4 +117,4 @@ def _cancel(context: CheckContext, id: str) -> None:
     slurm, poll = context.cluster.slurm, Poll(context.cluster.clients, 0.5, 0.5, timeout=_CANCEL_SECONDS)
     slurm.change("scancel", id, repeatable=False)
     with suppress(Failure):  # It is cancelled. This only lets it stop writing before its file is removed.
-        poll.until(f"probe job {id}", lambda: None if slurm_queries.probe_job(slurm, id).ended else "it is ending")
+        poll.until(f"probe job {id}", lambda: None if probes.read_job(slurm, id).ended else "it is ending")

@@ -3,14 +3,13 @@
 A probe leaves the end of its output in its own Comment. That needs no shared volume, and leaves no file.
 """
 
-from __future__ import annotations
-
 import base64
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..._clients.slurm import Slurm
 from ..._core.findings import Finding, Id, blocker, warning
 from .verdict import Status, Verdict
 
@@ -73,6 +72,11 @@ def parse_job(text: str) -> ProbeJob:
     id, state, nodes, comment, reason = (each.strip() for each in text.strip().split("|", 4))
     said = base64.b64decode(comment.removeprefix("said:")) if comment.startswith("said:") else b""
     return ProbeJob(id, state, nodes, said.decode(errors="replace"), reason)
+
+
+def read_job(slurm: Slurm, job: str) -> ProbeJob:
+    options = ("--all", "--states=all", "--noheader", f"--jobs={job}", f"--Format={STATUS_FORMAT}")
+    return slurm.read(parse_job, "squeue", *options)
 
 
 class ProbeStatus(StrEnum):

@@ -1,7 +1,5 @@
 """The check that slurmrestd takes a job with a token."""
 
-from __future__ import annotations
-
 import json
 import re
 from functools import partial

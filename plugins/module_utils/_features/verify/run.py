@@ -1,7 +1,5 @@
 """Runs a cluster's checks side by side."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """How many segments of a size each topology block could start now."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -1,14 +1,13 @@
 """Checks of what Slurm says about itself."""
 
-from __future__ import annotations
-
 from ..._clients.kube.errors import KubeError
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Id, blocker
 from ..._core.wording import listed_few
-from . import nodes, slurm_queries
+from . import nodes
 from . import partitions as partition_rules
 from .context import CheckContext
+from .slurm_state import read_queue
 from .verdict import Verdict, skipped
 
 
@@ -69,7 +68,7 @@ def reservations(context: CheckContext) -> Verdict:
     slurm = context.cluster.slurm
     stuck = nodes.busy_without_job(context.nodes(), context.queue())
     if stuck:  # A job may have started or ended between the two readings.
-        stuck &= nodes.busy_without_job(slurm.nodes(), slurm_queries.queue(slurm, context.slurm_version()))
+        stuck &= nodes.busy_without_job(slurm.nodes(), read_queue(slurm, context.config()))
     reason = f"Slurm counts these reserved nodes as busy, and no job runs on them: {listed_few(sorted(stuck))}."
     fix = "Set them down and resume them."
     reserved = sum(bool(node.states & {"RESERVED", "MAINTENANCE"}) for node in context.nodes().values())

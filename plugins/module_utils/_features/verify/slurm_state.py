@@ -1,12 +1,14 @@
-"""Slurm's partitions, queue and topology, and the text that its commands give for them."""
-
-from __future__ import annotations
+"""Slurm's partitions, queue and topology, each read with one command however large the cluster is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
+from ..._clients.slurm import Slurm, SlurmError
+from ..._core.version import Version
 from ..._slurm.hostlist import HostLists
 from ..._slurm.state import Node
 
@@ -114,3 +116,24 @@ def seconds_since(then: str, now: datetime) -> float | None:
         return (now - datetime.fromisoformat(then)).total_seconds()
     except ValueError:
         return None
+
+
+def read_partitions(slurm: Slurm) -> dict[str, PartitionState]:
+    return slurm.read(parse_partitions, "scontrol", "--all", "--oneliner", "show", "partitions")
+
+
+def read_queue(slurm: Slurm, config: Mapping[str, str]) -> list[QueueEntry]:
+    read = partial(slurm.read, parse_queue, "squeue", "--all", "--noheader")
+    if (version := Version.find(config.get("slurm_version", ""))) and version >= (26, 5):
+        with suppress(SlurmError):  # A column that this squeue refuses should not cost the whole queue.
+            return read(f"--Format={QUEUE_FORMAT_26_05}")
+    return read(f"--Format={QUEUE_FORMAT}")
+
+
+def read_topology(slurm: Slurm) -> dict[str, frozenset[str]]:
+    return slurm.read(parse_blocks, "scontrol", "show", "topology")
+
+
+def local_time(slurm: Slurm) -> datetime:
+    """The time as Slurm's commands would print it: slurmctld's pod may be in another zone than this machine."""
+    return slurm.read(lambda text: datetime.fromisoformat(text.strip()), "date", "+%Y-%m-%dT%H:%M:%S")

@@ -1,7 +1,5 @@
 """Who the probes run as, and the check that the pods know this user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Checks of the cluster's Kubernetes objects: conditions, rollouts and claims."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 
