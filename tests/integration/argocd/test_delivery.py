@@ -134,6 +134,22 @@ def test_an_application_from_git_is_left_to_git(describe, applied):
     assert ids(plan(describe(slurm_conf={"MaxJobCount": 5}))) == ["application-in-git"]
 
 
+def test_a_takeover_removes_the_parent_and_keeps_the_adopted_secret(describe, applied, kube):
+    kube.create(obj("Namespace", "adopted"))
+    kube.create(obj("Secret", "old-key", "adopted", stringData={"slurm.key": "x"}))
+    app, other = (applications(describe(namespace=name))[-1] for name in ("adopted", "other"))
+    app["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] = "root:argoproj.io/Application:argocd/hpc-slurm"
+    app["status"] = {"resources": [{"version": "v1", "kind": "Secret", "name": "old-key", "namespace": "adopted"}]}
+    applied(app, {**other, "metadata": {"name": "root", "namespace": "argocd"}})
+    changing = describe(namespace="adopted", slurm_conf={"MaxJobCount": 5})
+    assert ids(plan(changing)) == ["application-in-git", "deletes-stateful"]
+    changing["adopted"] = {"parent_application": "root", "secrets": ["old-key"]}
+    assert ids(plan(changing)) == ["removes-application"]
+    changes = changed(plan({**changing, "allow": [*changing["allow"], "removes-application"]}))
+    assert {"delete Application/root", "update Secret/old-key"} <= set(changes)
+    assert "delete Secret/old-key" not in changes
+
+
 def test_argo_cd_keeps_off_a_helm_release_until_nothing_of_it_is_left(describe, server, kube, argocd, tmp_path):
     kube.create(obj("Namespace", "helmed"))
     release = {"name": "hpc", "namespace": "helmed", "chart": {"ref": str(write_chart(tmp_path))}}

@@ -15,11 +15,12 @@ from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.reading import credentials, read_description
 from ..._config.schema.containers import PREFIX
 from ..._config.schema.scalars import HIDDEN
-from ..._core.findings import Failure, Finding, Id, apply_allow_list, blocker, blockers, note, require, warning
+from ..._core.findings import Failure, Finding, Id, blocker, blockers, note, require, warning
 from ..._core.objects import Object
 from ..._core.plan import Impact, Plan
 from ..._core.tree import leaves, merge
 from ..._core.unquoted import AMBIGUOUS
+from ..._engine.gate import allowed, require_allowed
 from ..._platforms import registry
 from ..._platforms.base.adoption import Found, Origin
 from ..._platforms.base.interface import Live
@@ -125,15 +126,15 @@ def read_back(found: Found, origin: Origin, live: Live) -> tuple[Object, list[Fi
 def convert(request: AdoptionRequest, fields: Mapping[str, Any]) -> Adoption:
     reading = registry.read_plugin_fields(fields, request.given("name"))
     findings = require(reading.findings)
-    findings += require(check_variables(reading.variables)[1], request.description.allow, "slipway_allow")
+    findings += require_allowed(request.description, check_variables(reading.variables)[1])
     adoption = _for_host_vars(request, dict(reading.variables), [])
     return replace(adoption, findings=[*findings, *adoption.findings])
 
 
 def _first_create(clients: Clients, description: Description, checked: list[Finding]) -> Plan:
-    refused = blockers(apply_allow_list(checked, description.allow))
+    refused = blockers(allowed(description, checked))
     plan = Plan(findings=tuple(checked)) if refused else attempt(lambda: plan_cluster(clients, description).whole)
-    return Plan(plan.changes, tuple(apply_allow_list(plan.findings, description.allow, "slipway_allow")))
+    return Plan(plan.changes, tuple(allowed(description, plan.findings)))
 
 
 def _for_host_vars(request: AdoptionRequest, variables: Object, known: list[str]) -> Adoption:
