@@ -1,7 +1,5 @@
 """Finds the controller's files that a task reads, and writes those that it returns."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path

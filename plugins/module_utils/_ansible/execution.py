@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -18,7 +18,10 @@ from .._core.findings import Failure, Finding, Id, apply_allow_list, blocker, bl
 from .._core.masking import Scrubber
 from .._core.objects import Object
 from .._core.plan import Change, Plan
-from .task import CONNECTION_OPTIONS, Context, File, Outcome, Params, Task
+from .context import CONNECTION_OPTIONS, Context, File, Outcome
+
+if TYPE_CHECKING:
+    from .task import Params, Task
 
 Result = dict[str, Any]
 

@@ -1,7 +1,5 @@
 """Options that name the controller's files: where they are in the arguments, and how a shipped module gets them."""
 
-from __future__ import annotations
-
 import base64
 import os
 from collections.abc import Iterator, Mapping, Sequence

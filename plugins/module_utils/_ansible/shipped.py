@@ -6,14 +6,16 @@ import json
 import select
 import sys
 import tempfile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from .._clients.processes import end_when
 from .execution import execute_validated
 from .path_options import unpack
-from .task import Task
+
+if TYPE_CHECKING:
+    from .task import Task
 
 
 class _QuietModule(AnsibleModule):  # type: ignore[misc]

@@ -1,7 +1,5 @@
 """Writes output files, each with a digest beside it, by which a later run can tell whether somebody has edited it."""
 
-from __future__ import annotations
-
 import hashlib
 import tempfile
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Where a fleet's run stands, from what its hosts have registered."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain

@@ -1,7 +1,5 @@
 """The order in which a fleet's clusters are changed, and what those that share an operator must agree on."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Converts SUNK values files and plans the changes to the output folder."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The report as one HTML page that needs nothing else: no script, no font and no request."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import re
