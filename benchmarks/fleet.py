@@ -25,7 +25,7 @@ from _timing import Ansible, Timed, count, median, summary, vendor_data, verdict
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import Kube, in_parallel
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import essence
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import without_server_fields
 
 from sandbox import apiserver, charts
 from sandbox.tools import program
@@ -100,7 +100,7 @@ def copy(kube: Kube, objects: list[Object], old: str, new: str) -> None:
 
     kube.create(obj("Namespace", new))
     for model in objects:
-        own = json.loads(json.dumps(essence(model)).replace(old, new))
+        own = json.loads(json.dumps(without_server_fields(model)).replace(old, new))
         if model["kind"] == "Secret":
             own["data"] = {key: renamed(key, encoded) for key, encoded in model["data"].items()}
         kube.apply(own, manager=model["metadata"]["managedFields"][0]["manager"])

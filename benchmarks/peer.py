@@ -27,7 +27,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import (
     covers,
     differing_paths,
-    essence,
+    without_server_fields,
 )
 
 from sandbox import apiserver, cache
@@ -132,7 +132,7 @@ class Comparison:
             sys.exit(f"{home} does not have the release's first revision.")
         if lacking := [str(Ref.of(obj)) for obj in wanted if not covers(live.get(Ref.of(obj)), obj)]:
             sys.exit(f"These are not as wanted: {lacking}")
-        state = {str(ref): essence(obj) for ref, obj in live.items()}
+        state = {str(ref): without_server_fields(obj) for ref, obj in live.items()}
         state["release"] = {"values": release.values, "objects": list(release.objects)}
         return json.loads(json.dumps(state).replace(home, "HOME"))
 

@@ -24,14 +24,14 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api im
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.http import Request
 
-from sandbox import lifecycle  # noqa: E402
-from sandbox.state import State  # noqa: E402
-from tests.support.clusters import SANDBOX_SLINKY, inventory  # noqa: E402
-from tests.support.directory import Directories  # noqa: E402
-from tests.support.modules import ok, run_module  # noqa: E402
-from tests.support.sandbox import Sandbox  # noqa: E402
-from tests.support.sunkcluster import run_inside  # noqa: E402
-from tests.support.verifying import Verified, statuses, with_records  # noqa: E402
+from sandbox import lifecycle
+from sandbox.state import State
+from tests.support.clusters import SANDBOX_SLINKY, inventory
+from tests.support.directory import Directories
+from tests.support.modules import ok, run_module
+from tests.support.sandbox import Sandbox
+from tests.support.sunkcluster import run_inside
+from tests.support.verifying import Verified, statuses, with_records
 
 ROUNDS = 3
 FEW, MANY = 50, 5000

@@ -78,7 +78,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 
 from ..module_utils._core.errors import missing_package
 from ..module_utils._core.findings import Failure, Finding, Id, blocker
-from ..module_utils._features.adopt.fleet import Sighting, kubeconfig_paths, search
+from ..module_utils._features.adopt.fleet import InventoryCluster, kubeconfig_paths, search
 
 GROUP = "slurm_clusters"
 _CACHE_FORMAT = 1
@@ -113,12 +113,12 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             # Without braces, which Ansible would take for a template.
             self.inventory.set_variable(host, "slipway_unreachable", re.sub("[{}]", "", finding.reason))
 
-    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> tuple[list[Sighting], list[Finding]]:
+    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> tuple[list[InventoryCluster], list[Finding]]:
         contexts, namespaces = self.get_option("contexts"), self.get_option("namespaces")
         key, question = self.get_cache_key(path), json.dumps([_CACHE_FORMAT, kubeconfig, contexts, namespaces])
         stored = self.cache.get(key) if self.get_option("cache") and from_cache else None
         if stored and stored["question"] == question:
-            return [Sighting(**each) for each in stored["clusters"]], []
+            return [InventoryCluster(**each) for each in stored["clusters"]], []
         sightings, unread = search(kubeconfig, contexts, namespaces, os.environ)
         if unread and self.get_option("unreachable") == "fail":
             raise Failure(*unread)
@@ -128,8 +128,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             self.cache[key] = {"question": question, "clusters": [vars(each) for each in sightings]}
         return sightings, unread
 
-    def _named(self, sightings: list[Sighting]) -> dict[str, Sighting]:
-        pattern, hosts = self.get_option("hostname"), dict[str, Sighting]()
+    def _named(self, sightings: list[InventoryCluster]) -> dict[str, InventoryCluster]:
+        pattern, hosts = self.get_option("hostname"), dict[str, InventoryCluster]()
         fix = "Use {context}, {namespace}, {name} and {platform}, so that each cluster gets a name of its own."
         if not re.fullmatch(r"([^{}]|\{(context|namespace|name|platform)\})+", pattern):
             raise Failure(blocker(Id.INVALID_VALUE, "hostname", f"'{pattern}' has an unknown field.", fix))
@@ -139,7 +139,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
                 raise Failure(blocker(Id.DUPLICATE, "hostname", f"Two clusters would be named {host}.", fix))
         return hosts
 
-    def _add(self, host: str, sighting: Sighting, connection: dict[str, str]) -> None:
+    def _add(self, host: str, sighting: InventoryCluster, connection: dict[str, str]) -> None:
         variables: dict[str, Any] = {
             "slipway_platform": sighting.platform,
             **({"slipway_version": sighting.version} if sighting.version else {}),

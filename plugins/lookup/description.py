@@ -47,7 +47,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._config.description.as_typed import description_as_typed
 from ..module_utils._config.description.inputs import INPUTS, RESULTS, misprefixed
-from ..module_utils._config.description.supplied import with_consents, with_credentials
+from ..module_utils._config.description.supplied import with_allow_entries, with_credentials
 from ..module_utils._config.schema.containers import PREFIX, is_unset
 from ..module_utils._core.findings import Failure, Id, blocker
 from ..module_utils._engine.approval import approved_fingerprint
@@ -71,7 +71,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         plans = description.get("approved_plan") or handed_on
         if not is_unset(plans):
             description["approved_plan"] = _fingerprint(plans, variables["inventory_hostname"])
-        return [with_credentials(with_consents(description, allow_keys), os.environ)]
+        return [with_credentials(with_allow_entries(description, allow_keys), os.environ)]
 
 
 def _fingerprint(plans: Any, host: str) -> str:

@@ -73,13 +73,13 @@ from ..module_utils._ansible.described_task import described_task
 from ..module_utils._ansible.task import Context, Outcome, Params
 from ..module_utils._core.findings import Id, blocker
 from ..module_utils._engine.gate import connect
-from ..module_utils._features.plan.preview import forecast
+from ..module_utils._features.plan.preview import plan_report
 
 
 def run(params: Params, context: Context) -> Outcome:
     description = connect(context, params["description"], params["inventory_name"])
     context.check_mode = True
-    ahead = forecast(context, description)
+    ahead = plan_report(context, description)
     plan, text = ahead.plan, list(ahead.lines())
     if params["fail_on_drift"] and plan.changes:
         drift = blocker(Id.DRIFT, "slipway_fail_on_drift", text[0], f"Run {ahead.run}, or correct the description.")

@@ -131,7 +131,7 @@ from ..module_utils._ansible.task import (
 from ..module_utils._clients.helm.release_records import read_release
 from ..module_utils._clients.manifest_files import read_values
 from ..module_utils._core.tree import merge
-from ..module_utils._kubernetes.release import Chart, ReleaseSpec, Volatile
+from ..module_utils._kubernetes.release import Chart, ReleaseSpec, VolatileField
 from ..module_utils._resources.release import plan_release
 
 
@@ -141,7 +141,7 @@ def run(params: Params, context: Context) -> Outcome:
         namespace=params["namespace"],
         chart=chart_from(params["chart"]) if params["chart"] else Chart(""),
         values=merge({}, *(read_values(path).values for path in params["values_files"]), params["values"]),
-        volatile=[Volatile(**entry) for entry in params["volatile"]],
+        volatile=[VolatileField(**entry) for entry in params["volatile"]],
     )
     planned = plan_release(
         context.kube, context.helm, spec, params["state"], create_namespace=params["create_namespace"]
@@ -173,7 +173,7 @@ TASK = Task(
             "type": "list",
             "elements": "dict",
             "default": [],
-            "options": {name: {"type": "str", "required": True} for name in Volatile._fields},
+            "options": {name: {"type": "str", "required": True} for name in VolatileField._fields},
         },
     },
     run=run,

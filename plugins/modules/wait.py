@@ -113,8 +113,8 @@ from ..module_utils._core.findings import Failure, Id, Severity, blocker
 from ..module_utils._core.masking import masked
 from ..module_utils._core.plan import Plan
 from ..module_utils._kubernetes import readiness
-from ..module_utils._kubernetes.comparison import essence
-from ..module_utils._resources.objects import unserved
+from ..module_utils._kubernetes.comparison import without_server_fields
+from ..module_utils._resources.objects import unserved_kinds
 from ..module_utils._resources.wait import wait_for
 
 API_VERSIONS = {
@@ -135,8 +135,10 @@ def run(params: Params, context: Context) -> Outcome:
         notes = tuple(replace(finding, severity=Severity.NOTE) for finding in failure.findings)
         return Outcome(Plan(findings=notes), {"ready": False, "objects": []})
     absent = ((each.api_version, each.kind) for each in targets if each.test is readiness.absent)
-    unknown = Plan(findings=tuple(unserved(context.kube, absent)))
-    return Outcome(unknown, {"ready": True, "objects": [masked({**obj, **essence(obj)}) for obj in found]})
+    unknown = Plan(findings=tuple(unserved_kinds(context.kube, absent)))
+    return Outcome(
+        unknown, {"ready": True, "objects": [masked({**obj, **without_server_fields(obj)}) for obj in found]}
+    )
 
 
 def _target(entry: Params, default_namespace: str, context: Context) -> readiness.Target:

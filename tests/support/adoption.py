@@ -9,7 +9,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.adoption import read_back
 from ansible_collections.slipway.slurm.plugins.module_utils._features.adopt.matching import without_defaults
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.adoption import Found, Origin
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.adoption import (
+    DiscoveredCluster,
+    Installation,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
 from sandbox.tools import program
@@ -123,8 +126,10 @@ class WithAnySecret(Holding):
 def adopted(values, version="1.2.1", platform="slinky", name="slurm", release="", defaults=(), objects=()):
     """The variables that would be written, and the findings."""
     version = Version.find(version)
-    origin = Origin(version, release or name, values, dict(defaults))
-    variables, findings = read_back(Found(platform, name, "hpc", version, {}), origin, WithAnySecret(*objects))
+    origin = Installation(version, release or name, values, dict(defaults))
+    variables, findings = read_back(
+        DiscoveredCluster(platform, name, "hpc", version, {}), origin, WithAnySecret(*objects)
+    )
     return without_defaults(variables), findings
 
 

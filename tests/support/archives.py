@@ -5,8 +5,8 @@ import tarfile
 from dataclasses import replace
 
 import pyrage
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import Draft, open_archive
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import ArchiveWriter, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
     CONTENTS,
     DATABASE,
@@ -14,7 +14,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.for
     Manifest,
 )
 
-KEY = Lock("key", str(pyrage.x25519.Identity.generate()))
+KEY = MasterKey("key", str(pyrage.x25519.Identity.generate()))
 FIRST = "20260101T000000Z-backup"
 PARTS = {CONTENTS: b"{}", DATABASE: b"INSERT INTO job VALUES ('private');\n" * 9000, STATE: b""}
 FACTS = Manifest(
@@ -44,7 +44,7 @@ def tar(files):
 
 
 def write(store, name=FIRST, lock=KEY, parts=PARTS, **facts):
-    draft = Draft(store, name, lock, print)
+    draft = ArchiveWriter(store, name, lock, print)
     for part, content in parts.items():
         draft.add(part, [content] if isinstance(content, bytes) else content)
     return draft.finish(replace(FACTS, **facts))

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from contextlib import suppress
 
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql import Database
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql import SqlDatabase
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from sandbox.apiserver import free_ports
@@ -72,7 +72,9 @@ def _started(daemons, folder, server, clients, options):
         (folder / "bin" / name).chmod(0o755)
     for name in ("bash", "head", "df", "grep"):
         (folder / "bin" / name).symlink_to(shutil.which(name))
-    admin = Database(LocalShell(path=str(folder / "bin")), "127.0.0.1", port, "admin", ROOT_PASSWORD.encode(), "mysql")
+    admin = SqlDatabase(
+        LocalShell(path=str(folder / "bin")), "127.0.0.1", port, "admin", ROOT_PASSWORD.encode(), "mysql"
+    )
 
     def ready():
         with suppress(Failure):

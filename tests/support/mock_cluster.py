@@ -3,7 +3,7 @@
 from unittest.mock import MagicMock
 
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import Origin
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.version_changes import VersionChanges
 
 from tests.support.clock import FakeClock
 from tests.support.clusters import SLINKY, checked
@@ -32,7 +32,7 @@ def mock_cluster(*nodes, answers=None, versions=None, **settings):
     cluster.desired.workers = cluster.installed.workers = [group]
     cluster.worker_pods.return_value = {node.name: ready_pod(node.name) for node in nodes}
     cluster.platform.max_unavailable, cluster.platform.operator_drain_prefix = "1", OPERATOR_PREFIX
-    cluster.upgrade_strategy.versions, cluster.upgrade_strategy.chosen = versions or Origin(), None
+    cluster.upgrade_strategy.versions, cluster.upgrade_strategy.chosen = versions or VersionChanges(), None
     cluster.clients.clock = cluster.clients.kube.clock = FakeClock()
     kube, slurm = cluster.clients.kube, cluster.slurm
     kube.get.side_effect = objects.get

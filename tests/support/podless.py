@@ -26,7 +26,7 @@ from tests.support.modules import obj, ok, run_module, workload
 
 _SOURCE = "ansible_collections.slipway.slurm.plugins.module_utils"
 _LEFT_OUT = {
-    "_cluster.planning.stages.wait_for": lambda *arguments: [],
+    "_cluster.waiting.wait_for": lambda *arguments: [],
     "_cluster.daemons.stopping.wait_for": lambda *arguments: [],
     "_features.create.operation.await_usable": lambda *arguments: Plan(),
     "_features.create.operation.probe_database": lambda *arguments: [],

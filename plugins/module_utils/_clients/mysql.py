@@ -32,7 +32,7 @@ _ESCAPES = {"0": "\0", "n": "\n", "t": "\t", "\\": "\\"}
 
 
 class DatabaseError(Failure):
-    def __init__(self, database: Database, said: str) -> None:
+    def __init__(self, database: SqlDatabase, said: str) -> None:
         fix = "Check the database's health, its free space and slurmdbd's login, then run again."
         refused = database.ca_file and untrusted(f"{database.host}:{database.port}", said)
         super().__init__(refused or blocker(Id.DATABASE_FAILED, str(database), f"Its client says: {said}.", fix))
@@ -49,7 +49,7 @@ def literal(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Database:
+class SqlDatabase:
     """A database and its login. Neither the password nor any SQL is on a command line."""
 
     shell: PodExec
@@ -64,7 +64,7 @@ class Database:
     def __str__(self) -> str:
         return f"Database {self.name} (through {self.shell})"
 
-    def trusting(self, ca: bytes, file: str) -> Database:
+    def trusting(self, ca: bytes, file: str) -> SqlDatabase:
         """The same database, checked against a CA that is written to `file`. A bundle is too long for an argument."""
         b"".join(self.shell.stream('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca))
         return replace(self, ca_file=file)

@@ -18,7 +18,7 @@ from .._platforms.base.upgrade import UpgradeStrategy
 from .._platforms.registry import PLATFORMS
 from .clients import Clients
 from .description import with_secrets
-from .live import Delivered
+from .live import ReleaseSnapshot
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def cluster_missing(description: Description) -> Finding:
 
 def observe(clients: Clients, description: Description, live: Live | None = None) -> Cluster:
     """Reads the cluster as it is now, or as `live` shows it."""
-    live = live or Delivered(clients.kube, description)
+    live = live or ReleaseSnapshot(clients.kube, description)
     platform = PLATFORMS[description.platform]
     description, findings = with_secrets(description, live, clients.hide)
     desired = platform.desired(description, live)

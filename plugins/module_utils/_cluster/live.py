@@ -52,7 +52,7 @@ class Snapshot(Live):
         return self._release(self._kube, name, namespace)
 
 
-class Delivered(Snapshot):
+class ReleaseSnapshot(Snapshot):
     """A snapshot that has a record of each release, whichever delivery installed it."""
 
     def __init__(self, kube: Kube, description: Description) -> None:

@@ -1,11 +1,15 @@
 """Waiting by asking again and again, bounded and with progress."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import inf
 
 from .._config.description.cluster import Description
 from .._core.findings import Id, Unhealthy, blocker
+from .._platforms.base.interface import Stage
+from .._resources.wait import wait_for
 from .clients import Clients
+from .live import Snapshot
 
 _PROGRESS_SECONDS = 15
 _GROWTH = 1.2
@@ -56,3 +60,10 @@ def until(clients: Clients, description: Description, what: str, pending: Callab
     if missing := Poll(clients, timeout=description.timeout).until(what, pending):
         reason = f"After {description.timeout} s, {missing}."
         raise Unhealthy(blocker(Id.WAIT_TIMEOUT, what, reason, "Correct what that names, then run again."))
+
+
+def await_stage(clients: Clients, stage: Stage, timeout: float) -> None:
+    targets = stage.waits
+    if explain := stage.explain:
+        targets = [replace(each, explain=lambda obj: explain(Snapshot(clients.kube), obj)) for each in targets]
+    wait_for(clients.kube, targets, timeout, clients.progress)

@@ -45,7 +45,7 @@ _SECRET_NAME = re.compile(
 _NO_SECRET = re.compile(r"true|false|yes|no|on|off|0|1|(/|file:|vault:).*", re.IGNORECASE)
 
 
-class Found(NamedTuple):
+class FoundCredential(NamedTuple):
     """A credential and its place. One that only the name of its key suggests is `guessed`."""
 
     path: str
@@ -100,12 +100,14 @@ def without_credentials(tree: Any) -> Any:
     return [without_credentials(each) for each in tree] if isinstance(tree, list) else tree
 
 
-def found_in(tree: Any, path: str, key: str = "") -> Iterator[Found]:
+def found_in(tree: Any, path: str, key: str = "") -> Iterator[FoundCredential]:
     if isinstance(tree, Mapping):
         for name, child in tree.items():
             held = tree.get("kind") == "Secret" and name in ("data", "stringData") and isinstance(child, Mapping)
             if held:
-                yield from (Found(f"{path}.{name}.{entry}", str(value), True) for entry, value in child.items())
+                yield from (
+                    FoundCredential(f"{path}.{name}.{entry}", str(value), True) for entry, value in child.items()
+                )
             elif name != "encryptedData":  # A SealedSecret's.
                 yield from found_in(child, f"{path}.{name}", _key_of(tree, name))
     elif isinstance(tree, list | tuple):
@@ -113,8 +115,8 @@ def found_in(tree: Any, path: str, key: str = "") -> Iterator[Found]:
             yield from found_in(child, f"{path}[{index}]")
     elif _is_text(tree):
         whole = f"{key}={tree}" if _TELLING_KEY.search(key) else str(tree)
-        known = [Found(path, whole[start:end].strip('"')) for start, end in _spans(whole)]
-        yield from known or ([Found(path, str(tree), True)] if _is_guessed(key, str(tree)) else [])
+        known = [FoundCredential(path, whole[start:end].strip('"')) for start, end in _spans(whole)]
+        yield from known or ([FoundCredential(path, str(tree), True)] if _is_guessed(key, str(tree)) else [])
 
 
 def _key_of(section: Mapping[Any, Any], name: Any) -> str:

@@ -31,7 +31,7 @@ _WHOLE_ITEMS = ("tolerations", "matchExpressions", "matchFields")
 _TERMS = "nodeSelectorTerms"
 
 
-class Problem(Enum):
+class MergeProblem(Enum):
     BAD_DIRECTIVE = auto()
     NO_NAME = auto()
     NOTHING_TO_DELETE = auto()
@@ -39,10 +39,10 @@ class Problem(Enum):
     DROPPED = auto()
 
 
-class Remark(NamedTuple):
+class MergeRemark(NamedTuple):
     """A problem of a merge, with the `items` that it is about."""
 
-    problem: Problem
+    problem: MergeProblem
     path: Path
     items: tuple[str, ...] = ()
 
@@ -52,12 +52,12 @@ class Merge:
     """One merge, with what it noticed. Without `by_name`, every list replaces the one below it."""
 
     by_name: bool = True
-    remarks: list[Remark] = field(default_factory=list)
+    remarks: list[MergeRemark] = field(default_factory=list)
 
     def maps(self, base: Mapping[str, Any], layer: Mapping[str, Any], path: Path = ()) -> dict[str, Any]:
         """The merged maps, as a copy. A null stays, since it tells Helm to drop a default."""
         if DIRECTIVE in layer:
-            self.remarks.append(Remark(Problem.BAD_DIRECTIVE, path))
+            self.remarks.append(MergeRemark(MergeProblem.BAD_DIRECTIVE, path))
         given = {key: self._value(base.get(key), value, (*path, key)) for key, value in _plain(layer).items()}
         return {**base, **given}
 
@@ -68,7 +68,7 @@ class Merge:
         if isinstance(value, list):
             return self._list(items, value, path)
         if value is None and self.by_name and _all_named(items, path[-1]):
-            self.remarks.append(Remark(Problem.NULL_LIST, path, _labels(items, path[-1])))
+            self.remarks.append(MergeRemark(MergeProblem.NULL_LIST, path, _labels(items, path[-1])))
         return value
 
     def _list(self, below: list[Any], given: list[Any], path: Path) -> list[Any]:
@@ -80,12 +80,12 @@ class Merge:
             return [self._value(below[0], each, path) for each in items]
         if self.by_name and _all_named(below, name):
             if not all(_key(each, name) for each in items):
-                self.remarks.append(Remark(Problem.NO_NAME, path, _IDENTITY.get(name, ("name",))[:1]))
+                self.remarks.append(MergeRemark(MergeProblem.NO_NAME, path, _IDENTITY.get(name, ("name",))[:1]))
             return self._items(below, items, path)
         merged = self._items([], items, path)
         kept = _labels(merged, name)
         if dropped := tuple(each for each in _labels(below, name) if each not in kept):
-            self.remarks.append(Remark(Problem.DROPPED, path, dropped))
+            self.remarks.append(MergeRemark(MergeProblem.DROPPED, path, dropped))
         return merged
 
     def _items(self, below: list[Any], given: list[Any], path: Path) -> list[Any]:
@@ -110,10 +110,10 @@ class Merge:
             return
         directive, new = item.get(DIRECTIVE), _plain(item)
         if DIRECTIVE in item and not (directive in ("delete", "replace") and _key(item, path[-1])):
-            self.remarks.append(Remark(Problem.BAD_DIRECTIVE, path))
+            self.remarks.append(MergeRemark(MergeProblem.BAD_DIRECTIVE, path))
         elif directive == "delete":
             if old is None:
-                self.remarks.append(Remark(Problem.NOTHING_TO_DELETE, path, _labels([item], path[-1])))
+                self.remarks.append(MergeRemark(MergeProblem.NOTHING_TO_DELETE, path, _labels([item], path[-1])))
         else:
             base = {} if old is None or directive or _is_another(old, new, path[-1]) else old
             merged = self.maps(base, new, path)

@@ -16,9 +16,6 @@ def listed_few(items: Iterable[object], separator: str = ", ") -> str:
     return listed(items, FEW, separator)
 
 
-some = listed_few
-
-
 def listed_as(items: Collection[object], noun: str) -> str:
     """As `listed_few`, after the noun, as in `nodes a, b`."""
     return f"{noun}{'s' if len(items) > 1 else ''} {listed_few(items)}"

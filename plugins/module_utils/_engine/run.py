@@ -12,8 +12,8 @@ from .._clients.kube.lease import Lease
 from .._cluster.clients import Clients
 from .._cluster.context import observe
 from .._cluster.daemons import stopping
-from .._cluster.daemons.pause import Pause
 from .._cluster.journal import JOURNAL
+from .._cluster.nodes.pause import Pause
 from .._config.description.cluster import Description
 from .._core.findings import Finding, blockers
 from .._core.plan import Change, Plan

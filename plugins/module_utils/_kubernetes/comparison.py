@@ -20,7 +20,7 @@ FieldPath = tuple[str, ...]
 _BOOKKEEPING = ("managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink")
 
 
-def essence(obj: Object) -> Object:
+def without_server_fields(obj: Object) -> Object:
     """The object without its status and the server's bookkeeping."""
     metadata = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
     annotations = {key: text for key, text in (metadata.pop("annotations", None) or {}).items() if key != LAST_APPLIED}
@@ -36,8 +36,10 @@ def change_between(ref: Ref, before: Object | None, after: Object | None, detail
     """
     before, after = without_nulls(before), without_nulls(after)
     action = Action.UPDATE if before and after else Action.CREATE if after else Action.DELETE
-    shown_before = masked(essence(before)) if before else None
-    return Change(action, ref, shown_before, masked(essence(after), before) if after else None, detail=detail)
+    shown_before = masked(without_server_fields(before)) if before else None
+    return Change(
+        action, ref, shown_before, masked(without_server_fields(after), before) if after else None, detail=detail
+    )
 
 
 def covers(live: Any, wanted: Any, *, merged_lists: bool = False) -> bool:

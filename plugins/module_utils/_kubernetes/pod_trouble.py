@@ -62,7 +62,7 @@ def _container_trouble(pod: str, status: Object) -> Trouble | None:
     return Trouble(pod, status["name"], reason, message.strip())
 
 
-def dead_end(obj: Object) -> str:
+def rollout_failure(obj: Object) -> str:
     """Why the object will never roll out, if it says so itself."""
     if obj["kind"] == "Pod" and dig(obj, "status", "phase") == "Failed":
         return f"it failed: {dig(obj, 'status', 'message') or '; '.join(map(str, troubles(obj)))}"

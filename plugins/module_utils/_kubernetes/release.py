@@ -33,7 +33,7 @@ def public_url(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
-class Volatile(NamedTuple):
+class VolatileField(NamedTuple):
     """A field that a chart makes anew on each render.
 
     `path` is dotted, or a tuple where a key holds a dot; `*` is any key or list item, as in "data.*".

@@ -23,7 +23,7 @@ from .._core.findings import Failure, Finding, Id, blocker, warning
 from .._core.objects import Object, Ref
 from .._core.plan import Change, CheckedCall, Plan
 from .._core.tree import dig, merge
-from .._kubernetes.comparison import change_between, essence, is_applied, without_nulls
+from .._kubernetes.comparison import change_between, is_applied, without_nulls, without_server_fields
 from .._kubernetes.local_apply import simulate_apply
 from .._kubernetes.manifests import CRD, identity, in_stages, objects_in
 from .._kubernetes.readiness import Target
@@ -52,12 +52,14 @@ def plan_resources(
     that no earlier plan will bring a missing namespace or CRD, which is then a blocker. `deletion_guard` gives the
     hazards of deleting one live object.
     """
-    wanted = placed(kube, [without_nulls(essence(obj)) for obj in objects_in(objects, "objects")], namespace)
+    wanted = with_namespaces(
+        kube, [without_nulls(without_server_fields(obj)) for obj in objects_in(objects, "objects")], namespace
+    )
     if faults := _check_definitions(kube, wanted):
         return Plan(findings=tuple(faults))
     live = kube.get_all(map(Ref.of, wanted))
     if state == "absent":
-        unknown = unserved(kube, ((ref.api_version, ref.kind) for ref in live)) if alone else ()
+        unknown = unserved_kinds(kube, ((ref.api_version, ref.kind) for ref in live)) if alone else ()
         return Plan.of([Plan(findings=tuple(unknown)), _plan_deletion(kube, live, deletion_guard)])
     plans = []
     new_schemas: set[tuple[str, str]] = set()
@@ -100,7 +102,11 @@ class DryRun:
 
     @property
     def differs(self) -> bool:
-        return bool(self.findings) or self.live is None or essence(self.live) != essence(self.after)
+        return (
+            bool(self.findings)
+            or self.live is None
+            or without_server_fields(self.live) != without_server_fields(self.after)
+        )
 
     def change(self, detail: str = "") -> Change:
         return change_between(Ref.of(self.wanted), self.live, self.after, detail)
@@ -126,7 +132,11 @@ def dry_run(
     except (Unauthorized, ApiUnavailable):
         raise
     except ApiError as error:
-        if isinstance(error, Forbidden) and live and essence(simulate_apply(live, wanted, manager)) == essence(live):
+        if (
+            isinstance(error, Forbidden)
+            and live
+            and without_server_fields(simulate_apply(live, wanted, manager)) == without_server_fields(live)
+        ):
             return DryRun(wanted, live, live)  # Leaving it as it is takes no permission.
         # Its namespace, service account or role may come from an earlier step, and so may a working webhook.
         too_early = isinstance(error, NotFound) or (error.status == 403 and "not found" in error.message)
@@ -149,10 +159,14 @@ def changed_since(kube: Kube, before: Mapping[Ref, Object | None], error: Except
         now = kube.get_all(before)
     except Failure:
         return None
-    return [ref for ref, old in before.items() if (old and essence(old)) != ((new := now[ref]) and essence(new))]
+    return [
+        ref
+        for ref, old in before.items()
+        if (old and without_server_fields(old)) != ((new := now[ref]) and without_server_fields(new))
+    ]
 
 
-def placed(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
+def with_namespaces(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
     """Each object with the namespace that it will have: its own, the default, or none if its kind has none."""
     scopes = {_defined_kind(obj): dig(obj, "spec", "scope") != "Cluster" for obj in objects if obj["kind"] == CRD}
     for api_version, kind in {(obj["apiVersion"], obj["kind"]) for obj in objects}:
@@ -233,7 +247,7 @@ def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None
     wait_for(kube, crds, ESTABLISH_SECONDS)
 
 
-def unserved(kube: Kube, kinds: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+def unserved_kinds(kube: Kube, kinds: Iterable[tuple[str, str]]) -> Iterator[Finding]:
     """A warning for each kind that is not served, as one whose CRD has gone cannot be told from a misspelt one."""
     for api_version, kind in dict.fromkeys(kinds):
         if not kube.serves(api_version, kind):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from .._clients.helm.cli import HOOK_SECONDS, Helm, HelmError
-from .._clients.helm.release_records import mark_failed, mark_swept, read_release
+from .._clients.helm.release_records import mark_failed, mark_pruned, read_release
 from .._clients.kube.api import Conflict, Kube, in_parallel
 from .._clients.kube.lease import Lease
 from .._clients.retry import retry
@@ -23,7 +23,7 @@ from .._kubernetes.deletion_guard import dropped, holds_key
 from .._kubernetes.release import ReleaseRecord, ReleaseSpec
 from . import release_objects as objects
 from .deletions import GUARDED, DeletionPolicy
-from .objects import DryRun, changed_since, checked, namespace_is_missing, placed, refusals
+from .objects import DryRun, changed_since, checked, namespace_is_missing, refusals, with_namespaces
 
 # Helm gives a run five minutes by default. One that has been pending for three times that has died.
 ABANDONED_SECONDS = 3 * HOOK_SECONDS
@@ -153,7 +153,7 @@ class _Planner:
         going = dropped(existing, [*self._recorded, *self._rendered])
         finished = Change(Action.UPDATE, self._ref, impact=Impact.NONE, detail="finishes the last upgrade")
         changes = self.deletions.changes(going, "was dropped by the last upgrade") if going else [finished]
-        calls = (partial(self._delete_dropped, going), partial(mark_swept, self.kube, self.record))
+        calls = (partial(self._delete_dropped, going), partial(mark_pruned, self.kube, self.record))
         return Plan(tuple(changes), tuple(self.deletions.hazards(going)), calls)
 
     @property
@@ -173,7 +173,7 @@ class _Planner:
         return [objects.with_helm_ownership(obj, self.spec.name, self.spec.namespace) for obj in manifest]
 
     def _as_sent(self, manifest: Sequence[Object]) -> list[Object]:
-        return self._owned(placed(self.kube, manifest, self.spec.namespace))
+        return self._owned(with_namespaces(self.kube, manifest, self.spec.namespace))
 
     def _render(self) -> list[Object]:
         return self._owned(objects.render(self.kube, self.helm, self.spec, upgrade=self._installed))
@@ -279,7 +279,7 @@ class _Planner:
             objects.repair(kube, objects.drift(kube, touched, kube.get_all(map(Ref.of, touched))))
         if going:
             self._delete_dropped(going)
-            mark_swept(kube, written)
+            mark_pruned(kube, written)
 
     def _delete_dropped(self, going: Sequence[Object]) -> None:
         """Deletes what Helm should have. It only logs a failure to, and then forgets the object."""

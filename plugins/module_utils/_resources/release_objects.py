@@ -14,16 +14,16 @@ from .._kubernetes.comparison import (
     applied_fields,
     covers,
     differing_paths,
-    essence,
     is_built_in,
     without_dropped,
     without_nulls,
     without_path,
+    without_server_fields,
 )
 from .._kubernetes.deletion_guard import argocd_mark
 from .._kubernetes.manifests import CRD, identity, in_stages
 from .._kubernetes.release import ReleaseSpec
-from .objects import DryRun, dry_run, placed
+from .objects import DryRun, dry_run, with_namespaces
 
 # Writing under Helm's name keeps its next server-side apply free of conflicts, and able to drop our fields.
 HELM_MANAGER = "helm"
@@ -38,13 +38,13 @@ def with_helm_ownership(obj: Object, name: str, namespace: str) -> Object:
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": {"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace},
     }
-    return merge(essence(obj), {"metadata": marks})
+    return merge(without_server_fields(obj), {"metadata": marks})
 
 
 def render(kube: Kube, helm: Helm, spec: ReleaseSpec, *, upgrade: bool = False, crds: bool = False) -> list[Object]:
     """The release's objects as its chart renders them for this Kubernetes, each with its namespace."""
     apis = kube.api_versions() if helm.fetch(spec.chart).asks_apis else ()
-    return placed(kube, helm.render(spec, kube.version(), apis, upgrade=upgrade, crds=crds), spec.namespace)
+    return with_namespaces(kube, helm.render(spec, kube.version(), apis, upgrade=upgrade, crds=crds), spec.namespace)
 
 
 def declared_volatiles(spec: ReleaseSpec) -> Volatiles:

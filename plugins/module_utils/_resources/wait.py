@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._clients.kube.api import Forbidden, Kube, in_parallel
-from .._clients.kube.mirror import Mirror, Query
+from .._clients.kube.informer import Informer, Query
 from .._core.findings import Failure, Finding, Id, Unhealthy, blocker
 from .._core.objects import Object, Ref
 from .._core.tree import dig
@@ -17,10 +17,10 @@ from .._kubernetes.pod_trouble import (
     UNPULLABLE,
     RolloutBlocker,
     Trouble,
-    dead_end,
     is_current,
     pod_selector,
     rollout_blocker,
+    rollout_failure,
     troubles,
 )
 from .._kubernetes.readiness import Target, absent
@@ -39,8 +39,8 @@ def wait_for(
     deadline = kube.clock.monotonic() + timeout
     changed, stop = threading.Event(), threading.Event()
 
-    def mirror(query: Query) -> Mirror:
-        return Mirror(kube, query, changed, stop)
+    def mirror(query: Query) -> Informer:
+        return Informer(kube, query, changed, stop)
 
     waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
     said, said_at, trigger = "", kube.clock.monotonic(), ReconcileTrigger(kube)
@@ -76,11 +76,11 @@ class _Wait:
 
     kube: Kube
     target: Target
-    mirror: Mirror
-    new_mirror: Callable[[Query], Mirror]
+    mirror: Informer
+    new_mirror: Callable[[Query], Informer]
     seen: list[Object] = field(default_factory=list)
     awaited: list[Object] = field(default_factory=list)
-    related: dict[Query, Mirror | None] = field(default_factory=dict)
+    related: dict[Query, Informer | None] = field(default_factory=dict)
     crashing_since: dict[tuple[str, str], float] = field(default_factory=dict)
     explanations: list[str | Finding] = field(default_factory=list)
     explained_at: float = float("-inf")
@@ -102,7 +102,7 @@ class _Wait:
             self.explained_at = self.kube.clock.monotonic()
         yield from (said for said in self.explanations if isinstance(said, Finding))
         for obj in self.awaited if self.target.test is not absent else ():
-            if why := dead_end(obj):
+            if why := rollout_failure(obj):
                 reason = f"It cannot become ready: {'; '.join([why.rstrip('.'), *self._details(obj)])}."
                 yield rollout_blocker(Id.ROLLOUT_FAILED, str(Ref.of(obj)), reason, "Correct the cause, then run again.")
             elif stuck := next(self._stuck(obj), None):

@@ -4,12 +4,11 @@
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 from typing import TypeVar
 
-from .._core import wording
 from .hostlist import HostLists
 
 JOB_FORMAT = "JobID:|,State:|,Partition:|,NodeList:|,ReqNodes:|,TimeLeft:|,UserName:"
@@ -96,11 +95,6 @@ def running_on(jobs: Iterable[Job], nodes: Iterable[str]) -> list[Job]:
 def needed_nodes(jobs: Iterable[Job]) -> set[str]:
     """Nodes whose record must stay: a job that names a missing node fails at slurmctld's next start."""
     return {name for job in jobs for name in (*job.required_nodes, *(job.nodes if job.holds_nodes else ()))}
-
-
-def listed(items: Sequence[object], noun: str) -> str:
-    """The noun and the first few items, for a message."""
-    return f"{noun}{'s' if len(items) > 1 else ''} {wording.listed(map(str, items), wording.FEW)}"
 
 
 def conf_value(conf: Mapping[str, str], key: str) -> str | None:

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import pyrage
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import Draft, open_archive
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import ArchiveWriter, open_archive
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
     DATABASE,
     MANIFEST,
@@ -69,7 +69,7 @@ def store(site):
 
 
 def opened(site, name):
-    return open_archive(store(site), name, Lock("key", site.description["backup"]["key"]), print)
+    return open_archive(store(site), name, MasterKey("key", site.description["backup"]["key"]), print)
 
 
 def run_all(site, but=()):
@@ -199,7 +199,7 @@ def format_1(site, state, dump):
     archives = {DATABASE: opened(site, dump)}
     archives |= {part: opened(site, state) for part in archives[DATABASE].manifest.parts if part != DATABASE}
     name = backup_name(datetime.now(UTC), "old")
-    draft = Draft(store(site), name, Lock("key", site.description["backup"]["key"]), print)
+    draft = ArchiveWriter(store(site), name, MasterKey("key", site.description["backup"]["key"]), print)
     for part, archive in archives.items():
         draft.add(part, [archive.read(part)])
     manifest = asdict(draft.finish(archives[DATABASE].manifest)) | {"format": 1}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql import Database
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.mysql import SqlDatabase
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from sandbox.apiserver import free_ports
@@ -34,7 +34,7 @@ def database(daemons, tmp_path_factory):
         (folder / "bin" / name).symlink_to(program(name).resolve())
     for name in ("bash", "head"):
         (folder / "bin" / name).symlink_to(run("which", name).strip())
-    found = Database(LocalShell(path=str(folder / "bin")), "127.0.0.1", port, "slurm", PASSWORD.encode(), NAME)
+    found = SqlDatabase(LocalShell(path=str(folder / "bin")), "127.0.0.1", port, "slurm", PASSWORD.encode(), NAME)
 
     def ready():
         with suppress(Failure):

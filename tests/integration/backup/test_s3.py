@@ -15,7 +15,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._config.description.
 from ansible_collections.slipway.slurm.plugins.module_utils._config.schema.scalars import Credential
 from ansible_collections.slipway.slurm.plugins.module_utils._core.clock import Clock
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import listed, prune
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import list_backups, prune
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import DATABASE, backup_name
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import reserved
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.s3 import PART, Bucket
@@ -96,7 +96,7 @@ def test_retention_removes_only_this_clusters_old_and_abandoned_backups(settings
             put(b"some")
     assert prune(store, manifests[-1], 2, Clock().now()) == [FIRST, "20200101T000000Z-backup"]
     assert set(store.files()) == {manifests[1].name, manifests[2].name, under_way, "notes"}
-    assert listed(neighbour) == ([FIRST], [])
+    assert list_backups(neighbour) == ([FIRST], [])
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_namesakes_that_start_together_get_a_backup_each(settings):
     stores = [Bucket(settings, "hpc") for _ in range(3)]
     with ThreadPoolExecutor(len(stores)) as pool:
         names = sorted(pool.map(back_up, stores))
-    assert listed(stores[0]) == (names, [])
+    assert list_backups(stores[0]) == (names, [])
     assert [read(stores[0], name) for name in names] == [PARTS] * 3
 
 
@@ -132,6 +132,6 @@ def test_a_bucket_with_object_lock_takes_backups(settings, s3):
     with reserved(store, "backup", Clock()) as name:
         write(store, name, parts=parts)
     assert read(store, name) == parts
-    assert listed(store) == ([name], [])
+    assert list_backups(store) == ([name], [])
     assert any("partNumber=2" in request.url for request in sent)
     assert all("Content-MD5" in request.headers for request in sent)

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.api import MANAGER, Kube
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.kube.connection import Connection
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import essence
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.comparison import without_server_fields
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.local_apply import simulate_apply
 
 from tests.support.modules import obj, workload
@@ -31,7 +31,9 @@ def kube(apiserver):
 def compare(kube, first, second):
     kube.apply(first)
     live = kube.patch(Ref.of(first), {"metadata": {"labels": {"by": "hand"}}})
-    assert essence(simulate_apply(live, second, MANAGER)) == essence(kube.apply(second, dry_run=True, force=True))
+    assert without_server_fields(simulate_apply(live, second, MANAGER)) == without_server_fields(
+        kube.apply(second, dry_run=True, force=True)
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.check im
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.keys import REMOVED, keys_of
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.conf.syntax import (
     Configuration,
+    ConfSetting,
     Place,
-    Setting,
     parse,
 )
 
@@ -29,7 +29,7 @@ def refusals(release, added):
     settings = [
         each
         for name, text in real_slurm.BASE.items()
-        for each in parse(text + added.get(name, ""), Setting(Place(name), path=name))
+        for each in parse(text + added.get(name, ""), ConfSetting(Place(name), path=name))
     ]
     return blockers(check(Configuration(settings, frozenset([release]), frozenset([release]))))
 

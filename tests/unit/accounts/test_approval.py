@@ -3,14 +3,14 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
-from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import NEW_BOOKS, Site
-from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import INITIAL_STATE, LiveAccounts
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_state
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import fingerprint
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Step
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import preview
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import operation
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.people import People
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.members import DirectoryMembers
 
 from tests.support.clusters import SLINKY, checked
 
@@ -21,9 +21,13 @@ def described(*accounts):
 
 
 def planned(description, *running):
-    site = Site("lab", NEW_BOOKS.overlaid(wanted_books(described(*running).accounts, {})[0]), accounting=True)
-    wanted = wanted_books(description.accounts, {})[0]
-    steps = [Step("write", plan=operation.plan_accounts(description, site, wanted, People()), journaled=False)]
+    site = LiveAccounts(
+        "lab", INITIAL_STATE.overlaid(wanted_state(described(*running).accounts, {})[0]), accounting=True
+    )
+    wanted = wanted_state(description.accounts, {})[0]
+    steps = [
+        Step("write", plan=operation.plan_accounts(description, site, wanted, DirectoryMembers()), journaled=False)
+    ]
     no_journal = SimpleNamespace(kube=SimpleNamespace(get=lambda ref: None))
     return preview(replace(operation.accounts(no_journal, description), steps=lambda start: steps)).plan
 

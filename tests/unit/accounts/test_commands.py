@@ -3,12 +3,17 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import NEW_BOOKS, Job, Key, Site
-from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.state import (
+    INITIAL_STATE,
+    AssociationKey,
+    JobGroup,
+    LiveAccounts,
+)
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_state
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.compute import Partition
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import validation
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.changes import differences
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_live_accounts
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.pruning import pruning
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.reload import reloading
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.writes import writes
@@ -22,17 +27,17 @@ RANDOM = st.randoms(use_true_random=True)
 
 
 def books(section, **members):
-    return wanted_books(checked({**SLINKY, "accounts": section})[0].accounts, members)[0]
+    return wanted_state(checked({**SLINKY, "accounts": section})[0].accounts, members)[0]
 
 
 def site(section, **more):
     """A cluster to which the section was applied."""
     held = books(section)
-    whole = NEW_BOOKS.overlaid(held)
+    whole = INITIAL_STATE.overlaid(held)
     levels = {**dict.fromkeys(held.default_accounts, "none"), **held.admin_levels, "root": "administrator"}
     shown = {name: frozenset().union(*map(held.coordinators.get, [*held.lineage(name)][:-1])) for name in held.parents}
     remarks = {"qos_remarks": held.qos_remarks, "account_remarks": held.account_remarks}
-    return Site("hpc", replace(whole, admin_levels=levels, coordinators=shown, **remarks), **more)
+    return LiveAccounts("hpc", replace(whole, admin_levels=levels, coordinators=shown, **remarks), **more)
 
 
 def team(*users, **more):
@@ -58,16 +63,18 @@ def test_there_are_commands_exactly_when_there_are_changes(first, second):
 @given(RANDOM, RANDOM)
 def test_pruning_never_takes_what_a_job_or_root_uses(first, second):
     live = site(random_section(first))
-    busy = [key for key in live.books.associations if key.user and first.random() < 0.3]
-    jobs = frozenset(Job(key.user, key.account, (key.partition,), min(live.books.allowed_qos(key))) for key in busy)
+    busy = [key for key in live.state.associations if key.user and first.random() < 0.3]
+    jobs = frozenset(
+        JobGroup(key.user, key.account, (key.partition,), min(live.state.allowed_qos(key))) for key in busy
+    )
     wanted = books(random_section(second))
     pruned = pruning(replace(live, jobs=jobs), wanted)
-    final = live.books.overlaid(wanted)
+    final = live.state.overlaid(wanted)
     needed = {
-        Key("root"),
-        Key("root", "root"),
+        AssociationKey("root"),
+        AssociationKey("root", "root"),
         *busy,
-        *(Key(name) for key in busy for name in final.lineage(key.account)),
+        *(AssociationKey(name) for key in busy for name in final.lineage(key.account)),
     }
     assert not needed & set(pruned.associations)
     assert not {"normal", *(job.qos for job in jobs)} & set(pruned.qos)
@@ -104,7 +111,7 @@ def test_taking_an_unlisted_account_out_needs_consent_unless_it_is_pruned():
     wanted = books({"accounts": ["new", {"name": "mid", "parent": "new"}]})
     (finding,) = validation.check(site(chain("old")), wanted, ())
     assert (finding.id, finding.reason.endswith(": low.")) == ("move-of-unlisted", True)
-    assert not [*validation.check(site(chain("old")), wanted, {Key("low")})]
+    assert not [*validation.check(site(chain("old")), wanted, {AssociationKey("low")})]
     assert not [*validation.check(site(chain("old"), moves_subtrees=True), wanted, ())]
 
 
@@ -156,23 +163,23 @@ def test_what_other_clusters_share_is_not_taken_away():
 
 def test_a_partitions_qos_and_an_odd_name_are_spared():
     live = site({**team(), "qos": ["cap"]}, partition_qos=frozenset({"cap"}))
-    odd = replace(live.books, associations={**live.books.associations, Key("team", "x,root"): {}})
-    pruned = pruning(replace(live, books=odd), books(team()))
+    odd = replace(live.state, associations={**live.state.associations, AssociationKey("team", "x,root"): {}})
+    pruned = pruning(replace(live, state=odd), books(team()))
     assert pruned.commands == ()
     assert pruned.findings[0].reason.endswith("team/'x,root', QoS cap.")
 
 
 def test_a_job_whose_owner_has_no_name_spares_its_whole_account():
-    live = site(team("a", "b"), jobs=frozenset({Job("nobody", "team", ("p",), "normal")}))
+    live = site(team("a", "b"), jobs=frozenset({JobGroup("nobody", "team", ("p",), "normal")}))
     assert pruning(live, books({"accounts": ["other"]})).associations == ()
 
 
 def test_jobs_with_no_association_for_their_account_and_partition_are_named():
     jobs = {
-        Job("a", "", ("p",), ""),
-        Job("b", "team", ("q",), ""),
-        Job("c", "x", ("p",), ""),
-        Job("root", "", ("p",), ""),
+        JobGroup("a", "", ("p",), ""),
+        JobGroup("b", "team", ("q",), ""),
+        JobGroup("c", "x", ("p",), ""),
+        JobGroup("root", "", ("p",), ""),
     }
     (finding,) = validation.stranded_jobs(
         site(team("a", {"name": "b", "partitions": ["p"]}, "c"), jobs=frozenset(jobs))
@@ -181,7 +188,7 @@ def test_jobs_with_no_association_for_their_account_and_partition_are_named():
 
 
 def test_a_job_that_loses_its_qos_and_a_name_that_loses_its_capitals_are_named():
-    live = site(team("a"), jobs=frozenset({Job("a", "team", ("p",), "normal")}))
+    live = site(team("a"), jobs=frozenset({JobGroup("a", "team", ("p",), "normal")}))
     wanted = books({**team("a", "Bob", qos=["fast"]), "qos": ["fast"]})
     assert [each.id for each in validation.check(live, wanted, ())] == ["job-loses-qos", "user-name-case"]
     assert "add user name=Bob cluster=hpc account=team" in lines(writes(live, wanted))
@@ -190,4 +197,4 @@ def test_a_job_that_loses_its_qos_and_a_name_that_loses_its_capitals_are_named()
 @pytest.mark.parametrize("output", ["", "\fslurm.conf\nClusterName = hpc\n\fjobs\nno fields\n"])
 def test_output_of_another_form_is_not_taken_for_an_empty_cluster(output):
     with pytest.raises(ValueError, match=r"no cluster|fields"):
-        read_site(output)
+        read_live_accounts(output)

@@ -9,7 +9,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution i
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.task import Context
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster import last_applied
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import observe
-from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_books
+from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts.wanted import wanted_state
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.review import review_accounts
 from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.validation import provisioning
@@ -66,7 +66,7 @@ def test_a_name_that_sacctmgr_would_misread_is_refused(name):
 @pytest.mark.parametrize("name", HOSTILE)
 def test_such_a_name_in_the_directory_is_named_and_left_out(name):
     section = checked(described({"accounts": [{"name": "team", "groups": ["staff"]}]}))[0].accounts
-    books, (finding,) = wanted_books(section, {"staff": [name, "host$"]})
+    books, (finding,) = wanted_state(section, {"staff": [name, "host$"]})
     assert list(books.default_accounts) == ["host$"]
     assert finding.id == "slurm-name-unusable"
     assert name in finding.reason or repr(name) in finding.reason

@@ -5,7 +5,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.job_disk im
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.reading import read_description
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.supplied import (
     SUPPLIES,
-    with_consents,
+    with_allow_entries,
     with_credentials,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
@@ -75,13 +75,13 @@ def test_no_mistake_in_a_description_is_hidden(variables, more):
         found = read_description({**SLINKY, **each})[1]
         return {(one.id, one.path) for one in found if not one.path.startswith("slipway_allow")}
 
-    assert mistakes(with_credentials(with_consents(variables, more), ALL)) >= mistakes(variables)
+    assert mistakes(with_credentials(with_allow_entries(variables, more), ALL)) >= mistakes(variables)
 
 
 @pytest.mark.parametrize("described", [{"allow": ["a"]}, {"allow": "a"}, {"allow": "", "defaults": {"allow": ["a"]}}])
 @pytest.mark.parametrize(("more", "wanted"), [("", ("a",)), ("b, c:X/y,", ("a", "b", "c:X/y")), (["b"], ("a", "b"))])
 def test_a_runs_consents_add_to_the_inventorys(described, more, wanted):
-    assert read_description(with_consents({**SLINKY, **described}, more))[0].allow == wanted
+    assert read_description(with_allow_entries({**SLINKY, **described}, more))[0].allow == wanted
 
 
 @pytest.mark.parametrize(

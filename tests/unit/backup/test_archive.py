@@ -13,8 +13,8 @@ import pyrage
 import pytest
 import zstandard
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import listed
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import list_backups
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS, DATABASE, STATE
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import find
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 
 from tests.support.archives import FIRST, KEY, PARTS, read, write
 
-PLAIN = Lock("none")
+PLAIN = MasterKey("none")
 SAMPLE = Path(__file__).parent / "format-1"
 SECOND = "20260102T000000Z-backup"
 
@@ -34,7 +34,7 @@ def store(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "lock", [KEY, PLAIN, Lock("passphrase", "größer als zwölf Zeichen")], ids=lambda each: each.kind
+    "lock", [KEY, PLAIN, MasterKey("passphrase", "größer als zwölf Zeichen")], ids=lambda each: each.kind
 )
 def test_what_is_written_comes_back_and_only_its_owner_can_read_it(store, tmp_path, lock):
     write(store, lock=lock)
@@ -60,11 +60,13 @@ def test_age_and_zstd_alone_open_a_backup(store, tmp_path):
 
 def test_any_key_of_a_key_file_opens_it(store):
     other = str(pyrage.x25519.Identity.generate())
-    write(store, lock=Lock("key", f"\ufeff# created: today\r\n{other}\r\n\r\n{KEY.secret}\r\n"))
-    assert read(store) == read(store, lock=Lock("key", other)) == PARTS
+    write(store, lock=MasterKey("key", f"\ufeff# created: today\r\n{other}\r\n\r\n{KEY.secret}\r\n"))
+    assert read(store) == read(store, lock=MasterKey("key", other)) == PARTS
 
 
-@pytest.mark.parametrize("wrong", [Lock("key", str(pyrage.x25519.Identity.generate())), Lock("passphrase", "x"), PLAIN])
+@pytest.mark.parametrize(
+    "wrong", [MasterKey("key", str(pyrage.x25519.Identity.generate())), MasterKey("passphrase", "x"), PLAIN]
+)
 def test_a_wrong_key_is_named_as_that(store, wrong):
     write(store)
     with pytest.raises(Failure, match=r"\[backup-key-wrong\] slipway_backup.key"):
@@ -133,7 +135,7 @@ def test_a_source_that_breaks_gives_its_own_error_and_no_backup(store, lock):
     write(store, lock=lock)
     with pytest.raises(Failure, match="exec-interrupted"):
         write(store, SECOND, lock, {**PARTS, DATABASE: breaking()})
-    assert listed(store) == ([FIRST], [SECOND])
+    assert list_backups(store) == ([FIRST], [SECOND])
     assert find(store, "latest") == FIRST
 
 
@@ -155,7 +157,7 @@ def test_a_store_that_returns_other_bytes_gets_no_manifest(tmp_path):
     store = Forgetful(str(tmp_path), "hpc")
     with pytest.raises(Failure, match="backup-damaged"):
         write(store)
-    assert listed(store)[0] == []
+    assert list_backups(store)[0] == []
 
 
 def test_latest_passes_over_what_a_restore_saved(store, tmp_path):
@@ -163,7 +165,7 @@ def test_latest_passes_over_what_a_restore_saved(store, tmp_path):
     for name in (FIRST, saved):
         write(store, name)
     (tmp_path / "hpc" / "notes").mkdir()
-    assert (find(store, "latest"), find(store, saved), listed(store)[1]) == (FIRST, saved, [])
+    assert (find(store, "latest"), find(store, saved), list_backups(store)[1]) == (FIRST, saved, [])
     for wanted in ("", "../hpc", "notes"):
         with pytest.raises(Failure, match=f"backup-not-found.*{saved}, {FIRST}"):
             find(store, wanted)
@@ -172,7 +174,7 @@ def test_latest_passes_over_what_a_restore_saved(store, tmp_path):
 def test_the_sample_of_format_1_is_still_read():
     """It was made by `backup` on the sandbox. Never make it anew: it stands for the backups that users have."""
     store = Folder(str(SAMPLE), "sample")
-    parts = read(store, find(store, "latest"), Lock("key", (SAMPLE / "sample.key").read_text()))
+    parts = read(store, find(store, "latest"), MasterKey("key", (SAMPLE / "sample.key").read_text()))
     contents = json.loads(parts[CONTENTS])
     assert "sample-auth-jwt" in [each["metadata"]["name"] for each in contents["keys"]]
     assert [each["metadata"]["name"] for each in contents["passwords"]] == ["sample-mariadb"]

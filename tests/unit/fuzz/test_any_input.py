@@ -12,9 +12,9 @@ from ansible_collections.slipway.slurm.plugins.module_utils._config.accounts imp
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount, cpu_text
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version, image_values, slurm_release
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_live_accounts
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import open_archive
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import probes, slurm_state
@@ -58,7 +58,7 @@ SAMPLES = {
     slurm_state.parse_blocks: "BlockName=b Nodes=c-[0-17]\n",
     parse_config: "ClusterName = hpc\nEpilog = (null)\n",
     probes.parse_job: "7|COMPLETED|c-0|said:aGk=|None\n",
-    read_site: SITE,
+    read_live_accounts: SITE,
     amount: "+1.5Gi",
     Version.find: "v1.34.3-eks.1",
     slurm_release: "r:5000/slurmd:25.11-ubuntu24.04@sha256:00",
@@ -177,7 +177,7 @@ def test_a_lookup_is_seen_only_in_an_action(tmp_path, template, asks):
     assert chart_package.inspect(tmp_path, "chart").looks_up == asks
 
 
-@pytest.mark.parametrize("lock", [archives.KEY, Lock("none")], ids=lambda each: each.kind)
+@pytest.mark.parametrize("lock", [archives.KEY, MasterKey("none")], ids=lambda each: each.kind)
 def test_a_damaged_backup_is_refused_or_gives_what_was_stored(tmp_path, lock):
     archives.write(store := Folder(str(tmp_path), "hpc"), lock=lock)
     files = {path: path.read_bytes() for path in sorted((tmp_path / "hpc" / archives.FIRST).iterdir())}

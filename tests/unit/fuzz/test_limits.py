@@ -23,9 +23,9 @@ from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal imp
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._core.quantity import amount
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_site
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts.listing import read_live_accounts
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.archive import open_archive
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS, Manifest
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify import measurements
@@ -97,7 +97,7 @@ TEXTS = {
         "50000",
     ),
     "a long reason": (lambda: len(state.parse_nodes("NodeName=a State=IDLE Reason=" + " [a@1" * MILLION)), "1"),
-    "a long setting": (lambda: read_site("\fslurm.conf\nA = a" + " " * MILLION + "b"), "names no cluster"),
+    "a long setting": (lambda: read_live_accounts("\fslurm.conf\nA = a" + " " * MILLION + "b"), "names no cluster"),
     "a long label": (lambda: measurements.metrics("slurm{" + "a" * MILLION + "} 1", []), "metrics-unlabelled"),
     "an exponent": (lambda: amount("1e999999999"), "not a Kubernetes quantity"),
     "many digits": (lambda: amount("9" * MILLION), "not a Kubernetes quantity"),
@@ -162,7 +162,7 @@ def test_a_release_record(content):
 
 @pytest.mark.parametrize(("length", "expected"), [(2, "backup-damaged"), (2**40, "limit of 64 MiB")])
 def test_a_backup_that_unpacks_to_a_terabyte(tmp_path, length, expected):
-    store, lock, folder = Folder(str(tmp_path), "hpc"), Lock("none"), tmp_path / "hpc" / archives.FIRST
+    store, lock, folder = Folder(str(tmp_path), "hpc"), MasterKey("none"), tmp_path / "hpc" / archives.FIRST
     manifest = archives.write(store, lock=lock)
     (folder / f"{CONTENTS}.zst").write_bytes(zstandard.compress(bytes(2**26)) * 2**14)
     parts = {**manifest.parts, CONTENTS: replace(manifest.parts[CONTENTS], length=length)}

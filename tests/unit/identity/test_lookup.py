@@ -7,7 +7,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec im
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
 from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
-from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import people
+from ansible_collections.slipway.slurm.plugins.module_utils._features.accounts import members as people
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity import guard, lookup, planning
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.client import InvalidSetting
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity.pod_users import PodUsers
@@ -43,7 +43,7 @@ class Pod:
 @pytest.fixture
 def seen(monkeypatch):
     for module in (lookup, guard):
-        monkeypatch.setattr(module, "witness", lambda _: PodUsers(Pod()))
+        monkeypatch.setattr(module, "lookup_pod", lambda _: PodUsers(Pod()))
     monkeypatch.setattr(lookup, "listing", lambda _: None)
     return MagicMock()
 
@@ -57,7 +57,7 @@ def after_a_move(seen, access, **options):
 
 def test_a_slurm_user_is_a_member_by_primary_group_too(seen):
     seen.desired.access, seen.slurm.users.return_value = Access(), ["root", "bob"]
-    assert [user.name for user in lookup.people_of(seen, {"lab"}).members("lab")] == ["ann", "bob"]
+    assert [user.name for user in lookup.directory_with(seen, {"lab"}).members("lab")] == ["ann", "bob"]
 
 
 def test_so_is_a_user_who_could_lose_access(seen):
@@ -79,7 +79,7 @@ def test_a_caller_may_compare_the_users_itself(seen):
 def test_only_what_may_differ_in_the_cluster_can_be_accepted(seen, monkeypatch, failure, acceptable):
     monkeypatch.setattr(planning, "listing", MagicMock(side_effect=failure))
     seen.description, seen.installed = BEFORE, None
-    (finding,) = planning.plan_people(seen, BEFORE, None, Plan(), thorough=True).findings
+    (finding,) = planning.plan_users(seen, BEFORE, None, Plan(), thorough=True).findings
     assert bool(finding.allow_keys) == acceptable
 
 
@@ -91,7 +91,9 @@ def test_pruning_does_not_trust_an_empty_group_or_half_a_cache(seen, monkeypatch
     directory = Directory((User("ann", 1001, 7),), (Group("lab", 5000, members),), from_pod=from_pod)
     monkeypatch.setattr(lookup, "listing", lambda _: directory)
     seen.description.accounts.groups, seen.desired.access = ["lab"], Access()
-    assert [each.allow_keys[0] for each in people.people(seen).incomplete] == ["prune-unverified:lab"] * doubted
+    assert [each.allow_keys[0] for each in people.directory_members(seen).incomplete] == [
+        "prune-unverified:lab"
+    ] * doubted
 
 
 @pytest.mark.parametrize("compare_users", [True, False])

@@ -28,7 +28,7 @@ def ids(findings):
     return [each.id for each in findings]
 
 
-@pytest.mark.parametrize(("done", "found"), [({}, []), ({staging.ORIGIN: {}}, ["one-way"])])
+@pytest.mark.parametrize(("done", "found"), [({}, []), ({staging.VERSIONS: {}}, ["one-way"])])
 def test_an_upgrade_refuses_a_rollback_before_that_has_begun(done, found):
     steps = PHASES["upgrade"].rollback_steps(PhaseContext(None, read(SIX), read(SEVEN), done=done))
     assert ids(each for step in steps for each in step.plan.findings) == found

@@ -14,8 +14,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.su
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.secret import SecretKeyRef
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.persistent_state import (
     DatabaseAccess,
+    DatabaseLocation,
     DatabaseOwner,
-    DatabaseSite,
 )
 
 from tests.support.clock import FakeClock
@@ -44,13 +44,13 @@ def test_a_queue_that_may_have_been_full_is_reported(unsent, unwatched, warned):
 
 def test_leaving_an_operators_database_takes_a_backup_whatever_the_setting():
     seen = cluster(upgrade={"backup": False})
-    seen.platform.database_site.return_value = DatabaseSite(DatabaseOwner.OPERATOR)
+    seen.platform.database_location.return_value = DatabaseLocation(DatabaseOwner.OPERATOR)
     assert steps.wants_backup(seen)
 
 
 def test_the_source_is_not_taken_for_the_target_unless_slurmdbd_names_it(monkeypatch):
     seen, source = cluster(timeout=1), DatabaseAccess("moco-a-primary", 3306, "db", "me", SecretKeyRef("moco-a", "key"))
-    seen.platform.database_site.return_value = DatabaseSite(DatabaseOwner.OPERATOR, source)
+    seen.platform.database_location.return_value = DatabaseLocation(DatabaseOwner.OPERATOR, source)
     context = MagicMock(clients=seen.clients, after=seen.description, new=lambda: seen)
     both, volume = connections.Connections(context, source, "", ExitStack()), {"secretName": "another"}
     monkeypatch.setattr(connections, "daemon_pod", lambda *_: {"volumes": [{"secret": volume}]})

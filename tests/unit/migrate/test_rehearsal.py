@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import FILES_TO_WRITE
 from ansible_collections.slipway.slurm.plugins.module_utils._config.description.cluster import DESCRIPTION
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, apply_allow_list, blockers
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import (
     CONTENTS,
     DATABASE,
@@ -116,7 +116,7 @@ def test_the_copy_has_the_data_and_no_secret_and_the_store_is_only_read(describe
     assert files(tmp_path / "store") == store
     copies = Folder(f"{result['folder']}/backups", "hpc")
     with pytest.raises(Failure, match="needs a key"):
-        archives.read(copies, lock=Lock("none"))
+        archives.read(copies, lock=MasterKey("none"))
     copy = archives.read(copies)
     assert (set(copy), copy[DATABASE]) == ({CONTENTS, DATABASE, STATE}, archives.PARTS[DATABASE])
     (file,) = result[FILES_TO_WRITE]
@@ -133,7 +133,7 @@ def test_the_copy_has_the_data_and_no_secret_and_the_store_is_only_read(describe
 
 def test_a_copy_that_is_not_encrypted_is_replaced(described, tmp_path):
     copies = Folder(str(tmp_path / "out/hpc/rehearsal/backups"), "hpc")
-    archives.write(copies, lock=Lock("none"))
+    archives.write(copies, lock=MasterKey("none"))
     assert changed(run_module("rehearsal", {"description": described, "inventory_name": "hpc"}))
     assert not list((tmp_path / "out").rglob("*.zst"))
 

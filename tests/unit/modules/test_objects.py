@@ -6,7 +6,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.masking import Scrubber
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes import comparison, manifests, readiness
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.deletion_guard import deletion_hazards, dropped
-from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import dead_end
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import rollout_failure
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.kind_registry import LOSSES
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,7 +103,7 @@ def test_rolled_out_means_the_current_generation_in_full(status, awaited):
 
 def test_dead_ends():
     failed = {"conditions": [{"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded"}]}
-    assert "BackoffLimitExceeded" in dead_end(obj("Job", "a", status=failed))
+    assert "BackoffLimitExceeded" in rollout_failure(obj("Job", "a", status=failed))
     stalled = {"observedGeneration": 1, "conditions": [{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]}
-    assert dead_end(obj("Deployment", "a", metadata={"generation": 1}, status=stalled))
-    assert not dead_end(obj("Deployment", "a", metadata={"generation": 2}, status=stalled))
+    assert rollout_failure(obj("Deployment", "a", metadata={"generation": 1}, status=stalled))
+    assert not rollout_failure(obj("Deployment", "a", metadata={"generation": 2}, status=stalled))

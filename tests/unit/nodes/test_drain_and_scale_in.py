@@ -43,5 +43,5 @@ def test_drain_takes_over_what_would_end_by_itself(monkeypatch, reason, taken):
 def test_a_wait_drains_nodes_also_where_the_operator_picks_them(policy, drained):
     cluster = drained_for("", **policy)
     leaving = scale_in.ShrinkingGroup(MagicMock(leave_first=None), {"a": {}}, chosen=False)
-    with scale_in.retiring(cluster, scale_in.Retirement([leaving]), require):
+    with scale_in.scaling_in(cluster, scale_in.ScaleIn([leaving]), require):
         cluster.slurm.drain.assert_called_once_with(drained, reasons.SCALE_IN)

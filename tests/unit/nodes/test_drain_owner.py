@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JOURNAL, JournalEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.admin_drains import admin_drains
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import kept
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import drains_to_keep
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.reasons import DrainOwner, drain_owner
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.usable import await_usable
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import read_workers
@@ -66,7 +66,7 @@ def test_all_operations_agree_on_whose_drain_it_is(seed):
 
     roll = [Change(Action.UPDATE, cluster.desired.workers[0].ref, impact=Impact.ROLLS_NODES)]
     assert [each.id for each in review_roll(cluster, roll)] == ["drains-kept"] * lasting
-    assert list(kept({}, read_workers(cluster).workers, {"a": node}, OPERATOR_PREFIX)[0]) == ["a"] * lasting
+    assert list(drains_to_keep({}, read_workers(cluster).workers, {"a": node}, OPERATOR_PREFIX)[0]) == ["a"] * lasting
     assert admin_drains(cluster) == ({"a": reason} if by_person and reason != "slipway: drain" else {})
     assert bool(names(plan_drain(cluster, Selection(), "firmware", wait=False))) != (by_person or owner == "SLURM")
     assert bool(names(plan_resume(cluster, Selection()))) == (abandoned or owner in ("DRAIN_PLAYBOOK", "MIGRATION"))

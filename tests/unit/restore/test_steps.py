@@ -40,9 +40,9 @@ def restore_steps(description=None, **options):
 @pytest.fixture
 def run(monkeypatch):
     """Gives the real runner the steps, with a stand-in for the work of each that is journaled."""
-    for name in ("observe", "plan_people"):
+    for name in ("observe", "plan_users"):
         monkeypatch.setattr(steps, name, MagicMock())
-    monkeypatch.setattr(steps, "attempt", lambda _: Plan())
+    monkeypatch.setattr(steps, "try_plan", lambda _: Plan())
     monkeypatch.setattr(steps, "await_usable", lambda *_, **__: Plan())
     monkeypatch.setattr(steps, "held_jobs", lambda _: [])
     monkeypatch.setattr(running, "cluster_lease", MagicMock())

@@ -17,7 +17,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import approved_fingerprint, fingerprint
-from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import Lock
+from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.encryption import MasterKey
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.format import CONTENTS, DATABASE, STATE
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.names import find
 from ansible_collections.slipway.slurm.plugins.module_utils._features.backup.store import Folder
@@ -104,7 +104,7 @@ def test_a_newer_or_damaged_document_is_reported_alike(name, text, why):
 
 def test_a_backup(commit):
     store = Folder(str(FOLDER / commit / "backups"), "hpc")
-    parts = archives.read(store, find(store, "latest"), Lock("passphrase", PASSPHRASE))
+    parts = archives.read(store, find(store, "latest"), MasterKey("passphrase", PASSPHRASE))
     contents = json.loads(parts[CONTENTS])
     assert {"hpc-auth-slurm", "hpc-auth-jwt"} <= {each["metadata"]["name"] for each in contents["keys"]}
     assert "'naïve'" in parts[DATABASE].decode().partition("INSERT INTO `hpc_job_table`")[2]

@@ -43,7 +43,7 @@ def pool(*listed):
 def followed(cluster, *objects, seconds):
     """What is said at once, and what after that long."""
     clock = Clock()
-    follow = conditions.Follower(DESCRIPTION, {Ref.of(cluster): Stopwatch(clock)})
+    follow = conditions.ConditionExplainer(DESCRIPTION, {Ref.of(cluster): Stopwatch(clock)})
     first = follow(Holding(*objects), cluster)
     clock.now = seconds
     return first, follow(Holding(*objects), cluster)

@@ -21,7 +21,11 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.ro
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.stages import RollScope
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import troubles
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import Image, Origin, Tier
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.version_changes import (
+    ImageChange,
+    ImageRole,
+    VersionChanges,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 
 from tests.support.clusters import SLINKY, checked
@@ -78,7 +82,9 @@ def test_a_broken_node_is_the_canary_only_if_all_are_broken(healthy, canary):
     assert with_reserved(groups, {"a", "b"}, RollActions(), proven_images=False).replace == [canary]
 
 
-MOVING = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:24.11", "slurmd:26.05", {"pin": 1}),))
+MOVING = VersionChanges(
+    images=(ImageChange(ImageRole.WORKERS, "group cpu", "slurmd:24.11", "slurmd:26.05", {"pin": 1}),)
+)
 
 
 def test_one_broken_pod_does_not_keep_the_closed_nodes_from_being_replaced(monkeypatch):
@@ -105,7 +111,7 @@ def test_the_plan_counts_the_closed_nodes_and_those_held_past_the_deadline(monke
     )
     cluster = MagicMock(description=checked(SLINKY)[0])
     cluster.slurm.jobs.return_value = [job("1", "a"), job("2", "b", "6-00:00:00")]
-    versions = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:25.11", "slurmd:26.05", {}),))
+    versions = VersionChanges(images=(ImageChange(ImageRole.WORKERS, "group cpu", "slurmd:25.11", "slurmd:26.05", {}),))
     (found,) = releases.OtherReleases(cluster, versions).findings()
     assert "off 3 old nodes" in found.reason
     assert "1 of them may be held past the deadline of 14400 s, by job 2 of alice" in found.reason
@@ -145,8 +151,8 @@ def test_a_login_pod_that_is_newer_than_a_group_is_named(more, warned):
 def test_create_leaves_a_roll_to_another_release_to_upgrade(monkeypatch, wanted, found):
     cluster, group = MagicMock(), MagicMock()
     group.name = "cpu"
-    image = Image(Tier.WORKERS, "group cpu", "slurmd:v25.05.3", f"slurmd:v{wanted}", {})
-    cluster.upgrade_strategy.versions = Origin(images=(image,))
+    image = ImageChange(ImageRole.WORKERS, "group cpu", "slurmd:v25.05.3", f"slurmd:v{wanted}", {})
+    cluster.upgrade_strategy.versions = VersionChanges(images=(image,))
     cluster.worker_pods.return_value = {}
     monkeypatch.setattr(rolls, "rolling_groups", lambda *_: [group])
     assert [each.id for each in rolls.review_roll(cluster, [])] == found

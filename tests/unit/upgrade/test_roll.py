@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import reasons
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain, kept
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain, drains_to_keep
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import (
     WorkerGroup,
     WorkerPod,
@@ -14,7 +14,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.worke
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import roll, roll_order
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.stages import RollScope
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import Origin
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.version_changes import VersionChanges
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 from hypothesis import given
 from hypothesis import strategies as st
@@ -116,7 +116,7 @@ def test_only_jobs_that_can_be_requeued_and_hold_a_draining_node_are_due(monkeyp
     cluster = mock_cluster(answers=answers, upgrade={"requeue": policy})
     cluster.upgrade_strategy.requeues = False
     cluster.clients.clock.sleep(waited)
-    one_round = roll.WorkerRoll(cluster, Origin(), float("inf"), "upgrade")
+    one_round = roll.WorkerRoll(cluster, VersionChanges(), float("inf"), "upgrade")
     with pytest.raises(Failure):
         one_round.run(RollScope.ALL, Mock(side_effect=[None, Failure()]))
     assert one_round.requeued == expected
@@ -142,4 +142,4 @@ STOPPED = "operator: Pod is terminating"
     ],
 )
 def test_a_drain_is_put_back_if_it_went_with_the_pod_and_not_if_an_admin_lifted_it(noted, now, remembered, lost):
-    assert kept(noted, [now], {"a": now.node} if now.node else {}, "operator: ") == (remembered, lost)
+    assert drains_to_keep(noted, [now], {"a": now.node} if now.node else {}, "operator: ") == (remembered, lost)

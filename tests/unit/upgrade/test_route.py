@@ -7,10 +7,10 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.version import Version
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import path
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.stages import cluster_stages
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import (
-    Image,
-    Origin,
-    Tier,
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.version_changes import (
+    ImageChange,
+    ImageRole,
+    VersionChanges,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 
@@ -18,13 +18,18 @@ from tests.support.clusters import SLINKY, checked, refusals
 from tests.support.modules import obj
 from tests.support.sunkcluster import SMALL, Holding
 
-NAMES = {Tier.ACCOUNTING: "slurmdbd", Tier.CONTROLLER: "slurmctld", Tier.WORKERS: "group cpu", Tier.LOGIN: "login"}
+NAMES = {
+    ImageRole.ACCOUNTING: "slurmdbd",
+    ImageRole.CONTROLLER: "slurmctld",
+    ImageRole.WORKERS: "group cpu",
+    ImageRole.LOGIN: "login",
+}
 
 
 def images(before, after, **own):
-    tags = {tier: own.get(tier.name.lower(), (before, after)) for tier in Tier}
+    tags = {tier: own.get(tier.name.lower(), (before, after)) for tier in ImageRole}
     return tuple(
-        Image(tier, NAMES[tier], f"x:{old}", f"x:{new}", {tier.value: old}) for tier, (old, new) in tags.items()
+        ImageChange(tier, NAMES[tier], f"x:{old}", f"x:{new}", {tier.value: old}) for tier, (old, new) in tags.items()
     )
 
 
@@ -53,16 +58,16 @@ def ids(versions, version=(1, 2, 1)):
     ],
 )
 def test_slurms_rules(moving, expected):
-    assert ids(Origin(images=moving)) == expected
+    assert ids(VersionChanges(images=moving)) == expected
 
 
 @pytest.mark.parametrize(
     ("versions", "wanted", "expected"),
     [
-        (Origin("1.1.2", "1.1.2"), (1, 2, 1), set()),
-        (Origin("1.2.1"), (1, 2, 0), {"downgrade"}),
-        (Origin(operator="8.1.0"), (8, 0, 0), {"downgrade"}),
-        (Origin("5.7.0"), (7, 6, 1), {"upgrade-too-far"}),
+        (VersionChanges("1.1.2", "1.1.2"), (1, 2, 1), set()),
+        (VersionChanges("1.2.1"), (1, 2, 0), {"downgrade"}),
+        (VersionChanges(operator="8.1.0"), (8, 0, 0), {"downgrade"}),
+        (VersionChanges("5.7.0"), (7, 6, 1), {"upgrade-too-far"}),
     ],
 )
 def test_the_releases_rules(versions, wanted, expected):
@@ -70,7 +75,7 @@ def test_the_releases_rules(versions, wanted, expected):
 
 
 def test_each_tier_is_pinned_until_its_stage_and_only_it_is_rolled_back():
-    route = cluster_stages(Origin("1.1.2", images=images("a", "b")), {"pace": 1}, {"pace": 9})
+    route = cluster_stages(VersionChanges("1.1.2", images=images("a", "b")), {"pace": 1}, {"pace": 9})
     assert [(stage.name, stage.overrides.get("pace"), sorted(set(stage.overrides) - {"pace"})) for stage in route] == [
         ("chart", 1, ["login", "slurmctld", "slurmdbd", "workers"]),
         ("slurmdbd", 1, ["login", "slurmctld", "workers"]),
@@ -86,8 +91,8 @@ def test_each_tier_is_pinned_until_its_stage_and_only_it_is_rolled_back():
 
 
 def test_the_journal_keeps_the_route():
-    versions = Origin("6.10.0", "6.10.0", images("a", "b"), (Tier.ACCOUNTING, Tier.CONTROLLER))
-    assert Origin.load(json.loads(json.dumps(versions.dump()))) == versions
+    versions = VersionChanges("6.10.0", "6.10.0", images("a", "b"), (ImageRole.ACCOUNTING, ImageRole.CONTROLLER))
+    assert VersionChanges.load(json.loads(json.dumps(versions.dump()))) == versions
     assert [(stage.name, bool(stage.rollback)) for stage in cluster_stages(versions, {}, {})][:2] == [
         ("control-plane", False),
         ("canary", True),

@@ -6,8 +6,9 @@ from itertools import count
 from unittest.mock import MagicMock, call
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons import control_plane, pause
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons import control_plane
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import pause
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.jobs import requeue_due
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import SAVED_DRAINS
@@ -32,13 +33,19 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade im
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.roll_order import next_actions
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.roll_snapshot import read_roll
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade.stages import RollScope, UpgradeStage
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.upgrade_stages import Image, Origin, Tier
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.version_changes import (
+    ImageChange,
+    ImageRole,
+    VersionChanges,
+)
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Job, Node
 
 from tests.support.clock import FakeClock
 from tests.support.mock_cluster import mock_cluster, ready_pod
 
-MOVING = Origin(images=(Image(Tier.WORKERS, "group cpu", "slurmd:24.11", "slurmd:26.05", {"pin": 1}),))
+MOVING = VersionChanges(
+    images=(ImageChange(ImageRole.WORKERS, "group cpu", "slurmd:24.11", "slurmd:26.05", {"pin": 1}),)
+)
 WORKERS = UpgradeStage("workers", MOVING.images, {}, {"pin": 1}, RollScope.ALL)
 
 
@@ -71,7 +78,7 @@ def test_a_rollback_does_not_wait_for_a_job_without_end(monkeypatch):
     snapshot = WorkerSnapshot([WorkerGroup("cpu", "old", 1, 1, workers)], {}, {"a": stuck})
     monkeypatch.setattr(roll, "read_roll", lambda _: snapshot)
     with pytest.raises(Failure, match=r"roll-stalled.*held by job 1"):
-        roll.WorkerRoll(mock_cluster(timeout=60), Origin(), 100, "upgrade").run(RollScope.BROKEN, lambda: None)
+        roll.WorkerRoll(mock_cluster(timeout=60), VersionChanges(), 100, "upgrade").run(RollScope.BROKEN, lambda: None)
 
 
 @pytest.mark.parametrize(("ages", "seconds"), [("", 0), ("1:00:03\n10:02\n0:45\n", 0), ("6-00:00:01\n0:03\n0:08\n", 7)])
@@ -146,7 +153,7 @@ def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, resumes, noted)
     [(61, True, None, True), (59, True, None, False), (61, False, None, False), (61, True, "no answer", False)],
 )
 def test_a_conversion_does_not_rest_on_an_old_backup(monkeypatch, minutes, converts, silence, outdated):
-    cluster = mock_cluster(versions=Origin(images=[MagicMock(converts=converts)]))
+    cluster = mock_cluster(versions=VersionChanges(images=[MagicMock(converts=converts)]))
     name = backup_name(FakeClock().now() - timedelta(minutes=minutes), "upgrade")
     monkeypatch.setattr(control_plane, "health_error", lambda _: silence)
     assert planning.needs_backup(planning.UpgradeState(cluster, {"backup": name})) == outdated

@@ -71,7 +71,7 @@ def _ref(record: ReleaseRecord) -> Ref:
     return Ref("v1", "Secret", f"sh.helm.release.v1.{record.name}.v{record.revision}", record.namespace)
 
 
-def mark_swept(kube: Kube, record: ReleaseRecord) -> None:
+def mark_pruned(kube: Kube, record: ReleaseRecord) -> None:
     kube.patch(_ref(record), {"metadata": {"labels": {SWEEP_LABEL: None}}})
 
 

@@ -8,7 +8,7 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Daemon
-from ..._platforms.base.upgrade_stages import Image
+from ..._platforms.base.version_changes import ImageChange
 from ..context import Cluster
 from ..waiting import Poll, until
 
@@ -80,7 +80,7 @@ def await_conversion(cluster: Cluster, deadline: float, playbook: str) -> None:
         poll.sleep(converting(pod))
 
 
-def never_started(cluster: Cluster, images: Sequence[Image]) -> bool:
+def never_started(cluster: Cluster, images: Sequence[ImageChange]) -> bool:
     """Whether each of these daemons has a pod that still waits for its first start, and none that could have run."""
 
     def waiting(status: Object) -> bool:

@@ -22,7 +22,7 @@ from ..._resources.wait import wait_for
 from ..clients import Clients
 from ..live import Snapshot
 from ..pods import CONFINED, end_pods
-from ..preflight.permissions import lacking
+from ..preflight.permissions import missing_permissions
 from ..waiting import until
 from ..workloads import workload_name, workload_of
 
@@ -49,7 +49,7 @@ def check_stopping(clients: Clients, description: Description) -> Iterator[Findi
         ("apps", "statefulsets", description.namespace): ("patch",),
         ("apps", "replicasets", description.namespace): ("list", "patch"),
     }
-    yield from lacking(kube, ((verb, *where) for where, verbs in needed.items() for verb in verbs))
+    yield from missing_permissions(kube, ((verb, *where) for where, verbs in needed.items() for verb in verbs))
 
 
 def stop_daemons(clients: Clients, description: Description, *daemons: Daemon) -> None:
@@ -106,7 +106,7 @@ def start_all(clients: Clients, description: Description) -> None:
             if clients.kube.get(Ref(_API, _POLICY, _policy_name(description, daemon))):
                 start_daemon(clients, description, daemon, wait=False)
     with suppress(Forbidden):
-        unshield(clients, description)
+        lift_deletion_protection(clients, description)
 
 
 def _protection_name(description: Description) -> str:
@@ -114,7 +114,7 @@ def _protection_name(description: Description) -> str:
     return f"slipway-hold.{description.namespace}.{description.name}-database"
 
 
-def shield(clients: Clients, description: Description, refs: Sequence[Ref]) -> None:
+def protect_from_deletion(clients: Clients, description: Description, refs: Sequence[Ref]) -> None:
     """Refuses the deletion of these, as what an operator does with a database that it stops using is not public."""
     kube, name = clients.kube, _protection_name(description)
     resources = {ref: kube.resource(ref.api_version, ref.kind) for ref in refs}
@@ -152,7 +152,7 @@ def shield(clients: Clients, description: Description, refs: Sequence[Ref]) -> N
     until(clients, description, "the source's protection", pending)
 
 
-def unshield(clients: Clients, description: Description) -> None:
+def lift_deletion_protection(clients: Clients, description: Description) -> None:
     for kind in (_BINDING, _POLICY):
         if clients.kube.get(ref := Ref(_API, kind, _protection_name(description))):
             clients.kube.delete(ref)

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from ..._clients.mysql import Database
+from ..._clients.mysql import SqlDatabase
 from ..._clients.pod_exec import PodExec
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
@@ -25,7 +25,7 @@ _CA_FILE = "/tmp/database-ca.crt"
 @contextmanager
 def open_database(
     clients: Clients, description: Description, access: DatabaseAccess, purpose: str = "database", password: bytes = b""
-) -> Iterator[Database]:
+) -> Iterator[SqlDatabase]:
     """Opens a client for the database. A `password` takes the place of the one that `access` names.
 
     An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
@@ -34,7 +34,7 @@ def open_database(
     ca = b"" if access.exec_target else _ca(clients, description, access)
     with _client(clients, description, access, purpose) as shell:
         host = "127.0.0.1" if access.exec_target else access.host
-        database = Database(shell, host, access.port, access.user, password, access.name)
+        database = SqlDatabase(shell, host, access.port, access.user, password, access.name)
         yield database.trusting(ca, _CA_FILE) if ca else database
 
 

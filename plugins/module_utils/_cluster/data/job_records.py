@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from ..._clients.mysql import Database
+from ..._clients.mysql import SqlDatabase
 
 
 class RecordState(IntEnum):
@@ -63,11 +63,11 @@ _RECENT_DAYS = 90
 
 @dataclass(frozen=True)
 class JobRecords:
-    database: Database
+    database: SqlDatabase
     cluster: str
 
     @classmethod
-    def of(cls, database: Database | None, cluster_name: str) -> JobRecords | None:
+    def of(cls, database: SqlDatabase | None, cluster_name: str) -> JobRecords | None:
         """The cluster's records, or None without a database or if it has never registered there."""
         cluster = cluster_name.lower()
         return cls(database, cluster) if database and f"{cluster}_job_table" in database.tables() else None

@@ -12,9 +12,8 @@ from ..._core.objects import Ref
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Daemon
 from ..context import Cluster, observe
-from ..planning.stages import await_stage
 from ..pods import end_pods, running_pod
-from ..waiting import until
+from ..waiting import await_stage, until
 from .database import open_database
 from .volumes import daemon_pod, host_key_volume, open_state, slurm_tag
 

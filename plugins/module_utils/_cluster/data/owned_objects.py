@@ -20,14 +20,14 @@ _DEPENDENTS = (
 )
 
 
-def around(cluster: Cluster) -> list[Object]:
+def possible_dependents(cluster: Cluster) -> list[Object]:
     """All objects in the namespace that are of a kind which an operator may make for the cluster."""
     custom = (kind for kind in cluster.platform.kinds if kind.dependent or kind.database)
     kinds = (*_DEPENDENTS, *((kind.api_version, kind.name) for kind in custom))
     return [obj for kind in kinds for obj in cluster.live.find(*kind, cluster.description.namespace)]
 
 
-def roots(cluster: Cluster, candidates: list[Object]) -> list[Object]:
+def own_objects(cluster: Cluster, candidates: list[Object]) -> list[Object]:
     """The cluster's own objects: what was applied, last first, its claims, and what an earlier run kept."""
     description = cluster.description
     stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is not Part.OPERATOR]

@@ -18,7 +18,7 @@ from ..._kubernetes.comparison import covers
 from ..._platforms.base import owned
 from ..clients import Clients
 from ..journal import JOURNAL, JournalEntry, unfinished
-from ..preflight.permissions import lacking
+from ..preflight.permissions import missing_permissions
 
 KEPT = "slipway.slurm/kept-for"
 _POLICY = "slipway.slurm/reclaim-policy"
@@ -37,7 +37,7 @@ def _volume(clients: Clients, obj: Object) -> Object | None:
 
 
 def check(clients: Clients) -> list[Finding]:
-    return lacking(clients.kube, ((verb, "", "persistentvolumes", "") for verb in ("get", "patch")))
+    return missing_permissions(clients.kube, ((verb, "", "persistentvolumes", "") for verb in ("get", "patch")))
 
 
 def keep(clients: Clients, description: Description, refs: Iterable[Ref]) -> None:

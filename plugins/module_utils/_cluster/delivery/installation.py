@@ -8,16 +8,16 @@ from dataclasses import replace
 from ..._core.findings import Failure, Id, blocker, warning
 from ..._core.tree import dig, merge
 from ..._core.version import Version
-from ..._platforms.base.adoption import Found, Origin
+from ..._platforms.base.adoption import DiscoveredCluster, Installation
 from ..._platforms.base.interface import Live
 from ..._platforms.base.read_back import helm_owner
 from .argocd.installation import read_application
 
 
-def read_installation(found: Found, live: Live, files: Mapping[str, bytes]) -> Origin:
+def read_installation(found: DiscoveredCluster, live: Live, files: Mapping[str, bytes]) -> Installation:
     """How the cluster was installed. `files` are the values files that an Application takes from Git, by name."""
     if not found.chart:
-        return Origin(found.version)
+        return Installation(found.version)
     installed, wrapper = read_application(found, live, files) or _read_release(found, live)
     if wrapper is None:
         return installed
@@ -30,7 +30,7 @@ def read_installation(found: Found, live: Live, files: Mapping[str, bytes]) -> O
     return replace(installed, values=merge(dig(installed.values, found.chart, default={}), shared), findings=[wrapped])
 
 
-def _read_release(found: Found, live: Live) -> tuple[Origin, str | None]:
+def _read_release(found: DiscoveredCluster, live: Live) -> tuple[Installation, str | None]:
     """What Helm recorded, and the chart that wraps the vendor's, if one does."""
     name, namespace = helm_owner(found.anchor)
     if name and namespace != found.namespace:
@@ -46,5 +46,5 @@ def _read_release(found: Found, live: Live) -> tuple[Origin, str | None]:
         )
         raise Failure(blocker(Id.RELEASE_UNSETTLED, str(found), reason, "Finish it or roll it back, then run again."))
     if record.chart_name == found.chart:
-        return Origin(Version.find(record.chart_version), name, record.values, record.defaults), None
-    return Origin(found.version, name, merge(record.defaults, record.values)), record.chart_name
+        return Installation(Version.find(record.chart_version), name, record.values, record.defaults), None
+    return Installation(found.version, name, merge(record.defaults, record.values)), record.chart_name

@@ -16,7 +16,7 @@ from ..._kubernetes.release import ReleaseRecord, ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..._platforms.base.interface import Live, Stage
 from ..._resources.deletions import DeletionPolicy
-from ..._resources.objects import placed
+from ..._resources.objects import with_namespaces
 
 if TYPE_CHECKING:
     from ..context import Cluster
@@ -61,7 +61,9 @@ class Delivery(ABC):
     def objects(self, cluster: Cluster, release: ReleaseSpec) -> list[Ref]:
         """The release's objects. Its installer comes first, as it would put back what is deleted before it."""
         record = cluster.live.release(release.name, release.namespace)
-        return list(map(Ref.of, placed(cluster.clients.kube, record.baseline if record else (), release.namespace)))
+        return list(
+            map(Ref.of, with_namespaces(cluster.clients.kube, record.baseline if record else (), release.namespace))
+        )
 
     def state_namespaces(self, stages: Iterable[Stage]) -> list[str]:
         """The namespaces in which delivering these stages takes Leases and stores records."""

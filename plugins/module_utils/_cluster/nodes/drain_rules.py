@@ -16,7 +16,7 @@ class Drain:
     reason: str
 
 
-def kept(
+def drains_to_keep(
     saved: Mapping[str, Drain],
     workers: Sequence[WorkerPod],
     nodes: Mapping[str, Node],

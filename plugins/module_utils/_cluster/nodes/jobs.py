@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from ..._clients.slurm import Slurm, SlurmError
 from ..._core.findings import Finding, Id, hazard
-from ..._slurm.state import Job, listed
+from ..._core.wording import listed_as
+from ..._slurm.state import Job
 from ..context import Cluster
 from ..running import nodes_by_group
 
@@ -33,7 +34,7 @@ def jobs_in_the_way(
 
 
 def ends_jobs(action: str, jobs: list[Job], fix: str, subject: str = "") -> Finding:
-    return hazard(Id.ENDS_JOBS, "slipway_nodes", f"{action} would end {listed(jobs, 'job')}.", fix, subject=subject)
+    return hazard(Id.ENDS_JOBS, "slipway_nodes", f"{action} would end {listed_as(jobs, 'job')}.", fix, subject=subject)
 
 
 def jobs_unknown(action: str, error: SlurmError, id: Id = Id.ENDS_JOBS, subject: str = "") -> Finding:

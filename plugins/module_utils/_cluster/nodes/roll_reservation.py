@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Set
 
 from ..._core.findings import Finding, Id, warning
-from ..._slurm.state import listed
+from ..._core.wording import listed_as
 from ..context import Cluster
 from . import reasons, reservation
 from .drain_rules import at_risk
-from .saved_drains import Drains
+from .saved_drains import SavedDrains
 from .workers import WorkerSnapshot
 
 
@@ -16,7 +16,7 @@ class RollReservation:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self.drains = Drains(cluster)
+        self.drains = SavedDrains(cluster)
         self._reserved: Set[str] | None = None
 
     @property
@@ -60,8 +60,7 @@ class RollReservation:
     def findings(self, playbook: str) -> Iterator[Finding]:
         """The warning of a run that ends with nodes still reserved."""
         if self.reserved:
-            reason = (
-                f"The reservation {reservation.NAME} keeps new jobs off {listed(sorted(self.reserved), 'node')} still."
-            )
+            nodes = listed_as(sorted(self.reserved), "node")
+            reason = f"The reservation {reservation.NAME} keeps new jobs off {nodes} still."
             fix = f"Run the {playbook} playbook again, which opens each node once its pod has been replaced."
             yield warning(Id.NODES_RESERVED, "slipway_nodes", reason, fix)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from ..context import Cluster
 from ..stored import StoredDocument
-from .drain_rules import Drain, kept
+from .drain_rules import Drain, drains_to_keep
 from .workers import WorkerSnapshot
 
 SAVED_DRAINS = StoredDocument[dict[str, Drain]](
@@ -22,7 +22,7 @@ SAVED_DRAINS = StoredDocument[dict[str, Drain]](
 )
 
 
-class Drains:
+class SavedDrains:
     """The saved drains of one cluster, by node."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -32,7 +32,7 @@ class Drains:
     def keep(self, snapshot: WorkerSnapshot, *, liftable: bool = True) -> bool:
         """Saves the drains, puts back those that have been lost, and returns whether any had been."""
         prefix = self._cluster.platform.operator_drain_prefix
-        noted, lost = kept(self.noted, snapshot.workers, snapshot.nodes, prefix, liftable=liftable)
+        noted, lost = drains_to_keep(self.noted, snapshot.workers, snapshot.nodes, prefix, liftable=liftable)
         self._write(noted)
         self._cluster.slurm.drain_each({name: noted[name].reason for name in lost})
         return bool(lost)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Finding, Id, hazard, warning
 from ..._core.objects import Object, Ref
+from ..._core.wording import listed_as
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
-from ..._slurm.state import Job, Node, listed, needed_nodes
+from ..._slurm.state import Job, Node, needed_nodes
 from ..context import Cluster
 from ..waiting import until
 from . import reasons
@@ -32,7 +33,7 @@ class ShrinkingGroup:
 
 
 @dataclass(frozen=True)
-class Retirement:
+class ScaleIn:
     """The pods and partitions that a change takes away. `ends_jobs` are the groups in which that would end a job."""
 
     groups: Sequence[ShrinkingGroup] = ()
@@ -41,9 +42,9 @@ class Retirement:
     ends_jobs: Collection[Ref] = ()
 
 
-def plan_retirement(cluster: Cluster) -> Retirement:
+def plan_scale_in(cluster: Cluster) -> ScaleIn:
     if not cluster.installed:
-        return Retirement()
+        return ScaleIn()
     counts = {group.name: group.count for group in cluster.desired.workers}
     shrinking = [
         (group, pods)
@@ -53,18 +54,18 @@ def plan_retirement(cluster: Cluster) -> Retirement:
     ]
     partitions = [name for name in cluster.installed.partitions if name not in cluster.desired.partitions]
     if not shrinking and not partitions:
-        return Retirement()
+        return ScaleIn()
     try:
         jobs, nodes = cluster.slurm.jobs(), cluster.slurm.nodes()
     except SlurmError as error:
-        return Retirement(findings=[jobs_unknown("Taking nodes or partitions away", error, Id.SLURM_SILENT)])
+        return ScaleIn(findings=[jobs_unknown("Taking nodes or partitions away", error, Id.SLURM_SILENT)])
     groups = [_shrinking(group, pods, counts.get(group.name, 0), jobs, nodes) for group, pods in shrinking]
     hazards = _hazards(groups, partitions, jobs)
     if cluster.description.scale_in == "wait":
         fix = "None: this run drains them and waits, up to slipway_timeout."
         waits = [warning(Id.WAITS_FOR_JOBS, each.path, each.reason, fix) for each in hazards]
-        return Retirement(groups, partitions, waits)
-    return Retirement(groups, partitions, list(hazards), [each.group.ref for each in groups if each.needed_by(jobs)])
+        return ScaleIn(groups, partitions, waits)
+    return ScaleIn(groups, partitions, list(hazards), [each.group.ref for each in groups if each.needed_by(jobs)])
 
 
 def _shrinking(
@@ -88,7 +89,7 @@ def _hazards(groups: Sequence[ShrinkingGroup], partitions: Sequence[str], jobs: 
     for name in partitions:
         if queued := [job for job in jobs if name in job.partitions]:
             reason = (
-                f"Partition {name} would go while slurmctld remembers {listed(queued, 'job')} in it, which can crash"
+                f"Partition {name} would go while slurmctld remembers {listed_as(queued, 'job')} in it, which can crash"
                 " slurmctld at every start."
             )
             fix = "Set slipway_scale_in to wait, which closes it and lets MinJobAge pass after its last job."
@@ -96,45 +97,43 @@ def _hazards(groups: Sequence[ShrinkingGroup], partitions: Sequence[str], jobs: 
 
 
 @contextmanager
-def retiring(
-    cluster: Cluster, retirement: Retirement, require: Callable[[Iterable[Finding]], object]
-) -> Iterator[None]:
+def scaling_in(cluster: Cluster, scale_in: ScaleIn, require: Callable[[Iterable[Finding]], object]) -> Iterator[None]:
     """Closes the nodes and partitions, counts the jobs again, and only then lets the block make the change.
 
     `require` raises if the allow list leaves a blocker among the findings.
     """
-    if not retirement.groups and not retirement.partitions:
+    if not scale_in.groups and not scale_in.partitions:
         yield
         return
     slurm = cluster.slurm
     # An operator that picks for itself takes idle nodes first, so a wait needs only enough of those.
     waits = cluster.description.scale_in == "wait"
-    chosen = {name for leaving in retirement.groups if leaving.chosen or waits for name in leaving.pods}
+    chosen = {name for leaving in scale_in.groups if leaving.chosen or waits for name in leaving.pods}
     with ExitStack() as undo:
         for name, state in slurm.partition_states().items():
-            if name in retirement.partitions:
+            if name in scale_in.partitions:
                 undo.callback(_reopen, cluster, name, state)
                 slurm.set_partition_state(name, "drain")
         ours = [name for name, node in slurm.nodes().items() if name in chosen and not node.drained]
         slurm.drain(ours, reasons.SCALE_IN)
         if waits:
             # At the deadline the nodes stay drained, and the next run picks them again.
-            until(cluster.clients, cluster.description, "the jobs", lambda: _jobs_awaited(cluster, retirement))
+            until(cluster.clients, cluster.description, "the jobs", lambda: _jobs_awaited(cluster, scale_in))
         try:
-            require(_hazards(retirement.groups, retirement.partitions, slurm.jobs()))
+            require(_hazards(scale_in.groups, scale_in.partitions, slurm.jobs()))
         except Failure:
             slurm.undrain(ours)
             raise
-        for leaving in retirement.groups:
+        for leaving in scale_in.groups:
             for pod in leaving.pods.values() if leaving.group.leave_first else ():
                 cluster.clients.kube.patch(Ref.of(pod), {"metadata": {"annotations": dict(leaving.group.leave_first)}})
         yield
         undo.pop_all()
-    _forget(cluster, retirement, chosen)
+    _forget(cluster, scale_in, chosen)
 
 
-def _jobs_awaited(cluster: Cluster, retirement: Retirement) -> str | None:
-    hazards = _hazards(retirement.groups, retirement.partitions, cluster.slurm.jobs())
+def _jobs_awaited(cluster: Cluster, scale_in: ScaleIn) -> str | None:
+    hazards = _hazards(scale_in.groups, scale_in.partitions, cluster.slurm.jobs())
     return next((each.reason[0].lower() + each.reason[1:].rstrip(".") for each in hazards), None)
 
 
@@ -143,12 +142,10 @@ def _reopen(cluster: Cluster, partition: str, state: str) -> None:
         cluster.slurm.set_partition_state(partition, state)
 
 
-def _forget(cluster: Cluster, retirement: Retirement, chosen: set[str]) -> None:
+def _forget(cluster: Cluster, scale_in: ScaleIn, chosen: set[str]) -> None:
     """Drops the records of nodes that have gone, unless a job names one."""
     kept = {group.name for group in cluster.desired.workers}
-    running = {
-        name for each in retirement.groups if each.group.name in kept for name in cluster.worker_pods(each.group)
-    }
+    running = {name for each in scale_in.groups if each.group.name in kept for name in cluster.worker_pods(each.group)}
     with suppress(SlurmError):  # A record that stays does no harm, and the wait for Slurm follows.
         named = needed_nodes(cluster.slurm.jobs())
         cluster.slurm.forget(chosen.intersection(cluster.slurm.nodes()) - running - named)

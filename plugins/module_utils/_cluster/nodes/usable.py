@@ -10,18 +10,19 @@ from ..._core.findings import Finding, Id, Unhealthy, blocker, warning
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.quantity import MI, amount
+from ..._core.wording import listed_as
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
 from ..._resources.reconcile import ReconcileTrigger
-from ..._slurm.state import Node, listed
+from ..._slurm.state import Node
 from ..context import Cluster
 from ..daemons.operator_status import await_operator
 from ..pods import end_pods
 from ..waiting import Poll
 from . import reasons, reservation
 from .admin_drains import left_by_upgrade
+from .operator_roll import Exclusive, open_nodes
 from .reasons import DrainOwner, drain_owner
-from .roll_guard import Exclusive, open_nodes
 
 # A node that stays invalid this long has registered with less than its record says, and will not recover by itself.
 _INVALID_SECONDS = 60
@@ -83,14 +84,14 @@ def await_usable(
             opened |= just_opened
             continue
         if waiting := [each.name for each in workers if each.name in reserved and not each.invalid]:
-            pending = pending or f"{reservation.NAME} still has {listed(waiting, 'node')}"
+            pending = pending or f"{reservation.NAME} still has {listed_as(waiting, 'node')}"
         suspects = [each for each in workers if each.invalid or each.group.ref in changed]
         if names := _refresh(cluster, [each for each in suspects if each.name not in refreshed], exclusive):
             refreshed += names
             poll.restart()
             continue
         if starting := [each.name for each in workers if each.name in refreshed and rolled_out(each.pod)]:
-            pending = pending or f"the new pod of {listed(starting, 'node')} is not ready"
+            pending = pending or f"the new pod of {listed_as(starting, 'node')} is not ready"
         if not pending:
             break
         if poll.expired or (poll.elapsed > _INVALID_SECONDS and any(each.invalid for each in workers)):
@@ -143,7 +144,7 @@ def _read(cluster: Cluster) -> tuple[list[_Worker], dict[str, Node], str]:
         for each in workers
         if not each.node or not (each.node.usable or each.out_of_service)
     ]
-    return workers, nodes, listed(pending, "node") if pending else ""
+    return workers, nodes, listed_as(pending, "node") if pending else ""
 
 
 def _refresh(cluster: Cluster, suspects: list[_Worker], exclusive: Exclusive) -> list[str]:
@@ -165,7 +166,7 @@ def _refresh(cluster: Cluster, suspects: list[_Worker], exclusive: Exclusive) ->
 def _still_reserved(names: Collection[str]) -> Iterator[Finding]:
     if names:
         reason = (
-            f"The reservation {reservation.NAME} keeps the drained {listed(sorted(names), 'node')} closed, as a new"
+            f"The reservation {reservation.NAME} keeps the drained {listed_as(sorted(names), 'node')} closed, as a new"
             " record for the new resources would lose the drain."
         )
         fix = f"When they may work again, run `scontrol delete reservation {reservation.NAME}`, and then create."
@@ -174,7 +175,7 @@ def _still_reserved(names: Collection[str]) -> Iterator[Finding]:
 
 def _still_drained(workers: list[_Worker]) -> Iterator[Finding]:
     if drained := [each.node for each in workers if each.out_of_service or each.drained_by is DrainOwner.UPGRADE]:
-        reason = f"These are drained, and take no jobs: {listed(drained, 'node')}."
+        reason = f"These are drained, and take no jobs: {listed_as(drained, 'node')}."
         yield warning(Id.NODES_DRAINED, "slipway_nodes", reason, "Resume them when the cause is gone.")
 
 

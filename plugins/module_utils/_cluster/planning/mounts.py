@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Finding
-from ..._core.wording import counted, some
-from ..._platforms.base.mounts import Unmounting
+from ..._core.wording import counted, listed_few
+from ..._platforms.base.mounts import UnmountFinding
 from ..._slurm.state import Job, Node, running_on
 from ..context import Cluster
 
@@ -16,7 +16,9 @@ from ..context import Cluster
 def with_jobs(cluster: Cluster, findings: Iterable[Finding]) -> list[Finding]:
     """The same findings, each one about workers' volumes with their jobs. Slurm is asked only if there is one."""
     found = list(findings)
-    groups = {index: each.groups for index, each in enumerate(found) if isinstance(each, Unmounting) and each.groups}
+    groups = {
+        index: each.groups for index, each in enumerate(found) if isinstance(each, UnmountFinding) and each.groups
+    }
     if not groups or not cluster.installed:
         return found
     try:
@@ -44,7 +46,7 @@ def _jobs_on(names: set[str], jobs: Sequence[Job], nodes: Mapping[str, Node]) ->
     ]
     running = running_on(jobs, names)
     sentences = [
-        f"Running there: {counted(len(running), 'job')} ({some(running)})." if running else "",
-        f"Queued, and would start without it: {counted(len(queued), 'job')} ({some(queued)})." if queued else "",
+        f"Running there: {counted(len(running), 'job')} ({listed_few(running)})." if running else "",
+        f"Queued, and would start without it: {counted(len(queued), 'job')} ({listed_few(queued)})." if queued else "",
     ]
     return " ".join(filter(None, sentences)) or "No job runs there, and none is queued."

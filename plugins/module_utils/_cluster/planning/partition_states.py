@@ -14,9 +14,9 @@ from ..._clients.slurm import SlurmError
 from ..._core.findings import Finding, Id, hazard
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.wording import listed_as
 from ..._platforms import registry
 from ..._slurm.conf.syntax import Configuration, Place
-from ..._slurm.state import listed
 from ..context import Cluster
 from .conf_costs import installed_configuration
 
@@ -62,7 +62,7 @@ def review_reopening(cluster: Cluster, changes: Sequence[Change], applies_values
             states = cluster.slurm.partition_states()
             configured = _configured(applied, cluster.desired.partitions)
             if closed := [name for name, state in configured.items() if states.get(name, _UP) not in (_UP, state)]:
-                reason = f"A restart of slurmctld would open the {listed(closed, 'partition')}, closed by hand."
+                reason = f"A restart of slurmctld would open the {listed_as(closed, 'partition')}, closed by hand."
                 fix = (
                     "Run create with KeepPartState in slipway_slurm_conf.ReconfigFlags. That is the default, unless"
                     " you set the key or slipway_adopted leaves it out."
@@ -75,7 +75,7 @@ def _unsettable(cluster: Cluster, moved: Mapping[str, object]) -> Iterator[Findi
         if moved:
             cluster.slurm.partition_states()
     except SlurmError as error:
-        reason = f"The state of the {listed(list(moved), 'partition')} cannot be set, as {error.why}."
+        reason = f"The state of the {listed_as(list(moved), 'partition')} cannot be set, as {error.why}."
         yield hazard(Id.SLURM_SILENT, "slipway_partitions", reason, "Bring slurmctld back first, with the old state.")
 
 

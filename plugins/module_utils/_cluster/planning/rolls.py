@@ -9,11 +9,11 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, as_warning, hazard, note, warning
 from ..._core.plan import Change, Impact
 from ..._core.version import slurm_release
+from ..._core.wording import listed_as
 from ..._platforms import registry
 from ..._platforms.base import policy
 from ..._platforms.base.interface import Workers
 from ..._platforms.base.partitions import partitions
-from ..._slurm.state import listed
 from ..context import Cluster
 from ..nodes import reasons, reservation
 from ..nodes.admin_drains import drained_by
@@ -40,7 +40,9 @@ def review_roll(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Finding
     with suppress(SlurmError):  # This change may be what repairs Slurm, and a roll ends no job.
         nodes = [node for name, node in cluster.slurm.nodes().items() if name in names] if names else []
         if kept := list(drained_by(cluster, nodes, reasons.LASTING)):
-            reason = f"The reservation {reservation.NAME} keeps the drained {listed(kept, 'node')} closed in the roll."
+            reason = (
+                f"The reservation {reservation.NAME} keeps the drained {listed_as(kept, 'node')} closed in the roll."
+            )
             yield note(Id.DRAINS_KEPT, "slipway_nodes", reason, "None: each gets its drain and reason back.")
 
 
@@ -64,7 +66,9 @@ def _newer_login(description: Description) -> Iterator[Finding]:
     releases = _worker_releases(description) if description.login.enabled else {}
     login = _release(description, description.images.login) if releases else None
     if login and (older := [name for name, each in releases.items() if each < login and incompatible(each, login)]):
-        reason = f"Under salloc, the login pods' srun of Slurm {login} cannot reach the older {listed(older, 'group')}."
+        reason = (
+            f"Under salloc, the login pods' srun of Slurm {login} cannot reach the older {listed_as(older, 'group')}."
+        )
         fix = "Use sbatch or a plain srun there, or give those groups that release."
         yield warning(Id.LOGIN_NEWER, "slipway_nodes", reason, fix)
 

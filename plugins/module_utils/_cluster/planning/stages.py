@@ -16,19 +16,18 @@ from ..._platforms.base.interface import Part, Stage
 from ..._resources.deletions import GUARDED, DeletionPolicy
 from ..._resources.objects import namespace_is_missing, plan_resources
 from ..._resources.secret import plan_secret
-from ..._resources.wait import wait_for
 from .. import last_applied
 from ..clients import Clients
 from ..context import Cluster
 from ..delivery.registry import delivery_of
 from ..delivery.takeover import plan_secret_takeover
-from ..live import Snapshot
+from ..waiting import await_stage
 from .conf_costs import with_conf_costs
 from .partition_states import plan_described_states
 from .webhook import plan_admission
 
 
-def attempt(plan: Callable[[], Plan]) -> Plan:
+def try_plan(plan: Callable[[], Plan]) -> Plan:
     """The plan, or one with the findings of its failure, so that it does not hide the findings of other parts."""
     try:
         return plan()
@@ -42,7 +41,7 @@ def plan_namespaces(cluster: Cluster, stages: Sequence[Stage]) -> Plan:
     names = {name for stage in stages for name in _namespaces(stage) if name}
     missing = [name for name in sorted(names) if namespace_is_missing(cluster.clients.kube, name)]
     objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in missing]
-    return classified(cluster, plan_resources(cluster.clients.kube, objects))
+    return with_impacts(cluster, plan_resources(cluster.clients.kube, objects))
 
 
 def _namespaces(stage: Stage) -> Iterator[str]:
@@ -67,11 +66,11 @@ def plan_stages(
     """
     access = Plan()
     if any(stage.release for stage in stages):
-        access = attempt(partial(delivery_of(cluster.description).prepare, cluster, stages))
+        access = try_plan(partial(delivery_of(cluster.description).prepare, cluster, stages))
         if hard_blockers(access.findings):
             return access
     shared = _in_order(cluster, [stage for stage in stages if stage.part is Part.OPERATOR], earlier, deletions)
-    admission = attempt(partial(plan_admission, cluster, shared))
+    admission = try_plan(partial(plan_admission, cluster, shared))
     before = (*earlier, *shared.changes)
     own = _in_order(cluster, [stage for stage in stages if stage.part is not Part.OPERATOR], before, deletions)
     configures_slurm = any(stage.part is Part.CLUSTER for stage in stages)
@@ -90,7 +89,7 @@ def _in_order(cluster: Cluster, stages: Sequence[Stage], earlier: Sequence[Chang
         return [*(change.ref for change in earlier), *(change.ref for plan in plans for change in plan.changes)]
 
     def add(plan: Callable[[], Plan]) -> None:
-        plans.append(classified(cluster, attempt(plan)))
+        plans.append(with_impacts(cluster, try_plan(plan)))
 
     for stage in stages:
         # Today's schemas cannot judge objects that are meant for tomorrow's.
@@ -110,14 +109,7 @@ def _in_order(cluster: Cluster, stages: Sequence[Stage], earlier: Sequence[Chang
     return Plan.of(plans)
 
 
-def await_stage(clients: Clients, stage: Stage, timeout: float) -> None:
-    targets = stage.waits
-    if explain := stage.explain:
-        targets = [replace(each, explain=lambda obj: explain(Snapshot(clients.kube), obj)) for each in targets]
-    wait_for(clients.kube, targets, timeout, clients.progress)
-
-
-def classified(cluster: Cluster, plan: Plan) -> Plan:
+def with_impacts(cluster: Cluster, plan: Plan) -> Plan:
     """The plan with the impact that the platform gives each change."""
 
     def with_impact(change: Change) -> Change:
@@ -129,6 +121,6 @@ def classified(cluster: Cluster, plan: Plan) -> Plan:
 
 
 def plan_record(clients: Clients, description: Description) -> Plan:
-    plan = attempt(partial(plan_secret, clients.kube, last_applied.spec(description), alone=False))
+    plan = try_plan(partial(plan_secret, clients.kube, last_applied.spec(description), alone=False))
     changes = (replace(each, impact=Impact.NONE, detail="records the description") for each in plan.changes)
     return replace(plan, changes=tuple(changes))

@@ -33,7 +33,7 @@ _NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
 
 def check(cluster: Cluster, changes: Sequence[Change], *needs: Needs) -> list[Finding]:
     """The missing permissions of a run that takes the cluster's Lease, keeps its Secrets and asks Slurm."""
-    return lacking(
+    return missing_permissions(
         cluster.clients.kube, chain(within(cluster, LEASES, RECORDS, SLURM, *needs), _changing(cluster, changes))
     )
 
@@ -50,7 +50,7 @@ def check_stages(cluster: Cluster, stages: Sequence[Stage], changes: Sequence[Ch
     for namespace in delivery_of(cluster.description).state_namespaces(stages):
         if namespace in shared or "" in shared:
             needed += _in_namespace((*LEASES, *RECORDS), namespace)
-    return lacking(cluster.clients.kube, needed)
+    return missing_permissions(cluster.clients.kube, needed)
 
 
 def within(cluster: Cluster, *needs: Needs) -> Iterator[Permission]:
@@ -75,7 +75,7 @@ def _on(cluster: Cluster, ref: Ref, *verbs: str) -> Iterator[Permission]:
     yield from ((verb, ref.api_version.rpartition("/")[0], plural, ref.namespace) for verb in verbs)
 
 
-def lacking(kube: Kube, needed: Iterable[Permission]) -> list[Finding]:
+def missing_permissions(kube: Kube, needed: Iterable[Permission]) -> list[Finding]:
     """One finding for each resource and namespace. A read-only plan is for another account to carry out."""
     if kube.read_only or kube.can("*", "*", "*"):
         return []

@@ -38,7 +38,7 @@ class Qos:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class AssociationSettings:
     """What an account or a member of one may do."""
 
     fairshare: str | None = setting(SHARES, "Its shares among its siblings. Default: 1.", None)
@@ -49,24 +49,26 @@ class Terms:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Member(Terms):
+class AccountMember(AssociationSettings):
     name: str = setting(USER, "The user's login name.")
     partitions: tuple[str, ...] = setting(ListOf(NAME), "The partitions that this entry is for. Default: any.", ())
 
 
 @dataclass(frozen=True, kw_only=True)
-class MemberGroup(Member):
+class MemberGroup(AccountMember):
     name: str = setting(GROUP, "A group in the directory. Each active member gets these terms.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account(Terms):
+class Account(AssociationSettings):
     name: str = setting(NAME, "Its name. List `root` to set terms for the whole cluster.")
     parent: str = setting(NAME, "The account above it.", "root")
     description: str | None = setting(REMARK, "A remark. Slurm keeps it in lower case.", None)
     organization: str | None = setting(REMARK, "Its organization, for reports.", None)
     coordinators: tuple[str, ...] = setting(ListOf(USER), "Users who may manage it and the accounts below it.", ())
-    users: tuple[Member, ...] = setting(ListOf(Section(Member, shorthand="name")), "Who may submit to it.", ())
+    users: tuple[AccountMember, ...] = setting(
+        ListOf(Section(AccountMember, shorthand="name")), "Who may submit to it.", ()
+    )
     groups: tuple[MemberGroup, ...] = setting(
         ListOf(Section(MemberGroup, shorthand="name")),
         "Groups whose members may. An entry in `users` wins over a group, and an earlier group over a later one.",

@@ -12,7 +12,7 @@ ROOT = "root"
 NORMAL = "normal"
 
 
-class Key(NamedTuple):
+class AssociationKey(NamedTuple):
     """Names an association. An account's own has no user."""
 
     account: str
@@ -24,7 +24,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Books:
+class AccountingState:
     """A cluster's QoS, accounts, associations and users.
 
     Associations hold only their own settings. `parents` has every account but root.
@@ -38,7 +38,7 @@ class Books:
     parents: Mapping[str, str] = field(default_factory=dict)
     account_remarks: Mapping[str, Settings] = field(default_factory=dict)
     coordinators: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    associations: Mapping[Key, Settings] = field(default_factory=dict)
+    associations: Mapping[AssociationKey, Settings] = field(default_factory=dict)
     default_accounts: Mapping[str, str] = field(default_factory=dict)
     admin_levels: Mapping[str, str] = field(default_factory=dict)
     spelling: Mapping[str, str] = field(default_factory=dict)
@@ -49,17 +49,17 @@ class Books:
             yield account
             account = self.parents.get(account, "")
 
-    def depth(self, key: Key) -> int:
+    def depth(self, key: AssociationKey) -> int:
         return sum(1 for _ in self.lineage(key.account)) + bool(key.user)
 
-    def _inherited(self, key: Key, setting: str) -> Iterator[str]:
-        keys = (*([key] if key.user else []), *map(Key, self.lineage(key.account)))
+    def _inherited(self, key: AssociationKey, setting: str) -> Iterator[str]:
+        keys = (*([key] if key.user else []), *map(AssociationKey, self.lineage(key.account)))
         return filter(None, (self.associations.get(each, {}).get(setting) for each in keys))
 
-    def default_qos(self, key: Key) -> str:
+    def default_qos(self, key: AssociationKey) -> str:
         return next(self._inherited(key, "DefaultQOS"), "")
 
-    def allowed_qos(self, key: Key) -> frozenset[str]:
+    def allowed_qos(self, key: AssociationKey) -> frozenset[str]:
         """The QoS that an association may use. Its list replaces the inherited one, unless made with += or -=."""
         allowed: frozenset[str] = frozenset()
         for own in map(words, reversed(list(self._inherited(key, "QOS")))):
@@ -68,36 +68,36 @@ class Books:
             allowed = ((plain or allowed) | added) - {name[1:] for name in own if name[0] == "-"}
         return allowed
 
-    def lacks_default_qos(self, key: Key) -> bool:
+    def lacks_default_qos(self, key: AssociationKey) -> bool:
         default = self.default_qos(key)
         return bool(default and (allowed := self.allowed_qos(key)) and default not in allowed)
 
-    def overlaid(self, wanted: Books) -> Books:
+    def overlaid(self, wanted: AccountingState) -> AccountingState:
         """The QoS and the tree once `wanted` is applied, with nothing pruned."""
-        return Books(
+        return AccountingState(
             qos={**self.qos, **wanted.qos},
             parents={**self.parents, **wanted.parents},
             associations={**self.associations, **wanted.associations},
             default_accounts={**self.default_accounts, **wanted.default_accounts},
         )
 
-    def association_of(self, job: Job) -> Key | None:
+    def association_of(self, job: JobGroup) -> AssociationKey | None:
         """The association that Slurm would charge the job to."""
         account = job.account or self.default_accounts.get(job.user, "")
-        keys = (Key(account, job.user, partition) for partition in (*job.partitions, ""))
+        keys = (AssociationKey(account, job.user, partition) for partition in (*job.partitions, ""))
         return next((key for key in keys if key in self.associations), None)
 
 
-NEW_BOOKS = Books(
+INITIAL_STATE = AccountingState(
     qos={NORMAL: {}},
-    associations={Key(ROOT): {"QOS": NORMAL}, Key(ROOT, ROOT): {}},
+    associations={AssociationKey(ROOT): {"QOS": NORMAL}, AssociationKey(ROOT, ROOT): {}},
     default_accounts={ROOT: ROOT},
     admin_levels={ROOT: "administrator"},
 )
 """What slurmdbd makes when a cluster first registers."""
 
 
-class Job(NamedTuple):
+class JobGroup(NamedTuple):
     """Unfinished jobs that have these in common."""
 
     user: str
@@ -107,7 +107,7 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Site:
+class LiveAccounts:
     """A running cluster's accounts, with the settings and jobs that bear on them.
 
     A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
@@ -117,15 +117,15 @@ class Site:
     """
 
     cluster: str
-    books: Books = NEW_BOOKS
+    state: AccountingState = INITIAL_STATE
     accounting: bool = False
     enforced: frozenset[str] = frozenset()
     shared: bool = False
     keeps_case: bool = False
     tres: frozenset[str] = frozenset()
     partition_qos: frozenset[str] = frozenset()
-    jobs: frozenset[Job] = frozenset()
-    paths: Mapping[Key, str] = field(default_factory=dict)
+    jobs: frozenset[JobGroup] = frozenset()
+    paths: Mapping[AssociationKey, str] = field(default_factory=dict)
     moves_subtrees: bool = False
     awaits_reload: bool = False
     volatile_states: Mapping[str, str] = field(default_factory=dict)

@@ -21,7 +21,7 @@ _LONGEST_SECONDS = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Folded(Text):
+class LowerCaseText(Text):
     """Text that Slurm keeps in lower case. It folds only ASCII letters."""
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
@@ -29,12 +29,12 @@ class Folded(Text):
 
 
 USER = Text(NAME_PATTERN, NAME_FORM, "name")
-NAME = Folded(NAME_PATTERN, NAME_FORM, "name")
-REMARK = Folded(
+NAME = LowerCaseText(NAME_PATTERN, NAME_FORM, "name")
+REMARK = LowerCaseText(
     r"""[^\x00-\x1f\x7f-\x9f"'`\\|\ud800-\udfff\U00010000-\U0010ffff]{1,200}""",
     "a line of up to 200 characters with no quote, backslash, '|' or emoji",
 )
-SHARES = Folded(r"(?i:parent)|0|[1-9][0-9]{0,8}", "a whole number, or parent", "integer or `parent`")
+SHARES = LowerCaseText(r"(?i:parent)|0|[1-9][0-9]{0,8}", "a whole number, or parent", "integer or `parent`")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Factor(Text):
         return {"type": ["string", "number"]}
 
 
-_TRES_NAME = Folded(
+_TRES_NAME = LowerCaseText(
     r"(?i:cpu|mem|node|billing|energy|(gres|license)/[a-z0-9_][a-z0-9_.:@-]{0,63})",
     "a TRES: cpu, mem, node, billing, energy, gres/NAME or license/NAME",
 )

@@ -10,8 +10,8 @@ from ..._core.users import shown
 from ..._core.wording import listed
 from . import columns
 from .columns import Settings, spelt
-from .section import Account, Accounts, Member, Qos, Terms
-from .state import NORMAL, ROOT, Books, Key
+from .section import Account, AccountMember, Accounts, AssociationSettings, Qos
+from .state import NORMAL, ROOT, AccountingState, AssociationKey
 from .types import NAME_FORM, NAME_PATTERN
 
 PATH = "slipway_accounts"
@@ -19,26 +19,29 @@ Members = Mapping[str, Sequence[str]]
 """Login names by group."""
 
 
-def wanted_books(section: Accounts, members: Members) -> tuple[Books, list[Finding]]:
+def wanted_state(section: Accounts, members: Members) -> tuple[AccountingState, list[Finding]]:
     usable = {group: [name for name in names if is_usable(name)] for group, names in members.items()}
-    associations: dict[Key, Settings] = {}
+    associations: dict[AssociationKey, Settings] = {}
     defaults: dict[str, str] = {}
     spelling = {}
     for account in section.accounts:
         # Root has nothing to inherit a list from, and with none nobody could submit.
-        associations[Key(account.name)] = {**({"QOS": NORMAL} if account.name == ROOT else {}), **_terms(account)}
+        associations[AssociationKey(account.name)] = {
+            **({"QOS": NORMAL} if account.name == ROOT else {}),
+            **_terms(account),
+        }
         for name, entry, terms in _people(account, usable):
             user = name.lower()
             defaults.setdefault(user, ROOT if user == ROOT else account.name)
             if user != name:
                 spelling[user] = name
             for partition in entry.partitions or ("",):
-                associations.setdefault(Key(account.name, user, partition), terms)
+                associations.setdefault(AssociationKey(account.name, user, partition), terms)
     known = {ROOT, *defaults}
     places = {(ROOT, ROOT), *((key.account, key.user) for key in associations)}
     options = {each.name.lower(): each for each in section.users}
     chosen = {user: each.default_account for user, each in options.items() if each.default_account}
-    books = Books(
+    state = AccountingState(
         qos={each.name: _qos(each) for each in section.qos},
         qos_remarks={each.name: _given(Description=each.description) for each in section.qos},
         parents={each.name: each.parent for each in section.accounts if each.name != ROOT},
@@ -56,14 +59,14 @@ def wanted_books(section: Accounts, members: Members) -> tuple[Books, list[Findi
         admin_levels={user: each.admin_level for user, each in options.items() if each.admin_level and user in known},
         spelling=spelling,
     )
-    return books, [*_unusable(members), *_unknown_users(section, known, places)]
+    return state, [*_unusable(members), *_unknown_users(section, known, places)]
 
 
 def is_usable(name: str) -> bool:
     return bool(re.fullmatch(NAME_PATTERN, name))
 
 
-def _people(account: Account, members: Members) -> Iterator[tuple[str, Member, Settings]]:
+def _people(account: Account, members: Members) -> Iterator[tuple[str, AccountMember, Settings]]:
     for user in account.users:
         yield user.name, user, _terms(user)
     # Also for other partitions: a group's entry for all of them would undo a user's entry for one.
@@ -78,7 +81,7 @@ def _given(**values: object) -> dict[str, str]:
     return {key: str(value) for key, value in texts.items() if value not in (None, "")}
 
 
-def _terms(terms: Terms) -> Settings:
+def _terms(terms: AssociationSettings) -> Settings:
     own = _given(Fairshare=terms.fairshare, Priority=terms.priority, QOS=terms.qos, DefaultQOS=terms.default_qos)
     return {**spelt(columns.ASSOCIATION, own.items()), **terms.limits}
 

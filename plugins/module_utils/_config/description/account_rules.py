@@ -9,9 +9,9 @@ from graphlib import CycleError, TopologicalSorter
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.wording import listed
 from ..accounts.columns import words
-from ..accounts.section import Account, Accounts, Terms
-from ..accounts.state import NEW_BOOKS, NORMAL, ROOT, Books, Key
-from ..accounts.wanted import PATH, wanted_books
+from ..accounts.section import Account, Accounts, AssociationSettings
+from ..accounts.state import INITIAL_STATE, NORMAL, ROOT, AccountingState, AssociationKey
+from ..accounts.wanted import PATH, wanted_state
 from .cluster import Description
 from .rules import conflict, missing
 
@@ -28,15 +28,15 @@ def check(description: Description) -> Iterator[Finding]:
     broken = [*_references(section), *_loops(section)]
     yield from broken
     if not broken:
-        wanted, findings = wanted_books(section, {})
+        wanted, findings = wanted_state(section, {})
         if not section.groups:
             yield from findings
         # An unlisted root may allow any QoS, which only the cluster can tell.
-        rooted = Key(ROOT) in wanted.associations
-        yield from qos_access(NEW_BOOKS.overlaid(wanted) if rooted else wanted, wanted.associations)
+        rooted = AssociationKey(ROOT) in wanted.associations
+        yield from qos_access(INITIAL_STATE.overlaid(wanted) if rooted else wanted, wanted.associations)
 
 
-def terms(section: Accounts) -> Iterator[tuple[str, Terms]]:
+def terms(section: Accounts) -> Iterator[tuple[str, AssociationSettings]]:
     for index, account in enumerate(section.accounts):
         path = f"{PATH}.accounts[{index}]"
         yield path, account
@@ -109,19 +109,19 @@ def _listed_twice(account: Account, path: str) -> Iterator[Finding]:
             yield blocker(Id.DUPLICATE, f"{path}.{key}", reason, "Keep one entry for each.")
 
 
-def _leaves_a_choice(books: Books, key: Key) -> bool:
+def _leaves_a_choice(state: AccountingState, key: AssociationKey) -> bool:
     """Whether Slurm cannot pick a QoS. With no default, it takes the only one that there is, or else normal."""
-    own = words(books.associations[key].get("QOS", ""))
-    return len(own) > 1 and NORMAL not in books.allowed_qos(key) and not books.default_qos(key)
+    own = words(state.associations[key].get("QOS", ""))
+    return len(own) > 1 and NORMAL not in state.allowed_qos(key) and not state.default_qos(key)
 
 
-def qos_access(books: Books, keys: Collection[Key]) -> Iterator[Finding]:
+def qos_access(state: AccountingState, keys: Collection[AssociationKey]) -> Iterator[Finding]:
     """Associations where a job that names no QoS would have none that it may use."""
     barred, undecided = [], []
     for key in keys:
-        if books.lacks_default_qos(key):
-            barred.append(f"{key} ({books.default_qos(key)})")
-        elif _leaves_a_choice(books, key):
+        if state.lacks_default_qos(key):
+            barred.append(f"{key} ({state.default_qos(key)})")
+        elif _leaves_a_choice(state, key):
             undecided.append(str(key))
     if barred:
         reason = f"These may not use their default QoS: {listed(barred)}."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._core.credential_text import Found, found_in
+from ..._core.credential_text import FoundCredential, found_in
 from ..._core.findings import Finding, Id, blocker, hazard
 from ..._core.tree import leaves
 from .cluster import DESCRIPTION, RUN_SETTINGS, Description
@@ -25,7 +25,7 @@ _FIXES = {
 _USUAL_FIX = "Use the description's own setting for it, or put it in a Secret that the overrides mount or refer to."
 
 
-def misplaced(description: Description) -> Iterator[Found]:
+def misplaced(description: Description) -> Iterator[FoundCredential]:
     sections = {
         f"slipway_{name}": setting.type.dump(value)
         for name, setting in DESCRIPTION.settings.items()
@@ -38,7 +38,7 @@ def misplaced(description: Description) -> Iterator[Found]:
     known = [each for each in credentials(description) if len(each) >= _DISTINCTIVE]
     for keys, value in leaves(sections) if known else ():
         if re.search(r"overrides|conf\b|scripts|s6", path := ".".join(keys)):
-            yield from (Found(path, each) for each in known if each in str(value))
+            yield from (FoundCredential(path, each) for each in known if each in str(value))
 
 
 def _is_raw(path: str) -> bool:

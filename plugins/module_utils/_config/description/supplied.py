@@ -12,7 +12,7 @@ from .reading import with_defaults
 
 
 @dataclass(frozen=True)
-class Supply:
+class SuppliedCredentials:
     """The credentials of one section. `settings` maps its keys to environment variables.
 
     The section must have one of `needs`, so that a fleet's credential goes only to the servers that ask for a login.
@@ -35,12 +35,12 @@ class Supply:
 
 _S3_ID, _S3_SECRET = "SLIPWAY_S3_ACCESS_KEY_ID", "SLIPWAY_S3_SECRET_ACCESS_KEY"
 SUPPLIES = (
-    Supply(("identity", "scim"), {"token": "SLIPWAY_SCIM_TOKEN"}),
-    Supply(("identity", "ldap"), {"bind_password": "SLIPWAY_LDAP_PASSWORD"}, needs=("bind_dn",)),
-    Supply(("charts",), {"password": "SLIPWAY_REGISTRY_PASSWORD"}, needs=("username",)),
-    Supply(("backup",), {"key": "SLIPWAY_BACKUP_KEY", "passphrase": "SLIPWAY_BACKUP_PASSPHRASE"}),
-    Supply(("backup", "s3"), {"access_key_id": _S3_ID, "secret_access_key": _S3_SECRET}),
-    Supply(("backup", "s3"), {"secret_access_key": _S3_SECRET}, needs=("access_key_id",)),
+    SuppliedCredentials(("identity", "scim"), {"token": "SLIPWAY_SCIM_TOKEN"}),
+    SuppliedCredentials(("identity", "ldap"), {"bind_password": "SLIPWAY_LDAP_PASSWORD"}, needs=("bind_dn",)),
+    SuppliedCredentials(("charts",), {"password": "SLIPWAY_REGISTRY_PASSWORD"}, needs=("username",)),
+    SuppliedCredentials(("backup",), {"key": "SLIPWAY_BACKUP_KEY", "passphrase": "SLIPWAY_BACKUP_PASSPHRASE"}),
+    SuppliedCredentials(("backup", "s3"), {"access_key_id": _S3_ID, "secret_access_key": _S3_SECRET}),
+    SuppliedCredentials(("backup", "s3"), {"secret_access_key": _S3_SECRET}, needs=("access_key_id",)),
 )
 
 
@@ -52,7 +52,7 @@ def with_credentials(variables: Mapping[str, Any], environment: Mapping[str, str
     return result
 
 
-def with_consents(variables: Mapping[str, Any], more: Any) -> dict[str, Any]:
+def with_allow_entries(variables: Mapping[str, Any], more: Any) -> dict[str, Any]:
     """The variables with a survey's allow entries added. In `allow` itself they would replace the inventory's."""
     if is_unset(more):
         return dict(variables)

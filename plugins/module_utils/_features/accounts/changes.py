@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._config.accounts.columns import Settings, joined
-from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.state import AccountingState, AssociationKey, LiveAccounts
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact
 from .pruning import Pruning
 from .writes import admin_level, coordinators
 
 
-def differences(site: Site, wanted: Books, pruned: Pruning, namespace: str) -> tuple[Change, ...]:
+def differences(site: LiveAccounts, wanted: AccountingState, pruned: Pruning, namespace: str) -> tuple[Change, ...]:
     def change(kind: str, name: str, old: Settings | None, new: Settings | None) -> Change:
         action = Action.CREATE if old is None else Action.DELETE if new is None else Action.UPDATE
         before, after = (None if each is None else {"name": name, **each} for each in (old, new))
@@ -23,14 +23,14 @@ def differences(site: Site, wanted: Books, pruned: Pruning, namespace: str) -> t
         detail = f"changes {', '.join(sorted(differing))}" if differing else ""
         return Change(action, Ref("slurm", kind, name, namespace), before, after, impact, detail)
 
-    pairs = (*_listed(site, wanted), *_pruned(site.books, wanted, pruned))
+    pairs = (*_listed(site, wanted), *_pruned(site.state, wanted, pruned))
     return tuple(change(kind, name, old, new) for kind, name, old, new in pairs if old != new)
 
 
 _Pair = tuple[str, str, Settings | None, Settings | None]
 
 
-def _kind(key: Key) -> str:
+def _kind(key: AssociationKey) -> str:
     return "SlurmAssociation" if key.user else "SlurmAccount"
 
 
@@ -38,8 +38,8 @@ def _given(**values: str) -> dict[str, str]:
     return {key: value for key, value in values.items() if value}
 
 
-def _listed(site: Site, wanted: Books) -> Iterator[_Pair]:
-    live = site.books
+def _listed(site: LiveAccounts, wanted: AccountingState) -> Iterator[_Pair]:
+    live = site.state
     for name, new in wanted.qos.items():
         remarks = wanted.qos_remarks[name]
         held = {key: live.qos_remarks.get(name, {}).get(key, "") for key in remarks}
@@ -55,8 +55,8 @@ def _listed(site: Site, wanted: Books) -> Iterator[_Pair]:
         yield "SlurmUser", user, _user(live, user), new
 
 
-def _account(site: Site, wanted: Books, name: str) -> tuple[Settings, Settings]:
-    live, remarks = site.books, wanted.account_remarks[name]
+def _account(site: LiveAccounts, wanted: AccountingState, name: str) -> tuple[Settings, Settings]:
+    live, remarks = site.state, wanted.account_remarks[name]
     old, new = map(joined, coordinators(site, wanted, name))
     held = {key: live.account_remarks.get(name, {}).get(key, "") for key in remarks}
     return (
@@ -65,13 +65,13 @@ def _account(site: Site, wanted: Books, name: str) -> tuple[Settings, Settings]:
     )
 
 
-def _user(live: Books, user: str) -> Settings | None:
+def _user(live: AccountingState, user: str) -> Settings | None:
     if user not in live.default_accounts:
         return None
     return {"DefaultAccount": live.default_accounts[user], "AdminLevel": live.admin_levels[user]}
 
 
-def _pruned(live: Books, wanted: Books, pruned: Pruning) -> Iterator[_Pair]:
+def _pruned(live: AccountingState, wanted: AccountingState, pruned: Pruning) -> Iterator[_Pair]:
     yield from ((_kind(key), str(key), live.associations[key], None) for key in pruned.associations)
     staying = {key.user for key in live.associations.keys() - set(pruned.associations)} | wanted.default_accounts.keys()
     for user in sorted({key.user for key in pruned.associations} - staying):

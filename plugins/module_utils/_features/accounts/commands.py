@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..._config.accounts.columns import Settings
-from ..._config.accounts.state import Key
+from ..._config.accounts.state import AssociationKey
 
 # Built without readline, sacctmgr reads 4,095 bytes at a time, and would run the rest as another command.
 _NAME_BYTES = 2000
@@ -20,7 +20,7 @@ class Command(NamedTuple):
     size: int
 
 
-class Step(NamedTuple):
+class Edit(NamedTuple):
     """The words before and after one name."""
 
     verb: str
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     rest: str = ""
 
 
-def batched(steps: Iterable[Step]) -> Iterator[Command]:
+def batched(steps: Iterable[Edit]) -> Iterator[Command]:
     """Edits joined into commands, for those whose order does not matter."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for step in steps:
@@ -40,32 +40,32 @@ def batched(steps: Iterable[Step]) -> Iterator[Command]:
             yield Command(f"{verb}={','.join(some)} {rest}".strip(), len(some))
 
 
-def in_order(steps: Iterable[tuple[int, Step]]) -> Iterator[Command]:
+def in_order(steps: Iterable[tuple[int, Edit]]) -> Iterator[Command]:
     """Edits joined into commands, the lowest rank first."""
-    ranks: dict[int, list[Step]] = defaultdict(list)
+    ranks: dict[int, list[Edit]] = defaultdict(list)
     for rank, step in steps:
         ranks[rank].append(step)
     for rank in sorted(ranks):
         yield from batched(ranks[rank])
 
 
-def on_association(verb: str, cluster: str, key: Key, rest: str = "") -> Step:
+def on_association(verb: str, cluster: str, key: AssociationKey, rest: str = "") -> Edit:
     if not key.user:
-        return Step(f"{verb} account where name", key.account, f"cluster={cluster} {rest}")
+        return Edit(f"{verb} account where name", key.account, f"cluster={cluster} {rest}")
     # With no partition named, the command would reach the user's associations for every partition.
     partition = key.partition or '""'
-    return Step(
+    return Edit(
         f"{verb} user where name", key.user, f"cluster={cluster} account={key.account} partition={partition} {rest}"
     )
 
 
-def add_user(cluster: str, key: Key, name: str, settings: str = "") -> Step:
+def add_user(cluster: str, key: AssociationKey, name: str, settings: str = "") -> Edit:
     partition = f" partition={key.partition}" if key.partition else ""
-    return Step("add user name", name, f"cluster={cluster} account={key.account}{partition} {settings}")
+    return Edit("add user name", name, f"cluster={cluster} account={key.account}{partition} {settings}")
 
 
-def set_default_account(cluster: str, user: str, account: str) -> Step:
-    return Step("modify user where name", user, f"cluster={cluster} set DefaultAccount={account}")
+def set_default_account(cluster: str, user: str, account: str) -> Edit:
+    return Edit("modify user where name", user, f"cluster={cluster} set DefaultAccount={account}")
 
 
 def quoted(remarks: Settings) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._config.accounts import columns
 from ..._config.accounts.columns import spelt, words
-from ..._config.accounts.state import Books, Job, Key, Site
+from ..._config.accounts.state import AccountingState, AssociationKey, JobGroup, LiveAccounts
 from ..._core.version import Version
 
 _MARK = "\f"
@@ -39,7 +39,7 @@ table associations cluster="$cluster" WOPLimits WithRawQOSLevel \\
 """
 
 
-def read_site(output: str) -> Site:
+def read_live_accounts(output: str) -> LiveAccounts:
     """The accounts from the script's output. Raises ValueError for output of another form."""
     parts = {name: text for name, _, text in (part.partition("\n") for part in output.split(_MARK)[1:])}
     conf = _keys(parts.get("slurm.conf", ""))
@@ -51,22 +51,22 @@ def read_site(output: str) -> Site:
     cluster = conf["ClusterName"]
     enforced = words(conf.get("AccountingStorageEnforce", "")) - {"none"}
     jobs = frozenset(
-        Job(user, account.replace("(null)", ""), tuple(partitions.split(",")), qos.strip().replace("(null)", ""))
+        JobGroup(user, account.replace("(null)", ""), tuple(partitions.split(",")), qos.strip().replace("(null)", ""))
         for user, account, partitions, qos in _rows(parts["jobs"].lower(), 4)
     )
     if "associations" not in parts:
-        return Site(cluster, jobs=jobs)
+        return LiveAccounts(cluster, jobs=jobs)
     named = re.findall(r"\b(?:QoS|AllowQos|DenyQos)=(\S+)", parts["partitions"], re.IGNORECASE)
     states = dict(re.findall(r"^PartitionName=(\S+) .*? State=(\S+)", parts["partitions"], re.MULTILINE))
     keeps_states = "keeppart" in conf.get("ReconfigFlags", "").lower()
     database = _keys(parts["config"])
     rows = {
-        Key(account.lower(), user.lower(), partition.lower()): rest
+        AssociationKey(account.lower(), user.lower(), partition.lower()): rest
         for account, user, partition, *rest in _rows(parts["associations"], len(columns.ASSOCIATION) + 5)
     }
-    return Site(
+    return LiveAccounts(
         cluster,
-        _books(parts, rows),
+        _state(parts, rows),
         accounting=True,
         enforced=enforced,
         shared=len(parts["clusters"].split()) > 1,
@@ -94,7 +94,7 @@ def _rows(text: str, width: int, *, free_text: bool = False) -> Iterator[list[st
             raise ValueError(f"a row has {len(row)} fields, not {width}")
 
 
-def _books(parts: Mapping[str, str], rows: Mapping[Key, list[str]]) -> Books:
+def _state(parts: Mapping[str, str], rows: Mapping[AssociationKey, list[str]]) -> AccountingState:
     qos = list(_rows(parts["qos"], len(columns.QOS) + 2, free_text=True))
     accounts = list(_rows(parts["accounts"], 4, free_text=True))
     users = list(_rows(parts["users"].lower(), 3))
@@ -105,7 +105,7 @@ def _books(parts: Mapping[str, str], rows: Mapping[Key, list[str]]) -> Books:
             parents[key.account] = parent.lower()
     if not associations:
         raise ValueError("the cluster has not registered with slurmdbd")
-    return Books(
+    return AccountingState(
         qos={row[0].lower(): spelt(columns.QOS, zip(columns.QOS, row[1:-1], strict=True)) for row in qos},
         qos_remarks={row[0].lower(): {"Description": row[-1]} for row in qos},
         parents=parents,

@@ -12,8 +12,8 @@ from ..._cluster.live import Snapshot
 from ..._cluster.preflight import permissions
 from ..._cluster.waiting import Poll
 from ..._config.accounts.columns import words
-from ..._config.accounts.state import NEW_BOOKS, Books, Site
-from ..._config.accounts.wanted import PATH, wanted_books
+from ..._config.accounts.state import INITIAL_STATE, AccountingState, LiveAccounts
+from ..._config.accounts.wanted import PATH, wanted_state
 from ..._config.description.account_conf import ENFORCE, TRACKED, enforces, value_of
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, as_warning, blocker
@@ -25,7 +25,7 @@ from ..._engine.run import Run
 from . import sacctmgr, validation
 from .changes import differences
 from .commands import Command
-from .people import People, people
+from .members import DirectoryMembers, directory_members
 from .pruning import Pruning, pruning
 from .reload import outdates_controller, reloading
 from .review import refusals
@@ -42,15 +42,15 @@ def accounts(clients: Clients, description: Description) -> Operation:
     """The operation, for a description that has an accounts section."""
 
     @cache
-    def read_once() -> tuple[Cluster, People]:
+    def read_once() -> tuple[Cluster, DirectoryMembers]:
         cluster = observe(clients, description, Snapshot(clients.kube))
         require_allowed(description, refusals(cluster))
-        return cluster, people(cluster)
+        return cluster, directory_members(cluster)
 
     def steps(start: Start) -> Iterator[Step]:
         cluster, found = read_once()
         applied = last_applied.last_applied(description, cluster.live)
-        wanted, remarks = wanted_books(description.accounts, found.members)
+        wanted, remarks = wanted_state(description.accounts, found.members)
         site = _site(cluster, None if start.preview else applied, wanted)
         # In a preview `create` has not changed the cluster, so what it would put right stops nothing.
         early = [
@@ -60,17 +60,19 @@ def accounts(clients: Clients, description: Description) -> Operation:
         yield Step.checks([*remarks, *found.findings, *(map(as_warning, early) if start.preview else early)])
         plan = plan_accounts(description, site, wanted, found)
         if plan.changes:
-            yield Step.checks(permissions.lacking(clients.kube, permissions.within(cluster, permissions.LEASES)))
+            yield Step.checks(
+                permissions.missing_permissions(clients.kube, permissions.within(cluster, permissions.LEASES))
+            )
         write = partial(_apply, cluster, site, wanted) if plan.changes else None
         yield Step("write", write, plan, journaled=False)
 
     return Operation("accounts", clients, description, steps, needs_approval=lambda each: deletions(each) or None)
 
 
-def _site(cluster: Cluster, applied: Description | None, wanted: Books) -> Site:
+def _site(cluster: Cluster, applied: Description | None, wanted: AccountingState) -> LiveAccounts:
     """The accounts as they are, once slurmctld has read the slurm.conf of `applied`."""
     if not cluster.installed:
-        return Site(cluster.description.name)
+        return LiveAccounts(cluster.description.name)
     timeout = min(_RECONFIGURE_SECONDS, cluster.description.timeout)
     poll = Poll(cluster.clients, _PAUSE_SECONDS, timeout=timeout, long=True)
     site = sacctmgr.read(cluster.slurm)
@@ -80,7 +82,7 @@ def _site(cluster: Cluster, applied: Description | None, wanted: Books) -> Site:
     return site
 
 
-def _has_old_conf(site: Site, applied: Description, wanted: Books) -> bool:
+def _has_old_conf(site: LiveAccounts, applied: Description, wanted: AccountingState) -> bool:
     """Whether slurm.conf was given something that the limits need, and that slurmctld has not yet read."""
     if any(key.lower() in str(applied.overrides).lower() for key in (ENFORCE, TRACKED)):
         return False  # Overrides have the last word, so what is described may never arrive.
@@ -89,7 +91,9 @@ def _has_old_conf(site: Site, applied: Description, wanted: Books) -> bool:
     return bool(validation.untracked(site, wanted) & tracked or enforced - site.enforced)
 
 
-def _before_create(cluster: Cluster, applied: Description | None, site: Site, wanted: Books) -> Iterator[Finding]:
+def _before_create(
+    cluster: Cluster, applied: Description | None, site: LiveAccounts, wanted: AccountingState
+) -> Iterator[Finding]:
     if not site.accounting:
         reason = "No cluster with an accounting database runs under this name yet."
         yield blocker(Id.ACCOUNTS_NEED_CLUSTER, PATH, reason, "Run the create playbook, which also makes the accounts.")
@@ -101,11 +105,13 @@ def _before_create(cluster: Cluster, applied: Description | None, site: Site, wa
         yield from validation.provisioning(cluster.description.accounts, running, switch=True)
 
 
-def _pruned(description: Description, site: Site, wanted: Books) -> Pruning:
+def _pruned(description: Description, site: LiveAccounts, wanted: AccountingState) -> Pruning:
     return pruning(site, wanted) if description.accounts.prune else Pruning()
 
 
-def plan_accounts(description: Description, site: Site, wanted: Books, found: People) -> Plan:
+def plan_accounts(
+    description: Description, site: LiveAccounts, wanted: AccountingState, found: DirectoryMembers
+) -> Plan:
     # Without a group's members, every one of them would look unlisted.
     pruned = Pruning() if found.unread and description.accounts.groups else _pruned(description, site, wanted)
     findings = [*pruned.findings, *validation.check(site, wanted, set(pruned.associations))]
@@ -113,7 +119,7 @@ def plan_accounts(description: Description, site: Site, wanted: Books, found: Pe
     if site.accounting and description.accounts.enforce and "limits" not in site.enforced:
         findings.append(validation.not_enforced())
     if "associations" in site.enforced or enforces(description.slurm_conf):
-        kept = NEW_BOOKS if description.accounts.prune else site.books
+        kept = INITIAL_STATE if description.accounts.prune else site.state
         findings += validation.left_out(kept.overlaid(wanted), found.admitted, newly=False)
     written = Plan(differences(site, wanted, pruned, description.namespace), tuple(findings))
     return Plan.of([written, _reloading(description, site, wanted)])
@@ -124,11 +130,11 @@ def deletions(changes: Sequence[Change]) -> list[Change]:
     return [change for change in changes if change.action is Action.DELETE]
 
 
-def _reloading(description: Description, site: Site, wanted: Books) -> Plan:
+def _reloading(description: Description, site: LiveAccounts, wanted: AccountingState) -> Plan:
     return reloading(site, wanted, description.partitions, description.namespace)
 
 
-def _apply(cluster: Cluster, site: Site, wanted: Books, run: Run) -> None:
+def _apply(cluster: Cluster, site: LiveAccounts, wanted: AccountingState, run: Run) -> None:
     """Writes in rounds, each checked by the next read. Nothing is deleted until all else is in place."""
     description = cluster.description
 
@@ -137,7 +143,7 @@ def _apply(cluster: Cluster, site: Site, wanted: Books, run: Run) -> None:
         if done:
             cluster.clients.progress(f"Writing accounts: {done} commands done")
 
-    if outdates_controller(site.books, wanted):
+    if outdates_controller(site.state, wanted):
         sacctmgr.note_outdated(cluster.slurm)
     last: list[Command] = []
     said = ""

@@ -8,55 +8,55 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._config.accounts.columns import words
-from ..._config.accounts.state import NORMAL, ROOT, Books, Key, Site
+from ..._config.accounts.state import NORMAL, ROOT, AccountingState, AssociationKey, LiveAccounts
 from ..._config.accounts.wanted import PATH, is_usable
 from ..._core.findings import Finding, Id, warning
 from ..._core.users import shown
 from ..._core.wording import listed
-from .commands import Command, Step, add_user, batched, in_order, on_association, set_default_account
+from .commands import Command, Edit, add_user, batched, in_order, on_association, set_default_account
 
 
 @dataclass(frozen=True)
 class Pruning:
-    associations: tuple[Key, ...] = ()
+    associations: tuple[AssociationKey, ...] = ()
     qos: tuple[str, ...] = ()
     commands: tuple[Command, ...] = ()
     findings: tuple[Finding, ...] = ()
 
 
-def pruning(site: Site, wanted: Books) -> Pruning:
+def pruning(site: LiveAccounts, wanted: AccountingState) -> Pruning:
     """What can be deleted once `wanted` has been written."""
-    books = site.books.overlaid(wanted)
+    state = site.state.overlaid(wanted)
     unlisted = [
         key
-        for key in site.books.associations
-        if key not in wanted.associations and key != Key(ROOT) and key.user != ROOT
+        for key in site.state.associations
+        if key not in wanted.associations and key != AssociationKey(ROOT) and key.user != ROOT
     ]
     busy, odd = _busy(site, unlisted), {key for key in unlisted if not all(map(is_usable, filter(None, key)))}
-    kept = books.associations.keys() - set(unlisted) | busy | odd
+    kept = state.associations.keys() - set(unlisted) | busy | odd
     # A user's default account can go only with the user's last association.
     staying = {key.user for key in kept} - wanted.default_accounts.keys() - {""}
-    kept |= {key for key in unlisted if key.user in staying and key.account == books.default_accounts.get(key.user)}
-    kept |= {Key(above) for account in {key.account for key in kept} for above in books.lineage(account)}
+    kept |= {key for key in unlisted if key.user in staying and key.account == state.default_accounts.get(key.user)}
+    kept |= {AssociationKey(above) for account in {key.account for key in kept} for above in state.lineage(account)}
     gone = [key for key in unlisted if key not in kept]
-    spare_qos = [] if site.shared else sorted(site.books.qos.keys() - wanted.qos.keys() - {NORMAL})
-    used = _qos_in_use(site, books, kept, wanted)
+    spare_qos = [] if site.shared else sorted(site.state.qos.keys() - wanted.qos.keys() - {NORMAL})
+    used = _qos_in_use(site, state, kept, wanted)
     gone_qos = [name for name in spare_qos if name not in used and is_usable(name)]
     commands = (
-        *_delete_users(site, books, [key for key in gone if key.user], kept),
-        *_delete_accounts(site, books, [key for key in gone if not key.user], kept),
-        *batched(Step("delete qos where name", name) for name in gone_qos),
+        *_delete_users(site, state, [key for key in gone if key.user], kept),
+        *_delete_accounts(site, state, [key for key in gone if not key.user], kept),
+        *batched(Edit("delete qos where name", name) for name in gone_qos),
     )
     spared = ["/".join(map(shown, filter(None, key))) for key in unlisted if key in kept]
     spared += [f"QoS {shown(name)}" for name in spare_qos if name not in gone_qos]
     return Pruning(tuple(gone), tuple(gone_qos), commands, tuple(_spared(spared)))
 
 
-def _busy(site: Site, unlisted: list[Key]) -> set[Key]:
+def _busy(site: LiveAccounts, unlisted: list[AssociationKey]) -> set[AssociationKey]:
     users = {job.user for job in site.jobs}
     accounts = {job.account for job in site.jobs}
     # Where slurmctld's pod cannot name a job's owner, it may be anybody in the account.
-    anybody = {job.account for job in site.jobs if job.user not in site.books.default_accounts}
+    anybody = {job.account for job in site.jobs if job.user not in site.state.default_accounts}
     return {
         key
         for key in unlisted
@@ -64,10 +64,12 @@ def _busy(site: Site, unlisted: list[Key]) -> set[Key]:
     }
 
 
-def _qos_in_use(site: Site, books: Books, kept: set[Key], wanted: Books) -> set[str]:
+def _qos_in_use(
+    site: LiveAccounts, state: AccountingState, kept: set[AssociationKey], wanted: AccountingState
+) -> set[str]:
     """The QoS that must stay. slurmctld does not start while a partition names one that is gone."""
-    named = {books.associations[key].get(setting, "") for key in kept for setting in ("QOS", "DefaultQOS")}
-    named |= {books.qos[name].get("Preempt", "") for name in (NORMAL, *wanted.qos) if name in books.qos}
+    named = {state.associations[key].get(setting, "") for key in kept for setting in ("QOS", "DefaultQOS")}
+    named |= {state.qos[name].get("Preempt", "") for name in (NORMAL, *wanted.qos) if name in state.qos}
     return {
         *site.partition_qos,
         *(job.qos for job in site.jobs),
@@ -75,25 +77,27 @@ def _qos_in_use(site: Site, books: Books, kept: set[Key], wanted: Books) -> set[
     }
 
 
-def _delete_users(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> Iterator[Command]:
+def _delete_users(
+    site: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
+) -> Iterator[Command]:
     cluster = site.cluster
     accounts: dict[str, set[str]] = defaultdict(set)
     for key in kept:
         accounts[key.user].add(key.account)
     leaving = sorted({key.user for key in gone} - accounts.keys())
-    yield from batched(Step("delete user where name", user, f"cluster={cluster}") for user in leaving)
+    yield from batched(Edit("delete user where name", user, f"cluster={cluster}") for user in leaving)
     single = [key for key in gone if key.user in accounts]
     # slurmdbd deletes no association in a user's default account, even where another partition's stays.
     # So the default steps aside, to root if the user has no other account.
-    defaults = {key.user: key.account for key in single if key.account == books.default_accounts.get(key.user)}
+    defaults = {key.user: key.account for key in single if key.account == state.default_accounts.get(key.user)}
     aside = {user: min(accounts[user] - {account}, default="") for user, account in defaults.items()}
     borrowed = [
-        Key(ROOT if defaults[user] != ROOT else min(books.parents, default=ROOT), user)
+        AssociationKey(ROOT if defaults[user] != ROOT else min(state.parents, default=ROOT), user)
         for user, account in aside.items()
         if not account
     ]
     aside.update({key.user: key.account for key in borrowed})
-    yield from batched(add_user(cluster, key, key.user) for key in borrowed if key not in books.associations)
+    yield from batched(add_user(cluster, key, key.user) for key in borrowed if key not in state.associations)
     yield from batched(set_default_account(cluster, user, account) for user, account in aside.items())
     first = {key for key in single if key.account != aside.get(key.user)}
     yield from batched(on_association("delete", cluster, key) for key in single if key in first)
@@ -102,7 +106,9 @@ def _delete_users(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> 
     yield from batched(on_association("delete", cluster, key) for key in last)
 
 
-def _delete_accounts(site: Site, books: Books, gone: list[Key], kept: set[Key]) -> Iterator[Command]:
+def _delete_accounts(
+    site: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
+) -> Iterator[Command]:
     """The commands that delete accounts. With a cluster named, an account's name and remarks stay.
 
     Without, slurmdbd deletes all whose stored path is LIKE '%/NAME/%'. That takes a partition for an account of the
@@ -110,11 +116,11 @@ def _delete_accounts(site: Site, books: Books, gone: list[Key], kept: set[Key]) 
     """
     staying = "\n".join(site.paths.get(key, "") for key in kept)
 
-    def step(account: str) -> Step:
+    def step(account: str) -> Edit:
         narrow = site.shared or re.search(f"/{re.escape(account).replace('_', '.')}/", staying)
-        return Step("delete account where name", account, f"cluster={site.cluster}" if narrow else "")
+        return Edit("delete account where name", account, f"cluster={site.cluster}" if narrow else "")
 
-    return in_order((-books.depth(key), step(key.account)) for key in gone)
+    return in_order((-state.depth(key), step(key.account)) for key in gone)
 
 
 def _spared(names: list[str]) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..._config.accounts.columns import ASSOCIATION, Settings
-from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.state import AccountingState, AssociationKey, LiveAccounts
 from ..._config.accounts.wanted import PATH
 from ..._config.description.account_conf import value_of
 from ..._config.description.compute import Partition
@@ -21,20 +21,20 @@ from ..._core.wording import listed
 _INHERITED = [name for name in ASSOCIATION if not name.startswith(("Grp", "Fairshare"))]
 
 
-def outdates_controller(live: Books, wanted: Books) -> bool:
+def outdates_controller(live: AccountingState, wanted: AccountingState) -> bool:
     final = live.overlaid(wanted)
     peopled = {key.account for key in live.associations if key.user}
     return any(_from_above(live, account) != _from_above(final, account) for account in peopled)
 
 
-def _from_above(books: Books, account: str) -> list[Settings]:
-    owns = (books.associations.get(Key(above), {}) for above in [*books.lineage(account)][1:])
+def _from_above(state: AccountingState, account: str) -> list[Settings]:
+    owns = (state.associations.get(AssociationKey(above), {}) for above in [*state.lineage(account)][1:])
     return [passed for own in owns if (passed := {name: own[name] for name in _INHERITED if name in own})]
 
 
-def reloading(site: Site, wanted: Books, partitions: Iterable[Partition], namespace: str) -> Plan:
+def reloading(site: LiveAccounts, wanted: AccountingState, partitions: Iterable[Partition], namespace: str) -> Plan:
     """The reload of slurmctld, if one is due. It resets partitions' states, so it waits while one was set by hand."""
-    if not site.awaits_reload and not outdates_controller(site.books, wanted):
+    if not site.awaits_reload and not outdates_controller(site.state, wanted):
         return Plan()
     described = {each.name: (value_of(each.conf, "State") or "up").lower() for each in partitions}
     if names := [name for name, state in site.volatile_states.items() if state != described.get(name, "up")]:

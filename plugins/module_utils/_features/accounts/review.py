@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ..._clients.slurm import SlurmError
 from ..._cluster.context import Cluster
 from ..._cluster.planning.conf_costs import missing_qos
-from ..._config.accounts.state import NEW_BOOKS, NORMAL, Site
-from ..._config.accounts.wanted import PATH, wanted_books
+from ..._config.accounts.state import INITIAL_STATE, NORMAL, LiveAccounts
+from ..._config.accounts.wanted import PATH, wanted_state
 from ..._config.description.account_conf import enforces, value_of
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._platforms import registry
 from . import sacctmgr, validation
-from .people import people
+from .members import directory_members
 
 
 def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Fi
         except SlurmError as error:
             yield from error.findings if was_enforced else [validation.jobs_unknown(error.why)]
             return
-        yield from missing_qos(named - site.books.qos.keys())
+        yield from missing_qos(named - site.state.qos.keys())
         if "associations" not in site.enforced:
             yield from _lockouts(cluster, site)
 
@@ -51,12 +51,12 @@ def _partition_qos(description: Description) -> set[str]:
     return set(filter(None, (value_of(partition.conf, "QOS") for partition in description.partitions)))
 
 
-def _lockouts(cluster: Cluster, site: Site) -> Iterator[Finding]:
+def _lockouts(cluster: Cluster, site: LiveAccounts) -> Iterator[Finding]:
     yield from validation.stranded_jobs(site)
-    found = people(cluster)
+    found = directory_members(cluster)
     if found.unread:
         reason = "The directory cannot be read, so it is not known who can log in and is in no account."
         yield warning(Id.USERS_WITHOUT_ACCOUNT, f"{PATH}.enforce", reason, "Check that every user is in an account.")
-    wanted, _ = wanted_books(cluster.description.accounts, found.members)
-    kept = NEW_BOOKS if cluster.description.accounts.prune else site.books
+    wanted, _ = wanted_state(cluster.description.accounts, found.members)
+    kept = INITIAL_STATE if cluster.description.accounts.prune else site.state
     yield from validation.left_out(kept.overlaid(wanted), found.admitted, newly=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from ..._clients.slurm import Slurm
-from ..._config.accounts.state import Site
+from ..._config.accounts.state import LiveAccounts
 from .commands import Command
-from .listing import NOTE_OUTDATED, SCRIPT, read_site
+from .listing import NOTE_OUTDATED, SCRIPT, read_live_accounts
 
 # So that one exec stays well inside its time limit on a slow database.
 _OBJECTS_AT_ONCE = 250
@@ -15,8 +15,8 @@ _OBJECTS_AT_ONCE = 250
 _BATCH = "LC_ALL=C.UTF-8 INPUTRC=/dev/null sacctmgr --immediate 2>&1 >/dev/null || true"
 
 
-def read(slurm: Slurm) -> Site:
-    return slurm.read(read_site, "sh", "-c", SCRIPT)
+def read(slurm: Slurm) -> LiveAccounts:
+    return slurm.read(read_live_accounts, "sh", "-c", SCRIPT)
 
 
 def write(slurm: Slurm, commands: Sequence[Command], before_batch: Callable[[int], object]) -> str:

@@ -4,38 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.state import AccountingState, AssociationKey, LiveAccounts
 from ..._config.accounts.wanted import PATH, is_usable
 from ..._core.findings import Finding, Id, blocker, hazard
 from ..._core.users import shown
 from ..._core.wording import listed
-from .commands import Command, Step, batched, on_association
+from .commands import Command, Edit, batched, on_association
 
 
-def tree(site: Site, wanted: Books) -> Iterator[Command]:
+def tree(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
     """The commands that build the tree from the top, so that each parent is in place before its children."""
-    final, aside = site.books.overlaid(wanted), _temporary_moves(site, wanted)
+    final, aside = site.state.overlaid(wanted), _temporary_moves(site, wanted)
     yield from _moves(site, aside)
-    held = {**site.books.parents, **aside}
-    depths = {name: final.depth(Key(name)) for name, parent in final.parents.items() if held.get(name) != parent}
+    held = {**site.state.parents, **aside}
+    depths = {
+        name: final.depth(AssociationKey(name)) for name, parent in final.parents.items() if held.get(name) != parent
+    }
     for depth in sorted(set(depths.values())):
         parents = {name: final.parents[name] for name in depths if depths[name] == depth}
         yield from batched(
-            Step("add account name", name, f"cluster={site.cluster} parent={parent}")
+            Edit("add account name", name, f"cluster={site.cluster} parent={parent}")
             for name, parent in parents.items()
             if name not in held
         )
         yield from _moves(site, {name: parent for name, parent in parents.items() if name in held})
 
 
-def _moves(site: Site, parents: dict[str, str]) -> Iterator[Command]:
+def _moves(site: LiveAccounts, parents: dict[str, str]) -> Iterator[Command]:
     # One to a line. When a line moves an account and one below it, the daemons' caches keep an old parent,
     # and a later move that closes a circle there hangs slurmctld and slurmdbd.
     for name, parent in parents.items():
-        yield from batched([on_association("modify", site.cluster, Key(name), f"set parent={parent}")])
+        yield from batched([on_association("modify", site.cluster, AssociationKey(name), f"set parent={parent}")])
 
 
-def _temporary_moves(site: Site, wanted: Books) -> dict[str, str]:
+def _temporary_moves(site: LiveAccounts, wanted: AccountingState) -> dict[str, str]:
     """The accounts that first leave one that moves, from the bottom, each with the nearest above it that stays.
 
     Before 25.05.1 a move corrects the stored path of an account's children, and not of theirs. Slurm deletes by that
@@ -43,18 +45,24 @@ def _temporary_moves(site: Site, wanted: Books) -> dict[str, str]:
     """
     if site.moves_subtrees:
         return {}
-    live, final = site.books, site.books.overlaid(wanted)
+    live, final = site.state, site.state.overlaid(wanted)
     moving = {name for name in live.parents if [*live.lineage(name)] != [*final.lineage(name)]}
     below = [name for name, parent in live.parents.items() if parent in moving]
     return {
         name: next(above for above in live.lineage(name) if above not in moving)
-        for name in sorted(below, key=lambda name: -live.depth(Key(name)))
+        for name in sorted(below, key=lambda name: -live.depth(AssociationKey(name)))
     }
 
 
-def unlisted_temporary_moves(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
+def unlisted_temporary_moves(
+    site: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]
+) -> Iterator[Finding]:
     """Hazards for unlisted accounts that a move takes aside, as only the description says where they belong."""
-    names = [name for name in _temporary_moves(site, wanted) if name not in wanted.parents and Key(name) not in pruned]
+    names = [
+        name
+        for name in _temporary_moves(site, wanted)
+        if name not in wanted.parents and AssociationKey(name) not in pruned
+    ]
     how = "This Slurm moves an account safely only if those below it are taken out and put back."
     if odd := [shown(name) for name in names if not is_usable(name)]:
         reason = f"{how} These names cannot be passed to sacctmgr: {listed(odd)}."

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from ..._config.accounts.columns import tres_in
 from ..._config.accounts.section import Accounts
-from ..._config.accounts.state import Books, Key, Site
+from ..._config.accounts.state import AccountingState, AssociationKey, LiveAccounts
 from ..._config.accounts.wanted import PATH
 from ..._config.description.account_conf import ENFORCE, TRACKED
 from ..._config.description.account_rules import qos_access
@@ -18,14 +18,14 @@ from .tree import unlisted_temporary_moves
 _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
 
 
-def check(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Finding]:
-    books = site.books.overlaid(wanted)
-    yield from qos_access(books, [key for key in books.associations if key not in pruned])
+def check(site: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]) -> Iterator[Finding]:
+    state = site.state.overlaid(wanted)
+    yield from qos_access(state, [key for key in state.associations if key not in pruned])
     yield from unlisted_temporary_moves(site, wanted, pruned)
     barred = {
         f"{shown(job.user)} ({shown(job.qos)})"
         for job in site.jobs
-        if job.qos and (key := books.association_of(job)) and job.qos not in books.allowed_qos(key)
+        if job.qos and (key := state.association_of(job)) and job.qos not in state.allowed_qos(key)
     }
     if barred:
         reason = f"These users have jobs in a QoS that they may no longer use: {listed(sorted(barred))}."
@@ -37,7 +37,7 @@ def check(site: Site, wanted: Books, pruned: Collection[Key]) -> Iterator[Findin
         yield warning(Id.USER_NAME_CASE, f"{PATH}.accounts", reason, fix)
 
 
-def untracked(site: Site, wanted: Books) -> set[str]:
+def untracked(site: LiveAccounts, wanted: AccountingState) -> set[str]:
     """TRES that have limits, and that slurmdbd does not know."""
     return tres_in([*wanted.qos.values(), *wanted.associations.values()]) - site.tres
 
@@ -54,9 +54,9 @@ def not_enforced() -> Finding:
     return warning(Id.LIMITS_NOT_ENFORCED, f"{PATH}.enforce", reason, fix)
 
 
-def stranded_jobs(site: Site) -> Iterator[Finding]:
+def stranded_jobs(site: LiveAccounts) -> Iterator[Finding]:
     """The hazard for jobs with no association. Enforcement goes out with slurm.conf, before any is written."""
-    if users := sorted({shown(job.user) for job in site.jobs if not site.books.association_of(job)}):
+    if users := sorted({shown(job.user) for job in site.jobs if not site.state.association_of(job)}):
         reason = f"These users have jobs and no association, so Slurm would hold those that wait: {listed(users)}."
         yield hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
 
@@ -66,9 +66,9 @@ def jobs_unknown(why: str) -> Finding:
     return hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
 
 
-def left_out(books: Books, admitted: Collection[str], *, newly: bool) -> Iterator[Finding]:
+def left_out(state: AccountingState, admitted: Collection[str], *, newly: bool) -> Iterator[Finding]:
     """The finding for users who can log in and not submit. It is a hazard where they can submit today."""
-    if names := sorted(shown(name) for name in admitted if name.lower() not in books.default_accounts):
+    if names := sorted(shown(name) for name in admitted if name.lower() not in state.default_accounts):
         reason = f"These users can log in but are in no account, so Slurm refuses their jobs: {listed(names)}."
         fix = "Add them, or a group of theirs, to an account."
         yield (hazard if newly else warning)(Id.USERS_WITHOUT_ACCOUNT, f"{PATH}.accounts", reason, fix)

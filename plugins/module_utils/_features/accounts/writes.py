@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from ..._config.accounts import columns
 from ..._config.accounts.columns import Settings, assignments, joined
-from ..._config.accounts.state import ROOT, Books, Key, Site
-from .commands import Command, Step, add_user, batched, in_order, on_association, quoted, set_default_account
+from ..._config.accounts.state import ROOT, AccountingState, AssociationKey, LiveAccounts
+from .commands import Command, Edit, add_user, batched, in_order, on_association, quoted, set_default_account
 from .tree import tree
 
 _QOS_BUT_PREEMPT = {key: column for key, column in columns.QOS.items() if key != "Preempt"}
 _TERMS_BUT_QOS = {key: column for key, column in columns.ASSOCIATION.items() if key not in ("QOS", "DefaultQOS")}
 
 
-def writes(site: Site, wanted: Books, to_prune: Collection[Key] = ()) -> list[Command]:
+def writes(site: LiveAccounts, wanted: AccountingState, to_prune: Collection[AssociationKey] = ()) -> list[Command]:
     """The commands that make and change what is listed. Pruning deletes the associations `to_prune` afterwards."""
     before_moves, after_moves = _qos_access(site, _with_pruned(site, wanted, to_prune))
     return [
@@ -29,9 +29,9 @@ def writes(site: Site, wanted: Books, to_prune: Collection[Key] = ()) -> list[Co
     ]
 
 
-def _with_pruned(site: Site, wanted: Books, to_prune: Collection[Key]) -> Books:
+def _with_pruned(site: LiveAccounts, wanted: AccountingState, to_prune: Collection[AssociationKey]) -> AccountingState:
     """The wanted state, in which associations to prune inherit their QoS if their own would stop a change."""
-    final = site.books.overlaid(wanted)
+    final = site.state.overlaid(wanted)
     if not any(final.lacks_default_qos(key) for key in to_prune):
         return wanted
     return replace(wanted, associations={**wanted.associations, **{key: {} for key in to_prune}})
@@ -41,54 +41,54 @@ def new_remarks(live: Mapping[str, Settings], wanted: Mapping[str, Settings], na
     return {key: text for key, text in wanted.get(name, {}).items() if live.get(name, {}).get(key) != text}
 
 
-def _qos(site: Site, wanted: Books) -> Iterator[Command]:
-    live, modify = site.books, "modify qos where name"
+def _qos(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
+    live, modify = site.state, "modify qos where name"
     settings = {
         name: f"{assignments(_QOS_BUT_PREEMPT, live.qos.get(name, {}), new)} "
         f"{quoted(new_remarks(live.qos_remarks, wanted.qos_remarks, name))}".strip()
         for name, new in wanted.qos.items()
     }
-    yield from batched(Step("add qos name", name, text) for name, text in settings.items() if name not in live.qos)
+    yield from batched(Edit("add qos name", name, text) for name, text in settings.items() if name not in live.qos)
     yield from batched(
-        Step(modify, name, f"set {text}") for name, text in settings.items() if text and name in live.qos
+        Edit(modify, name, f"set {text}") for name, text in settings.items() if text and name in live.qos
     )
     # The old lists go first, or two QoS that swap places would preempt each other for a moment.
     lists = [(name, live.qos.get(name, {}).get("Preempt"), new.get("Preempt")) for name, new in wanted.qos.items()]
-    yield from batched(Step(modify, name, "set Preempt=") for name, old, new in lists if old and old != new)
-    yield from batched(Step(modify, name, f"set Preempt={new}") for name, old, new in lists if new and old != new)
+    yield from batched(Edit(modify, name, "set Preempt=") for name, old, new in lists if old and old != new)
+    yield from batched(Edit(modify, name, f"set Preempt={new}") for name, old, new in lists if new and old != new)
 
 
-def _remarks(site: Site, wanted: Books) -> Iterator[Command]:
-    live = site.books
+def _remarks(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
+    live = site.state
     remarks = {name: new_remarks(live.account_remarks, wanted.account_remarks, name) for name in wanted.account_remarks}
     yield from batched(
-        Step("modify account where name", name, f"set {quoted(new)}") for name, new in remarks.items() if new
+        Edit("modify account where name", name, f"set {quoted(new)}") for name, new in remarks.items() if new
     )
 
 
-def _existing(site: Site, wanted: Books) -> Iterator[tuple[Key, Settings, Settings]]:
+def _existing(site: LiveAccounts, wanted: AccountingState) -> Iterator[tuple[AssociationKey, Settings, Settings]]:
     """The associations that exist once the tree is built."""
     for key, new in wanted.associations.items():
-        old = site.books.associations.get(key, None if key.user else {})
+        old = site.state.associations.get(key, None if key.user else {})
         if old is not None:
             yield key, old, new
 
 
-def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]]:
+def _qos_access(site: LiveAccounts, wanted: AccountingState) -> tuple[list[Command], list[Command]]:
     """The QoS edits, ordered so that every association can use its default QoS after each, as slurmdbd demands.
 
     So the lists first grow to hold old and new, then the defaults change, then the lists shrink. Setting goes from
     the bottom and clearing from the top, so that nothing inherits a value that is neither its old nor its new one.
     A move is not checked, and can leave a state from which no step is taken, so the lists grow before the moves.
     """
-    live, final = site.books, site.books.overlaid(wanted)
-    moved = Books(parents=final.parents, associations=live.associations)
-    has_defaults = any("DefaultQOS" in each for books in (live, wanted) for each in books.associations.values())
-    grow: list[tuple[int, Step]] = []
-    grow_new: list[tuple[int, Step]] = []
+    live, final = site.state, site.state.overlaid(wanted)
+    moved = AccountingState(parents=final.parents, associations=live.associations)
+    has_defaults = any("DefaultQOS" in each for state in (live, wanted) for each in state.associations.values())
+    grow: list[tuple[int, Edit]] = []
+    grow_new: list[tuple[int, Edit]] = []
     defaults, shrink = [], []
 
-    def setting(key: Key, name: str, value: str) -> tuple[int, Step]:
+    def setting(key: AssociationKey, name: str, value: str) -> tuple[int, Edit]:
         step = on_association("modify", site.cluster, key, f"set {name}={value or columns.ASSOCIATION[name].clear}")
         return -final.depth(key) if value else final.depth(key), step
 
@@ -97,7 +97,7 @@ def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]
             defaults.append(setting(key, "DefaultQOS", new.get("DefaultQOS", "")))
         held, goal = old.get("QOS", ""), new.get("QOS", "")
         if has_defaults and (held != goal or moved.lacks_default_qos(key)):
-            each = ({*books.allowed_qos(key), books.default_qos(key)} for books in (live, moved, final))
+            each = ({*state.allowed_qos(key), state.default_qos(key)} for state in (live, moved, final))
             held = joined(filter(None, set().union(*each)))
             (grow if key in live.associations else grow_new).append(setting(key, "QOS", held))
         if held != goal:
@@ -105,7 +105,7 @@ def _qos_access(site: Site, wanted: Books) -> tuple[list[Command], list[Command]
     return [*in_order(grow)], [*in_order(grow_new), *in_order(defaults), *in_order(shrink)]
 
 
-def _associations(site: Site, wanted: Books) -> Iterator[Command]:
+def _associations(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
     yield from batched(
         on_association("modify", site.cluster, key, f"set {text}")
         for key, old, new in _existing(site, wanted)
@@ -120,19 +120,19 @@ def _associations(site: Site, wanted: Books) -> Iterator[Command]:
             ),
         )
         for key, new in wanted.associations.items()
-        if key.user and key not in site.books.associations
+        if key.user and key not in site.state.associations
     )
 
 
-def admin_level(site: Site, wanted: Books, user: str) -> str:
+def admin_level(site: LiveAccounts, wanted: AccountingState, user: str) -> str:
     """A user's wanted level. One that is not given is none, unless another cluster's description may have given it."""
-    held = site.books.admin_levels.get(user, "none")
+    held = site.state.admin_levels.get(user, "none")
     return wanted.admin_levels.get(user, held if site.shared or user == ROOT else "none")
 
 
-def coordinators(site: Site, wanted: Books, account: str) -> tuple[frozenset[str], frozenset[str]]:
+def coordinators(site: LiveAccounts, wanted: AccountingState, account: str) -> tuple[frozenset[str], frozenset[str]]:
     """The account's own coordinators, now and as they are to be. Those of an account above need no entry here."""
-    live, nobody = site.books, frozenset[str]()
+    live, nobody = site.state, frozenset[str]()
     old = live.coordinators.get(account, nobody) - live.coordinators.get(live.parents.get(account, ""), nobody)
     above = nobody.union(
         *(wanted.coordinators.get(name, live.coordinators.get(name, nobody)) for name in [*wanted.lineage(account)][1:])
@@ -140,19 +140,19 @@ def coordinators(site: Site, wanted: Books, account: str) -> tuple[frozenset[str
     return old, (wanted.coordinators[account] - above) | (old if site.shared else old & above)
 
 
-def _users(site: Site, wanted: Books) -> Iterator[Command]:
-    live = site.books
+def _users(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
+    live = site.state
     yield from batched(
         set_default_account(site.cluster, user, account)
         for user, account in wanted.default_accounts.items()
         if live.default_accounts.get(user, account) != account
     )
     yield from batched(
-        Step("modify user where name", user, f"set AdminLevel={level}")
+        Edit("modify user where name", user, f"set AdminLevel={level}")
         for user in wanted.default_accounts
         if (level := admin_level(site, wanted, user)) != live.admin_levels.get(user, "none")
     )
     for account in wanted.coordinators:
         old, new = coordinators(site, wanted, account)
-        yield from batched(Step("add coordinator names", user, f"account={account}") for user in sorted(new - old))
-        yield from batched(Step("delete coordinator names", user, f"account={account}") for user in sorted(old - new))
+        yield from batched(Edit("add coordinator names", user, f"account={account}") for user in sorted(new - old))
+        yield from batched(Edit("delete coordinator names", user, f"account={account}") for user in sorted(old - new))

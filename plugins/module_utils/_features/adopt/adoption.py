@@ -10,7 +10,7 @@ from ..._cluster.clients import Clients
 from ..._cluster.delivery.installation import read_installation
 from ..._cluster.description import Hide, with_secrets
 from ..._cluster.live import Snapshot
-from ..._cluster.planning.stages import attempt
+from ..._cluster.planning.stages import try_plan
 from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.reading import credentials, read_description
 from ..._config.schema.containers import PREFIX
@@ -22,7 +22,7 @@ from ..._core.tree import leaves, merge
 from ..._core.unquoted import AMBIGUOUS
 from ..._engine.gate import allowed, require_allowed
 from ..._platforms import registry
-from ..._platforms.base.adoption import Found, Origin
+from ..._platforms.base.adoption import DiscoveredCluster, Installation
 from ..._platforms.base.interface import Live
 from ..._platforms.base.platform import Capability
 from ..create.planning import plan_cluster
@@ -108,7 +108,7 @@ def adopt(
     return replace(adoption, findings=findings, first_create=plan, seamless=not warnings)
 
 
-def read_back(found: Found, origin: Origin, live: Live) -> tuple[Object, list[Finding]]:
+def read_back(found: DiscoveredCluster, origin: Installation, live: Live) -> tuple[Object, list[Finding]]:
     """The variables that give the values that run."""
     if not origin.version:
         reason = "Nothing in the cluster says which release it runs."
@@ -133,7 +133,7 @@ def convert(request: AdoptionRequest, fields: Mapping[str, Any]) -> Adoption:
 
 def _first_create(clients: Clients, description: Description, checked: list[Finding]) -> Plan:
     refused = blockers(allowed(description, checked))
-    plan = Plan(findings=tuple(checked)) if refused else attempt(lambda: plan_cluster(clients, description).whole)
+    plan = Plan(findings=tuple(checked)) if refused else try_plan(lambda: plan_cluster(clients, description).whole)
     return Plan(plan.changes, tuple(allowed(description, plan.findings)))
 
 
@@ -177,7 +177,7 @@ def _unmanaged_operator(variables: Object) -> Iterator[Finding]:
         yield note(Id.OPERATOR_LEFT_ALONE, "slipway_operator.manage", reason, "Go on upgrading it as you installed it.")
 
 
-def _takeover_warnings(found: Found, plan: Plan) -> Iterator[Finding]:
+def _takeover_warnings(found: DiscoveredCluster, plan: Plan) -> Iterator[Finding]:
     if refusals := blockers(plan.findings):
         reason = f"The first create would be refused: {' '.join(map(str, refusals[:_SHOWN]))}"
         yield warning(Id.TAKEOVER_REFUSED, str(found), reason, "Correct these, then run the plan playbook.")

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from ..._clients.kube.api import Forbidden
 from ..._core.findings import Failure, Id, blocker
-from ..._platforms.base.adoption import Found
+from ..._platforms.base.adoption import DiscoveredCluster
 from ..._platforms.base.interface import Live
 from ..._platforms.registry import PLATFORMS
 
 
-def discover(live: Live, namespaces: Sequence[str] = ()) -> list[Found]:
+def discover(live: Live, namespaces: Sequence[str] = ()) -> list[DiscoveredCluster]:
     """The clusters in these namespaces, or in all if none is given."""
     try:
         found = [
@@ -28,7 +28,7 @@ def discover(live: Live, namespaces: Sequence[str] = ()) -> list[Found]:
     return sorted(found, key=lambda cluster: (cluster.namespace, cluster.name))
 
 
-def choose(found: Sequence[Found], name: str, platform: str, host: str) -> Found:
+def choose(found: Sequence[DiscoveredCluster], name: str, platform: str, host: str) -> DiscoveredCluster:
     """The only cluster that matches. Among several, the inventory host's name decides."""
     matching = [each for each in found if name in ("", each.name) and platform in ("", each.platform)]
     matching = [each for each in matching if each.name == host] or matching

@@ -25,7 +25,7 @@ _RETRIES = RetryPolicy(first_contact=1, outage=10)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class InventoryCluster:
     """A cluster found in a context. `version` is empty where the cluster does not show it."""
 
     context: str
@@ -44,7 +44,7 @@ def kubeconfig_paths(given: str | None, folder: Path, environment: Mapping[str, 
 
 def search(
     kubeconfig: str, patterns: Sequence[str], namespaces: Sequence[str], environment: Mapping[str, str]
-) -> tuple[list[Sighting], list[Finding]]:
+) -> tuple[list[InventoryCluster], list[Finding]]:
     """The clusters, and a blocker for each context that could not be read."""
     known = context_names(kubeconfig)
     matching = {each: [name for name in known if name == each or fnmatchcase(name, each)] for each in patterns or ["*"]}
@@ -65,7 +65,7 @@ def search(
 
 def _search_context(
     kubeconfig: str, context: str, namespaces: Sequence[str], environment: Mapping[str, str]
-) -> list[Sighting] | Finding:
+) -> list[InventoryCluster] | Finding:
     secrets = Scrubber()
     connection = Connection({"kubeconfig": kubeconfig, "context": context}, environment, secrets.add)
     try:
@@ -76,4 +76,6 @@ def _search_context(
         cause = failure.findings[0]
         reason = secrets.text(f"Its clusters are missing from the inventory. {cause.reason}")
         return blocker(Id.CONTEXT_UNREACHABLE, f"context {context}", reason, cause.fix)
-    return [Sighting(context, each.platform, str(each.version or ""), each.namespace, each.name) for each in found]
+    return [
+        InventoryCluster(context, each.platform, str(each.version or ""), each.namespace, each.name) for each in found
+    ]

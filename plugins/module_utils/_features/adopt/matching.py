@@ -16,7 +16,7 @@ from ..._core.objects import Object
 from ..._core.tree import merge
 from ..._core.wording import listed
 from ..._platforms import registry
-from ..._platforms.base.adoption import Goal, Reading
+from ..._platforms.base.adoption import ReadBack, TargetValues
 from ..._platforms.base.interface import Live
 from .values_diff import DifferenceKind, differences
 
@@ -40,7 +40,7 @@ def without_defaults(variables: Mapping[str, Any]) -> Object:
     return short
 
 
-def match_values(reading: Reading, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
+def match_values(reading: ReadBack, known: Mapping[str, Any], live: Live) -> tuple[Object, list[Finding]]:
     """The variables that give the running values. `known` are those that no value shows, such as the name."""
     variables: Object = json.loads(json.dumps(merge(reading.variables, known)))
     overrides = variables.pop("overrides", {})
@@ -99,7 +99,7 @@ def _section(tree: Any, keys: Sequence[str | int]) -> Any:
     return tree
 
 
-def _add_differences(variables: Object, goal: Goal, live: Live) -> list[str]:
+def _add_differences(variables: Object, goal: TargetValues, live: Live) -> list[str]:
     """Add what separates the description from the goal. Returns the overrides that hide a setting."""
     section = ("adopted", "operator_values" if goal.operator else "values")
     overrides: tuple[str, ...] = ("operator", "overrides") if goal.operator else ("overrides",)

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from ..._core.named_lists import layer_for
-from ..._platforms.base.adoption import Goal
+from ..._platforms.base.adoption import TargetValues
 
 KeyPath = tuple[str, ...]
 _ABSENT: Any = object()
@@ -30,18 +30,20 @@ class Difference(NamedTuple):
     value: Any
 
 
-def differences(ours: Mapping[str, Any], goal: Goal) -> Iterator[Difference]:
+def differences(ours: Mapping[str, Any], goal: TargetValues) -> Iterator[Difference]:
     return _maps(goal, (), ours, goal.running, goal.defaults)
 
 
-def _maps(goal: Goal, path: KeyPath, ours: Mapping[str, Any], theirs: Any, default: Any) -> Iterator[Difference]:
+def _maps(
+    goal: TargetValues, path: KeyPath, ours: Mapping[str, Any], theirs: Any, default: Any
+) -> Iterator[Difference]:
     theirs, default = (each if isinstance(each, Mapping) else {} for each in (theirs, default))
     for key in {**ours, **theirs}:
         if not _within((*path, key), goal.own):
             yield from _at(goal, (*path, key), *(side.get(key, _ABSENT) for side in (ours, theirs, default)))
 
 
-def _at(goal: Goal, path: KeyPath, ours: Any, theirs: Any, default: Any) -> Iterator[Difference]:
+def _at(goal: TargetValues, path: KeyPath, ours: Any, theirs: Any, default: Any) -> Iterator[Difference]:
     if ours and isinstance(ours, Mapping):
         yield from _maps(goal, path, ours, theirs, default)
         # Nulls and lists replace the section. An empty one counts only in values that must match to the letter.

@@ -13,7 +13,7 @@ from ..._clients.pod_exec import Feed, Write
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
 from ..._kubernetes.manifests import objects_in
-from .encryption import DataKey, Lock, Unreadable
+from .encryption import DataKey, MasterKey, Unreadable
 from .format import CONTENTS, KEY, MANIFEST, NAME, Manifest, StoredFile, abandoned, expired, file_name
 from .store import Store
 
@@ -113,10 +113,10 @@ class Archive:
             self.send(part, len)
 
 
-class Draft:
+class ArchiveWriter:
     """A backup being written. Unless `finish` succeeds, `discard` it."""
 
-    def __init__(self, store: Store, name: str, master_key: Lock, progress: Progress) -> None:
+    def __init__(self, store: Store, name: str, master_key: MasterKey, progress: Progress) -> None:
         self._store, self._name, self._master_key, self._progress = store, name, master_key, progress
         self._data_key = DataKey() if master_key.kind == "none" else DataKey.new()
         self._parts: dict[str, StoredFile] = {}
@@ -147,7 +147,7 @@ class Draft:
             write(data)
 
 
-def listed(store: Store) -> tuple[list[str], list[str]]:
+def list_backups(store: Store) -> tuple[list[str], list[str]]:
     """The backups, oldest first, and those that were begun and not finished. Whatever else is there is not ours."""
     files = {name: each for name, each in sorted(store.files().items()) if NAME.fullmatch(name)}
     return [name for name in files if MANIFEST in files[name]], [name for name in files if MANIFEST not in files[name]]
@@ -155,7 +155,7 @@ def listed(store: Store) -> tuple[list[str], list[str]]:
 
 def prune(store: Store, newest: Manifest, keep: int | None, now: datetime) -> list[str]:
     """Removes expired and abandoned backups, and returns their names. One with an unreadable manifest stays."""
-    finished, unfinished = listed(store)
+    finished, unfinished = list_backups(store)
     old = expired(manifests(store, finished), newest, keep) if keep else []
     names = [*old, *abandoned(unfinished, now)]
     for name in names:
@@ -186,11 +186,11 @@ def read_manifest(store: Store, name: str) -> Manifest:
         raise Failure(blocker(Id.BACKUP_UNREADABLE, f"{store}/{name}", str(error), fix)) from None
 
 
-def open_archive(store: Store, name: str, master_key: Lock, progress: Progress) -> Archive:
+def open_archive(store: Store, name: str, master_key: MasterKey, progress: Progress) -> Archive:
     return _opened(store, read_manifest(store, name), master_key, progress)
 
 
-def _opened(store: Store, manifest: Manifest, master_key: Lock, progress: Progress) -> Archive:
+def _opened(store: Store, manifest: Manifest, master_key: MasterKey, progress: Progress) -> Archive:
     location, encrypted = f"{store}/{manifest.name}", manifest.encryption != "none"
     files = {*(file_name(part, manifest.encryption) for part in manifest.parts), *([KEY] if encrypted else [])}
     if lost := sorted(files - store.files().get(manifest.name, set())):

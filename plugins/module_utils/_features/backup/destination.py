@@ -7,7 +7,7 @@ from ..._config.description.cluster import Description
 from ..._config.description.rules import conflict, missing
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Finding, Id, blocker, blockers, hazard
-from .encryption import Lock, Unreadable
+from .encryption import MasterKey, Unreadable
 from .s3 import Bucket
 from .store import Folder, Store
 
@@ -19,11 +19,11 @@ def store_of(description: Description) -> Store:
     return Bucket(backup.s3, description.name) if backup.s3 else Folder(backup.folder or "", description.name)
 
 
-def lock_of(backup: Backup) -> Lock:
+def master_key_of(backup: Backup) -> MasterKey:
     if backup.key:
-        return Lock("key", backup.key.value)
+        return MasterKey("key", backup.key.value)
     # The same passphrase ends in a line end when it comes from a file, and not when it is typed.
-    return Lock("passphrase", backup.passphrase.value.rstrip("\r\n")) if backup.passphrase else Lock("none")
+    return MasterKey("passphrase", backup.passphrase.value.rstrip("\r\n")) if backup.passphrase else MasterKey("none")
 
 
 def unencrypted(reason: str, fix: str) -> Finding:
@@ -53,7 +53,7 @@ def _review_store(backup: Backup) -> Iterator[Finding]:
 
 
 def _review_key(backup: Backup) -> Iterator[Finding]:
-    master_key = lock_of(backup)
+    master_key = master_key_of(backup)
     if backup.key and backup.passphrase:
         yield conflict("slipway_backup", "A backup has a key or a passphrase, and this has both.", "Keep one.")
     elif master_key.secret == HIDDEN:

@@ -16,7 +16,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Lock:
+class MasterKey:
     """The user's key or passphrase. `kind` is `key`, `passphrase` or `none`."""
 
     kind: str
@@ -53,7 +53,7 @@ class Lock:
                 text = pyrage.decrypt(encrypted, self.identities())
         except pyrage.DecryptError as error:
             raise Unreadable(str(error)) from None
-        return DataKey(Lock("key", text.decode(errors="replace")).identities()[0])
+        return DataKey(MasterKey("key", text.decode(errors="replace")).identities()[0])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..._clients.kube.api import Conflict, Forbidden, Kube
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster
-from ..._cluster.live import Delivered
+from ..._cluster.live import ReleaseSnapshot
 from ..._cluster.waiting import until
 from ..._config.description.cluster import Description
 from ..._config.description.common import SecretName
@@ -89,7 +89,7 @@ def moved(clients: Clients, secrets: Secrets, source: str, target: str) -> Secre
     return Secrets(list(move(secrets.keys)), list(move(secrets.passwords)))
 
 
-class WithLostSecrets(Delivered):
+class WithLostSecrets(ReleaseSnapshot):
     """The cluster as it will be once its lost Secrets are back."""
 
     def __init__(self, kube: Kube, description: Description, secrets: Sequence[Object]) -> None:

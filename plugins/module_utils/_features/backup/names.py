@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ..._core.clock import Clock
 from ..._core.findings import Failure, Id, blocker
-from .archive import listed, manifests
+from .archive import list_backups, manifests
 from .format import BEFORE_RESTORE, backup_name
 from .store import Store
 
@@ -37,7 +37,7 @@ def find(store: Store, wanted: str, origin: str = "") -> str:
 
     `latest` never selects what a restore saved, or a second restore would undo the first.
     """
-    names = listed(store)[0]
+    names = list_backups(store)[0]
     if wanted == LATEST and (taken := [name for name in names if not name.endswith(f"Z-{BEFORE_RESTORE}")]):
         _check_one_cluster(store, taken, origin)
         return taken[-1]

@@ -21,7 +21,7 @@ from . import archive
 from .destination import store_of
 from .format import backup_name
 from .gaps import lost_keys
-from .take import backup_change, backup_needs, foresee_backup, write_backup
+from .writing import backup_change, backup_permissions, review_backup_and_gaps, write_backup
 
 BACKUP = "backup"
 
@@ -30,8 +30,8 @@ def backup(clients: Clients, description: Description) -> Operation:
     """The operation. Its step BACKUP returns the module's return values."""
     require_capability(description.platform, Capability.BACKUP)
     cluster = observe(clients, description)
-    refused = permissions.lacking(clients.kube, permissions.within(cluster, backup_needs(cluster)))
-    checked = (*foresee_backup(cluster), *refused)
+    refused = permissions.missing_permissions(clients.kube, permissions.within(cluster, backup_permissions(cluster)))
+    checked = (*review_backup_and_gaps(cluster), *refused)
 
     def steps(start: Start) -> Iterator[Step]:
         yield Step.checks((*checked, *review_readiness(cluster, start.unfinished)))

@@ -7,7 +7,7 @@ from ..._cluster.context import Cluster
 from ..._cluster.data.volumes import state_origin
 from . import keys
 from .archive import Archive, open_archive
-from .destination import lock_of, store_of
+from .destination import master_key_of, store_of
 from .names import LATEST, find
 
 
@@ -23,7 +23,7 @@ class StoredBackup:
         description = self.cluster.description
         store = store_of(description)
         name = find(store, self.name, state_origin(self.cluster) if self.name == LATEST else "")
-        return open_archive(store, name, lock_of(description.backup), self.cluster.clients.progress)
+        return open_archive(store, name, master_key_of(description.backup), self.cluster.clients.progress)
 
     @cached_property
     def secrets(self) -> keys.Secrets:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..._cluster.clients import Clients
-from ..._cluster.nodes.roll_guard import guarding
-from ..._cluster.nodes.scale_in import retiring
+from ..._cluster.nodes.operator_roll import reserving_nodes
+from ..._cluster.nodes.scale_in import scaling_in
 from ..._cluster.nodes.usable import await_usable
 from ..._cluster.planning.database_probe import probe_database
 from ..._cluster.planning.rolls import rolling_groups
@@ -38,7 +38,7 @@ def create(clients: Clients, description: Description, part: Part | None = None,
 def _apply(planned: ClusterPlan, run: Run) -> None:
     cluster = planned.cluster
     rolls = planned.serves and bool(rolling_groups(cluster, planned.work.changes))
-    with retiring(cluster, planned.retirement, run.require), guarding(cluster, rolls, planned.retirement, NAME):
+    with scaling_in(cluster, planned.scale_in, run.require), reserving_nodes(cluster, rolls, planned.scale_in, NAME):
         run.apply(planned.work)
 
 

@@ -9,15 +9,16 @@ from functools import partial
 from ..._cluster import last_applied
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
-from ..._cluster.live import Delivered
-from ..._cluster.nodes.scale_in import Retirement, plan_retirement
+from ..._cluster.live import ReleaseSnapshot
+from ..._cluster.nodes.scale_in import ScaleIn, plan_scale_in
 from ..._cluster.planning.credential_restarts import plan_credential_restarts
 from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.planning.rolls import mixed_partitions, review_roll
-from ..._cluster.planning.stages import await_stage, plan_namespaces, plan_record, plan_stages
+from ..._cluster.planning.stages import plan_namespaces, plan_record, plan_stages
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.preflight.permissions import SCALE_IN
 from ..._cluster.review import review_cluster
+from ..._cluster.waiting import await_stage
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, hard_blockers
 from ..._core.objects import Ref
@@ -28,7 +29,7 @@ from ..._platforms.base import policy
 from ..._platforms.base.interface import Handled, Live, Part, Stage
 from ..._resources.deletions import DeletionPolicy
 from ..accounts.review import review_accounts
-from ..identity.planning import PeoplePlan, plan_people, with_expired_denied
+from ..identity.planning import UsersPlan, plan_users, with_expired_denied
 from .retained_data import review_retained_data
 
 PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
@@ -42,9 +43,9 @@ class ClusterPlan:
     cluster: Cluster
     namespaces: Plan
     work: Plan
-    retirement: Retirement
+    scale_in: ScaleIn
     serves: bool
-    people: PeoplePlan
+    people: UsersPlan
 
     @property
     def whole(self) -> Plan:
@@ -64,7 +65,7 @@ def plan_cluster(
     `thorough` checks Kubernetes for all of the cluster, not only for what changes. `upgrading` is for an upgrade's
     last stage, which moves the login pods to a new release. `live` is for a caller that has just read the cluster.
     """
-    live = live or Delivered(clients.kube, described)
+    live = live or ReleaseSnapshot(clients.kube, described)
     before = last_applied.last_applied(described, live)
     if before and before.platform != described.platform:
         require_allowed(described, [policy.platform_change(before.platform)])
@@ -85,26 +86,24 @@ def plan_cluster(
     namespaces = plan_namespaces(cluster, stages)
     if hard_blockers(reviewed):
         # A plan for a change that is refused would only add the echoes of that refusal.
-        work, retirement = Plan(), Retirement()
+        work, scale_in = Plan(), ScaleIn()
     else:
-        retirement = plan_retirement(cluster) if serves else Retirement()
+        scale_in = plan_scale_in(cluster) if serves else ScaleIn()
         deletions = DeletionPolicy(disposable=cluster.upgrade_strategy.disposable if upgrading else ())
         work = _recorded(cluster, stages, description, deletions) if serves else plan_stages(cluster, stages)
-        work = _with_ended_jobs(work, retirement.ends_jobs)
+        work = _with_ended_jobs(work, scale_in.ends_jobs)
         work = Plan.of([work, plan_credential_restarts(cluster, work.changes)]) if serves else work
         if part and serves and before and work.changes:
             findings += _outside_part(clients, before, live, work)
-    needs = SCALE_IN if any(each.group.leave_first for each in retirement.groups) else ()
+    needs = SCALE_IN if any(each.group.leave_first for each in scale_in.groups) else ()
     checked = preflight(cluster, Plan.of([namespaces, work]).changes, thorough, needs, stages=stages)
-    findings += [*_about(part, checked), *retirement.findings]
+    findings += [*_about(part, checked), *scale_in.findings]
     findings += review_roll(cluster, work.changes)
     findings += mixed_partitions(cluster, before) if part is None else ()
     findings += review_reopening(cluster, work.changes) if serves else ()
-    people = (
-        plan_people(cluster, description, before, work, thorough, examined) if part in _WITH_USERS else PeoplePlan()
-    )
+    people = plan_users(cluster, description, before, work, thorough, examined) if part in _WITH_USERS else UsersPlan()
     work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
-    return ClusterPlan(cluster, namespaces, work, retirement, serves, people if serves else PeoplePlan())
+    return ClusterPlan(cluster, namespaces, work, scale_in, serves, people if serves else UsersPlan())
 
 
 def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:

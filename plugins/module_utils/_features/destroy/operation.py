@@ -16,12 +16,12 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Plan
+from ..._core.wording import listed_as
 from ..._engine.operation import Operation, Result, Start, Step, no_approval
 from ..._engine.run import Run
 from ..._engine.runner import run_operation
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
-from ..._slurm.state import listed
 from . import checks, shared
 from .deletion_plan import CLAIMS, KEYS, DeletionPlan, plan_deletion
 from .summary import summary, without_backup
@@ -38,7 +38,7 @@ def destroy(
 
     def steps(start: Start) -> Iterator[Step]:
         cluster = observe(clients, description)
-        candidates = owned_objects.around(cluster)
+        candidates = owned_objects.possible_dependents(cluster)
         deletion = _plan_deletion(cluster, candidates, purge)
         going, changes = deletion.removals, deletion.changes()
         operator, operator_stays = shared.plan_operator_removal(cluster, going, purge)
@@ -71,7 +71,7 @@ def _plan_deletion(cluster: Cluster, candidates: list[Object], purge: Collection
     categories = dict.fromkeys([*cluster.persistent_state.keys, *cluster.persistent_state.passwords], KEYS)
     # The last description applied says what the kept state and records need of the next create.
     categories[last_applied.ref(cluster.description)] = CLAIMS
-    return plan_deletion(owned_objects.roots(cluster, candidates), candidates, categories, purges)
+    return plan_deletion(owned_objects.own_objects(cluster, candidates), candidates, categories, purges)
 
 
 def _drain(cluster: Cluster, run: Run) -> None:
@@ -131,4 +131,4 @@ def _await_deletion(cluster: Cluster, refs: Sequence[Ref]) -> None:
 
 
 def _remaining(refs: list[Ref]) -> str | None:
-    return f"there remain the {listed(refs, 'object')}" if refs else None
+    return f"there remain the {listed_as(refs, 'object')}" if refs else None

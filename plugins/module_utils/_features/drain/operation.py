@@ -15,8 +15,9 @@ from ..._cluster.running import nodes_by_group
 from ..._cluster.waiting import until
 from ..._core.findings import Failure, Finding, Id, blocker, note, warning
 from ..._core.plan import Plan
+from ..._core.wording import listed_as
 from ..._slurm.hostlist import hosts
-from ..._slurm.state import Node, listed, running_on
+from ..._slurm.state import Node, running_on
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> 
     if jobs := running_on(cluster.slurm.jobs(), (node.name for node in nodes)):
         fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."
         findings.append(
-            (note if wait else warning)(Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed(jobs, 'job')}.", fix)
+            (note if wait else warning)(
+                Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed_as(jobs, 'job')}.", fix
+            )
         )
     calls = [partial(cluster.slurm.drain, fresh, reason)]
     if wait:
@@ -72,7 +75,7 @@ def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
     ours += left_by_upgrade(cluster, drained)
     findings = []
     if others := [node for node in drained if node.name not in ours]:
-        reason = f"Drained for another reason, and left so: {listed(others, 'node')}."
+        reason = f"Drained for another reason, and left so: {listed_as(others, 'node')}."
         findings.append(warning(Id.NODES_DRAINED, "slipway_nodes", reason, "Resume them with scontrol if you mean to."))
     changes = tuple(node_change(cluster, name, "resumes it") for name in ours)
     return Plan(changes, tuple(findings), (partial(cluster.slurm.undrain, ours),))
@@ -81,7 +84,7 @@ def plan_resume(cluster: Cluster, selection: Selection) -> Plan:
 def _busy(cluster: Cluster, nodes: Sequence[Node]) -> str | None:
     """Names the jobs that the nodes still hold. The flag DRAIN is no guide, as it is set from the first moment."""
     jobs = running_on(cluster.slurm.jobs(), (node.name for node in nodes))
-    return f"the nodes still hold {listed(jobs, 'job')}" if jobs else None
+    return f"the nodes still hold {listed_as(jobs, 'job')}" if jobs else None
 
 
 def _selected(cluster: Cluster, selection: Selection) -> list[Node]:
@@ -95,5 +98,5 @@ def _selected(cluster: Cluster, selection: Selection) -> list[Node]:
 
 def _unknown(noun: str, names: Iterable[str], known: Mapping[str, object]) -> Iterator[Finding]:
     if missing := sorted(set(names) - set(known)):
-        reason, fix = f"The cluster has no {listed(missing, noun)}.", f"It has the {listed(list(known), noun)}."
+        reason, fix = f"The cluster has no {listed_as(missing, noun)}.", f"It has the {listed_as(list(known), noun)}."
         yield blocker(Id.UNKNOWN_NODE if noun == "node" else Id.UNKNOWN_GROUP, f"slipway_drain_{noun}s", reason, fix)

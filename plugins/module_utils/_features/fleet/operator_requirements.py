@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ..._cluster.clients import Clients
-from ..._cluster.live import Delivered
+from ..._cluster.live import ReleaseSnapshot
 from ..._config.description.cluster import Description
 from ..._core.objects import Ref
 from ..._core.tree import dig, digest, leaves
@@ -18,7 +18,7 @@ from ..._platforms.registry import PLATFORMS
 
 def operator_requirements(clients: Clients, description: Description) -> dict[str, Any]:
     """The value `uses` that operator_info returns."""
-    live = Delivered(clients.kube, description)
+    live = ReleaseSnapshot(clients.kube, description)
     stages = PLATFORMS[description.platform].desired(description, Live()).stages
     releases = [stage.release for stage in stages if stage.part is Part.OPERATOR and stage.release]
     return {

@@ -15,7 +15,7 @@ from ..._core.tree import dig
 from ..._core.users import Directory, User
 from ..._platforms.base import owned
 from ..._platforms.base.access import Access, costs, deletions
-from .lookup import has_directory, slurm_users, witness
+from .lookup import has_directory, lookup_pod, slurm_users
 
 _SSSD_KEY = "sssd.conf"
 
@@ -106,7 +106,7 @@ def _unlisted(cluster: Cluster, old: Access, moved: bool) -> Directory:
 
 
 def _in_pod(cluster: Cluster, old: Access, groups: set[str], names: tuple[str, ...] = ()) -> Directory:
-    if not (pod := witness(cluster)):
+    if not (pod := lookup_pod(cluster)):
         raise _Unknown("No pod that knows the present users is ready.")
     # A group does not list those whose primary group it is.
     return pod.directory(groups, {*names, *pod.likely_names(old.home_volume)})
@@ -125,5 +125,5 @@ def _costs(cluster: Cluster, old: Access, after: Directory, moved: bool) -> Iter
 
 def _has_had_users(cluster: Cluster, old: Access) -> bool:
     """Whether there are homes or Slurm users. A pod that restarted after its directory went away knows nobody."""
-    pod = witness(cluster)
+    pod = lookup_pod(cluster)
     return bool((pod and pod.folders(old.home_volume)) or set(slurm_users(cluster)) - {"root", "slurm"})

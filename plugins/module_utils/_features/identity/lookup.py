@@ -14,14 +14,14 @@ from .directory import read_directory
 from .pod_users import PodUsers
 
 
-def people_of(cluster: Cluster, groups: Collection[str]) -> Directory:
+def directory_with(cluster: Cluster, groups: Collection[str]) -> Directory:
     """A directory with at least these groups and their members. A pod's does not say who is deactivated."""
     try:
         if directory := listing(cluster):
             return directory
     except DirectoryUnreachable:
         pass
-    if pod := witness(cluster):
+    if pod := lookup_pod(cluster):
         # A group does not list those whose primary group it is, and pruning would delete them.
         return pod.directory(groups, {*slurm_users(cluster), *pod.likely_names(cluster.desired.access.home_volume)})
     reason = "The directory cannot be read from here, and no pod that reads it is running."
@@ -48,7 +48,7 @@ def listing(cluster: Cluster) -> Directory | None:
     return read_directory(identity, cluster.desired.access.resolver, ReadOptions(clock=cluster.clients.clock))
 
 
-def witness(cluster: Cluster) -> PodUsers | None:
+def lookup_pod(cluster: Cluster) -> PodUsers | None:
     """A pod that resolves the directory's users."""
     return login_pod(cluster) or (controller_pod(cluster) if cluster.desired.access.everywhere else None)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..._cluster.context import Cluster
-from ..._cluster.planning.stages import attempt
+from ..._cluster.planning.stages import try_plan
 from ..._config.description.cluster import DESCRIPTION, Description
 from ..._core import wording
 from ..._core.findings import Failure, Finding, Id, as_warning, hazard, note, warning
@@ -14,13 +14,13 @@ from ..._core.users import Directory, User, shown
 from ..._platforms.base import owned
 from ..._platforms.base.access import denying, expired
 from ..._platforms.base.interface import Daemon, Part
-from . import faults, guard, homes, proof
+from . import faults, guard, homes, user_wait
 from .client import DirectoryUnreachable, InvalidSetting
-from .lookup import has_directory, listing, witness
+from .lookup import has_directory, listing, lookup_pod
 
 
 @dataclass(frozen=True)
-class PeoplePlan:
+class UsersPlan:
     """The users' part of a plan. `homes` is a preview; `finish` runs when Slurm works, and returns what it did."""
 
     findings: tuple[Finding, ...] = ()
@@ -49,7 +49,7 @@ def with_expired_denied(cluster: Cluster) -> tuple[Cluster, Examined | None]:
     return replace(cluster, desired=desired), examined
 
 
-def plan_people(
+def plan_users(
     cluster: Cluster,
     described: Description,
     before: Description | None,
@@ -58,7 +58,7 @@ def plan_people(
     examined: Examined | None = None,
     *,
     compare_users: bool = True,
-) -> PeoplePlan:
+) -> UsersPlan:
     """The findings about users, and the homes to make.
 
     `described` is the description with its Secrets unread, as `before` is. A caller that compares the old users with
@@ -66,7 +66,7 @@ def plan_people(
     """
     description, running = cluster.description, before if cluster.installed else None
     if not has_directory(description.identity):
-        return PeoplePlan(tuple(guard.check(cluster, running, None, compare_users)) if running else ())
+        return UsersPlan(tuple(guard.check(cluster, running, None, compare_users)) if running else ())
     listed, found = examined or _examine(cluster)
     # A pod that restarts rereads the credentials, and forgets the users whom it knew.
     at_risk = not listed and any(change.impact is Impact.RESTARTS for change in work.changes)
@@ -75,11 +75,11 @@ def plan_people(
         found = [as_warning(each) if each.allow_keys else each for each in found]
     found += [*_advice(cluster), *(guard.check(cluster, running, listed, compare_users) if running else ())]
     mounted = running is not None and _home_volume(running) == _home_volume(description)
-    preview = attempt(partial(_preview, cluster, listed, mounted))
+    preview = try_plan(partial(_preview, cluster, listed, mounted))
     # A pod that gives no answer now may be what this run repairs.
     preview = replace(preview, findings=tuple(map(as_warning, preview.findings)))
     homes_exist = bool(listed) and not (work.changes or preview.changes or preview.findings)
-    return PeoplePlan(tuple(found), preview, partial(_finish, cluster, listed, homes_exist))
+    return UsersPlan(tuple(found), preview, partial(_finish, cluster, listed, homes_exist))
 
 
 def _examine(cluster: Cluster) -> Examined:
@@ -128,7 +128,7 @@ def _admitted(cluster: Cluster, listed: Directory | None) -> list[User]:
     groups = cluster.desired.access.login_groups
     if listed:
         return listed.admitted(groups)
-    pod = witness(cluster) if groups and cluster.desired.access.home_volume else None
+    pod = lookup_pod(cluster) if groups and cluster.desired.access.home_volume else None
     return pod.directory(groups).admitted(groups) if pod else []
 
 
@@ -137,7 +137,7 @@ def _preview(cluster: Cluster, listed: Directory | None, mounted: bool) -> Plan:
 
 
 def _finish(cluster: Cluster, listed: Directory | None, homes_exist: bool) -> Plan:
-    resolved = Plan(findings=tuple(proof.wait_for_users(cluster, listed)))
+    resolved = Plan(findings=tuple(user_wait.wait_for_users(cluster, listed)))
     if homes_exist:
         return resolved
-    return Plan.of([resolved, attempt(lambda: homes.plan(cluster, _admitted(cluster, listed), make=True))])
+    return Plan.of([resolved, try_plan(lambda: homes.plan(cluster, _admitted(cluster, listed), make=True))])

@@ -9,7 +9,7 @@ from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
 from ..._cluster.daemons.control_plane import health_error
 from ..._cluster.data import retention
-from ..._cluster.data.owned_objects import around
+from ..._cluster.data.owned_objects import possible_dependents
 from ..._cluster.delivery.registry import delivery_of
 from ..._cluster.journal import JournalEntry
 from ..._config.description.cluster import Description
@@ -19,7 +19,7 @@ from ..._core.plan import Action, Change, Impact, Plan
 from ..._core.tree import dig
 from ..._engine.operation import Operation, Start, Step, no_approval
 from ..._platforms.base.interface import Part
-from ..._resources.objects import placed
+from ..._resources.objects import with_namespaces
 from ..backup.keys import named_secrets
 from .phase import OPERATION
 from .planning import find_migration
@@ -44,7 +44,7 @@ def clean_up(clients: Clients, description: Description, unconfirmed: Sequence[F
 
 
 def _plan(cluster: Cluster, description: Description, unfinished: JournalEntry | None) -> Plan:
-    nearby = around(cluster)
+    nearby = possible_dependents(cluster)
     kept = [obj for obj in nearby if dig(obj, "metadata", "labels", retention.KEPT) == description.name]
     if findings := tuple(_blockers(cluster, description, unfinished) if kept else ()):
         return Plan(findings=findings)
@@ -85,7 +85,7 @@ def _described(cluster: Cluster) -> Iterator[Ref]:
         record = stage.release and cluster.live.release(stage.release.name, stage.release.namespace)
         if record:
             objects = cluster.clients.kube.get_all(
-                map(Ref.of, placed(cluster.clients.kube, record.objects, record.namespace))
+                map(Ref.of, with_namespaces(cluster.clients.kube, record.objects, record.namespace))
             )
             # An Application goes on listing what it may not prune.
             yield from (ref for ref, obj in objects.items() if obj and delivery_of(description).still_manages(obj))

@@ -10,7 +10,7 @@ from ..._cluster import last_applied
 from ..._cluster.clients import Clients
 from ..._cluster.context import cluster_missing
 from ..._cluster.journal import JournalEntry, unfinished
-from ..._cluster.live import Delivered
+from ..._cluster.live import ReleaseSnapshot
 from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.migrate import REBUILD, UPGRADE
 from ..._core.findings import Finding, Id, blocker, note
@@ -80,7 +80,7 @@ def _steered_by(target: Description, before: Description) -> Description:
 
 def find_migration(clients: Clients, description: Description, live: Live | None = None) -> MigrationPlan:
     """The phases that the cluster needs. It is cheap where there is nothing to migrate."""
-    live, platform = live or Delivered(clients.kube, description), PLATFORMS[description.platform]
+    live, platform = live or ReleaseSnapshot(clients.kube, description), PLATFORMS[description.platform]
     migration = platform.migration
     findings: list[Finding] = []
     if entry := unfinished_phase(clients, description):
@@ -153,7 +153,7 @@ def _unfinished(reason: str, fix: str) -> Finding:
 
 
 def _missing_source(clients: Clients, description: Description) -> Iterator[Finding]:
-    live = Delivered(clients.kube, description)
+    live = ReleaseSnapshot(clients.kube, description)
     if not PLATFORMS[description.platform].installed(description, live):
         yield cluster_missing(description)
     elif not last_applied.last_applied(description, live):

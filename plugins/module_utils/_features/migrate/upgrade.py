@@ -35,7 +35,7 @@ class UpgradePhase(Phase):
 
     def rollback_steps(self, context: PhaseContext) -> list[Step]:
         done = context.done or {}
-        if staging.ORIGIN not in done:  # It has changed nothing.
+        if staging.VERSIONS not in done:  # It has changed nothing.
             return []
         fix = (
             f"Finish the phase. Or describe {context.before.version}, and run the restore playbook with"

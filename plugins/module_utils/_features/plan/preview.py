@@ -9,16 +9,16 @@ from typing import Any
 from ..._clients.slurm import SlurmError
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
-from ..._cluster.nodes.scale_in import plan_retirement
+from ..._cluster.nodes.scale_in import plan_scale_in
 from ..._cluster.planning.rolls import rolling_groups
-from ..._cluster.planning.stages import attempt
+from ..._cluster.planning.stages import try_plan
 from ..._config.description.cluster import Description
 from ..._core.findings import Id, warning
 from ..._core.plan import Impact, Plan
+from ..._core.wording import listed_as
 from ..._engine.approval import fingerprint
 from ..._engine.gate import allowed
 from ..._engine.runner import preview
-from ..._slurm.state import listed
 from ..accounts.operation import accounts, deletions
 from ..create.operation import create
 from ..migrate.operation import plan_migration
@@ -29,7 +29,7 @@ from .read_only import as_read_only, may_only_read
 
 
 @dataclass(frozen=True)
-class Forecast:
+class PlanReport:
     """The result of the plan playbook. `run` is the playbook that would make the changes."""
 
     run: str
@@ -47,11 +47,11 @@ class Forecast:
             impact = "" if change.impact is Impact.NONE else f" [{change.impact.value}]"
             yield f"  {change.action.value} {change.ref}{impact}" + (f": {change.detail}" if change.detail else "")
         if spent.rolling:
-            yield f"Rolls the {listed(spent.rolling, 'node')}. Out at once: up to {spent.out_at_once}."
+            yield f"Rolls the {listed_as(spent.rolling, 'node')}. Out at once: up to {spent.out_at_once}."
         if spent.leaving:
-            yield f"Removes the {listed(spent.leaving, 'node')}. Capacity lost: {spent.lost}."
+            yield f"Removes the {listed_as(spent.leaving, 'node')}. Capacity lost: {spent.lost}."
         if spent.jobs:
-            yield f"On those nodes: {listed(spent.jobs, 'job')}."
+            yield f"On those nodes: {listed_as(spent.jobs, 'job')}."
             yield f"Users: {', '.join(spent.users)}. Longest time left: {spent.longest_time_left}."
         yield from (f"Cannot be undone: {text}" for text in spent.irreversible)
 
@@ -63,19 +63,19 @@ def needed_run(cluster: Cluster) -> str:
     return "upgrade" if needs_upgrade(cluster) else "create"
 
 
-def forecast(clients: Clients, description: Description) -> Forecast:
+def plan_report(clients: Clients, description: Description) -> PlanReport:
     """The preview of whichever operation is needed, with its cost and fingerprint."""
     kube, description = clients.kube, replace(description, approved_plan=None)
     kube.read_only = may_only_read(kube, description.namespace)
     cluster = observe(clients, description)
 
-    def report(run: str, plan: Plan, spent: Cost, of_accounts: Plan) -> Forecast:
+    def report(run: str, plan: Plan, spent: Cost, of_accounts: Plan) -> PlanReport:
         findings = [*plan.findings, *of_accounts.findings]
         if kube.read_only:
             findings = list(as_read_only(kube, description.namespace, findings))
         whole = Plan((*plan.changes, *of_accounts.changes), tuple(allowed(description, findings)))
         to_approve = [*plan.changes, *deletions(of_accounts.changes)]
-        return Forecast(run, whole, spent, fingerprint(description, to_approve, rehearsed=not kube.read_only))
+        return PlanReport(run, whole, spent, fingerprint(description, to_approve, rehearsed=not kube.read_only))
 
     if cluster.installed and (migration := find_migration(clients, description, cluster.live)).is_migration:
         planned = plan_migration(clients, description, migration)
@@ -90,13 +90,13 @@ def forecast(clients: Clients, description: Description) -> Forecast:
     plan, spent = _with_cost(cluster, preview(create(clients, description, live=cluster.live)).plan)
     described = description.accounts.described
     return report(
-        "create", plan, spent, attempt(lambda: preview(accounts(clients, description)).plan) if described else Plan()
+        "create", plan, spent, try_plan(lambda: preview(accounts(clients, description)).plan) if described else Plan()
     )
 
 
 def _with_cost(cluster: Cluster, plan: Plan) -> tuple[Plan, Cost]:
     """The plan, with a warning if Slurm does not answer, and its cost."""
-    leaving = {name for group in plan_retirement(cluster).groups for name in group.pods} if plan.changes else set()
+    leaving = {name for group in plan_scale_in(cluster).groups for name in group.pods} if plan.changes else set()
     groups = [cluster.worker_pods(group) for group in rolling_groups(cluster, plan.changes)]
     budget = cluster.description.upgrade.max_unavailable or cluster.platform.max_unavailable
     try:

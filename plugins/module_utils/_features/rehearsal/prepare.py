@@ -20,8 +20,8 @@ from ..._core.yaml_text import dump_documents
 from ..._engine.gate import require_allowed
 from ..backup import archive
 from ..backup import format as form
-from ..backup.destination import check_destination, lock_of, store_of
-from ..backup.encryption import Lock
+from ..backup.destination import check_destination, master_key_of, store_of
+from ..backup.encryption import MasterKey
 from ..backup.names import find
 from ..backup.store import BLOCK, Folder, store_failure
 
@@ -36,7 +36,7 @@ def plan_rehearsal(
 ) -> tuple[Plan, str, str]:
     """The plan that copies the backup, the backup's name, and the text of FILE."""
     require_allowed(description, _review(description, folder) or check_destination(description, writing=False))
-    store, master_key = store_of(description), lock_of(description.backup)
+    store, master_key = store_of(description), master_key_of(description.backup)
     opened = archive.open_archive(store, find(store, wanted), master_key, progress)
     name = opened.manifest.name
     if not (before := opened.description()):
@@ -70,10 +70,10 @@ def _review(description: Description, folder: Path) -> list[Finding]:
     return found
 
 
-def _copy(opened: archive.Archive, copies: Folder, master_key: Lock, folder: Path) -> None:
+def _copy(opened: archive.Archive, copies: Folder, master_key: MasterKey, folder: Path) -> None:
     for name in copies.files():
         archive.remove(copies, name)
-    draft = archive.Draft(copies, opened.manifest.name, master_key, opened.progress)
+    draft = archive.ArchiveWriter(copies, opened.manifest.name, master_key, opened.progress)
     try:
         draft.add(form.CONTENTS, [_EMPTY])
         for part in (each for each in (form.DATABASE, form.STATE) if each in opened.manifest.parts):

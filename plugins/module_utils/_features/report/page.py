@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from ..._core.wording import counted, some
+from ..._core.wording import counted, listed_few
 from ..verify.slurm_state import NODE_STATES
 from . import fleet
 from .fleet import Json
@@ -35,7 +35,7 @@ def text(report: Json) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined)
-    environment.filters.update(counted=counted, some=some, number="{:,}".format, natural_sort=_natural_sort)
+    environment.filters.update(counted=counted, some=listed_few, number="{:,}".format, natural_sort=_natural_sort)
     environment.filters.update(by_group=_by_group, state_counts=_state_counts, out_of_service=_out_of_service)
     environment.globals.update(fleet=fleet)
     return environment

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from ..._core.findings import Failure, Finding, Id, note, warning
 from ..._slurm.job_state import FIRST_JOB_ID, MAX_JOB_ID, Header, IdRange, KnownId, NextId, next_id, unseen_gap
-from ..backup.archive import Archive, listed, manifests
+from ..backup.archive import Archive, list_backups, manifests
 from ..backup.format import backup_name
 from .private_config import setting
 
@@ -19,7 +19,7 @@ _PATH = "slipway_slurm_conf.FirstJobId"
 def choose(archive: Archive, header: Header, saved: str, busiest_day: int, conf: str, now: datetime) -> NextId:
     """The next job ID, which it also notes in the store. `saved` names the backup of what the restore replaced."""
     store, own = archive.store, archive.manifest
-    later = manifests(store, [name for name in listed(store)[0] if name > own.name or name == saved])
+    later = manifests(store, [name for name in list_backups(store)[0] if name > own.name or name == saved])
     seen = {each.name: KnownId(each.next_job_id, each.origin == own.origin) for each in later if each.next_job_id}
     noted = (_NOTED.fullmatch(file) for files in store.files().values() for file in files)
     restores = [KnownId(int(each[2]), False) for each in noted if each and each[1] >= own.name.partition("-")[0]]

@@ -28,7 +28,7 @@ from ..backup import keys
 from ..backup.archive import Archive
 from ..backup.destination import check_destination, unencrypted
 from ..backup.source import StoredBackup
-from ..backup.take import check_backup
+from ..backup.writing import check_backup
 from . import steps
 from .rebuild import plan_rebuild
 from .steps import OPERATION, has_data, keeps_slurm_stopped

@@ -17,7 +17,7 @@ from ..._cluster.data.volumes import StateFolder, open_state
 from ..._cluster.journal import JournalEntry
 from ..._cluster.nodes.admin_drains import admin_drains, drain_again
 from ..._cluster.nodes.usable import await_usable
-from ..._cluster.planning.stages import attempt
+from ..._cluster.planning.stages import try_plan
 from ..._cluster.pods import end_pods
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, as_warning, hazard, note
@@ -33,8 +33,8 @@ from ..._slurm.job_state import NextId
 from ..backup import format as form
 from ..backup import keys
 from ..backup.source import StoredBackup
-from ..backup.take import write_backup
-from ..identity.planning import plan_people
+from ..backup.writing import write_backup
+from ..identity.planning import plan_users
 from . import job_ids, restored_jobs
 from .held_jobs import held_jobs
 from .private_config import setting
@@ -97,7 +97,7 @@ def restore_steps(
     in_service: bool = False,
     earlier: JournalEntry | None = None,
     ran_since: bool = True,
-    report_nodes: bool = True,
+    report_drains: bool = True,
 ) -> list[Step]:
     """The steps of a restore. Nothing is read until one runs.
 
@@ -131,7 +131,7 @@ def restore_steps(
         Step(_START_SLURMCTLD, work.start_slurmctld),
         Step("converge", work.converge, replans=True),
         Step(HOST_KEYS, work.load_host_keys, when=lambda run: work.has(form.HOST_KEYS)),
-        Step(_REPORT, partial(work.report, drains=report_nodes), journaled=False),
+        Step(_REPORT, partial(work.report, drains=report_drains), journaled=False),
     ]
 
 
@@ -289,7 +289,7 @@ class _Restore:
         cluster = self._observe()
         run.record(await_usable(cluster, report_drains=drains))
         # The directory has a life of its own, so a fault in it does not fail the restore.
-        homes = attempt(lambda: plan_people(cluster, self._description, None, Plan(), False).finish())
+        homes = try_plan(lambda: plan_users(cluster, self._description, None, Plan(), False).finish())
         run.record(replace(homes, findings=tuple(map(as_warning, homes.findings))))
         drain_again(cluster.slurm, run.saved[_LOOK].get("drains", {}))  # For nodes that the backup lacks.
         found = run.saved[_FIND_JOBS] if _HOLD_JOBS in run.saved else {}

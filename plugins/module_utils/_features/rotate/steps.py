@@ -19,7 +19,7 @@ from ..._core.plan import Plan
 from ..._core.tree import dig, merge
 from ..._engine.operation import Rollback, Step
 from ..._engine.run import Run
-from ..._kubernetes.comparison import essence
+from ..._kubernetes.comparison import without_server_fields
 from ..._kubernetes.secret import ALPHANUMERIC
 from ..._platforms.base.persistent_state import DatabaseAccess
 from ..._resources.reconcile import touch
@@ -68,7 +68,7 @@ def _choose(cluster: Cluster, rotation: Rotation) -> Object:
     value = rotation.given or "".join(secrets.choice(ALPHANUMERIC) for _ in range(rotation.length))
     cluster.clients.hide(value)
     refs = (secret_ref(cluster, location) for location in rotation.locations)
-    return {"value": value, "secrets": [essence(cluster.live.get(ref) or ref.blank()) for ref in refs]}
+    return {"value": value, "secrets": [without_server_fields(cluster.live.get(ref) or ref.blank()) for ref in refs]}
 
 
 def set_password(cluster: Cluster, access: DatabaseAccess, password: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
 from ..._cluster.live import Snapshot
-from ..._cluster.nodes.scale_in import Retirement, plan_retirement, retiring
+from ..._cluster.nodes.scale_in import ScaleIn, plan_scale_in, scaling_in
 from ..._cluster.planning.mounts import with_jobs
 from ..._cluster.planning.stages import plan_namespaces, plan_stages
 from ..._config.description.cluster import Description
@@ -67,11 +67,11 @@ def _apply_steps(clients: Clients, description: Description, wait: bool, checked
     yield Step.checks(findings := [*reviewed, *cluster.desired.findings])
     if hard_blockers(findings):
         return
-    retirement, stages = plan_retirement(cluster), cluster.desired.stages
-    yield Step.checks([*_version_change(cluster), *retirement.findings])
+    scale_in, stages = plan_scale_in(cluster), cluster.desired.stages
+    yield Step.checks([*_version_change(cluster), *scale_in.findings])
     work = plan_stages(cluster, [stage if wait else replace(stage, waits=()) for stage in stages])
     yield Step("namespaces", plan=plan_namespaces(cluster, stages), journaled=False, leased=False)
-    yield Step("apply", partial(_apply, cluster, retirement, work), work, journaled=False, replans=True)
+    yield Step("apply", partial(_apply, cluster, scale_in, work), work, journaled=False, replans=True)
 
 
 def _version_change(cluster: Cluster) -> Iterator[Finding]:
@@ -85,8 +85,8 @@ def _version_change(cluster: Cluster) -> Iterator[Finding]:
         yield hazard(Id.VERSION_CHANGE, "slipway_version", reason, fix, subject=str(wanted))
 
 
-def _apply(cluster: Cluster, retirement: Retirement, work: Plan, run: Run) -> None:
-    with retiring(cluster, retirement, run.require):
+def _apply(cluster: Cluster, scale_in: ScaleIn, work: Plan, run: Run) -> None:
+    with scaling_in(cluster, scale_in, run.require):
         run.apply(work)
 
 

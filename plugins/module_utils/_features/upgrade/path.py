@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.version import Version, releases_between, slurm_release
-from ..._platforms.base.upgrade_stages import Image, Origin, Tier
+from ..._platforms.base.version_changes import ImageChange, ImageRole, VersionChanges
 
 WINDOW = 3
 """A Slurm release reads the state, the database and the messages of this many releases before it."""
 _PATH = "slipway_images"
 
 
-def check(versions: Origin, version: Version, operator: Version) -> Iterator[Finding]:
+def check(versions: VersionChanges, version: Version, operator: Version) -> Iterator[Finding]:
     yield from _release("The cluster", Version.find(versions.version), version)
     yield from _release("The operator", Version.find(versions.operator), operator)
     for image in versions.moving:
@@ -31,7 +31,7 @@ def _downgrade(path: str, reason: str) -> Finding:
     return blocker(Id.DOWNGRADE, path, reason, "Set it back. Only a restore of an earlier backup leads back.")
 
 
-def _daemon(image: Image) -> Iterator[Finding]:
+def _daemon(image: ImageChange) -> Iterator[Finding]:
     before, after = slurm_release(image.running), slurm_release(image.wanted)
     if not before or not after:
         reason = f"{image.name} goes from {image.running} to {image.wanted}, whose tags do not give both releases."
@@ -44,7 +44,7 @@ def _daemon(image: Image) -> Iterator[Finding]:
         yield blocker(Id.UPGRADE_TOO_FAR, _PATH, reason, "Upgrade to a release in between first.")
 
 
-def conversions(versions: Origin) -> Iterator[Finding]:
+def conversions(versions: VersionChanges) -> Iterator[Finding]:
     """A warning for each daemon that converts its data for good."""
     for image in (each for each in versions.moving if each.keeps_data):
         before, after = slurm_release(image.running), slurm_release(image.wanted)
@@ -53,15 +53,15 @@ def conversions(versions: Origin) -> Iterator[Finding]:
             yield warning(Id.ONE_WAY, _PATH, reason, "Keep the backup; only a restore leads back.")
 
 
-def _data(image: Image) -> str:
-    return "the accounting database" if image.tier is Tier.ACCOUNTING else "its state"
+def _data(image: ImageChange) -> str:
+    return "the accounting database" if image.tier is ImageRole.ACCOUNTING else "its state"
 
 
-def _order(versions: Origin) -> Iterator[Finding]:
+def _order(versions: VersionChanges) -> Iterator[Finding]:
     """Blockers for a daemon that is newer than the one that it calls, or too old for it, at the end or on the way."""
     servers = [each for each in versions.images if each.keeps_data]
     for server in servers:
-        clients = (each for each in versions.images if each is not server and each.tier is not Tier.ACCOUNTING)
+        clients = (each for each in versions.images if each is not server and each.tier is not ImageRole.ACCOUNTING)
         for client in clients:
             ours, before, after = map(slurm_release, (server.wanted, client.running, client.wanted))
             if ours and after and after > ours:

@@ -14,19 +14,20 @@ from ..._cluster.daemons import control_plane
 from ..._cluster.nodes.jobs import due_for_requeue
 from ..._cluster.planning.partition_states import review_reopening
 from ..._cluster.planning.rolls import mixed_partitions, rolling_groups
-from ..._cluster.planning.stages import classified, plan_record, plan_stages
+from ..._cluster.planning.stages import plan_record, plan_stages, with_impacts
 from ..._cluster.preflight.checks import preflight
 from ..._cluster.preflight.permissions import RESTARTS
 from ..._cluster.review import review_cluster
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.wording import listed_as
 from ..._platforms.base import policy
 from ..._platforms.base.interface import Handled, Part
-from ..._platforms.base.upgrade_stages import Origin
-from ..._slurm.state import listed, running_on
+from ..._platforms.base.version_changes import VersionChanges
+from ..._slurm.state import running_on
 from ..backup.format import backup_name
-from ..backup.take import backup_needs, foresee_backup
+from ..backup.writing import backup_permissions, review_backup_and_gaps
 from . import path, staging
 from .releases import OtherReleases
 from .roll_snapshot import outdated_groups
@@ -51,9 +52,9 @@ class UpgradeState:
         return self.earlier if self.earlier and self.resumed else {}
 
     @cached_property
-    def versions(self) -> Origin:
-        saved = self.done.get(staging.ORIGIN)
-        return Origin.load(saved) if saved else self.cluster.upgrade_strategy.versions
+    def versions(self) -> VersionChanges:
+        saved = self.done.get(staging.VERSIONS)
+        return VersionChanges.load(saved) if saved else self.cluster.upgrade_strategy.versions
 
     @property
     def needed(self) -> bool:
@@ -99,9 +100,9 @@ def review_stages(state: UpgradeState, stages: Mapping[str, Sequence[Change]], p
     cluster, backs_up = state.cluster, bool(stages.get(staging.BACKUP))
     changes = [change for name, each in stages.items() if name != staging.BACKUP for change in each]
     yield from cluster.desired.findings
-    yield from preflight(cluster, changes, False, RESTARTS, backup_needs(cluster) if backs_up else ())
+    yield from preflight(cluster, changes, False, RESTARTS, backup_permissions(cluster) if backs_up else ())
     if backs_up:
-        yield from foresee_backup(cluster)
+        yield from review_backup_and_gaps(cluster)
     elif not cluster.description.upgrade.backup and any(each.converts for each in state.versions.images):
         reason = "Slurm may convert its database and state for good, and no backup is taken."
         yield hazard(Id.NO_BACKUP, "slipway_upgrade.backup", reason, "Remove the setting, or back up in another way.")
@@ -128,10 +129,10 @@ def _jobs(cluster: Cluster, nodes: Sequence[str]) -> Iterator[Finding]:
     if requeued:
         after = cluster.description.upgrade.requeue.after
         when = f"{after} s after" if after else "when"
-        reason = f"The upgrade requeues {listed(requeued, 'job')}, if still running {when} their nodes are drained."
+        reason = f"The upgrade requeues {listed_as(requeued, 'job')}, if still running {when} their nodes are drained."
         yield warning(Id.JOBS_REQUEUED, "slipway_upgrade.requeue", reason, "Remove the setting to wait for them.")
     if awaited := [job for job in jobs if job not in requeued]:
-        reason = f"The upgrade waits for {listed(awaited, 'job')}."
+        reason = f"The upgrade waits for {listed_as(awaited, 'job')}."
         yield note(Id.JOBS_AWAITED, "slipway_upgrade", reason, "Its deadline and requeue settings bound the wait.")
 
 
@@ -186,4 +187,4 @@ def _since(cluster: Cluster, earlier: Sequence[Change], later: Sequence[Change])
     before, after = ({change.ref: change for change in each} for each in (earlier, later))
     sides = {ref: (old.after, after[ref].after if ref in after else old.before) for ref, old in before.items()}
     again = [Change(Action.UPDATE, ref, old, new) for ref, (old, new) in sides.items() if old and new and old != new]
-    return (*(each for each in later if each.ref not in before), *classified(cluster, Plan(tuple(again))).changes)
+    return (*(each for each in later if each.ref not in before), *with_impacts(cluster, Plan(tuple(again))).changes)

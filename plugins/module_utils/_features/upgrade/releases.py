@@ -11,12 +11,13 @@ from ..._cluster.nodes.slurm_releases import of_another_release
 from ..._cluster.nodes.workers import WorkerSnapshot, read_workers
 from ..._core.findings import Finding, Id, warning
 from ..._core.version import slurm_release
-from ..._platforms.base.upgrade_stages import Origin, Tier
-from ..._slurm.state import listed, running_on
+from ..._core.wording import listed_as
+from ..._platforms.base.version_changes import ImageRole, VersionChanges
+from ..._slurm.state import running_on
 
 
 class OtherReleases:
-    def __init__(self, cluster: Cluster, versions: Origin) -> None:
+    def __init__(self, cluster: Cluster, versions: VersionChanges) -> None:
         self._cluster, self._versions = cluster, versions
         self._controller = cache(self._controller_release)
 
@@ -28,7 +29,7 @@ class OtherReleases:
 
     def _controller_release(self) -> str | None:
         """slurmctld's release, by its wanted image's tag or else by the one that runs."""
-        tags = (slurm_release(each.wanted) for each in self._versions.images if each.name == Tier.CONTROLLER)
+        tags = (slurm_release(each.wanted) for each in self._versions.images if each.name == ImageRole.CONTROLLER)
         return next(tags, None) or slurm_release(
             ":" + self._cluster.slurm.read(str, "scontrol", "-V").rpartition(" ")[2]
         )
@@ -48,7 +49,7 @@ class OtherReleases:
             if long := [job for job in jobs if job.seconds_left > deadline]:
                 held = nodes & {name for job in long for name in job.nodes}
                 reason += (
-                    f" {len(held)} of them may be held past the deadline of {deadline} s, by {listed(long, 'job')},"
+                    f" {len(held)} of them may be held past the deadline of {deadline} s, by {listed_as(long, 'job')},"
                     " and then stay closed until the next run."
                 )
                 fix = "Raise slipway_upgrade.deadline, set slipway_upgrade.requeue, or run again as those jobs end."

@@ -14,11 +14,12 @@ from ..._cluster.nodes.workers import WorkerSnapshot, read_workers
 from ..._cluster.waiting import Poll
 from ..._core.findings import Failure, Id, Unhealthy, blocker
 from ..._core.objects import Ref
+from ..._core.wording import listed_as
 from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
 from ..._platforms.base.upgrade import ManualRoll
-from ..._platforms.base.upgrade_stages import Origin
+from ..._platforms.base.version_changes import VersionChanges
 from ..._resources.reconcile import ReconcileTrigger
-from ..._slurm.state import Job, listed
+from ..._slurm.state import Job
 from .releases import OtherReleases
 from .roll_order import RollActions, next_actions, proven, with_reserved
 from .roll_snapshot import read_roll
@@ -32,7 +33,7 @@ _CRASH_SECONDS = 300
 class WorkerRoll:
     """An upgrade's roll. `replaced` counts the pods that this run deleted, by group, and `requeued` has job IDs."""
 
-    def __init__(self, cluster: Cluster, versions: Origin, deadline: float, playbook: str) -> None:
+    def __init__(self, cluster: Cluster, versions: VersionChanges, deadline: float, playbook: str) -> None:
         self._cluster, self._deadline, self._playbook = cluster, deadline, playbook
         self._strategy, self._clock = cluster.upgrade_strategy, cluster.clients.clock
         self._crashing: dict[str, float] = {}
@@ -55,7 +56,7 @@ class WorkerRoll:
         snapshot, reserved = read_workers(self._cluster), self.reservation.read()
         others = self._others.nodes(snapshot)
         if others and others.isdisjoint(reserved - self.reservation.drains.noted.keys()) and self._is_late():
-            raise self._out_of_time(f"{listed(sorted(others), 'node')} of the old release must still be replaced")
+            raise self._out_of_time(f"{listed_as(sorted(others), 'node')} of the old release must still be replaced")
         self.reservation.reserve(snapshot, reserved | others)
 
     def has_new_release(self) -> bool:
@@ -177,7 +178,7 @@ class WorkerRoll:
         self._cluster.slurm.drain(actions.drain, upgrade_reason(self._clock.now()))
         if actions.replace:
             self.reservation.add(snapshot.nodes.keys() & actions.replace)
-            self._cluster.clients.progress(f"Replacing {listed(actions.replace, 'node')}")
+            self._cluster.clients.progress(f"Replacing {listed_as(actions.replace, 'node')}")
             self._delete(snapshot, actions.replace)
             groups = {each.name: group.name for group in snapshot.groups for each in group.workers}
             self.replaced.update(groups[name] for name in actions.replace)
@@ -239,7 +240,7 @@ def _summary(snapshot: WorkerSnapshot) -> str:
         f"{len(snapshot.outdated)} of {len(snapshot.workers)} nodes are still to be replaced"
         if snapshot.outdated
         else "",
-        f"{listed(held, 'node')} held by {listed(jobs, 'job')}" if jobs else "",
-        f"waiting for {listed(replacing, 'new node')}" if replacing else "",
+        f"{listed_as(held, 'node')} held by {listed_as(jobs, 'job')}" if jobs else "",
+        f"waiting for {listed_as(replacing, 'new node')}" if replacing else "",
     ]
     return "; ".join(filter(None, parts)) or "; ".join(snapshot.unfinished) or "pods are missing"

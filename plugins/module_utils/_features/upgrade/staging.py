@@ -12,13 +12,13 @@ from ..._core.tree import merge
 from ..._kubernetes.readiness import Target
 from ..._platforms.base.interface import Part, Stage, Workers
 from ..._platforms.base.upgrade import UpgradeStrategy
-from ..._platforms.base.upgrade_stages import Origin
+from ..._platforms.base.version_changes import VersionChanges
 from ..._resources.deletions import DeletionPolicy
 
-BACKUP, ORIGIN, HOLD, VERIFY = "backup", "versions", "hold", "verify"
+BACKUP, VERSIONS, HOLD, VERIFY = "backup", "versions", "hold", "verify"
 
 
-def operator_stages(cluster: Cluster, versions: Origin) -> dict[str, Stage]:
+def operator_stages(cluster: Cluster, versions: VersionChanges) -> dict[str, Stage]:
     """The operator's stages by name, if it moves. Otherwise its settings are applied with the last stage."""
     stages = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and versions.operator]
     with_operator = cluster.description.operator.manage

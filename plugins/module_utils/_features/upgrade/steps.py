@@ -19,21 +19,21 @@ from ..._engine.run import Run
 from ..._platforms import registry
 from ..._platforms.base.interface import Stage
 from ..._platforms.base.platform import Capability
-from ..._platforms.base.upgrade_stages import Tier
-from ..backup.take import back_up, backup_change
+from ..._platforms.base.version_changes import ImageRole
+from ..backup.writing import back_up, backup_change
 from ..create.planning import plan_cluster
 from ..verify.run import verify_cluster
 from . import planning, staging
 from .planning import UpgradeState
 from .roll import WorkerRoll
 from .stages import RollScope, UpgradeStage
-from .staging import BACKUP, HOLD, ORIGIN, VERIFY
+from .staging import BACKUP, HOLD, VERIFY, VERSIONS
 
 OPERATION = "upgrade"
 _PREPARE, _KEEP_DRAINS, _FORGET_DRAINS, _REPORT = "prepare", "keep-drains", "forget-drains", "report"
 _REQUEUED = "requeued"
-_NOT_STAGES = (_PREPARE, ORIGIN, _KEEP_DRAINS, _FORGET_DRAINS, _REPORT)
-_RESTARTS_SLURMCTLD = ("operator", "chart", "control-plane", Tier.CONTROLLER)
+_NOT_STAGES = (_PREPARE, VERSIONS, _KEEP_DRAINS, _FORGET_DRAINS, _REPORT)
+_RESTARTS_SLURMCTLD = ("operator", "chart", "control-plane", ImageRole.CONTROLLER)
 
 
 def upgrade_steps(
@@ -88,7 +88,7 @@ class _UpgradeSteps:
         return [
             Step(_PREPARE, partial(self._prepare, changes), journaled=False),
             *backup,
-            Step(ORIGIN, lambda run: self._state.versions.dump()),
+            Step(VERSIONS, lambda run: self._state.versions.dump()),
             Step(_KEEP_DRAINS, partial(self._keep_drains, stages), journaled=False),
             *stages,
             Step(_FORGET_DRAINS, lambda run: self._roll.finish(), journaled=False),
@@ -159,7 +159,7 @@ class _UpgradeSteps:
         try:
             work()
         except Unhealthy:
-            converts = any(each.converts and each.tier is Tier.ACCOUNTING for each in stage.images)
+            converts = any(each.converts and each.tier is ImageRole.ACCOUNTING for each in stage.images)
             if not (converts and control_plane.starting_slurmdbd(self._cluster)):
                 raise
             control_plane.await_conversion(self._cluster, self._deadline, self._playbook)

@@ -13,7 +13,7 @@ from ..._core.version import Version
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredCluster:
     """A running cluster. `anchor` shows who installed it, and `chart` is empty if that object is all there is."""
 
     platform: str
@@ -28,7 +28,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Origin:
+class Installation:
     """What a cluster was made from. `values` are the user's, and `defaults` the chart's, where they are known.
 
     `variables` are the settings that say how it is delivered.
@@ -43,7 +43,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Goal:
+class TargetValues:
     """The values that a description must reproduce: `written` must give `running`, or its equal under `defaults`.
 
     In the dotted paths of `own` and `respelt`, * is any key. At those of `own` the description's value stands. At
@@ -60,12 +60,12 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadBack:
     """A running cluster's settings, spelt as in an inventory without the prefix, and the values that they must give.
 
     A setting may be wrong or partial: one that the platform refuses is dropped, and the goals bring back the rest.
     """
 
     variables: Mapping[str, Any]
-    goals: Sequence[Goal] = ()
+    goals: Sequence[TargetValues] = ()
     findings: Sequence[Finding] = ()

@@ -9,7 +9,7 @@ from typing import Any
 from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig
-from ..._slurm.conf.syntax import Place, Setting, parse
+from ..._slurm.conf.syntax import ConfSetting, Place, parse
 
 _SECTIONS = {
     Place.SLURM: "slipway_slurm_conf",
@@ -29,19 +29,19 @@ class Sources:
     defaults: Mapping[str, str] = field(default_factory=dict)
     """For a section of named entries, the section that has their defaults."""
 
-    def of_map(self, place: Place, *source: str, line: str = "") -> Iterator[Setting]:
+    def of_map(self, place: Place, *source: str, line: str = "") -> Iterator[ConfSetting]:
         """One setting or more for each entry, since a value ends at its first space."""
         entries = dig(self.values, *source)
         for key, value in entries.items() if isinstance(entries, Mapping) else ():
             if not isinstance(value, Mapping) and (text := self.written(value)):
                 at = (*source, key)
                 path = self._overridden(at) or f"{self._section(place, line)}.{key}"
-                yield from parse(f"{key}={text}", Setting(place, path=path, source=at, line=line))
+                yield from parse(f"{key}={text}", ConfSetting(place, path=path, source=at, line=line))
 
-    def of_text(self, place: Place, *source: str, line: str = "") -> Iterator[Setting]:
+    def of_text(self, place: Place, *source: str, line: str = "") -> Iterator[ConfSetting]:
         text = dig(self.values, *source)
         own = self._overridden(source)
-        for each in parse(text if isinstance(text, str) else "", Setting(place, source=source, line=line)):
+        for each in parse(text if isinstance(text, str) else "", ConfSetting(place, source=source, line=line)):
             section = self._section(place, line)
             path = own or (f"{section}.{each.key}" if each.key and place is not Place.GRES else section)
             yield replace(each, path=path)
@@ -63,6 +63,6 @@ class Sources:
         return f"slipway_{section}[{names.index(line)}].conf" if line in names else f"slipway_{section}"
 
 
-def supplied(place: Place, text: str) -> list[Setting]:
+def supplied(place: Place, text: str) -> list[ConfSetting]:
     """The settings that a platform writes itself, from `Key=value` words."""
-    return list(parse("\n".join(text.split()), Setting(place)))
+    return list(parse("\n".join(text.split()), ConfSetting(place)))

@@ -16,7 +16,7 @@ from ..._kubernetes.readiness import Target
 from ..._kubernetes.secret import Generate, SecretKeyRef
 from . import owned
 from .interface import ClaimNeed, ExecTarget, Live, Part, Stage
-from .persistent_state import DatabaseAccess, DatabaseOwner, DatabaseSite
+from .persistent_state import DatabaseAccess, DatabaseLocation, DatabaseOwner
 
 PORT = 3306
 PASSWORD_KEY = "password"
@@ -95,18 +95,18 @@ def exec_target(name: str) -> ExecTarget:
     return ExecTarget(f"app.kubernetes.io/name=mariadb,app.kubernetes.io/instance={name}", "mariadb")
 
 
-def location(description: Description) -> DatabaseSite:
+def location(description: Description) -> DatabaseLocation:
     name, built, database = host(description), stage(description), description.database
     password = SecretKeyRef(secret_name(description), PASSWORD_KEY)
     access = DatabaseAccess(name, PORT, database.name, user(description), password, exec_target(name))
     objects = [*map(Ref.of, built.objects), owned.secret_ref(description, password.name)]
-    return DatabaseSite(DatabaseOwner.STAGE, access, built, objects, database.size or _SIZE)
+    return DatabaseLocation(DatabaseOwner.STAGE, access, built, objects, database.size or _SIZE)
 
 
-def external_location(description: Description, password: SecretKeyRef) -> DatabaseSite:
+def external_location(description: Description, password: SecretKeyRef) -> DatabaseLocation:
     database = description.database
     access = DatabaseAccess(database.host or "", database.port or PORT, database.name, user(description), password)
-    return DatabaseSite(access=access)
+    return DatabaseLocation(access=access)
 
 
 def _pod(description: Description, claim: str) -> Object:

@@ -31,7 +31,7 @@ class PodMounts:
 
 
 @dataclass(frozen=True)
-class Unmounting(Finding):
+class UnmountFinding(Finding):
     """A finding about the workers of `groups`, to which an operation adds their jobs."""
 
     groups: tuple[str, ...] = ()
@@ -95,4 +95,4 @@ def unmounting(setting: str, path: str, data: str, pods: Collection[PodMounts]) 
     reason = f"On {' and '.join(where)}, {path} is {data}, and would become {instead}. The data {fate}."
     fix = "Keep it as it was, at least until no job uses that path."
     found = hazard(Id.VOLUME_UNMOUNTED, setting, reason, fix, subject=path, destroys_data=True)
-    return Unmounting(**vars(found), groups=groups)
+    return UnmountFinding(**vars(found), groups=groups)

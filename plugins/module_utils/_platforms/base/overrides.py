@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, warning
-from ..._core.named_lists import Merge, Problem, Remark
+from ..._core.named_lists import Merge, MergeProblem, MergeRemark
 from ..._core.objects import Object
 from ..._core.tree import dig, leaves
 from ..._core.wording import listed
@@ -43,7 +43,7 @@ class Overridden:
         merge, root = self._merge(), "slipway_operator.overrides" if self.of_operator else ROOT
         values = merge.maps(self.base, self.layer)
         for remark in merge.remarks:
-            if remark.problem is not Problem.NOTHING_TO_DELETE or remark.path[0] not in defaults:
+            if remark.problem is not MergeProblem.NOTHING_TO_DELETE or remark.path[0] not in defaults:
                 yield _finding(".".join((root, *remark.path)), remark, merge.by_name)
         yield from _mounts_without_volume(root, self.base, values)
 
@@ -51,18 +51,18 @@ class Overridden:
         return Merge(by_name=not self.description.adopted.is_format_1)
 
 
-def _finding(path: str, remark: Remark, by_name: bool) -> Finding:
+def _finding(path: str, remark: MergeRemark, by_name: bool) -> Finding:
     items = listed(remark.items)
-    if remark.problem is Problem.BAD_DIRECTIVE:
+    if remark.problem is MergeProblem.BAD_DIRECTIVE:
         reason = "$patch belongs in a list's item, and is 'delete' or 'replace'."
         return blocker(Id.INVALID_VALUE, path, reason, f"Give it with the item's name. {_REPLACE}")
-    if remark.problem is Problem.NO_NAME:
+    if remark.problem is MergeProblem.NO_NAME:
         reason = f"This list is merged by '{items}', which an item lacks."
         return blocker(Id.INVALID_VALUE, path, reason, f"Give each item its {items}. {_REPLACE}")
-    if remark.problem is Problem.NULL_LIST:
+    if remark.problem is MergeProblem.NULL_LIST:
         reason = f"This is empty, which would drop what the settings put there: {items}."
         return blocker(Id.VALUES_TRAP, path, reason, "Remove it. To have no items, write [{$patch: replace}].")
-    if remark.problem is Problem.NOTHING_TO_DELETE:
+    if remark.problem is MergeProblem.NOTHING_TO_DELETE:
         reason = f"The settings put no item {items} here, so nothing is deleted."
         return warning(Id.OVERRIDE_DELETES_NOTHING, path, reason, "Correct the name, or remove the item.")
     reason = f"This list replaces the one that the settings give, and lacks {items}."

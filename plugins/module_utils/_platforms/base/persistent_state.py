@@ -37,7 +37,7 @@ class DatabaseOwner(Enum):
 
 
 @dataclass(frozen=True)
-class DatabaseSite:
+class DatabaseLocation:
     """Where a description's database is, whether or not slurmdbd uses it. `access` is None until that can be said.
 
     `objects` are those of the server that are in no release, and `size` is that of its volume, if it is described.

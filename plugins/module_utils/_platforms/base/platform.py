@@ -9,11 +9,11 @@ from ..._core.findings import Failure, Finding, Id, blocker
 from ..._core.objects import Object
 from ..._core.plan import Change, Impact
 from ..._slurm.conf.syntax import Configuration
-from .adoption import Found, Origin, Reading
+from .adoption import DiscoveredCluster, Installation, ReadBack
 from .interface import Daemon, Desired, Handled, Installed, Live
 from .kinds import CustomKind
 from .migration import Migration
-from .persistent_state import DatabaseSite, PersistentState
+from .persistent_state import DatabaseLocation, PersistentState
 from .upgrade import UpgradeStrategy
 
 
@@ -80,9 +80,9 @@ class Platform(ABC):
     def persistent_state(self, description: Description, live: Live) -> PersistentState:
         """Where the running cluster keeps its records and keys, whatever the description says of them."""
 
-    def database_site(self, description: Description, live: Live) -> DatabaseSite:
+    def database_location(self, description: Description, live: Live) -> DatabaseLocation:
         """Where the described database is, on a platform that can move the records."""
-        return DatabaseSite()
+        return DatabaseLocation()
 
     def database_name(self, description: Description) -> str:
         """The described database's name, where a server of the same backend may hold several; otherwise empty."""
@@ -106,7 +106,7 @@ class Platform(ABC):
         """How the running versions differ from the described ones, and how an upgrade can be staged."""
         raise unsupported(description.platform, Capability.UPGRADE)
 
-    def discover(self, live: Live, namespace: str) -> Iterable[Found]:
+    def discover(self, live: Live, namespace: str) -> Iterable[DiscoveredCluster]:
         """This platform's clusters in a namespace, or with none in all."""
         return ()
 
@@ -114,6 +114,6 @@ class Platform(ABC):
         """The paths of the overrides that the chart is known not to read."""
         return ()
 
-    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+    def read_back(self, bare: Description, origin: Installation, live: Live) -> ReadBack:
         """The settings that describe a running cluster. `bare` says only which it is, and how it is delivered."""
         raise unsupported(bare.platform, Capability.ADOPTION)

@@ -10,7 +10,7 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, hazard, warning
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Test
-from .upgrade_stages import Origin
+from .version_changes import VersionChanges
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class UpgradeStrategy:
     ready before the roll ends. `disposable` objects are deleted where they stand in a release's way.
     """
 
-    versions: Origin
+    versions: VersionChanges
     rollout: Rollout
     canary_overrides: Object = field(default_factory=dict)
     rolling: Object = field(default_factory=dict)

@@ -115,7 +115,7 @@ class _Cause:
 
 
 @dataclass
-class Follower:
+class ConditionExplainer:
     """A stage's `explain`, for a SunkCluster, a SlurmCluster or a NodeSet."""
 
     description: Description

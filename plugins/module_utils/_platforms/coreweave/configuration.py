@@ -10,7 +10,7 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._core.version import slurm_release
-from ..._slurm.conf.syntax import Configuration, Place, Setting
+from ..._slurm.conf.syntax import Configuration, ConfSetting, Place
 from ..base.conf_sources import Sources, supplied
 from ..base.read_back import entries
 from . import versions
@@ -61,18 +61,18 @@ def _written(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _kept(defaults: list[Setting], given: Any) -> Iterator[Setting]:
+def _kept(defaults: list[ConfSetting], given: Any) -> Iterator[ConfSetting]:
     """The defaults that stay: an empty value drops one."""
     dropped = {str(key).lower() for key, value in entries(given).items() if not _written(value)}
     return (each for each in defaults if each.key.lower() not in dropped)
 
 
-def _either(sources: Sources, place: Place, *source: str, line: str) -> Iterator[Setting]:
+def _either(sources: Sources, place: Place, *source: str, line: str) -> Iterator[ConfSetting]:
     yield from sources.of_map(place, *source, line=line)
     yield from sources.of_text(place, *source, line=line)
 
 
-def _partitions(sources: Sources, since_8: bool) -> Iterator[Setting]:
+def _partitions(sources: Sources, since_8: bool) -> Iterator[ConfSetting]:
     if since_8:
         for name, entry in entries(sources.values.get("partitions")).items():
             if dig(entry, "enabled", default=True):
@@ -84,7 +84,7 @@ def _partitions(sources: Sources, since_8: bool) -> Iterator[Setting]:
     yield from _either(sources, Place.PARTITION, "compute", "autoPartition", "config", line="auto")
 
 
-def _contained(setting: Setting) -> Setting:
+def _contained(setting: ConfSetting) -> ConfSetting:
     """The setting with Contain, which the operator adds for the jobs' namespaces unless there is NoHold."""
     adds = setting.key.lower() == "prologflags" and "nohold" not in setting.value.lower()
     return replace(setting, value=f"{setting.value},Contain") if adds else setting

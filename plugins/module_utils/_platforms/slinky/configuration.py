@@ -9,7 +9,7 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig, merge
 from ..._core.version import slurm_release
-from ..._slurm.conf.syntax import INCLUDE, Configuration, Place, Setting
+from ..._slurm.conf.syntax import INCLUDE, Configuration, ConfSetting, Place
 from ..base.conf_sources import Sources, supplied
 from ..base.read_back import entries
 from . import gpus, names
@@ -71,21 +71,21 @@ def _enabled(values: Object, section: str) -> dict[str, Object]:
     return {key: entry for key, entry in whole.items() if entry.get("enabled", section != "partitions")}
 
 
-def _operators(description: Description, cgroup: list[Setting]) -> list[Setting]:
+def _operators(description: Description, cgroup: list[ConfSetting]) -> list[ConfSetting]:
     if description.operator_version >= (1, 2):
         return supplied(Place.SLURM, _ALWAYS)
     off = any((each.key.lower(), each.value.lower()) == ("cgroupplugin", "disabled") for each in cgroup)
     return supplied(Place.SLURM, f"{_ALWAYS} {_BEFORE_1_2} {_BEFORE_1_2_WITHOUT if off else _BEFORE_1_2_WITH_CGROUPS}")
 
 
-def _given(sources: Sources, place: Place, key: str, *section: str, line: str = "") -> Iterator[Setting]:
+def _given(sources: Sources, place: Place, key: str, *section: str, line: str = "") -> Iterator[ConfSetting]:
     """A section's settings. The chart takes the text where there is one, and otherwise the map."""
     if dig(sources.values, *section, key):
         return sources.of_text(place, *section, key, line=line)
     return sources.of_map(place, *section, f"{key}Map", line=line)
 
 
-def _with_included(sources: Sources, setting: Setting, within: tuple[str, ...] = ()) -> Iterator[Setting]:
+def _with_included(sources: Sources, setting: ConfSetting, within: tuple[str, ...] = ()) -> Iterator[ConfSetting]:
     """The setting, or for an Include of one of the chart's `configFiles` that file's settings."""
     name = setting.value.removeprefix("/etc/slurm/")
     mounted = setting.place is not Place.SLURMDBD and dig(sources.values, "configFiles", name)

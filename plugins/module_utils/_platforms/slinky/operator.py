@@ -13,7 +13,7 @@ from ..._core.tree import dig, pruned
 from ..._core.version import Version, image_values
 from ..._kubernetes.manifests import CRD, CRD_API
 from ..._kubernetes.readiness import Target, is_observed
-from ..._kubernetes.release import ReleaseSpec, Volatile
+from ..._kubernetes.release import ReleaseSpec, VolatileField
 from ..base import charts, policy
 from ..base.interface import Handled, Live, Part, Stage, Webhook
 from ..base.overrides import Overridden
@@ -26,9 +26,9 @@ NODE_SET_CRD = Ref(CRD_API, CRD, "nodesets.slinky.slurm.net")
 _PLURALS = ("accountings", "controllers", "loginsets", "nodesets", "restapis", "tokens")
 # Without cert-manager, each render makes a new CA.
 _VOLATILE = (
-    Volatile("Secret", f"{WEBHOOK}-ca", "data"),
-    Volatile("ValidatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
-    Volatile("MutatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
+    VolatileField("Secret", f"{WEBHOOK}-ca", "data"),
+    VolatileField("ValidatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
+    VolatileField("MutatingWebhookConfiguration", WEBHOOK, "webhooks.*.clientConfig.caBundle"),
 )
 
 

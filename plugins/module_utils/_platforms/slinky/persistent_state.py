@@ -10,7 +10,7 @@ from ..._core.version import slurm_release
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import database_tls, mariadb, owned
 from ..base.interface import Live
-from ..base.persistent_state import STATE_ROOT, DatabaseAccess, DatabaseSite, PersistentState
+from ..base.persistent_state import STATE_ROOT, DatabaseAccess, DatabaseLocation, PersistentState
 from . import credentials, names, workloads
 from .values import values
 
@@ -42,14 +42,14 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
     )
 
 
-def database_site(description: Description) -> DatabaseSite:
+def database_location(description: Description) -> DatabaseLocation:
     password = credentials.database_password(description)
     if description.database.backend == "mariadb":
         location = mariadb.location(description)
     elif description.database.backend == "external":
         location = mariadb.external_location(description, SecretKeyRef(password.name, password.key))
     else:
-        return DatabaseSite()
+        return DatabaseLocation()
     return replace(location, passed_on=[workloads.accounting_passed_on(description, values(description))])
 
 

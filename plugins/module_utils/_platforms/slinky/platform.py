@@ -11,13 +11,13 @@ from ..._core.tree import dig, merge
 from ..._kubernetes.release import ReleaseSpec
 from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
 from ..base.interface import ClaimNeed, Desired, Handled, Live, Needs, Part, Stage
-from ..base.persistent_state import DatabaseSite
+from ..base.persistent_state import DatabaseLocation
 from ..base.platform import Capability, Platform
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .chart_keys import chart_keys, unknown_keys
 from .configuration import configuration
 from .kinds import KINDS
-from .persistent_state import database_site, persistent_state
+from .persistent_state import database_location, persistent_state
 from .values import enabled, unstamped, values
 
 
@@ -64,8 +64,8 @@ class Slinky(Platform):
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
         )
 
-    def database_site(self, description: Description, live: Live) -> DatabaseSite:
-        return database_site(description)
+    def database_location(self, description: Description, live: Live) -> DatabaseLocation:
+        return database_location(description)
 
     def unread_overrides(self, description: Description) -> Iterator[tuple[str, ...]]:
         return unknown_keys(description.overrides, chart_keys(description.version))

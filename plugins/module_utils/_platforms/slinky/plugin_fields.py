@@ -13,7 +13,7 @@ from ..._config.schema.core import setting
 from ..._config.schema.scalars import CPU, FLAG, LABEL, OBJECT_NAME, RELEASE, SIZE, Choice, Count
 from ..._core.findings import Finding, Id, note
 from ..._core.version import Version
-from ..base.adoption import Reading
+from ..base.adoption import ReadBack
 from ..base.read_back import unless
 
 ROOT = "plugin_fields"
@@ -51,7 +51,7 @@ def is_plugin_parent(paths: Iterable[str], child: str) -> bool:
     return any(path.rstrip("/").endswith("plugins/slinky") for path in paths) and child.endswith("-slurm")
 
 
-def read(given: Mapping[str, Any], name: str) -> Reading:
+def read(given: Mapping[str, Any], name: str) -> ReadBack:
     findings: list[Finding] = []
     fields: Fields = FIELDS.parse(given, ROOT, findings)
     if fields.accounting_enabled and not fields.accounting_db_secret:
@@ -75,4 +75,4 @@ def read(given: Mapping[str, Any], name: str) -> Reading:
         "database": database if fields.accounting_enabled else {},
         "login": {"root_keys": list(fields.login_ssh_public_key), "service": {"type": fields.login_service_type}},
     }
-    return Reading(variables, findings=findings)
+    return ReadBack(variables, findings=findings)

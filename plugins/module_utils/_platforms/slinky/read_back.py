@@ -11,7 +11,7 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge, pruned
 from ..base import database_tls, mariadb, read_back, sssd
-from ..base.adoption import Found, Goal, Origin, Reading
+from ..base.adoption import DiscoveredCluster, Installation, ReadBack, TargetValues
 from ..base.interface import Live
 from ..base.read_back import entries, maps, taken, unless
 from . import identity, names, operator, slurm_conf
@@ -32,13 +32,13 @@ _SCRIPTS = {
 }
 
 
-def discover(live: Live, namespace: str) -> Iterator[Found]:
+def discover(live: Live, namespace: str) -> Iterator[DiscoveredCluster]:
     for controller in live.find(names.API, "Controller", namespace):
         ref = Ref.of(controller)
-        yield Found("slinky", ref.name, ref.namespace, names.chart_version(controller), controller)
+        yield DiscoveredCluster("slinky", ref.name, ref.namespace, names.chart_version(controller), controller)
 
 
-def read(bare: Description, origin: Origin, live: Live) -> Reading:
+def read(bare: Description, origin: Installation, live: Live) -> ReadBack:
     form = normal_form(origin.values, origin.defaults or chart_defaults(bare.version))
     values = form.effective
     logins = enabled(values, "loginsets")
@@ -64,11 +64,11 @@ def read(bare: Description, origin: Origin, live: Live) -> Reading:
         {"overrides": _other_sets(form, [key for key in logins if key != shared_key])},
     )
     goals = [
-        Goal(unstamped, form.given, form.defaults, own=_OWN),
-        Goal(lambda description: _gpu_values(unstamped(description)), _gpu_values(form.given), form.defaults),
-        Goal(_all_stamps, form.stamps, respelt=("*",)),
+        TargetValues(unstamped, form.given, form.defaults, own=_OWN),
+        TargetValues(lambda description: _gpu_values(unstamped(description)), _gpu_values(form.given), form.defaults),
+        TargetValues(_all_stamps, form.stamps, respelt=("*",)),
     ]
-    return _with_operator(bare, Reading(variables, goals), live)
+    return _with_operator(bare, ReadBack(variables, goals), live)
 
 
 def _gpu_values(values: Object) -> Object:
@@ -297,7 +297,7 @@ def _other_sets(form: NormalForm, keys: list[str]) -> Object:
     }
 
 
-def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
+def _with_operator(bare: Description, reading: ReadBack, live: Live) -> ReadBack:
     """`reading` with the operator, whose values must not change: a revision replaces the webhook's certificate."""
     deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={operator.OPERATOR}") or []
     release = read_back.operator_release(bare, live, deployments, operator.OPERATOR)
@@ -317,5 +317,5 @@ def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
         "crds": unless(beside and names.chart_version(crds) in (None, release.version), True),
         "cert_manager": dig(values, "certManager", "enabled", default=True) or None,
     }
-    goal = Goal(operator.values, values, operator=True)
+    goal = TargetValues(operator.values, values, operator=True)
     return replace(reading, variables={**reading.variables, "operator": settings}, goals=[*reading.goals, goal])

@@ -13,7 +13,7 @@ from ..._kubernetes.pod_spec import container_of
 from ..._kubernetes.pod_trouble import is_current
 from ..base.interface import Desired, Live, Part
 from ..base.upgrade import ManualRoll, Rollout, UpgradeStrategy, shared_operator
-from ..base.upgrade_stages import Image, Origin, Tier
+from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from . import names, operator, workloads
 from .values import enabled
 
@@ -31,7 +31,7 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
     operator = _operator(description, desired, live)
     on_delete = {"nodesets": dict.fromkeys(enabled(values, "nodesets"), _ON_DELETE)}
     return UpgradeStrategy(
-        Origin(
+        VersionChanges(
             version=str(running) if running and running != description.version else "",
             operator=str(operator or ""),
             images=tuple(_images(description, values, live)),
@@ -62,26 +62,26 @@ def _operator(description: Description, desired: Desired, live: Live) -> Version
     return max((each for each in versions if each and each != description.operator_version), default=None)
 
 
-def _images(description: Description, values: Object, live: Live) -> Iterator[Image]:
-    def image(tier: Tier, name: str, ref: Ref, *keys: str, also: tuple[str, ...] = ()) -> Iterator[Image]:
+def _images(description: Description, values: Object, live: Live) -> Iterator[ImageChange]:
+    def image(tier: ImageRole, name: str, ref: Ref, *keys: str, also: tuple[str, ...] = ()) -> Iterator[ImageChange]:
         running, wanted = dig(live.get(ref), "spec", keys[-1], "image"), dig(values, *keys, "image")
         if running and wanted:
             # The chart prefers a digest to the tag.
             kept = {**image_values(running), **({"digest": None} if dig(wanted, "digest") else {})}
             pins = (nested((*path, "image"), kept) for path in (keys, also) if path)
-            yield Image(tier, name, running, _reference(wanted), merge({}, *pins))
+            yield ImageChange(tier, name, running, _reference(wanted), merge({}, *pins))
 
     accounting, controller, rest = (names.ref(description, kind) for kind in ("Accounting", "Controller", "RestApi"))
-    yield from image(Tier.ACCOUNTING, "slurmdbd", accounting, "accounting", "slurmdbd")
+    yield from image(ImageRole.ACCOUNTING, "slurmdbd", accounting, "accounting", "slurmdbd")
     sidecar = ("controller", "reconfigure")
-    yield from image(Tier.CONTROLLER, "slurmctld", controller, "controller", "slurmctld", also=sidecar)
-    yield from image(Tier.CONTROLLER, "slurmrestd", rest, "restapi", "slurmrestd")
+    yield from image(ImageRole.CONTROLLER, "slurmctld", controller, "controller", "slurmctld", also=sidecar)
+    yield from image(ImageRole.CONTROLLER, "slurmrestd", rest, "restapi", "slurmrestd")
     for key in enabled(values, "nodesets"):
         ref = names.ref(description, "NodeSet", names.node_set(description, key))
-        yield from image(Tier.WORKERS, f"group {key}", ref, "nodesets", key, "slurmd")
+        yield from image(ImageRole.WORKERS, f"group {key}", ref, "nodesets", key, "slurmd")
     for key in enabled(values, "loginsets"):
         ref = names.ref(description, "LoginSet", names.login_set(description, key))
-        yield from image(Tier.LOGIN, f"login set {key}", ref, "loginsets", key, "login")
+        yield from image(ImageRole.LOGIN, f"login set {key}", ref, "loginsets", key, "login")
 
 
 def _reference(image: Object | str) -> str:

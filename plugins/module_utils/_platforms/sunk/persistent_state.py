@@ -13,7 +13,7 @@ from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import mariadb, owned
 from ..base.interface import ExecTarget, Live
-from ..base.persistent_state import DatabaseAccess, DatabaseOwner, DatabaseSite, PersistentState
+from ..base.persistent_state import DatabaseAccess, DatabaseLocation, DatabaseOwner, PersistentState
 from ..coreweave import conditions, nodesets
 from ..coreweave import persistent_state as shared
 from ..coreweave.kinds import CWDB
@@ -41,20 +41,20 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
     )
 
 
-def database_site(description: Description, live: Live) -> DatabaseSite:
+def database_location(description: Description, live: Live) -> DatabaseLocation:
     backend, settings = database.backend(description), description.database
     if backend == "mariadb":
         location = mariadb.location(description)
     elif secret := database.password(description):
         location = mariadb.external_location(description, SecretKeyRef(secret.name, secret.key))
     elif backend == "bitnami":
-        location = DatabaseSite(DatabaseOwner.RELEASE, _bitnami(description, live)[0], size=settings.size)
+        location = DatabaseLocation(DatabaseOwner.RELEASE, _bitnami(description, live)[0], size=settings.size)
     elif backend in ("moco", "cwdb"):
         access, _ = shared.moco(description, live, settings.name)
         maker = DatabaseOwner.OPERATOR if names.is_8(description) else DatabaseOwner.RELEASE
-        location = DatabaseSite(maker, access, objects=_servers(description, access, live), size=settings.size)
+        location = DatabaseLocation(maker, access, objects=_servers(description, access, live), size=settings.size)
     else:
-        return DatabaseSite()
+        return DatabaseLocation()
     return replace(location, passed_on=[conditions.database_available(description)] if names.is_8(description) else [])
 
 

@@ -11,18 +11,7 @@ from ..._core.tree import dig
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..base import charts, database_probe, job_completion, mariadb, owned, volumes
-from ..base.interface import (
-    ClaimNeed,
-    Daemon,
-    Desired,
-    ExecTarget,
-    Handled,
-    Live,
-    Needs,
-    Part,
-    RestartOnChange,
-    Stage,
-)
+from ..base.interface import ClaimNeed, Daemon, Desired, ExecTarget, Handled, Live, Needs, Part, RestartOnChange, Stage
 from ..base.platform import Capability, Platform
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
@@ -46,7 +35,7 @@ from . import (
 )
 from .expired import still_denied
 from .migration import SunkMigration
-from .persistent_state import database_site, persistent_state
+from .persistent_state import database_location, persistent_state
 from .values import values
 
 _NOT_WORKERS = "app.kubernetes.io/component!=compute"
@@ -68,7 +57,7 @@ class Sunk(Platform):
     installed = staticmethod(changes.installed)
     workload_name = staticmethod(nodesets.workload_name)
     persistent_state = staticmethod(persistent_state)
-    database_site = staticmethod(database_site)
+    database_location = staticmethod(database_location)
     upgrade_strategy = staticmethod(upgrade.upgrade_strategy)
     discover = staticmethod(read_back.discover)
     impact = staticmethod(impact.of)
@@ -124,7 +113,7 @@ def _stages(description: Description, chosen: Object, directory_secrets: list[Se
     yield from database.stages(description)
     chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
     release = ReleaseSpec(description.name, description.namespace, chart, chosen)
-    follower = conditions.Follower(description)
+    follower = conditions.ConditionExplainer(description)
     # The workloads say nothing about a change until the operator has passed it on, so they are a stage of their own.
     built = [conditions.target(description, "SlurmCluster")] if names.is_8(description) else []
     yield Stage(Part.CLUSTER, release=release, waits=built, explain=follower)

@@ -13,7 +13,7 @@ from ..._core.tree import dig, merge, pruned
 from ..._core.version import Version
 from ..._kubernetes.comparison import without_nulls
 from ..base import database_tls, mariadb, owned, read_back
-from ..base.adoption import Found, Goal, Origin, Reading
+from ..base.adoption import DiscoveredCluster, Installation, ReadBack, TargetValues
 from ..base.interface import Live
 from ..base.read_back import entries, maps, unless
 from ..coreweave.kinds import API
@@ -26,7 +26,7 @@ _RESPELT = ("nsscache.enabled", "sssdContainer.enabled")
 _CONTROLLER = "app.kubernetes.io/component=controller"
 
 
-def discover(live: Live, namespace: str) -> Iterator[Found]:
+def discover(live: Live, namespace: str) -> Iterator[DiscoveredCluster]:
     """The clusters: from 8.0 each SlurmCluster that no SunkCluster made, and before it each slurmctld Deployment."""
     built = live.find(API, "SlurmCluster", namespace)
     older = live.find("apps/v1", "Deployment", namespace, _CONTROLLER) if live.serves(API, "NodeSet") else []
@@ -36,7 +36,9 @@ def discover(live: Live, namespace: str) -> Iterator[Found]:
         name = ref.name if anchor in built else ref.name.removesuffix("-controller")
         if (ref.namespace, name) not in seen and not dig(anchor, "metadata", "ownerReferences"):
             seen.add((ref.namespace, name))
-            yield Found("sunk", name, ref.namespace, operator.chart_version(anchor) or _recorded(anchor, live), anchor)
+            yield DiscoveredCluster(
+                "sunk", name, ref.namespace, operator.chart_version(anchor) or _recorded(anchor, live), anchor
+            )
 
 
 def _runs_slurmctld(deployment: Object) -> bool:
@@ -51,7 +53,7 @@ def _recorded(anchor: Object, live: Live) -> Version | None:
     return Version.find(record.chart_version) if record and record.chart_name == "slurm" else None
 
 
-def read(bare: Description, origin: Origin, live: Live) -> Reading:
+def read(bare: Description, origin: Installation, live: Live) -> ReadBack:
     given, chosen = dict(origin.values), without_nulls(merge(origin.defaults, origin.values))
     registry = dig(given, "slurmCluster", "spec", "sunkImage", "repository") == f"{names.REGISTRY}/operator"
     outside = registry or False in (dig(given, "global", "cks"), dig(given, "global", "cks", "enabled"))
@@ -65,8 +67,8 @@ def read(bare: Description, origin: Origin, live: Live) -> Reading:
         pruned(_database(bare, given, chosen, live)),
         pruned(read_access.read(bare, given, chosen, shared)),
     )
-    goals = [Goal(values, given, origin.defaults, own=_OWN, respelt=_RESPELT)]
-    return _with_operator(bare, Reading(variables, goals), live)
+    goals = [TargetValues(values, given, origin.defaults, own=_OWN, respelt=_RESPELT)]
+    return _with_operator(bare, ReadBack(variables, goals), live)
 
 
 def _control_plane(bare: Description, given: Object, chosen: Object, live: Live) -> Object:
@@ -229,7 +231,7 @@ def _server(server: Any, class_key: str) -> Object:
     }
 
 
-def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
+def _with_operator(bare: Description, reading: ReadBack, live: Live) -> ReadBack:
     """The result with the operator, whose values must stay as recorded, as other clusters share its release."""
     managers = live.namesakes("apps/v1", "Deployment", operator.MANAGER)
     release = read_back.operator_release(bare, live, managers, operator.RELEASE)
@@ -242,5 +244,5 @@ def _with_operator(bare: Description, reading: Reading, live: Live) -> Reading:
         "moco": dig(given, "moco", "enabled"),
         "device_plugin": {"enabled": dig(given, "nvidia-device-plugin", "enabled") or None},
     }
-    goal = Goal(operator.values, given, operator=True)
+    goal = TargetValues(operator.values, given, operator=True)
     return replace(reading, variables={**reading.variables, "operator": settings}, goals=[*reading.goals, goal])

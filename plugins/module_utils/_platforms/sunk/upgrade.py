@@ -12,7 +12,7 @@ from ..._core.tree import dig, merge, nested
 from ..._core.version import Version, image_values
 from ..base.interface import Daemon, Desired, Live
 from ..base.upgrade import UpgradeStrategy, shared_operator
-from ..base.upgrade_stages import Image, Origin, Tier
+from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from ..coreweave import nodesets, rolling, versions
 from ..coreweave.kinds import API
 from . import changes, compute, names, operator
@@ -25,12 +25,14 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
     installed = changes.installed(description, live)
     running = installed.version if installed and installed.version != description.version else None
     # The chart of one major writes a slurm.conf that the slurmctld of another may refuse.
-    together = (Tier.ACCOUNTING, Tier.CONTROLLER) if running and running.major != description.version.major else ()
+    together = (
+        (ImageRole.ACCOUNTING, ImageRole.CONTROLLER) if running and running.major != description.version.major else ()
+    )
     manager = _operator(description, live)
     images = tuple(_images(description, desired, live, new_release=running is not None))
     requeue = _requeue(description)
     return UpgradeStrategy(
-        Origin(str(running or ""), str(manager or ""), images, together),
+        VersionChanges(str(running or ""), str(manager or ""), images, together),
         rolling.rollout(),
         canary_overrides=merge(requeue, {"compute": {"maxUnavailable": 1}}),
         rolling=requeue,
@@ -67,35 +69,35 @@ def _requeue(description: Description) -> Object:
     return nested(_POLICY, {"enabled": True, **method})
 
 
-def _images(description: Description, desired: Desired, live: Live, new_release: bool) -> Iterator[Image]:
+def _images(description: Description, desired: Desired, live: Live, new_release: bool) -> Iterator[ImageChange]:
     values, namespace = desired.files["values.yaml"], description.namespace
 
-    def image(tier: Tier, name: str, running: str, *paths: tuple[str, ...]) -> Iterator[Image]:
+    def image(tier: ImageRole, name: str, running: str, *paths: tuple[str, ...]) -> Iterator[ImageChange]:
         if running:
             wanted = _wanted(description, running, dig(values, *paths[0], "image", default={}), new_release)
             pins = (nested((*path, "image"), image_values(running)) for path in paths)
-            yield Image(tier, name, running, wanted, merge({}, *pins))
+            yield ImageChange(tier, name, running, wanted, merge({}, *pins))
 
     def deployed(container: str, *parts: str) -> str:
         found = (live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", namespace)) for part in parts)
         return rolling.image_in(dig(next(filter(None, found), None), "spec", "template"), container)
 
-    yield from image(Tier.ACCOUNTING, "slurmdbd", deployed("slurmdbd", "accounting"), ("accounting",))
-    yield from image(Tier.CONTROLLER, "slurmctld", deployed("slurmctld", "controller"), ("controller",))
+    yield from image(ImageRole.ACCOUNTING, "slurmdbd", deployed("slurmdbd", "accounting"), ("accounting",))
+    yield from image(ImageRole.CONTROLLER, "slurmctld", deployed("slurmctld", "controller"), ("controller",))
     if description.rest.enabled:
-        yield from image(Tier.CONTROLLER, "slurmrestd", deployed("slurmrestd", "restd", "rest"), ("rest",))
+        yield from image(ImageRole.CONTROLLER, "slurmrestd", deployed("slurmrestd", "restd", "rest"), ("rest",))
     for key in compute.enabled(values):
         node_set = live.get(nodesets.workers(description, key, 0).ref)
-        yield from image(Tier.WORKERS, f"group {key}", rolling.worker_image(node_set), ("compute", "nodes", key))
+        yield from image(ImageRole.WORKERS, f"group {key}", rolling.worker_image(node_set), ("compute", "nodes", key))
     if exec_target := desired.exec_targets.get(Daemon.LOGIN):
         pods = live.find("v1", "Pod", namespace, exec_target.pods)
         running = min((rolling.image_in(pod, exec_target.container) for pod in pods), default="")
         kinds = [("login", kind, "pod") for kind in ("groupPods", "userPods")]
         # Two kinds of pod with images of their own cannot be told apart here, so those go with the chart.
         if not names.is_8(description):
-            yield from image(Tier.LOGIN, "login pods", running, ("login",))
+            yield from image(ImageRole.LOGIN, "login pods", running, ("login",))
         elif dig(values, *kinds[0], "image") == dig(values, *kinds[1], "image"):
-            yield from image(Tier.LOGIN, "login pods", running, *kinds)
+            yield from image(ImageRole.LOGIN, "login pods", running, *kinds)
 
 
 def _wanted(description: Description, running: str, given: Object, new_release: bool) -> str:
@@ -109,8 +111,8 @@ def _wanted(description: Description, running: str, given: Object, new_release: 
     return f"{given.get('repository') or repository}:{given.get('tag') or tag}"
 
 
-def _probe(images: tuple[Image, ...]) -> Iterator[Finding]:
-    if any(each.converts and each.tier is Tier.ACCOUNTING for each in images):
+def _probe(images: tuple[ImageChange, ...]) -> Iterator[Finding]:
+    if any(each.converts and each.tier is ImageRole.ACCOUNTING for each in images):
         reason = (
             "Kubernetes restarts a slurmdbd that outlasts its start-up probe, even in a conversion. 8.x allows 1 h."
         )

@@ -118,7 +118,7 @@ def _volumes(before: Object, after: Object) -> Iterator[Finding]:
     if old["path"].rstrip("/") != new["path"].rstrip("/"):
         reason = f"Every user's home would move from {old['path']} to {new['path']}."
         moved = hazard(Id.HOME_MOVED, "slipway_storage.home.path", reason, f"Set it back to {old['path']}.")
-        yield mounts.Unmounting(**vars(moved), groups=staying)
+        yield mounts.UnmountFinding(**vars(moved), groups=staying)
     kept = _mounts(after)
     for path, size in _mounts(before).items():
         if path in kept:

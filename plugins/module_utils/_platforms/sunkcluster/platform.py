@@ -10,7 +10,7 @@ from ..._core.objects import Object
 from ..._core.plan import Change, Impact
 from ..._core.tree import dig
 from ..._core.version import Version
-from ..base.adoption import Origin, Reading
+from ..base.adoption import Installation, ReadBack
 from ..base.interface import Desired, Handled, Installed, Live, Needs, Part, Stage
 from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
@@ -79,7 +79,7 @@ class SunkCluster(Platform):
     def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
         return upgrade.upgrade_strategy(description, desired.files[MANIFEST]["spec"], live)
 
-    def read_back(self, bare: Description, origin: Origin, live: Live) -> Reading:
+    def read_back(self, bare: Description, origin: Installation, live: Live) -> ReadBack:
         return read_back.read(bare, live)
 
     def review(

@@ -11,7 +11,7 @@ from ..._core.version import Version
 from ..base.interface import Live
 from ..base.stopwatch import Stopwatch
 from ..base.upgrade import UpgradeStrategy
-from ..base.upgrade_stages import Image, Origin, Tier
+from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from ..coreweave import rolling
 from ..coreweave.reaction import has_reacted
 from . import shapes
@@ -27,19 +27,23 @@ def upgrade_strategy(description: Description, wanted: Object, live: Live) -> Up
     # The operator cannot go back to an earlier Slurm build.
     pin = before if before.get("slurmVersion") == after["slurmVersion"] else {}
     images = tuple(
-        Image(tier, tier.value, _image(tier, before), _image(tier, after), pin)
-        for tier in (Tier.ACCOUNTING, Tier.CONTROLLER, Tier.WORKERS)
+        ImageChange(tier, tier.value, _image(tier, before), _image(tier, after), pin)
+        for tier in (ImageRole.ACCOUNTING, ImageRole.CONTROLLER, ImageRole.WORKERS)
     )
     return UpgradeStrategy(
-        Origin(str(running) if running and running != description.version else "", "", images, tuple(Tier)),
+        VersionChanges(
+            str(running) if running and running != description.version else "", "", images, tuple(ImageRole)
+        ),
         rolling.rollout(),
         chosen=rolling.chosen,
         while_rolling={shapes.KIND: partial(_seen, Stopwatch())},
     )
 
 
-def _image(tier: Tier, fields: Object) -> str:
-    name = f"slurmd-cw-cu{fields.get('cudaVersion', '').replace('.', '')}" if tier is Tier.WORKERS else "controller"
+def _image(tier: ImageRole, fields: Object) -> str:
+    name = (
+        f"slurmd-cw-cu{fields.get('cudaVersion', '').replace('.', '')}" if tier is ImageRole.WORKERS else "controller"
+    )
     return f"{name}:{fields.get('slurmVersion')}-ubuntu{fields.get('ubuntuVersion')}"
 
 

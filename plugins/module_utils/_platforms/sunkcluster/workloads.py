@@ -36,7 +36,7 @@ def workers(description: Description, spec: Object, live: Live) -> list[Workers]
 
 def stages(description: Description, manifest: Object, groups: Sequence[Workers]) -> Iterator[Stage]:
     """The manifest and its waits. Each level is read only when the one above has passed the change on."""
-    explain, namespace = conditions.Follower(description), description.namespace
+    explain, namespace = conditions.ConditionExplainer(description), description.namespace
     yield Stage(Part.CLUSTER, objects=[manifest], waits=[conditions.target(description, shapes.KIND)], explain=explain)
     yield Stage(Part.CLUSTER, waits=[conditions.target(description, "SlurmCluster")], explain=explain)
     waits = [Target("apps/v1", "Deployment", namespace=namespace, labels="app.kubernetes.io/component=controller")]

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from ..._core.findings import Finding, Id, as_warning, blocker, warning
 from .combinations import RULES
 from .keys import IGNORED_FROM, RELEASES, REMOVED, keys_of
-from .syntax import INCLUDE, Configuration, Place, Setting
+from .syntax import INCLUDE, Configuration, ConfSetting, Place
 from .values import nearest, problem
 
 _SECTIONS = {
@@ -28,9 +28,9 @@ def check(configuration: Configuration) -> list[Finding]:
     return list(dict.fromkeys(finding for _, finding in by_setting(configuration)))
 
 
-def by_setting(configuration: Configuration) -> Iterator[tuple[Setting, Finding]]:
+def by_setting(configuration: Configuration) -> Iterator[tuple[ConfSetting, Finding]]:
     """Each finding with the setting at fault. What the platform adds is judged only in combination."""
-    faulty: list[Setting] = []
+    faulty: list[ConfSetting] = []
     for setting in (each for each in configuration.settings if each.path and each.key != INCLUDE):
         judged = (_judge(configuration, setting, release) for release in _readers(configuration, setting.place))
         if finding := next(filter(None, judged), None):
@@ -51,7 +51,7 @@ def _readers(configuration: Configuration, place: Place) -> list[str]:
     return sorted({min(max(each, RELEASES[0]), RELEASES[-1]) for each in given or RELEASES[-1:]})
 
 
-def _judge(configuration: Configuration, setting: Setting, release: str) -> Finding | None:
+def _judge(configuration: Configuration, setting: ConfSetting, release: str) -> Finding | None:
     lower, path = setting.key.lower(), setting.path
     if not lower:
         reason = f"Slurm would stop at text in {setting.place} that is not Key=value."
@@ -79,7 +79,7 @@ def _judge(configuration: Configuration, setting: Setting, release: str) -> Find
     return None
 
 
-def _unknown(setting: Setting, release: str) -> Finding:
+def _unknown(setting: ConfSetting, release: str) -> Finding:
     name, place, lower = setting.key[:80], setting.place, setting.key.lower()
     key = keys_of(place).get(lower)
     if key and key.since > release:
@@ -101,15 +101,17 @@ def _unknown(setting: Setting, release: str) -> Finding:
     return by_name(blocker(Id.UNKNOWN_SLURM_KEY, setting.path, reason, f"{fix} A patched Slurm may know it."), name)
 
 
-def _lines(configuration: Configuration, place: Place) -> list[dict[str, Setting]]:
+def _lines(configuration: Configuration, place: Place) -> list[dict[str, ConfSetting]]:
     """The final settings of each line of a place, or of the whole file."""
-    lines: dict[str, dict[str, Setting]] = defaultdict(dict)
+    lines: dict[str, dict[str, ConfSetting]] = defaultdict(dict)
     for each in (each for each in configuration.settings if each.place is place):
         lines[each.line][each.key.lower()] = each
     return list(lines.values())
 
 
-def _combinations(configuration: Configuration, faulty: Collection[Setting]) -> Iterator[tuple[Setting, Finding]]:
+def _combinations(
+    configuration: Configuration, faulty: Collection[ConfSetting]
+) -> Iterator[tuple[ConfSetting, Finding]]:
     """The findings of the rules between keys. Where some settings are unknown, a rule needs all its keys given."""
     whole = configuration.complete and all(each.key != INCLUDE for each in configuration.settings)
     for place, rules in RULES.items():
@@ -128,7 +130,7 @@ def _combinations(configuration: Configuration, faulty: Collection[Setting]) -> 
                     yield given, by_name(blocker(Id.CONFLICTING_SLURM_KEYS, given.path, reason, rule.fix), given.key)
 
 
-def _gres_lines(configuration: Configuration) -> Iterator[tuple[Setting, Finding]]:
+def _gres_lines(configuration: Configuration) -> Iterator[tuple[ConfSetting, Finding]]:
     for line in _lines(configuration, Place.GRES):
         keys = [key for key in line if key != "autodetect"]
         if keys and keys[0] in keys_of(Place.GRES) and keys[0] not in ("name", "nodename"):

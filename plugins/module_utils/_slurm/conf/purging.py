@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from ..._core.findings import Finding, Id, as_warning, hazard
 from ..._core.wording import counted
-from .syntax import Configuration, Place, Setting
+from .syntax import Configuration, ConfSetting, Place
 from .values import Age, age, number
 
 
@@ -88,6 +88,6 @@ def purges(running: Mapping[str, str], applied: Mapping[str, str], wanted: Confi
     final, values = wanted.final(Place.SLURMDBD), wanted.values(Place.SLURMDBD)
     for records in KINDS:
         (key, new), (_, was) = _kept(records, values), _kept(records, running)
-        path = final.get(key, Setting(Place.SLURMDBD)).path
+        path = final.get(key, ConfSetting(Place.SLURMDBD)).path
         if new and (path or new != _kept(records, applied)[1]) and (not was or new.hours < was.hours):
             yield Purge(records, new, was, path or f"slipway_database.conf.{records.key}")

@@ -39,7 +39,7 @@ _UNCOMMENTED = re.compile(r"(?:[^#\\]|\\.?)*")
 
 
 @dataclass(frozen=True)
-class Setting:
+class ConfSetting:
     """One key as a daemon will read it. Text that is no `Key=value` has an empty key.
 
     `path` names where the user wrote it, and is empty for what the platform adds. `source` leads to it in the chart's
@@ -63,7 +63,7 @@ class Configuration:
     operator depend on, both by lower-case key. `slurmdbd_folders` are those that slurmdbd can write in, if known.
     """
 
-    settings: Sequence[Setting] = ()
+    settings: Sequence[ConfSetting] = ()
     releases: frozenset[str] = frozenset()
     slurmdbd_releases: frozenset[str] = frozenset()
     complete: bool = True
@@ -73,7 +73,7 @@ class Configuration:
     slurmdbd_folders: Sequence[str] | None = None
     has_gpus: bool = False
 
-    def final(self, place: Place) -> dict[str, Setting]:
+    def final(self, place: Place) -> dict[str, ConfSetting]:
         """The settings by lower-case key. The last of a repeated key wins."""
         return {each.key.lower(): each for each in self.settings if each.place is place}
 
@@ -81,7 +81,7 @@ class Configuration:
         return {key: each.value for key, each in self.final(place).items()}
 
 
-def parse(text: str, like: Setting) -> Iterator[Setting]:
+def parse(text: str, like: ConfSetting) -> Iterator[ConfSetting]:
     """The settings in a text, each with the place and origin of `like`."""
     for number, line in _lines(text):
         if found := re.match(r"include\s+([^\s=]\S*)", line, re.IGNORECASE):

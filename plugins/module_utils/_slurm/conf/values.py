@@ -105,7 +105,7 @@ _HOURS = {"months": 731, "days": 24, "hours": 1}
 
 
 @dataclass(frozen=True)
-class Problem:
+class ValueProblem:
     """Why a value is refused, and what to write. Another build of Slurm may take one that `depends_on_build`."""
 
     reason: str
@@ -161,7 +161,7 @@ def nearest(word: str, known: Iterable[Name]) -> str | None:
     return next((spelling[each] for each in get_close_matches(word.lower()[:80], spelling, n=1, cutoff=0.75)), None)
 
 
-def problem(key: Name, value: str, release: str) -> Problem | None:
+def problem(key: Name, value: str, release: str) -> ValueProblem | None:
     if key.kind in _BITS:
         if number(value, _BITS[key.kind]) is not None:
             return None
@@ -176,23 +176,23 @@ def problem(key: Name, value: str, release: str) -> Problem | None:
     return _plugin_problem(key, value, release) if key.kind == "plugin" else None
 
 
-def _not(key: Name, form: str) -> Problem:
-    return Problem(f"Slurm cannot read the value of {key.name}.", f"Write {form}.")
+def _not(key: Name, form: str) -> ValueProblem:
+    return ValueProblem(f"Slurm cannot read the value of {key.name}.", f"Write {form}.")
 
 
-def _word_problem(key: Name, given: list[str], release: str) -> Problem | None:
+def _word_problem(key: Name, given: list[str], release: str) -> ValueProblem | None:
     table = names(_WORDS[key.name.lower()])
     known = {word: each for word, each in table.items() if each.is_in(release)}
     if (bad := next((word for word in given if word not in known), None)) is None:
         return None
     if bad in table:
-        return Problem(f"Slurm {release} has no {table[bad].name} in {key.name}.", "Remove that word.", True)
+        return ValueProblem(f"Slurm {release} has no {table[bad].name} in {key.name}.", "Remove that word.", True)
     close = nearest(bad, known.values())
     fix = f"The nearest is {close}." if close else f"Choose from {', '.join(each.name for each in known.values())}."
-    return Problem(f"{key.name} has a word that Slurm {release} does not know.", fix, True)
+    return ValueProblem(f"{key.name} has a word that Slurm {release} does not know.", fix, True)
 
 
-def _plugin_problem(key: Name, value: str, release: str) -> Problem | None:
+def _plugin_problem(key: Name, value: str, release: str) -> ValueProblem | None:
     lower = key.name.lower()
     kind, _, marked = _PLUGINS[lower].partition(" ")
     known = {name: each for name, each in names(marked).items() if each.is_in(release)}
@@ -207,8 +207,8 @@ def _plugin_problem(key: Name, value: str, release: str) -> Problem | None:
     if (bad := next((each for each in given if each not in taken), None)) is None:
         return None
     if successor := _SUCCESSORS.get(short := bad.rpartition("/")[2]):
-        return Problem(f"Slurm {release} has no plugin {kind}/{short}.", f"Its successor is {successor}.")
+        return ValueProblem(f"Slurm {release} has no plugin {kind}/{short}.", f"Its successor is {successor}.")
     close = nearest(short, known.values())
     choice = ", ".join(f"{kind}/{name}" for name in known)
     fix = f"The nearest is {kind}/{close}." if close else f"Choose from {choice}."
-    return Problem(f"{key.name} names a plugin that does not come with Slurm {release}.", fix, True)
+    return ValueProblem(f"{key.name} names a plugin that does not come with Slurm {release}.", fix, True)

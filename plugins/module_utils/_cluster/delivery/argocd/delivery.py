@@ -18,7 +18,7 @@ from ...._kubernetes.deletion_guard import argocd_mark
 from ...._kubernetes.release import ReleaseRecord, ReleaseSpec
 from ...._platforms.base.interface import Live, Part, Stage
 from ...._resources.deletions import DeletionPolicy
-from ...._resources.objects import namespace_is_missing, placed, plan_resources
+from ...._resources.objects import namespace_is_missing, plan_resources, with_namespaces
 from ...._resources.secret import plan_secret
 from ...._resources.wait import wait_for
 from ..interface import Delivery, Rendered
@@ -146,7 +146,7 @@ def _conflicts(cluster: Cluster, release: ReleaseSpec, ref: Ref, running: Object
     shared = "For a shared operator, set slipway_operator.manage to false."
     record = read_release(kube, release.name, release.namespace)
     if record and record.status != "uninstalled":
-        theirs = kube.get_all(map(Ref.of, placed(kube, record.objects, release.namespace)))
+        theirs = kube.get_all(map(Ref.of, with_namespaces(kube, record.objects, release.namespace)))
         if any(theirs.values()):
             reason = f"Helm installed the release {which}, and a later Helm run would delete what Argo CD took over."
             yield blocker(Id.DELIVERY_CHANGE, "slipway_delivery", reason, f"Set it back to helm. {shared}")

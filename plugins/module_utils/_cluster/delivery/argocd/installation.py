@@ -13,7 +13,7 @@ from ...._core.helm_values import read_saved
 from ...._core.objects import Object, Ref
 from ...._core.tree import dig, merge
 from ...._core.version import Version
-from ...._platforms.base.adoption import Found, Origin
+from ...._platforms.base.adoption import DiscoveredCluster, Installation
 from ...._platforms.base.interface import Live
 from ...._platforms.base.read_back import helm_owner
 from ...._platforms.registry import is_plugin_parent
@@ -41,7 +41,9 @@ def _destination(application: Object) -> str:
     return str(dig(application, "spec", "destination", "server") or dig(application, "spec", "destination", "name"))
 
 
-def read_application(found: Found, live: Live, files: Mapping[str, bytes]) -> tuple[Origin, str | None] | None:
+def read_application(
+    found: DiscoveredCluster, live: Live, files: Mapping[str, bytes]
+) -> tuple[Installation, str | None] | None:
     """What the cluster's Application installs, if it has one, and the chart that wraps the vendor's, if one does."""
     others = status.all_applications(live, ArgoCd().namespace)
     if not (application := next((each for each in others if _manages(each, found.anchor)), None)):
@@ -72,7 +74,7 @@ def read_application(found: Found, live: Live, files: Mapping[str, bytes]) -> tu
     }
     version = found.version or (Version.find(str(source.get("targetRevision"))) if direct else None)
     wrapper = None if direct else source.get("chart") or source.get("path", "")
-    return Origin(version, helm.get("releaseName") or ref.name, values, {}, variables), wrapper
+    return Installation(version, helm.get("releaseName") or ref.name, values, {}, variables), wrapper
 
 
 def _is_plugin(parent: Object, application: Object) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ...._clients.mysql import Database, identifier
+from ...._clients.mysql import SqlDatabase, identifier
 from .catalog import Catalog, Column, Sum, Table
 
 _VARIABLES = ("version", "datadir", "read_only", "log_bin", "sql_require_primary_key", "innodb_force_primary_key")
@@ -16,7 +16,7 @@ _BASE_TABLES = "AND table_type = 'BASE TABLE'"
 _SESSION = "SET sql_mode = '', time_zone = '+00:00'; /*!80003 SET information_schema_stats_expiry = 0 */;"
 
 
-def read_catalog(database: Database) -> Catalog:
+def read_catalog(database: SqlDatabase) -> Catalog:
     def listing(columns: str, view: str, key: str = "table_schema", more: str = "") -> str:
         return f"SELECT {columns} FROM information_schema.{view} WHERE {database.named_by(key)} {more};"
 
@@ -50,7 +50,7 @@ def read_catalog(database: Database) -> Catalog:
     )
 
 
-def read_sums(database: Database, tables: Sequence[Table]) -> dict[str, Sum]:
+def read_sums(database: SqlDatabase, tables: Sequence[Table]) -> dict[str, Sum]:
     """Each table's row count, and the sum of 60 bits of each row's SHA-256.
 
     CHECKSUM TABLE depends on how a server stores its rows, and MySQL 9.6 has neither MD5 nor SHA1. Unlike in an
@@ -77,13 +77,13 @@ def _cell(column: Column) -> str:
     return f"IFNULL(LENGTH({name}), 'NULL'), CAST({name} AS BINARY)"
 
 
-def free_space(database: Database, catalog: Catalog) -> int:
+def free_space(database: SqlDatabase, catalog: Catalog) -> int:
     """The server's free bytes. The database's shell must be in the server's own container."""
     answer = database.shell.text('df -Pk -- "$1"', catalog.variables["datadir"])
     return int(answer.split()[-3]) * 1024
 
 
-def other_sessions(database: Database) -> int:
+def other_sessions(database: SqlDatabase) -> int:
     """The number of other sessions in the database. A login always sees those of its own user."""
     others = f"{database.named_by('db')} AND id <> CONNECTION_ID()"
     return int(database.query(f"SELECT COUNT(*) FROM information_schema.processlist WHERE {others};")[0][0])

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...._clients.mysql import Database, DatabaseError
+from ...._clients.mysql import DatabaseError, SqlDatabase
 from ...._cluster.data.database import open_database
 from ...._cluster.data.volumes import daemon_pod
 from ...._cluster.waiting import until
@@ -39,7 +39,7 @@ class Connections:
     sessions: ExitStack
 
     @cached_property
-    def source(self) -> Database:
+    def source(self) -> SqlDatabase:
         clients, password = self.context.clients, base64.b64decode(self.source_password)
         clients.hide(password)
         return self.sessions.enter_context(
@@ -75,7 +75,7 @@ class Connections:
         return None
 
     @cached_property
-    def target(self) -> Database:
+    def target(self) -> SqlDatabase:
         cluster, access = self.context.new(), self.target_access
         given = None if access.exec_target else cluster.description.database.password
         password = given.value.encode(errors="surrogateescape").rstrip(b"\r\n") if given else b""

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from ...._clients.kube.api import in_parallel
-from ...._clients.mysql import Database, DatabaseError, identifier, literal
+from ...._clients.mysql import DatabaseError, SqlDatabase, identifier, literal
 from ...._clients.pod_exec import Write
 from ...._core.findings import Failure, Finding, Id, blocker, hazard
 from ...._core.users import shown
@@ -35,7 +35,7 @@ def digest(sums: Mapping[str, Sum]) -> str:
     return hashlib.sha256(json.dumps(pairs, sort_keys=True).encode()).hexdigest()
 
 
-def contents(database: Database) -> Catalog:
+def contents(database: SqlDatabase) -> Catalog:
     return _unmarked(read_catalog(database))
 
 
@@ -43,11 +43,11 @@ def _unmarked(found: Catalog) -> Catalog:
     return replace(found, tables=[table for table in found.tables if table.name != MARK])
 
 
-def _is_claimed(target: Database, owner: str) -> bool:
+def _is_claimed(target: SqlDatabase, owner: str) -> bool:
     return MARK in target.tables() and [owner] in target.query(f"SELECT owner FROM {target.table(MARK)};")
 
 
-def review_existing_tables(target: Database, found: Catalog, owner: str, where: str, previous: str) -> list[Finding]:
+def review_existing_tables(target: SqlDatabase, found: Catalog, owner: str, where: str, previous: str) -> list[Finding]:
     """A finding if the target has tables of its own. `previous` is the digest of what an earlier move left there."""
     tables = _unmarked(found).tables
     if not tables:
@@ -67,8 +67,8 @@ def review_existing_tables(target: Database, found: Catalog, owner: str, where: 
 class Copy:
     """A copy from one database into another. `owner` names the cluster, and `where` the target."""
 
-    source: Database
-    target: Database
+    source: SqlDatabase
+    target: SqlDatabase
     owner: str
     where: str
 
@@ -153,5 +153,5 @@ class Copy:
         return sums
 
 
-def unmark(target: Database) -> None:
+def unmark(target: SqlDatabase) -> None:
     target.query(f"DROP TABLE IF EXISTS {target.table(MARK)};")

@@ -13,7 +13,7 @@ from ...._cluster.context import Cluster, observe
 from ...._cluster.daemons.stopping import check_stopping
 from ...._cluster.data import retention
 from ...._cluster.data.database import open_database
-from ...._cluster.planning.stages import attempt
+from ...._cluster.planning.stages import try_plan
 from ...._cluster.pods import running_pod
 from ...._cluster.preflight import permissions
 from ...._cluster.preflight.checks import preflight
@@ -29,7 +29,7 @@ from ...._platforms.base import mariadb
 from ...._platforms.base.interface import Handled
 from ...._platforms.base.persistent_state import DatabaseAccess, DatabaseOwner
 from ...._platforms.registry import PLATFORMS
-from ...backup.take import foresee_backup
+from ...backup.writing import review_backup_and_gaps
 from ..phase import Phase, PhaseContext, PhasePlan
 from . import catalog, servers
 from .catalog import PATH
@@ -90,10 +90,10 @@ class DatabasePhase(Phase):
             old, new = context.old(), context.new()
             findings += review_lifting(observe(context.clients, unlimited(before)))
             findings += [*new.findings, *check_stopping(context.clients, after), *retention.check(context.clients)]
-            findings += attempt(
+            findings += try_plan(
                 lambda: Plan(findings=(*review_queue(old), *_review_databases(old, new, sizes)))
             ).findings
-            switching = attempt(partial(_plan_switch, old, new)) if context.is_next else switching
+            switching = try_plan(partial(_plan_switch, old, new)) if context.is_next else switching
         steps = DatabaseMove(context).steps(copying=Plan((copy,)), lifting=Plan((limit,)), switching=switching)
         size = "".join(f" of about {each // MI} MiB" for each in sizes)
         return PhasePlan(summary, _DOWNTIME.format(size=size), _ROLLBACK, [Step.checks(findings), *steps])
@@ -120,7 +120,7 @@ def _plan_switch(old: Cluster, new: Cluster) -> Plan:
     if plan.changes:
         needs = [permissions.DATABASE_PROBE] if new.desired.database_probe else []
         findings += permissions.check_stages(new, new.desired.stages, plan.changes, *needs)
-    return Plan(plan.changes, (*findings, *(foresee_backup(old) if wants_backup(old) else ())))
+    return Plan(plan.changes, (*findings, *(review_backup_and_gaps(old) if wants_backup(old) else ())))
 
 
 def _review_databases(old: Cluster, new: Cluster, sizes: list[int]) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ from ...._cluster.clients import Clients
 from ...._cluster.context import Cluster
 from ...._cluster.data.retention import keep
 from ...._cluster.delivery.registry import delivery_of
-from ...._cluster.live import Delivered, Snapshot
-from ...._cluster.nodes.roll_guard import guarding
-from ...._cluster.nodes.scale_in import Retirement
+from ...._cluster.live import ReleaseSnapshot, Snapshot
+from ...._cluster.nodes.operator_roll import reserving_nodes
+from ...._cluster.nodes.scale_in import ScaleIn
 from ...._cluster.planning.rolls import rolling_groups
 from ...._cluster.planning.stages import plan_stages
 from ...._cluster.waiting import until
@@ -28,15 +28,15 @@ from ...._kubernetes.pod_trouble import pod_selector
 from ...._kubernetes.readiness import is_observed
 from ...._platforms.base import owned
 from ...._platforms.base.interface import Daemon, ExecTarget, Part, Stage
-from ...._platforms.base.persistent_state import DatabaseSite
+from ...._platforms.base.persistent_state import DatabaseLocation
 from ...._resources.deletions import UNGUARDED
 from ...._resources.release_objects import HELM_MANAGER, render
 from ...._resources.wait import wait_for
 from ..phase import OPERATION
 
 
-def site_of(cluster: Cluster) -> DatabaseSite:
-    return cluster.platform.database_site(cluster.description, cluster.live)
+def site_of(cluster: Cluster) -> DatabaseLocation:
+    return cluster.platform.database_location(cluster.description, cluster.live)
 
 
 def objects_of(cluster: Cluster) -> list[Ref]:
@@ -92,7 +92,7 @@ def switch(cluster: Cluster, run: Run) -> None:
     plan, dropped = plan_switch(cluster)
     if dropped:
         keep(clients, description, dropped)
-        plan, dropped = plan_switch(replace(cluster, live=Delivered(clients.kube, description)))
+        plan, dropped = plan_switch(replace(cluster, live=ReleaseSnapshot(clients.kube, description)))
     reason = "It would be deleted, though it was marked to be kept."
     unkept = (blocker(Id.DELETES_STATEFUL, str(ref), reason, "Find what removes its annotations.") for ref in dropped)
     run.apply(replace(plan, findings=(*plan.findings, *unkept)))
@@ -107,7 +107,7 @@ def apply_release(cluster: Cluster, run: Run) -> None:
     )
     run.require(plan.findings)
     # Workers roll only where an earlier release of this collection made the cluster with other defaults.
-    with guarding(cluster, bool(rolling_groups(cluster, plan.changes)), Retirement(), OPERATION):
+    with reserving_nodes(cluster, bool(rolling_groups(cluster, plan.changes)), ScaleIn(), OPERATION):
         run.apply(plan)
 
 

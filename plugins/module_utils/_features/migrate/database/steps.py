@@ -8,16 +8,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...._clients.mysql import Database
+from ...._clients.mysql import SqlDatabase
 from ...._cluster.context import Cluster, observe
 from ...._cluster.daemons import stopping
 from ...._cluster.data.database import read_password
 from ...._cluster.data.retention import keep
-from ...._cluster.nodes.roll_guard import guarding
-from ...._cluster.nodes.scale_in import Retirement
+from ...._cluster.nodes.operator_roll import reserving_nodes
+from ...._cluster.nodes.scale_in import ScaleIn
 from ...._cluster.nodes.usable import await_usable
 from ...._cluster.planning.database_probe import probe_database
-from ...._cluster.planning.stages import await_stage, plan_stages
+from ...._cluster.planning.stages import plan_stages
+from ...._cluster.waiting import await_stage
 from ...._config.description.cluster import Description
 from ...._core.findings import Failure, Finding, Id, blocker, warning
 from ...._core.objects import Ref
@@ -26,7 +27,7 @@ from ...._engine.operation import Step
 from ...._engine.run import Run
 from ...._platforms.base.interface import Daemon
 from ...._platforms.base.persistent_state import DatabaseAccess, DatabaseOwner
-from ...backup.take import back_up
+from ...backup.writing import back_up
 from .. import payloads
 from ..phase import BACKUP, OPERATION, PhaseContext, automatic_rollback, backup_is_configured
 from . import previous, queue, servers
@@ -46,7 +47,9 @@ def wants_backup(cluster: Cluster) -> bool:
     return servers.site_of(cluster).maker is DatabaseOwner.OPERATOR or backup_is_configured(cluster.description)
 
 
-def review_copy(cluster: Cluster, source: Database | None, target: Database, access: DatabaseAccess) -> list[Finding]:
+def review_copy(
+    cluster: Cluster, source: SqlDatabase | None, target: SqlDatabase, access: DatabaseAccess
+) -> list[Finding]:
     """What stands in the way of a copy. With no source, only the target's contents are checked."""
 
     def room(found: Catalog) -> int | None:
@@ -199,7 +202,7 @@ class DatabaseMove:
     def _switch(self, run: Run) -> None:
         cluster = self._while_stopped(self._context.after, run)
         if run.saved[_LOOK]["shielded"] and (source := _source_objects(run)):
-            stopping.shield(cluster.clients, cluster.description, source)
+            stopping.protect_from_deletion(cluster.clients, cluster.description, source)
         servers.switch(cluster, run)
 
     def _switch_back(self, run: Run) -> None:
@@ -241,7 +244,7 @@ class DatabaseMove:
             servers.disown(clients, source)
             keep(clients, description, source)
             previous.note_move(clients, description, source_place(run.saved), compared["target"], compared["digest"])
-        stopping.unshield(clients, description)
+        stopping.lift_deletion_protection(clients, description)
 
     def _keep_target(self, run: Run) -> None:
         built, source = payloads.decode_refs(run.saved[_BUILD]), _source_objects(run)
@@ -249,7 +252,7 @@ class DatabaseMove:
 
     def _await_slurm(self, description: Description, run: Run) -> None:
         cluster = observe(self._clients, description)
-        with guarding(cluster, True, Retirement(), OPERATION):
+        with reserving_nodes(cluster, True, ScaleIn(), OPERATION):
             for stage in servers.stages_of(cluster):
                 await_stage(cluster.clients, stage, description.timeout)
         await_usable(cluster)

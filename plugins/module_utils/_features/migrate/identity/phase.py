@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from ...._cluster.context import Cluster
-from ...._cluster.nodes.roll_guard import guarding
-from ...._cluster.nodes.scale_in import Retirement
+from ...._cluster.nodes.operator_roll import reserving_nodes
+from ...._cluster.nodes.scale_in import ScaleIn
 from ...._cluster.nodes.usable import await_usable
 from ...._cluster.planning.credential_restarts import plan_credential_restarts
 from ...._cluster.planning.rolls import review_roll, rolling_groups
-from ...._cluster.planning.stages import attempt, await_stage, plan_stages
+from ...._cluster.planning.stages import plan_stages, try_plan
+from ...._cluster.waiting import await_stage
 from ...._config.description.cluster import DESCRIPTION, Description
 from ...._core.findings import Id, blocker
 from ...._core.plan import Plan
@@ -21,8 +22,8 @@ from ...._core.tree import dig
 from ...._engine.operation import Result, Step
 from ...._engine.run import Run
 from ...._platforms.base.interface import Part, Stage
-from ...backup.take import back_up, foresee_backup
-from ...identity.planning import plan_people, with_expired_denied
+from ...backup.writing import back_up, review_backup_and_gaps
+from ...identity.planning import plan_users, with_expired_denied
 from ..phase import BACKUP, OPERATION, Phase, PhaseContext, PhasePlan, automatic_rollback, backup_is_configured
 from . import review
 from .comparison import PATH
@@ -84,15 +85,15 @@ class IdentityPhase(Phase):
 def _review(context: PhaseContext) -> Plan:
     """The switch, and the comparison of both directories."""
     old, new = context.old(), context.new()
-    work = attempt(partial(_plan_switch, new)) if context.is_next else Plan()
-    people = plan_people(new, context.after, context.before, work, thorough=True, compare_users=False)
+    work = try_plan(partial(_plan_switch, new)) if context.is_next else Plan()
+    people = plan_users(new, context.after, context.before, work, thorough=True, compare_users=False)
     findings = (
         *new.findings,
         *work.findings,
         *review_roll(new, work.changes),
         *people.findings,
-        *attempt(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
-        *(foresee_backup(old) if backup_is_configured(old.description) else ()),
+        *try_plan(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
+        *(review_backup_and_gaps(old) if backup_is_configured(old.description) else ()),
     )
     return Plan(work.changes, findings)
 
@@ -122,7 +123,7 @@ def _plan_switch(cluster: Cluster) -> Plan:
 def _switch(observe: Callable[[], Cluster], run: Run) -> None:
     plan = _plan_switch(cluster := with_expired_denied(observe())[0])
     run.require(plan.findings)
-    with guarding(cluster, bool(rolling_groups(cluster, plan.changes)), Retirement(), OPERATION):
+    with reserving_nodes(cluster, bool(rolling_groups(cluster, plan.changes)), ScaleIn(), OPERATION):
         run.apply(plan)
 
 
@@ -142,10 +143,10 @@ def check_users(observe: Callable[[], Cluster], run: Run, *, needs_directory: bo
 
 
 def _finish(observe: Callable[[], Cluster], description: Description, run: Run) -> None:
-    with guarding(cluster := observe(), True, Retirement(), OPERATION):
+    with reserving_nodes(cluster := observe(), True, ScaleIn(), OPERATION):
         for stage in _stages(cluster):
             await_stage(cluster.clients, stage, description.timeout)
     usable = await_usable(cluster)
-    done = Plan.of([usable, plan_people(cluster, description, description, Plan(), thorough=False).finish()])
+    done = Plan.of([usable, plan_users(cluster, description, description, Plan(), thorough=False).finish()])
     run.changed(done.changes)
     run.accept(done.findings)

@@ -13,8 +13,8 @@ from ...._core.findings import Failure, Finding, Id, hazard, note
 from ...._core.users import Directory, User
 from ...._core.wording import listed
 from ...._platforms.base.interface import Daemon
-from ...identity.lookup import listing, ready_pod, witness
-from ...identity.proof import patience
+from ...identity.lookup import listing, lookup_pod, ready_pod
+from ...identity.user_wait import refresh_seconds
 from . import comparison
 
 
@@ -45,7 +45,7 @@ def compare_directories(old: Cluster, new: Cluster) -> Iterator[Finding]:
         return
     others = _slurm_users(old)
     if not (before := resolved(old)):
-        if not (pod := witness(old)):
+        if not (pod := lookup_pod(old)):
             yield _unverified("The old directory cannot be read from here, and no pod that reads it is ready.")
             return
         access = old.desired.access
@@ -104,7 +104,7 @@ def compare_pods(cluster: Cluster, directory: Directory) -> list[Finding]:
                 return f"in the pod {pod.pod}, {listed(wrong, 3)}"
         return None
 
-    seconds = patience(cluster)
+    seconds = refresh_seconds(cluster)
     if not (missing := Poll(cluster.clients, timeout=seconds).until("the directory's users", pending)):
         return []
     fix = f"Look in the log of {cluster.desired.access.resolver.value}: most often the route, the CA or the schema."

@@ -40,23 +40,23 @@ def of_slurm(cluster: Cluster) -> Baseline:
     if not (next_job := cluster.slurm.config().get("next_job_id", "")).isdecimal():
         raise Failure(blocker(Id.SLURM_SILENT, "scontrol show config", "It has no NEXT_JOB_ID.", "Run again."))
     site = sacctmgr.read(cluster.slurm)
-    books = site.books
+    state = site.state
     associations = {
         str(key): digest(
             [
                 settings,
-                books.parents.get(key.account),
-                books.default_accounts.get(key.user),
-                books.admin_levels.get(key.user),
+                state.parents.get(key.account),
+                state.default_accounts.get(key.user),
+                state.admin_levels.get(key.user),
             ]
         )
-        for key, settings in books.associations.items()
+        for key, settings in state.associations.items()
     }
     return {
         form.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
         form.NEXT_JOB: {form.NEXT_JOB: next_job},
         form.ASSOCIATIONS: associations if site.accounting else {},
-        form.QOS: {name: digest(settings) for name, settings in books.qos.items() if site.accounting},
+        form.QOS: {name: digest(settings) for name, settings in state.qos.items() if site.accounting},
     }
 
 
@@ -66,7 +66,7 @@ def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Baseline:
         raise Failure(blocker(Id.SLURM_SILENT, "slipway_name", "slurmctld's pod is not ready.", "Run again."))
     if names is None:
         site = sacctmgr.read(cluster.slurm)
-        known = {*site.books.default_accounts, *(job.user for job in cluster.slurm.jobs())}
+        known = {*site.state.default_accounts, *(job.user for job in cluster.slurm.jobs())}
         users = pod.directory(cluster.desired.access.login_groups, known).users
         return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in users}}
     return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in pod.users(set(names))}}

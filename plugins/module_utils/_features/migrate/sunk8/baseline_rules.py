@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from ...._cluster.stored import StoredDocument, UnreadableDocument
 from ...._core.findings import Finding, Id, hazard
-from ...._slurm.state import listed
+from ...._core.wording import listed_as
 
 JOBS, NEXT_JOB, RECORDS, ASSOCIATIONS, QOS, USERS = "jobs", "next-job-id", "records", "associations", "qos", "uids"
 Baseline = Mapping[str, Mapping[str, str]]
@@ -48,7 +48,7 @@ def differences(before: Baseline, after: Baseline) -> Iterator[Finding]:
             if subject in (RECORDS, USERS):
                 changed = [f"{name} (from {then[name]} to {now[name]})" for name in changed]
             groups = (("Lost", lost), ("Changed", changed))
-            said = [f"{word}: {listed(names, _NOUNS[subject])}" for word, names in groups if names]
+            said = [f"{word}: {listed_as(names, _NOUNS[subject])}" for word, names in groups if names]
         if said:
             fix = "The partitions stay closed. Correct it and run again, or use -e slipway_migrate_action=back."
             yield hazard(Id.MIGRATION_DIFFERS, subject, ". ".join(said) + ".", fix, subject=subject, destroys_data=True)

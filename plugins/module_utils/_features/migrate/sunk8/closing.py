@@ -14,7 +14,7 @@ from ...._cluster.nodes.admin_drains import drained_by
 from ...._cluster.nodes.jobs import requeue_due, running_jobs
 from ...._cluster.waiting import Poll
 from ...._core.findings import Failure, Finding, Id, blocker
-from ...._slurm.state import listed
+from ...._core.wording import listed_as
 
 
 def note(cluster: Cluster) -> dict[str, Any]:
@@ -58,11 +58,11 @@ def await_jobs(
             cluster, dict.fromkeys(jobs, poll.elapsed if since is None else now().timestamp() - since)
         )
         if poll.expired:
-            reason = f"The deadline of {deadline} s has passed, and {listed(jobs, 'job')} still run."
+            reason = f"The deadline of {deadline} s has passed, and {listed_as(jobs, 'job')} still run."
             other = "cancel them" if rolling_back else "reopen with -e slipway_migrate_action=back"
             fix = f"The partitions stay closed. Run again to go on, or {other}."
             raise Failure(blocker(Id.UPGRADE_DEADLINE, "slipway_upgrade.deadline", reason, fix))
-        poll.sleep(f"Waiting for {listed(jobs, 'job')}")
+        poll.sleep(f"Waiting for {listed_as(jobs, 'job')}")
         close(cluster)  # A node may have joined, or slurmctld restarted.
     return requeued
 
@@ -84,9 +84,7 @@ def stranded(cluster: Cluster, partitions: Collection[str]) -> Iterator[Finding]
     """A blocker for queued jobs in partitions that are not described, which slurmctld would drop at its start."""
     waiting = (job for job in cluster.slurm.jobs() if job.state == "PENDING")
     if jobs := [job for job in waiting if not set(job.partitions) <= set(partitions)]:
-        names = sorted({name for job in jobs for name in job.partitions}.difference(partitions))
-        reason = (
-            f"The description lacks the {listed(names, 'partition')}, and with that {listed(jobs, 'job')} would go."
-        )
+        lost = listed_as(sorted({name for job in jobs for name in job.partitions}.difference(partitions)), "partition")
+        reason = f"The description lacks the {lost}, and with that {listed_as(jobs, 'job')} would go."
         fix = "Describe it, or move the jobs with scontrol update."
         yield blocker(Id.JOBS_STRANDED, "slipway_partitions", reason, fix)

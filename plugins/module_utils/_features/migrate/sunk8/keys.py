@@ -9,9 +9,9 @@ from ...._cluster.context import Cluster
 from ...._cluster.data.volumes import daemon_pod
 from ...._core.findings import Finding, Id, hazard
 from ...._core.objects import Object, Ref
+from ...._core.wording import listed_as
 from ...._kubernetes.pod_spec import secrets_of
 from ...._platforms.base.interface import Daemon
-from ...._slurm.state import listed
 from ...backup.gaps import lacks_host_keys
 from ...backup.keys import named_secrets, replace_secret
 
@@ -40,7 +40,7 @@ def review_host_keys(cluster: Cluster) -> Iterator[Finding]:
 
 def pending(cluster: Cluster) -> str | None:
     absent = [ref for ref, secret in cluster.clients.kube.get_all(of_controller(cluster)).items() if not secret]
-    return f"the operator has not made the {listed(absent, 'object')}" if absent else None
+    return f"the operator has not made the {listed_as(absent, 'object')}" if absent else None
 
 
 def review_copied(cluster: Cluster, old: Sequence[Object]) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from ...._cluster.daemons.stopping import check_stopping
 from ...._cluster.data import retention
 from ...._cluster.journal import JournalEntry
 from ...._cluster.nodes.jobs import running_jobs
-from ...._cluster.planning.stages import attempt
+from ...._cluster.planning.stages import try_plan
 from ...._cluster.preflight.checks import preflight
 from ...._cluster.preflight.permissions import HELPER_PODS
 from ...._cluster.review import review_cluster
@@ -20,12 +20,12 @@ from ...._config.description.cluster import Description
 from ...._core.findings import Finding, Id, blocker, hard_blockers, hazard, warning
 from ...._core.objects import Ref
 from ...._core.plan import Plan
+from ...._core.wording import listed_as
 from ...._engine.operation import Result, Step
 from ...._platforms.base.interface import Handled
 from ...._platforms.base.migration import under_newer_operator
-from ...._slurm.state import listed
 from ...backup.gaps import gaps
-from ...backup.take import backup_change, check_backup
+from ...backup.writing import backup_change, check_backup
 from ...upgrade import path
 from ..identity.review import compare_directories
 from ..phase import BACKUP, OPERATION, ROLLING_BACK, Phase, PhaseContext, PhasePlan
@@ -95,12 +95,12 @@ def _root(context: PhaseContext, new: Cluster) -> Ref:
 def _shrinks(old: Cluster, new: Cluster) -> Iterator[Finding]:
     """Blockers for lost partitions and nodes. slurmctld drops the queued jobs of a partition that it does not find."""
     if lost := [name for name in old.desired.partitions if name not in new.desired.partitions]:
-        reason = f"The description also takes away the {listed(lost, 'partition')}."
+        reason = f"The description also takes away the {listed_as(lost, 'partition')}."
         fix = "Keep them for the migration, and remove them with the create playbook before or after it."
         yield blocker(Id.UPGRADE_SHRINKS, "slipway_partitions", reason, fix)
     counts = {group.name: group.count for group in new.desired.workers}
     if fewer := [group.name for group in old.desired.workers if counts.get(group.name, -1) < group.count]:
-        reason = f"The description also takes away nodes of the {listed(fewer, 'group')}."
+        reason = f"The description also takes away nodes of the {listed_as(fewer, 'group')}."
         fix = "Keep them for the migration, and remove them with the create playbook before or after it."
         yield blocker(Id.UPGRADE_SHRINKS, "slipway_nodes", reason, fix)
 
@@ -110,7 +110,7 @@ def _changed_users(old: Cluster, new: Cluster) -> tuple[Finding, ...]:
     before, after = old.description.identity, new.description.identity
     if before == after or not all(each.ldap or each.scim for each in (before, after)):
         return ()
-    return attempt(lambda: Plan(findings=tuple(compare_directories(old, new)))).findings
+    return try_plan(lambda: Plan(findings=tuple(compare_directories(old, new)))).findings
 
 
 def _review(old: Cluster, new: Cluster) -> Iterator[Finding]:

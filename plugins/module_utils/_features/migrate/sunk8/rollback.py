@@ -9,7 +9,7 @@ from ...._clients.slurm import SlurmError
 from ...._cluster.context import Cluster
 from ...._cluster.daemons import control_plane, stopping
 from ...._cluster.daemons.stopping import DAEMONS
-from ...._cluster.data.owned_objects import around
+from ...._cluster.data.owned_objects import possible_dependents
 from ...._cluster.delivery.registry import delivery_of
 from ...._cluster.nodes.jobs import jobs_unknown
 from ...._cluster.nodes.usable import await_usable
@@ -21,7 +21,7 @@ from ...._engine.operation import Step
 from ...._engine.run import Run
 from ...backup import format as form
 from ...backup.source import StoredBackup
-from ...backup.take import back_up
+from ...backup.writing import back_up
 from ...restore.steps import restore_steps, unsaved
 from ..phase import BACKUP, PhaseContext
 from . import closing, release
@@ -51,7 +51,7 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
     yield Step("back-operator", lambda run: run.apply(release.plan_operator(old())))
     if restores:
         yield Step("back-install", lambda run: run.apply(release.plan_own(old())), stops=DAEMONS)
-        yield from restore_steps(context.clients, context.before, backup, ran_since=OPENING in done, report_nodes=False)
+        yield from restore_steps(context.clients, context.before, backup, ran_since=OPENING in done, report_drains=False)
     else:
         yield Step("back-start", lambda run: _start(old()))
     yield Step("back-reopen", lambda run: closing.reopen(old(), done[NOTE]))
@@ -111,13 +111,13 @@ def _remove_new_objects(context: PhaseContext, root: Ref, run: Run) -> None:
     if obj := kube.get(root):
         # It is deleted alone, since the operator would own a kept object again as soon as that was freed.
         uid = obj["metadata"]["uid"]
-        for each in around(new):
+        for each in possible_dependents(new):
             owners = dig(each, "metadata", "ownerReferences", default=[])
             if any(owner["uid"] == uid for owner in owners) and Ref.of(each) not in kept:
                 kube.patch(Ref.of(each), {"metadata": {"labels": {_TO_DELETE: description.name}}})
         kube.delete(root, orphan=True)
     until(new.clients, description, str(root), lambda: "it is still there" if kube.get(root) else None)
-    for each in around(context.new()):
+    for each in possible_dependents(context.new()):
         if dig(each, "metadata", "labels", _TO_DELETE) == description.name:
             kube.delete(Ref.of(each))
 

@@ -14,7 +14,7 @@ from ...._cluster.data import loading, retention
 from ...._cluster.data.database import open_database
 from ...._cluster.data.volumes import open_state
 from ...._cluster.delivery.registry import delivery_of
-from ...._cluster.live import Delivered
+from ...._cluster.live import ReleaseSnapshot
 from ...._cluster.nodes.usable import await_usable
 from ...._cluster.pods import end_pods
 from ...._cluster.waiting import Poll, until
@@ -31,7 +31,7 @@ from ...._resources.wait import wait_for
 from ...backup import format as form
 from ...backup.archive import Archive
 from ...backup.source import StoredBackup
-from ...backup.take import back_up, backup_change
+from ...backup.writing import back_up, backup_change
 from .. import payloads
 from ..database.previous import place
 from ..phase import BACKUP, OPERATION, PhaseContext
@@ -160,7 +160,12 @@ class Rebuild:
     def _await_built(self) -> Cluster:
         """Waits for the operator to make the daemons' workloads."""
         clients, after = self._clients, self._context.after
-        until(clients, after, f"the cluster {after.name}", lambda: self._spec.pending(Delivered(clients.kube, after)))
+        until(
+            clients,
+            after,
+            f"the cluster {after.name}",
+            lambda: self._spec.pending(ReleaseSnapshot(clients.kube, after)),
+        )
         return self._context.new()
 
     def _copy_keys(self, run: Run) -> bool:

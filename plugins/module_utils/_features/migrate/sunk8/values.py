@@ -8,10 +8,10 @@ from dataclasses import replace
 from ...._config.description.cluster import Description
 from ...._core.findings import Finding, Id, blockers, hazard
 from ...._core.tree import dig, leaves
+from ...._core.wording import listed_as
 from ...._platforms.base.migration import RebuildSpec
 from ...._platforms.sunk.conversion.convert import convert
 from ...._platforms.sunk.conversion.options import Options
-from ...._slurm.state import listed
 
 
 def check_values(after: Description, spec: RebuildSpec) -> Iterator[Finding]:
@@ -30,7 +30,7 @@ def check_values(after: Description, spec: RebuildSpec) -> Iterator[Finding]:
     ]
     if lost and not live.blocked:
         reason = (
-            f"The release has values that the description does not give. On 8.x they are the {listed(lost, 'key')}."
+            f"The release has values that the description does not give. On 8.x they are the {listed_as(lost, 'key')}."
         )
         fix = "Put them in slipway_overrides; the migrate_values playbook converts a file of them."
         yield hazard(Id.VALUES_NOT_CARRIED, "slipway_overrides", reason, fix)

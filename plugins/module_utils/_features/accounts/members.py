@@ -10,11 +10,11 @@ from ..._config.accounts.wanted import PATH, Members
 from ..._core.findings import Failure, Finding, Id, blocker, hazard, warning
 from ..._core.users import Directory, shown
 from ..._core.wording import listed
-from ..identity.lookup import has_directory, people_of
+from ..identity.lookup import directory_with, has_directory
 
 
 @dataclass(frozen=True)
-class People:
+class DirectoryMembers:
     """The groups' members, and who can log in. If the directory could not be read, `unread` says why.
 
     `incomplete` are the reasons to think that members are missing, which stop a run that would prune.
@@ -27,14 +27,14 @@ class People:
     incomplete: tuple[Finding, ...] = ()
 
 
-def people(cluster: Cluster) -> People:
+def directory_members(cluster: Cluster) -> DirectoryMembers:
     groups, login_groups = cluster.description.accounts.groups, cluster.desired.access.login_groups
     if not groups and not has_directory(cluster.description.identity):
-        return People()
+        return DirectoryMembers()
     try:
-        directory = people_of(cluster, {*groups, *login_groups})
+        directory = directory_with(cluster, {*groups, *login_groups})
     except Failure as failure:
-        return People(unread=failure.findings)
+        return DirectoryMembers(unread=failure.findings)
     members = {name: [user.name for user in directory.members(name)] for name in groups}
     findings = []
     for name in groups:
@@ -46,7 +46,7 @@ def people(cluster: Cluster) -> People:
             reason = f"The group {shown(name)} has no active member."
             findings.append(warning(Id.ACCOUNT_GROUP_EMPTY, f"{PATH}.accounts", reason, "Check it in the directory."))
     admitted = tuple(user.name for user in directory.admitted(login_groups))
-    return People(members, admitted, tuple(findings), incomplete=tuple(_incomplete(directory, groups)))
+    return DirectoryMembers(members, admitted, tuple(findings), incomplete=tuple(_incomplete(directory, groups)))
 
 
 def _incomplete(directory: Directory, names: Iterable[str]) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ class Query(NamedTuple):
     fields: str = ""
 
 
-class Mirror:
+class Informer:
     """The objects of one query, listed once. After `follow`, each change sets `changed`, until `stop` is set."""
 
     def __init__(self, kube: Kube, query: Query, changed: threading.Event, stop: threading.Event) -> None:

@@ -23,7 +23,7 @@ def wait_for_users(cluster: Cluster, listed: Directory | None) -> list[Finding]:
         return []
     if not listed and not access.login_groups:
         return [_unproven("No login group is named, so there is no name to look up")]
-    limit, poll = patience(cluster), Poll(cluster.clients, 0.5, 5.0)
+    limit, poll = refresh_seconds(cluster), Poll(cluster.clients, 0.5, 5.0)
     while pods := list(_pods(cluster)):
         if not (pending := next(filter(None, (_pending(pod, access.login_groups, listed) for pod in pods)), None)):
             return []
@@ -33,7 +33,7 @@ def wait_for_users(cluster: Cluster, listed: Directory | None) -> list[Finding]:
     return [_unproven("No pod that reads the directory is ready")] if description.login.enabled else []
 
 
-def patience(cluster: Cluster) -> int:
+def refresh_seconds(cluster: Cluster) -> int:
     """Seconds in which pods should learn of a change. None are spent if unresolved users are accepted."""
     description = cluster.description
     seconds = _SECONDS[cluster.desired.access.resolver] + (description.identity.refresh or _DEFAULT_REFRESH)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ..._clients.slurm import Slurm, SlurmError
 from ..._core.clock import Clock
 from ..._core.findings import Failure
-from ..nodes import reservation
+from . import reservation
 
 NAME = "slipway_restart"
 SETTLE_SECONDS = 10

@@ -10,7 +10,7 @@ from ..._core.objects import Object
 from ..._core.version import slurm_release
 
 
-class Tier(StrEnum):
+class ImageRole(StrEnum):
     """The parts of a cluster, in the order in which Slurm is upgraded. slurmrestd goes with slurmctld."""
 
     ACCOUNTING = "slurmdbd"
@@ -20,13 +20,13 @@ class Tier(StrEnum):
 
 
 @dataclass(frozen=True)
-class Image:
+class ImageChange:
     """The image that a daemon or group runs, and the one that it should.
 
     `pin` is the overrides that keep `running`. It is empty where the platform cannot keep it, or go back to it.
     """
 
-    tier: Tier
+    tier: ImageRole
     name: str
     running: str
     wanted: str
@@ -34,7 +34,7 @@ class Image:
 
     @property
     def keeps_data(self) -> bool:
-        return self.name in (Tier.ACCOUNTING, Tier.CONTROLLER)
+        return self.name in (ImageRole.ACCOUNTING, ImageRole.CONTROLLER)
 
     @property
     def converts(self) -> bool:
@@ -44,7 +44,7 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Origin:
+class VersionChanges:
     """The versions that an upgrade moves. The journal keeps them, so that a later run has the same stages.
 
     `version` and `operator` are the releases that run, and empty if they stay. `together` are the tiers that the
@@ -53,20 +53,20 @@ class Origin:
 
     version: str = ""
     operator: str = ""
-    images: tuple[Image, ...] = ()
-    together: tuple[Tier, ...] = ()
+    images: tuple[ImageChange, ...] = ()
+    together: tuple[ImageRole, ...] = ()
 
     @property
-    def moving(self) -> list[Image]:
+    def moving(self) -> list[ImageChange]:
         return [each for each in self.images if each.running != each.wanted]
 
     @property
     def moves(self) -> bool:
         return bool(self.version or self.operator or self.moving)
 
-    def worker_image(self, group: str) -> Image | None:
+    def worker_image(self, group: str) -> ImageChange | None:
         """The group's image. A platform with one image for all groups names it `workers`."""
-        return next((each for each in self.images if each.name in (f"group {group}", Tier.WORKERS)), None)
+        return next((each for each in self.images if each.name in (f"group {group}", ImageRole.WORKERS)), None)
 
     def dump(self) -> dict[str, Any]:
         images = [
@@ -76,9 +76,9 @@ class Origin:
         return {"version": self.version, "operator": self.operator, "images": images, "together": list(self.together)}
 
     @classmethod
-    def load(cls, saved: dict[str, Any]) -> Origin:
+    def load(cls, saved: dict[str, Any]) -> VersionChanges:
         images = tuple(
-            Image(Tier(each["tier"]), each["name"], each["running"], each["wanted"], each["pin"])
+            ImageChange(ImageRole(each["tier"]), each["name"], each["running"], each["wanted"], each["pin"])
             for each in saved["images"]
         )
-        return cls(saved["version"], saved["operator"], images, tuple(map(Tier, saved["together"])))
+        return cls(saved["version"], saved["operator"], images, tuple(map(ImageRole, saved["together"])))

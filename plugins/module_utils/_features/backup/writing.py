@@ -22,7 +22,7 @@ from ..._platforms.base.interface import Daemon
 from ..._platforms.base.persistent_state import PersistentState
 from . import archive, keys
 from . import format as form
-from .destination import check_destination, lock_of, store_of, unencrypted
+from .destination import check_destination, master_key_of, store_of, unencrypted
 from .format import Manifest
 from .gaps import gaps
 from .names import reserved
@@ -31,18 +31,18 @@ from .names import reserved
 def check_backup(cluster: Cluster) -> list[Finding]:
     """What stands in the way of `back_up`. It writes nothing."""
     findings = check_destination(cluster.description)
-    if lock_of(cluster.description.backup).kind == "none":
+    if master_key_of(cluster.description.backup).kind == "none":
         reason = "A backup holds the cluster's keys and passwords, and this one would not be encrypted."
         findings.append(unencrypted(reason, "Set slipway_backup.key or slipway_backup.passphrase."))
     return findings
 
 
-def foresee_backup(cluster: Cluster) -> list[Finding]:
+def review_backup_and_gaps(cluster: Cluster) -> list[Finding]:
     """What stands in the way of a backup, and what it would lack."""
     return [*check_backup(cluster), *gaps(cluster)]
 
 
-def backup_needs(cluster: Cluster) -> permissions.Needs:
+def backup_permissions(cluster: Cluster) -> permissions.Needs:
     """The permissions for a backup. A helper pod reads an external database, or the state of a stopped slurmctld."""
     database = cluster.persistent_state.database
     controller = running_pod(cluster.clients, cluster.description, cluster.desired.exec_targets[Daemon.CONTROLLER])
@@ -68,7 +68,7 @@ def write_backup(cluster: Cluster, reason: str) -> Manifest:
     )
     with reserved(store, reason, clients.clock) as name:
         clients.progress(f"Backing up {cluster.description.name} to {store}/{name}")
-        draft = archive.Draft(store, name, lock_of(cluster.description.backup), clients.progress)
+        draft = archive.ArchiveWriter(store, name, master_key_of(cluster.description.backup), clients.progress)
         try:
             persistent = cluster.persistent_state
             return draft.finish(_fill(draft, cluster, persistent, may_be_empty=reason == form.BEFORE_RESTORE))
@@ -77,7 +77,7 @@ def write_backup(cluster: Cluster, reason: str) -> Manifest:
             raise
 
 
-def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, may_be_empty: bool) -> Manifest:
+def _fill(draft: archive.ArchiveWriter, cluster: Cluster, persistent: PersistentState, may_be_empty: bool) -> Manifest:
     """Adds each part. The state is one that slurmctld saves for it, and the dump has every record up to then."""
     clients, description = cluster.clients, cluster.description
     backend = cluster.installed.backend if cluster.installed else cluster.desired.backend
@@ -119,7 +119,7 @@ def _fill(draft: archive.Draft, cluster: Cluster, persistent: PersistentState, m
 
 
 def _add_state(
-    draft: archive.Draft, cluster: Cluster, state: StateFolder, began: int, records: JobRecords | None
+    draft: archive.ArchiveWriter, cluster: Cluster, state: StateFolder, began: int, records: JobRecords | None
 ) -> None:
     """Adds the state. A stopped slurmctld has its unsent records in dbd.messages, and one that runs in memory."""
     if state.in_use:

@@ -13,7 +13,7 @@ from ..._slurm.state import Node
 from ..context import Cluster
 from . import reservation
 from .roll_reservation import RollReservation
-from .scale_in import Retirement
+from .scale_in import ScaleIn
 from .workers import read_workers
 
 Exclusive = Callable[[], AbstractContextManager[object]]
@@ -23,13 +23,13 @@ _PODS_SECONDS, _SLURM_SECONDS = 0.25, 10
 
 
 @contextmanager
-def guarding(cluster: Cluster, rolls: bool, retirement: Retirement, playbook: str) -> Iterator[None]:
+def reserving_nodes(cluster: Cluster, rolls: bool, scale_in: ScaleIn, playbook: str) -> Iterator[None]:
     """Reserves nodes around a change and the wait for its roll. `open_nodes` opens those that stay reserved."""
-    if not cluster.installed or not (rolls or retirement.groups):
+    if not cluster.installed or not (rolls or scale_in.groups):
         yield
         return
     roll, stop = _OperatorRoll(cluster, rolls), threading.Event()
-    leaving = {name for each in retirement.groups for name in each.pods} if roll.manual_roll else set()
+    leaving = {name for each in scale_in.groups for name in each.pods} if roll.manual_roll else set()
     with suppress(SlurmError):  # This change may be what repairs Slurm, and a roll ends no job.
         roll.begin(leaving)
     try:
