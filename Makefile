@@ -43,7 +43,7 @@ e2e: install-sandbox
 	@$(PARALLEL) $(ONLY:%=e2e-%)
 
 e2e-%:
-	pytest -q --durations=5 -m "not soak" tests/e2e/$*
+	pytest -q --durations=5 -m "not soak" tests/e2e/$* || [ $$? = 5 ]
 
 molecule: install-sandbox
 	pytest -q --durations=5 tests/molecule
@@ -51,6 +51,7 @@ molecule: install-sandbox
 soak: install-sandbox
 	$(if $(filter faults,$(ONLY)),pytest -q tests/integration/faults)
 	$(if $(filter lifecycle,$(ONLY)),pytest -q -m soak tests/integration/slurm_conf)
+	$(if $(filter stored,$(ONLY)),pytest -q -m soak tests/integration/stored)
 	for suite in $(ONLY); do pytest -q -m soak tests/e2e/$$suite || [ $$? = 5 ] || exit; done
 
 conformance: install-sandbox

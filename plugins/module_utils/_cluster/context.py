@@ -9,7 +9,8 @@ from .._clients.slurm import Slurm
 from .._config.description import rules
 from .._config.description.cluster import Description
 from .._core.findings import Finding, Id, blocker
-from .._core.objects import Object
+from .._core.objects import Object, Ref
+from .._core.plan import Action, Change, Impact
 from .._core.tree import dig
 from .._platforms.base.interface import Daemon, Desired, Installed, Live, Workers
 from .._platforms.base.persistent_state import PersistentState
@@ -48,6 +49,11 @@ class Cluster:
             dig(pod, "metadata", "labels", group.node_label, default=pod["metadata"]["name"]): pod
             for pod in self.clients.kube.list("v1", "Pod", self.description.namespace, group.pods)
         }
+
+
+def node_change(cluster: Cluster, name: str, detail: str) -> Change:
+    ref = Ref("slurm", "SlurmNode", name, cluster.description.namespace)
+    return Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail)
 
 
 def cluster_missing(description: Description) -> Finding:

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from .catalogue import Id as Id
+
+if TYPE_CHECKING:
+    from .plan import Change
 
 
 class Severity(StrEnum):
@@ -91,6 +95,7 @@ class Failure(Exception):
 
     def __init__(self, *findings: Finding) -> None:
         self.findings = findings
+        self.changes: list[Change] = []
         super().__init__("\n".join(str(finding) for finding in blockers(findings)))
 
 

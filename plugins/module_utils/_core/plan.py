@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from .findings import Finding, Id
+from .findings import Failure, Finding, Id
 from .objects import Object, Ref
 
 
@@ -95,6 +96,16 @@ class Plan:
                 raise
             reached |= begun
         made += self.changes
+
+
+@contextmanager
+def reported_on_failure(changes: Callable[[], Iterable[Change]]) -> Iterator[None]:
+    """For work outside a plan. If the block fails, the run reports the changes that it leaves behind."""
+    try:
+        yield
+    except Failure as failure:
+        failure.changes += changes()
+        raise
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     resumed = bool(entry and (entry.operation, entry.goal) == (operation.name, operation.goal))
     start = Start(entry, resumed, preview)
     findings = [] if preview else list(operation.unconfirmed)
-    abandons = bool(entry and not (resumed or operation.ignores_unfinished or entry.operation in operation.supersedes))
-    if entry and abandons:
+    blocked = bool(entry and not (resumed or operation.ignores_unfinished or entry.operation in operation.supersedes))
+    if entry and blocked:
         findings.append(_in_the_way(description, entry))
     try:
         steps = list(operation.steps(start))
@@ -75,6 +75,7 @@ def plan_operation(operation: Operation, *, preview: bool) -> Planned:
     if changes is not None and not resumed:
         findings += unapproved(description, changes)
     findings += (finding for step in steps for finding in step.plan.findings)
+    abandons = blocked and operation.may_abandon
     return Planned(start, steps, allowed(description, findings, operation.allow_option), abandons)
 
 

@@ -91,8 +91,8 @@ def _exclusively(run: Run) -> None:
         before, leased, after = _parts(planned.steps)
         _Steps(run).carry_out([step for step in before if step.name not in run.saved])
         if planned.abandons:
-            abandon(operation.clients, operation.description)
             run.result.wrote = True
+            abandon(operation.clients, operation.description)
         journal = Journal(operation.clients, operation.description, lease, _entry(operation, planned))
         run.resumed = planned.start.resumed
         run.result.saved |= journal.entry.done
@@ -174,8 +174,9 @@ class _Steps:
             return None
         try:
             saved = step.apply(run)
-        except Exception:
+        except Exception as error:
             run.changed(() if step.replans else map(Change.unfinished, step.plan.changes))
+            run.changed(error.changes if isinstance(error, Failure) else ())
             raise
         run.changed(() if step.replans else step.plan.changes)
         return saved

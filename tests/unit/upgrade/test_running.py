@@ -56,7 +56,7 @@ def job(id, *nodes):
 def test_a_requeue_reaches_neither_the_rest_of_an_array_nor_a_job_that_has_ended():
     answers = {"BatchFlag": "7|1|1|a\n8|1|1|a\n9|1|1|a\n10|1|1|a\n", "ArrayJobID": "7|7|3\n8|7|0\n9|9|N/A\n"}
     cluster = mock_cluster(answers=answers, upgrade={"requeue": {"after": 1}})
-    assert requeue_due(cluster, dict.fromkeys([job("7"), job("9"), job("10")], 1)) == ["7", "9"]
+    assert list(requeue_due(cluster, dict.fromkeys([job("7"), job("9"), job("10")], 1))) == ["7", "9"]
     assert cluster.slurm.change.call_args_list == [
         call("scontrol", "requeue", "Incomplete", id, repeatable=False) for id in ("7_3", "9")
     ]

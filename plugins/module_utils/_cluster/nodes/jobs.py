@@ -1,6 +1,6 @@
 """The jobs that are in an operation's way, and the requeueing that frees their nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from ..._clients.slurm import Slurm, SlurmError
@@ -61,9 +61,9 @@ def due_for_requeue(cluster: Cluster, waited: Mapping[Job, float]) -> list[Job]:
     ]
 
 
-def requeue_due(cluster: Cluster, waited: Mapping[Job, float]) -> list[str]:
-    """Requeues the jobs that are `due_for_requeue` and no other, and returns the IDs of those that Slurm took."""
-    jobs, requeued = due_for_requeue(cluster, waited), []
+def requeue_due(cluster: Cluster, waited: Mapping[Job, float]) -> Iterator[str]:
+    """Requeues the jobs that are `due_for_requeue` and no other, and yields the IDs of those that Slurm took."""
+    jobs = due_for_requeue(cluster, waited)
     # One task of an array has the array's own ID, which to scontrol means every task.
     rows = _running(cluster.slurm, "JobID:|,ArrayJobID:|,ArrayTaskID:") if jobs else []
     names = {id: f"{array}_{task}" if task.isdecimal() else id for id, array, task in rows}
@@ -72,8 +72,7 @@ def requeue_due(cluster: Cluster, waited: Mapping[Job, float]) -> list[str]:
             # Without Incomplete, a job that has just ended would run again.
             cluster.slurm.change("scontrol", "requeue", "Incomplete", names[job.id], repeatable=False)
             cluster.clients.progress(f"Requeued job {job}")
-            requeued.append(job.id)
-    return requeued
+            yield job.id
 
 
 def _running(slurm: Slurm, columns: str) -> list[list[str]]:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Finding, Id, hazard, warning
 from ..._core.objects import Object, Ref
+from ..._core.plan import reported_on_failure
 from ..._core.wording import listed_as
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
 from ..._slurm.state import Job, Node, needed_nodes
-from ..context import Cluster
+from ..context import Cluster, node_change
 from ..waiting import until
 from . import reasons
 from .jobs import ends_jobs, jobs_unknown
@@ -109,7 +110,8 @@ def scaling_in(cluster: Cluster, scale_in: ScaleIn, require: Callable[[Iterable[
     # An operator that picks for itself takes idle nodes first, so a wait needs only enough of those.
     waits = cluster.description.scale_in == "wait"
     chosen = {name for leaving in scale_in.groups if leaving.chosen or waits for name in leaving.pods}
-    with ExitStack() as undo:
+    ours: list[str] = []
+    with reported_on_failure(lambda: (node_change(cluster, name, "drains it") for name in ours)), ExitStack() as undo:
         for name, state in slurm.partition_states().items():
             if name in scale_in.partitions:
                 undo.callback(_reopen, cluster, name, state)
@@ -123,6 +125,7 @@ def scaling_in(cluster: Cluster, scale_in: ScaleIn, require: Callable[[Iterable[
             require(_hazards(scale_in.groups, scale_in.partitions, slurm.jobs()))
         except Failure:
             slurm.undrain(ours)
+            ours = []
             raise
         for leaving in scale_in.groups:
             for pod in leaving.pods.values() if leaving.group.leave_first else ():

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Finding, Id, Unhealthy, blocker, warning
 from ..._core.objects import Object, Ref
-from ..._core.plan import Action, Change, Impact, Plan
+from ..._core.plan import Change, Plan, reported_on_failure
 from ..._core.quantity import MI, amount
 from ..._core.wording import listed_as
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
 from ..._resources.reconcile import ReconcileTrigger
 from ..._slurm.state import Node
-from ..context import Cluster
+from ..context import Cluster, node_change
 from ..daemons.operator_status import await_operator
 from ..pods import end_pods
 from ..waiting import Poll
@@ -26,6 +26,7 @@ from .reasons import DrainOwner, drain_owner
 
 # A node that stays invalid this long has registered with less than its record says, and will not recover by itself.
 _INVALID_SECONDS = 60
+_OPENS = f"takes it out of {reservation.NAME}"
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,6 @@ class _Worker:
         return abs(node.cpus - cpus) >= 2 or abs(node.memory_mib - memory) > memory / 50 or node.gpus != self.group.gpus
 
 
-def node_change(cluster: Cluster, name: str, detail: str) -> Change:
-    ref = Ref("slurm", "SlurmNode", name, cluster.description.namespace)
-    return Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail)
-
-
 def await_usable(
     cluster: Cluster, changed: Collection[Ref] = (), exclusive: Exclusive = nullcontext, *, report_drains: bool = True
 ) -> Plan:
@@ -70,10 +66,22 @@ def await_usable(
     `changed` are the objects that this run has written. `exclusive` is for a caller that may not hold the Lease: a
     drain of ours may be that of another run which is still at work.
     """
+    made: list[Change] = []
+    with reported_on_failure(lambda: made):
+        workers, reserved = _await_workers(cluster, changed, exclusive, made)
+        resumed = _resume_leftovers(cluster, workers, exclusive)
+    made += (node_change(cluster, name, "resumes it") for name in resumed)
+    drained = _still_drained([each for each in workers if each.name not in resumed]) if report_drains else ()
+    return Plan(tuple(made), (*drained, *_wrong_resources(workers), *_still_reserved(reserved)))
+
+
+def _await_workers(
+    cluster: Cluster, changed: Collection[Ref], exclusive: Exclusive, made: list[Change]
+) -> tuple[list[_Worker], Collection[str]]:
+    """The workers once all are usable, and the nodes that stay reserved. What it does to nodes is added to `made`."""
     poll = Poll(cluster.clients, 0.5, 5.0, timeout=cluster.description.timeout)
     trigger = ReconcileTrigger(cluster.clients.kube)
     refreshed: list[str] = []
-    opened: set[str] = set()
     while True:
         workers, nodes, pending = _read(cluster)
         try:
@@ -81,13 +89,14 @@ def await_usable(
         except SlurmError as error:
             workers, just_opened, reserved, pending = [], set(), set(), f"Slurm gives no answer: {error.why}"
         if just_opened:
-            opened |= just_opened
+            made += (node_change(cluster, name, _OPENS) for name in sorted(just_opened) if not changed)
             continue
         if waiting := [each.name for each in workers if each.name in reserved and not each.invalid]:
             pending = pending or f"{reservation.NAME} still has {listed_as(waiting, 'node')}"
         suspects = [each for each in workers if each.invalid or each.group.ref in changed]
         if names := _refresh(cluster, [each for each in suspects if each.name not in refreshed], exclusive):
             refreshed += names
+            made += (node_change(cluster, name, "registers it anew, with its new resources") for name in names)
             poll.restart()
             continue
         if starting := [each.name for each in workers if each.name in refreshed and rolled_out(each.pod)]:
@@ -102,13 +111,7 @@ def await_usable(
         poll.sleep(f"Waiting for Slurm: {pending}")
     if refreshed:
         await_operator(cluster)
-    changes = [node_change(cluster, name, "registers it anew, with its new resources") for name in refreshed]
-    resumed = _resume_leftovers(cluster, workers, exclusive)
-    changes += [node_change(cluster, name, "resumes it") for name in resumed]
-    if not changed:
-        changes += [node_change(cluster, name, f"takes it out of {reservation.NAME}") for name in sorted(opened)]
-    drained = _still_drained([each for each in workers if each.name not in resumed]) if report_drains else ()
-    return Plan(tuple(changes), (*drained, *_wrong_resources(workers), *_still_reserved(reserved)))
+    return workers, reserved
 
 
 def _resume_leftovers(cluster: Cluster, workers: list[_Worker], exclusive: Exclusive) -> list[str]:

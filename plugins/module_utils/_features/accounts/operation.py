@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import count
 
 from ..._cluster import last_applied
 from ..._cluster.clients import Clients
@@ -41,6 +42,8 @@ _ROUNDS = 6
 def accounts(clients: Clients, description: Description) -> Operation:
     """The operation, for a description that has an accounts section."""
 
+    plannings = count()
+
     @cache
     def read_once() -> tuple[Cluster, DirectoryMembers]:
         cluster = observe(clients, description, Snapshot(clients.kube))
@@ -51,7 +54,7 @@ def accounts(clients: Clients, description: Description) -> Operation:
         cluster, found = read_once()
         applied = last_applied.last_applied(description, cluster.live)
         wanted, remarks = wanted_state(description.accounts, found.members)
-        site = _site(cluster, None if start.preview else applied, wanted)
+        site = _site(cluster, applied if next(plannings) == 0 and not start.preview else None, wanted)
         # In a preview `create` has not changed the cluster, so what it would put right stops nothing.
         early = [
             *_before_create(cluster, applied, site, wanted),
@@ -66,7 +69,9 @@ def accounts(clients: Clients, description: Description) -> Operation:
         write = partial(_apply, cluster, site, wanted) if plan.changes else None
         yield Step("write", write, plan, journaled=False)
 
-    return Operation("accounts", clients, description, steps, needs_approval=lambda each: deletions(each) or None)
+    return Operation(
+        "accounts", clients, description, steps, may_abandon=False, needs_approval=lambda each: deletions(each) or None
+    )
 
 
 def _site(cluster: Cluster, applied: Description | None, wanted: AccountingState) -> LiveAccounts:

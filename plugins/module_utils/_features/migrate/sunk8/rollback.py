@@ -51,7 +51,9 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
     yield Step("back-operator", lambda run: run.apply(release.plan_operator(old())))
     if restores:
         yield Step("back-install", lambda run: run.apply(release.plan_own(old())), stops=DAEMONS)
-        yield from restore_steps(context.clients, context.before, backup, ran_since=OPENING in done, report_drains=False)
+        yield from restore_steps(
+            context.clients, context.before, backup, ran_since=OPENING in done, report_drains=False
+        )
     else:
         yield Step("back-start", lambda run: _start(old()))
     yield Step("back-reopen", lambda run: closing.reopen(old(), done[NOTE]))
