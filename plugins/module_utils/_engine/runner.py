@@ -146,6 +146,7 @@ class _Steps:
                 self._step(step)
             if rollback.closes_journal and self._journal:
                 self._journal.close()
+                run.result.wrote &= bool(rollback.steps)  # With nothing to undo, only the journal had been written.
         except Failure as failure:
             return rollback.failed(run, failure)
         return rollback.succeeded(run, cause)

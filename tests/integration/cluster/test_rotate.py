@@ -124,7 +124,7 @@ def test_the_journal_keeps_a_password_unless_the_server_has_rejected_it(site, mo
     result = site.rotate(password="first-password")
     assert (blockers(result.findings), result.plan.changes) == ([cause], ())
     assert site.holds("used") == "old-password"
-    assert bool(unfinished(site.clients, site.description)) == kept
+    assert bool(unfinished(site.clients, site.description)) == result.wrote == kept
 
 
 def test_a_resumed_run_puts_back_the_secret_that_a_killed_one_deleted(site):

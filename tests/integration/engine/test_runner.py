@@ -15,7 +15,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
     note,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
-from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Plan
+from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Plan, reported_on_failure
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import fingerprint
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.confirmation import unconfirmed
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Rollback, Step
@@ -144,6 +144,23 @@ def test_a_run_that_fails_reports_what_it_changed_and_no_more(lab, error, id):
     assert (ids(result), result.wrote, changed(result), lab.names()) == ([id], True, ["a", "b", "c"], {"a", "b"})
     assert ["incomplete" in each.detail for each in result.plan.changes] == [False, False, True]
     assert (lab.journal.step, lab.leased) == ("b", False)
+
+
+def test_a_step_reports_what_it_leaves_behind_outside_any_plan(lab):
+    def drain_and_fail(run):
+        with reported_on_failure(lambda: [Change(Action.UPDATE, Ref("slurm", "SlurmNode", "cpu-0"))]):
+            fail()
+
+    result = lab.run(lambda: [Step("a", drain_and_fail, journaled=False)])
+    assert (changed(result), result.wrote) == (["cpu-0"], True)
+
+
+@pytest.mark.parametrize("may_abandon", [True, False])
+def test_an_accepted_journal_is_abandoned_only_by_an_operation_that_may(lab, may_abandon):
+    assert lab.run(lambda: [Step("a", fail)]).failed
+    lab.description = replace(lab.description, allow=("operation-unfinished:paint",))
+    assert not lab.run(lambda: [lab.step("b", journaled=False)], name="other", may_abandon=may_abandon).failed
+    assert (lab.names(), lab.journal is None) == ({"b"}, may_abandon)
 
 
 def undoable(lab, **options):

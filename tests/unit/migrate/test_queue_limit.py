@@ -8,6 +8,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import di
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.database import queue
 
 from tests.support.clusters import SLINKY, checked
+from tests.support.mock_cluster import mock_cluster
 from tests.support.sunk import EIGHT, SEVEN, SIX, Listed, sunk
 
 ON_SLINKY, ON_SUNK = ("controller", "extraConfMap"), ("slurmConfig",)
@@ -41,3 +42,15 @@ def test_a_copy_gives_up_before_the_queue_fills_slurmctlds_memory(memory, unsent
     seen = MagicMock(description=checked({**SLINKY, "control_plane": {"controller": {"memory": memory}}})[0])
     seen.slurm.unsent_records.return_value = unsent
     assert [each.id for each in queue.review_queue(seen)] == ["accounting-queue-full"] * full
+
+
+@pytest.mark.parametrize(
+    ("unsent", "limit", "full"), [(7_000, 10_000, False), (7_001, 10_000, True), (7_001, 1_000_000_000, False)]
+)
+def test_a_copy_under_a_limit_that_was_never_lifted_gives_up_before_records_are_discarded(unsent, limit, full):
+    cluster, found = mock_cluster(), []
+    cluster.slurm.unsent_records.return_value, cluster.slurm.most_unsent_records.return_value = unsent, limit
+    watch = queue.watcher(cluster, found.extend)
+    cluster.clients.clock.sleep(60)
+    watch(0)
+    assert [each.id for each in found] == ["accounting-queue-full"] * full

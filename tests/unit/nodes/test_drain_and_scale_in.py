@@ -4,7 +4,7 @@ from unittest.mock import MagicMock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import reasons, scale_in
-from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import require
+from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure, require
 from ansible_collections.slipway.slurm.plugins.module_utils._features.drain import operation as drain
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node
 
@@ -45,3 +45,11 @@ def test_a_wait_drains_nodes_also_where_the_operator_picks_them(policy, drained)
     leaving = scale_in.ShrinkingGroup(MagicMock(leave_first=None), {"a": {}}, chosen=False)
     with scale_in.scaling_in(cluster, scale_in.ScaleIn([leaving]), require):
         cluster.slurm.drain.assert_called_once_with(drained, reasons.SCALE_IN)
+
+
+def test_a_scale_in_that_fails_names_the_nodes_that_it_leaves_drained():
+    cluster = drained_for("")
+    leaving = scale_in.ShrinkingGroup(MagicMock(leave_first=None), {"a": {}}, chosen=True)
+    with pytest.raises(Failure) as raised, scale_in.scaling_in(cluster, scale_in.ScaleIn([leaving]), require):
+        raise Failure
+    assert [(each.ref.name, each.detail) for each in raised.value.changes] == [("a", "drains it")]

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import parse_config
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.conf_costs import review_restored
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms import registry
@@ -36,7 +37,7 @@ def configuration(base, **sections):
 
 def lost(conf, queue, applied=(), closed=False, shown=SHOWN):
     given = configuration(SUNK, slurm_conf=KEPT).values(Place.SLURM) | dict(applied)
-    risks = costs.risks(costs.parse_shown(shown), given, configuration(SUNK, slurm_conf={**KEPT, **conf}))
+    risks = costs.risks(parse_config(shown), given, configuration(SUNK, slurm_conf={**KEPT, **conf}))
     held = costs.Queue(costs.parse_queue(queue), 3, closed)
     return [finding for risk in risks if (finding := risk.judge(held))]
 

@@ -86,6 +86,7 @@ def _drain(cluster: Cluster, run: Run) -> None:
     except Failure:
         cluster.slurm.undrain(drained)
         raise
+    run.result.wrote |= bool(drained)
 
 
 def _listing(deletion: DeletionPlan) -> list[object]:

@@ -79,8 +79,10 @@ class PlannedMigration:
         """The result's changes, each with the name of its phase, and its findings."""
         if not result.started:
             return result.plan
-        begun = ((phase, result.parts[phase.goal]) for phase, _ in self.phases if phase.goal in result.parts)
-        changes = (change for phase, part in begun for change in in_stage(phase.name, part.plan.changes))
+        changes: list[Change] = []
+        for phase, plan in self.phases:
+            if (part := result.parts.get(phase.goal)) and part.wrote:
+                changes += in_stage(phase.name, [_whole_phase(phase, plan), *part.plan.changes])
         return Plan(tuple(changes), tuple(result.findings))
 
     def legs(self, result: Result) -> list[dict[str, Any]]:
@@ -122,12 +124,12 @@ def phase_change(name: str, description: Description, detail: str, impact: Impac
 
 
 def _planned_changes(phase: ScheduledPhase, plan: PhasePlan) -> tuple[Change, ...]:
-    steps = (_begin(phase, plan), *plan.steps)
-    return in_stage(phase.name, (change for step in steps for change in step.plan.changes))
+    changes = (change for step in plan.steps for change in step.plan.changes)
+    return in_stage(phase.name, [_whole_phase(phase, plan), *changes])
 
 
-def _begin(phase: ScheduledPhase, plan: PhasePlan) -> Step:
-    return Step("begin", plan=Plan((phase_change(phase.name, phase.target, plan.summary),)), journaled=False)
+def _whole_phase(phase: ScheduledPhase, plan: PhasePlan) -> Change:
+    return phase_change(phase.name, phase.target, plan.summary)
 
 
 def _phase_steps(phase: ScheduledPhase, report: dict[str, Any], start: Start) -> Iterator[Step]:
@@ -139,7 +141,6 @@ def _phase_steps(phase: ScheduledPhase, report: dict[str, Any], start: Start) ->
     sides = {"before": source_description.dump(phase.source), "after": source_description.dump(context.after)}
     yield Step(DESCRIPTIONS, lambda run: sides, harmless=True)
     yield Step(_CLOSED, lambda run: _closed_partitions(phase), harmless=True)
-    yield _begin(phase, plan)
     if _APPLIED not in start.done:
         yield from plan.steps
         yield Step("end", _end, journaled=False)

@@ -33,6 +33,7 @@ class PhaseContext:
     after: Description
     is_next: bool = True
     done: Mapping[str, Any] | None = field(default=None, repr=False)
+    verified_backups: set[str] = field(default_factory=set)
 
     def old(self) -> Cluster:
         """Reads the cluster anew, with the description from before the phase."""

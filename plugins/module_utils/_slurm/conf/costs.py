@@ -74,12 +74,6 @@ def parse_queue(text: str) -> list[QueuedJob]:
     return jobs
 
 
-def parse_shown(text: str) -> dict[str, str]:
-    """Read the `show config` of scontrol or sacctmgr, by lower-case key."""
-    shown = re.findall(r"^(\w+) *= *(.*?) *$", text, re.MULTILINE)
-    return {key.lower(): "" if value == "(null)" else value for key, value in reversed(shown)}
-
-
 def risks(running: Mapping[str, str], applied: Mapping[str, str], wanted: Configuration) -> Iterator[Risk]:
     """The changes that may cost jobs, from what slurmctld has (`running`) and was last given, by lower-case key."""
     final, values = wanted.final(Place.SLURM), wanted.values(Place.SLURM)

@@ -44,14 +44,19 @@ def review_lifting(lifted: Cluster) -> Iterator[Finding]:
 
 
 def review_queue(cluster: Cluster) -> Iterator[Finding]:
-    unsent, memory = (
-        cluster.slurm.unsent_records(),
-        cluster.description.control_plane.controller.memory or _ASSUMED_MEMORY,
-    )
+    unsent = cluster.slurm.unsent_records()
+    memory = cluster.description.control_plane.controller.memory or _ASSUMED_MEMORY
     if unsent * _MESSAGE_BYTES > amount(memory) / 2:
         reason = f"slurmctld holds {unsent} messages for slurmdbd, which may take over half of {memory} of memory."
         fix = "Raise slipway_control_plane.controller.memory with create, or move when fewer jobs start."
         yield hazard(Id.ACCOUNTING_QUEUE_FULL, "slipway_control_plane.controller", reason, fix)
+
+
+def _review_limit(cluster: Cluster) -> Iterator[Finding]:
+    """A hazard if slurmctld will soon discard records. That needs a move that was begun without lifting the limit."""
+    if (unsent := cluster.slurm.unsent_records()) > (most := cluster.slurm.most_unsent_records()) * _NEARLY_FULL:
+        reason = f"slurmctld holds {unsent} messages for slurmdbd, and discards them from {most} on."
+        yield hazard(Id.ACCOUNTING_QUEUE_FULL, "slipway_slurm_conf", reason, "Run again, which lifts that limit.")
 
 
 def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
@@ -65,14 +70,14 @@ def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
 
 
 def watcher(cluster: Cluster, require: Callable[[Iterable[Finding]], object]) -> Callable[[int], None]:
-    """A callback that reports a copy's progress, and ends it before the waiting records fill slurmctld's memory."""
+    """A callback that reports a copy's progress, and ends it before slurmctld has to discard waiting records."""
     poll = Poll(cluster.clients, timeout=_LOOK_SECONDS)
 
     def watch(copied: int) -> None:
         if poll.expired:
             cluster.clients.progress(f"Copied {copied // MI} MiB of records")
             with suppress(SlurmError):  # A slurmctld that is down makes no records.
-                require(review_queue(cluster))
+                require([*review_queue(cluster), *_review_limit(cluster)])
             poll.restart()
 
     return watch

@@ -49,7 +49,7 @@ def await_jobs(
 
     `since` is when the cluster was closed, in seconds since the epoch, if that was not just now.
     """
-    deadline, now, requeued = cluster.description.upgrade.deadline, cluster.clients.clock.now, []
+    deadline, now, requeued = cluster.description.upgrade.deadline, cluster.clients.clock.now, list[str]()
     poll = Poll(cluster.clients, 1.0, 10.0, timeout=deadline, long=True)
     close(cluster)
     while jobs := running_jobs(cluster):

@@ -39,7 +39,7 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
     installed = _is_installed(old(), root)
     backup = StoredBackup(new(), done.get(BACKUP, ""))
     if installed and BACKUP in done:
-        yield Step.checks(_review(new(), backup, done))
+        yield Step.checks(_review(context, backup, done))
     yield Step(_LOOK, lambda run: installed)
     # A rollback that resumes may have removed the new release already.
     restores = done.get(_LOOK, installed)
@@ -67,12 +67,14 @@ def _is_installed(old: Cluster, root: Ref) -> bool:
     return bool(moved or old.live.get(root))
 
 
-def _review(new: Cluster, backup: StoredBackup, done: Collection[str]) -> list[Finding]:
+def _review(context: PhaseContext, backup: StoredBackup, done: Collection[str]) -> list[Finding]:
     try:
-        backup.archive.verify()
+        if backup.name not in context.verified_backups:  # It reads the whole backup, and a run plans twice.
+            backup.archive.verify()
+            context.verified_backups.add(backup.name)
     except Failure as failure:
         return list(failure.findings)
-    return list(review_jobs(new, done))
+    return list(review_jobs(backup.cluster, done))
 
 
 def review_jobs(new: Cluster, done: Collection[str]) -> Iterator[Finding]:
