@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: migrate_values
 short_description: Convert SUNK 7.x Helm values to 8.x

@@ -1,7 +1,5 @@
 """The clusters inventory plugin."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: clusters
 short_description: The Slurm clusters in kubeconfig contexts

@@ -1,7 +1,5 @@
 """The check_names lookup."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: check_names
 short_description: Fail if the name of a slipway_* variable is misspelt

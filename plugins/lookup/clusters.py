@@ -1,7 +1,5 @@
 """The clusters lookup."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: clusters
 short_description: The host pattern of the Slurm clusters to work on

@@ -1,7 +1,5 @@
 """The description lookup."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: description
 short_description: The current host's slipway_* variables as one description

@@ -1,7 +1,5 @@
 """The results lookup."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: results
 short_description: What every host of the play has registered, for the fleet's report

@@ -1,7 +1,5 @@
 """The accounts module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: accounts
 short_description: Bring a Slurm cluster's accounts, users and QoS to their description

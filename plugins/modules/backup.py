@@ -1,7 +1,5 @@
 """The backup module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: backup
 short_description: Back up a Slurm cluster's records, state and keys

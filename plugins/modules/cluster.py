@@ -1,7 +1,5 @@
 """The cluster module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: cluster
 short_description: Create a Slurm cluster, or bring one to its description

@@ -1,7 +1,5 @@
 """The cluster_info module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: cluster_info
 short_description: Tell what a running Slurm cluster is like

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Install, upgrade or remove CustomResourceDefinitions safely."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: crd
 short_description: Install, upgrade or remove CustomResourceDefinitions safely

@@ -1,7 +1,5 @@
 """The destroy module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: destroy
 short_description: Remove a Slurm cluster, and keep its data unless that is purged

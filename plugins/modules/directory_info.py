@@ -1,7 +1,5 @@
 """The directory_info module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: directory_info
 short_description: List the users and groups of an LDAP or SCIM directory, and name its faults

@@ -1,7 +1,5 @@
 """The drain module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: drain
 short_description: Take Slurm nodes out of service, or put them back

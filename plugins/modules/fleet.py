@@ -1,7 +1,5 @@
 """The fleet module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: fleet
 short_description: Order a fleet's Slurm clusters into waves, and say which are next

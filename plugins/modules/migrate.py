@@ -1,7 +1,5 @@
 """The migrate module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: migrate
 short_description: Move a running Slurm cluster across what an upgrade refuses

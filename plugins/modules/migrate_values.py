@@ -1,6 +1,5 @@
 #!/usr/bin/python
 
-from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: migrate_values

@@ -1,7 +1,5 @@
 """The operator_info module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: operator_info
 short_description: Say which operator a Slurm cluster uses, and what it wants of it

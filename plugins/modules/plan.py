@@ -1,7 +1,5 @@
 """The plan module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: plan
 short_description: Say what a run would change in a Slurm cluster, and what that costs

@@ -1,7 +1,5 @@
 """The preflight module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: preflight
 short_description: Check that a Slurm cluster could be brought to its description

@@ -1,7 +1,5 @@
 """The rehearsal module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: rehearsal
 short_description: Prepare the rehearsal of a migration in the sandbox

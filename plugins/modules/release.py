@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Converge a Helm release without losing state."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: release
 short_description: Converge a Helm release without losing state

@@ -1,7 +1,5 @@
 """The release_jobs module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: release_jobs
 short_description: Release the Slurm jobs that a restore has held

@@ -1,7 +1,5 @@
 """The render module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: render
 short_description: Write a Slurm cluster's chart values or manifest, with no cluster

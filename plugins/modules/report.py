@@ -1,7 +1,5 @@
 """The report module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: report
 short_description: Write one report for a fleet of Slurm clusters

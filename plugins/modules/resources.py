@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Apply or delete many Kubernetes objects in one task."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: resources
 short_description: Apply or delete many Kubernetes objects in one task

@@ -1,7 +1,5 @@
 """The restore module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: restore
 short_description: Put a backup into a Slurm cluster, or build the cluster from one

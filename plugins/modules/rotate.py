@@ -1,7 +1,5 @@
 """The rotate module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: rotate
 short_description: Replace a Slurm cluster's credentials

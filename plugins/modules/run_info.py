@@ -1,7 +1,5 @@
 """The run_info module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: run_info
 short_description: Say whether a Slurm cluster needs create, upgrade or migrate

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Set, generate or copy the keys of a Secret without showing them."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: secret
 short_description: Set, generate or copy the keys of a Secret without showing them

@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Create, change or delete a self-service SUNK cluster."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: sunk_cluster
 short_description: Create, change or delete a CoreWeave SunkCluster

@@ -1,7 +1,5 @@
 """The upgrade module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: upgrade
 short_description: Move a running Slurm cluster to the described versions

@@ -1,7 +1,5 @@
 """The verify module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: verify
 short_description: Prove that a Slurm cluster works, as its users would

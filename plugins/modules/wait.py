@@ -1,8 +1,6 @@
 #!/usr/bin/python
 """Wait for rollouts, conditions, expressions or deletions."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: wait
 short_description: Wait for rollouts, conditions, expressions or deletions

@@ -1,7 +1,5 @@
 """The wave_info module."""
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: wave_info
 short_description: Check a Slurm cluster's description, and give its place in a fleet's waves

@@ -4,8 +4,6 @@ The finder answers only for this collection's modules. The cache is in Ansible's
 `ansible-galaxy collection verify` takes a __pycache__ for tampering.
 """
 
-from __future__ import annotations
-
 import hashlib
 import marshal
 import os

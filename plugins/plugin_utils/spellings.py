@@ -3,8 +3,6 @@
 Ansible keeps the file, line and column of each key. A spelling counts only if YAML makes that very value of it.
 """
 
-from __future__ import annotations
-
 import datetime
 import re
 from collections.abc import Iterable, Iterator, Mapping

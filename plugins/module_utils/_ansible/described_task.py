@@ -1,7 +1,5 @@
 """The Task of a module that takes a cluster's description."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The secret module's dictionaries as a SecretSpec. Their keys are the user's, so no argument spec can check them."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """Ends this process, and the programs that it has started, once nobody waits for its result."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

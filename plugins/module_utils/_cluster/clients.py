@@ -1,7 +1,5 @@
 """The clients, clock and output that work on a cluster is given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Protocol
 

@@ -1,7 +1,5 @@
 """A cluster as an operation sees it: its description, its platform, and what runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """From a host's variables to a description that a platform can build, with its credentials at hand."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

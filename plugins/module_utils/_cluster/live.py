@@ -1,7 +1,5 @@
 """A snapshot of Kubernetes, which reads each object at most once."""
 
-from __future__ import annotations
-
 from functools import cache
 
 from .._clients.helm.release_records import read_release

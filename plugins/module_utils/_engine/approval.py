@@ -4,8 +4,6 @@ It is `1`, the format, then a digest of the description and one of each change, 
 made with no dry run cannot know each field that will change, so its digests leave the fields out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

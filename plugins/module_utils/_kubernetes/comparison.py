@@ -4,8 +4,6 @@ A True here proves that nothing differs. A False proves nothing, since the serve
 quantities: the caller then asks it, by a dry run.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Which objects are stateful, and so are deleted only if that is allowed, and which belong to Argo CD."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 

@@ -1,7 +1,5 @@
 """GPUs among a container's resources."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

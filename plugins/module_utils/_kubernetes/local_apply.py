@@ -3,8 +3,6 @@
 It keeps what the server has added or respelt, so that an object which is as wanted shows no change.
 """
 
-from __future__ import annotations
-
 import base64
 import json
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Kubernetes objects as people and charts write them: parsing, checking and ordering."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Which Kubernetes nodes a pod may land on, and how many such pods they hold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What a pod's spec says about its claims and Secrets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Why a workload is not ready, in Kubernetes' own words, and whether waiting can help."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

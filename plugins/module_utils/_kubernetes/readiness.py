@@ -1,7 +1,5 @@
 """What to wait for. A test returns None when an object is as wanted, and otherwise what is still awaited."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

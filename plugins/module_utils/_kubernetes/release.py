@@ -1,7 +1,5 @@
 """Helm releases: what is wanted, and what Helm recorded."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What a Secret should hold."""
 
-from __future__ import annotations
-
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field

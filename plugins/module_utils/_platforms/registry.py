@@ -1,7 +1,5 @@
 """The platforms by name, and the check of a description against its own."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """Plans CustomResourceDefinitions, refusing what would strand or delete their objects."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What a caller allows a plan to delete."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial

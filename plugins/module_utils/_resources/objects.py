@@ -1,7 +1,5 @@
 """Plans many objects at once, by server-side apply, in the order of their dependencies."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

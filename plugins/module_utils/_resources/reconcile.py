@@ -1,7 +1,5 @@
 """Makes an operator look at an object again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 

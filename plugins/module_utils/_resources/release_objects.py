@@ -1,7 +1,5 @@
 """A release's objects against the live ones: what differs, who owns it, and putting drift right."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._clients.helm.cli import Helm

@@ -1,7 +1,5 @@
 """Plans one Secret: given keys are set, generated keys are made once, and all others are left alone."""
 
-from __future__ import annotations
-
 import base64
 import re
 import secrets

@@ -1,7 +1,5 @@
 """Waits by watching: bounded, with progress, and ending early on what cannot recover."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

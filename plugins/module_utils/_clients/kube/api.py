@@ -1,7 +1,5 @@
 """The Kubernetes API, on plain dictionaries. Safe to share between threads."""
 
-from __future__ import annotations
-
 import builtins
 import json
 import threading

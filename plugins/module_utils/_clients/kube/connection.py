@@ -1,7 +1,5 @@
 """Finds the API server and the credentials for it, once, for both the Kubernetes client and Helm."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What it takes to reach and log in to one API server."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads kubeconfigs as kubectl does."""
 
-from __future__ import annotations
-
 import copy
 import os
 import tempfile

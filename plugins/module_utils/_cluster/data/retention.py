@@ -5,8 +5,6 @@ that it had in the annotation `slipway.slurm/reclaim-policy`. The journal of a f
 back is the key `journal.json` of the Secret `NAME-slipway-way-back`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 

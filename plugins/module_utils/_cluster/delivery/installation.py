@@ -1,7 +1,5 @@
 """The values that a running cluster was installed with, whichever delivery installed it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The deliveries by name, and what holds whichever a description names."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from .argocd.applications import KIND
 from .argocd.delivery import ArgoCdDelivery

@@ -1,7 +1,5 @@
 """What new Slurm settings would cost the cluster that runs: jobs, records, or daemons that cannot read them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Restarts the pods that read a credential only when they start, once it has changed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 

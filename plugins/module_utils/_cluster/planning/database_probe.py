@@ -1,7 +1,5 @@
 """Tests an external database from inside the cluster, before anything that slurmdbd depends on is written."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 from contextlib import ExitStack

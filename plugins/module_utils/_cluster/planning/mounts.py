@@ -1,7 +1,5 @@
 """The jobs that a volume's removal would reach."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 

@@ -4,8 +4,6 @@ With `ReconfigFlags=KeepPartState`, our default, slurmctld takes a partition's s
 slurm.conf. So a state that was set by hand survives, and one that the description changes must be set by command.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """A platform's stages as one plan."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial

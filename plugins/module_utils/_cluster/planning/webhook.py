@@ -4,8 +4,6 @@ A chart that makes a new CA on each render leaves the running pod with the old c
 not remembering that it is due, also repairs what a killed run or somebody else's upgrade left behind.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 from ..._clients.kube.api import Kube

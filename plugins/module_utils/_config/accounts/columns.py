@@ -3,8 +3,6 @@
 sacctmgr prints few values as they were written: `90` comes back as `01:30:00`, and `1536` as `1.50G`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Slurm's accounts, their users, and QoS."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The types of the accounts section. What they let through is safe in a line for sacctmgr."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The accounting state that the accounts section and its groups' members ask for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """The slurm.conf keys without which Slurm stores limits, shares and priorities, and ignores them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ..._slurm.state import conf_value

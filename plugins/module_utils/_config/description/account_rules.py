@@ -1,7 +1,5 @@
 """What is wrong with an accounts section, as far as that shows without a cluster."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter

@@ -1,7 +1,5 @@
 """What lets a cluster that something else installed be taken over as it runs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

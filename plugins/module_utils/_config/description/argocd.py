@@ -1,7 +1,5 @@
 """The Argo CD that installs the charts when `delivery` is `argocd`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.core import setting

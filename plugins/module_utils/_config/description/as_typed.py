@@ -4,8 +4,6 @@ YAML reads OFF as false, 1:00:00 as 3600 and 0123 as 83. Which of the two was me
 Slurm's settings on the key.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

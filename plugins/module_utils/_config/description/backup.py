@@ -1,7 +1,5 @@
 """Where backups go, and what encrypts them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.containers import Section

@@ -1,7 +1,5 @@
 """One cluster's whole description. Each field is the inventory variable `slipway_FIELD`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Shapes that several sections share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ..._core.objects import Object

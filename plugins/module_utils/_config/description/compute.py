@@ -1,7 +1,5 @@
 """Node groups, partitions and the control plane."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

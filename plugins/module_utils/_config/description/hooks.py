@@ -1,7 +1,5 @@
 """The user's own tasks around the stages of `site`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.core import setting

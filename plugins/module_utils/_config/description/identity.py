@@ -1,7 +1,5 @@
 """Where users and groups come from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section

@@ -1,7 +1,5 @@
 """The playbooks' own inputs: `slipway_*` variables that steer a run and describe no cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
 

@@ -1,7 +1,5 @@
 """Login pods, and who may use them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

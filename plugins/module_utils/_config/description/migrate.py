@@ -1,7 +1,5 @@
 """How a migration goes. It treats jobs, backups and checks as `slipway_upgrade` says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..._core.version import Version

@@ -1,7 +1,5 @@
 """Credentials in settings that go into Helm's values, a custom resource or a ConfigMap, where many can read them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

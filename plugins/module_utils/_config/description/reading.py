@@ -1,7 +1,5 @@
 """From a host's variables to a typed description."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Rules between settings that hold on every platform."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 

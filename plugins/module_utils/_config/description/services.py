@@ -1,7 +1,5 @@
 """What runs beside Slurm's daemons: scripts, s6 services, slurmrestd, the pod scheduler and metrics."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Where the software comes from, and how it gets to the cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Volumes and the accounting database."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What an AWX job adds to a description: credentials from its environment, and allow entries for this run alone."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """How an upgrade treats workers and their jobs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section

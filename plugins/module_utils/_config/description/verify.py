@@ -1,7 +1,5 @@
 """What `verify` checks, and as whom."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section

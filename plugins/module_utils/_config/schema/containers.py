@@ -1,7 +1,5 @@
 """Types that hold other values: sections, lists and maps."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields

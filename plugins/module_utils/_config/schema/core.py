@@ -1,7 +1,5 @@
 """How a setting is declared, and what every type of setting can do."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, field

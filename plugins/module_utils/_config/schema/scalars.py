@@ -1,7 +1,5 @@
 """Types of single values. Each takes what people type where it has one meaning, and refuses it otherwise."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """The difference between a cluster's accounts and the wanted ones, as the user sees it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.accounts.columns import Settings, joined

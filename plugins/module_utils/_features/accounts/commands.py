@@ -1,7 +1,5 @@
 """Lines for sacctmgr. One line serves every name that needs the same thing."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The one script that reads a cluster's accounts, and the reading of its output."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 

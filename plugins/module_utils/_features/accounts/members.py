@@ -1,7 +1,5 @@
 """The directory's part in the accounts: who is in a group, and who can log in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 

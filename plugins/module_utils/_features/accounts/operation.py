@@ -1,7 +1,5 @@
 """The accounts operation: read the accounts in one call, and write what differs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import count

@@ -1,7 +1,5 @@
 """What is not listed and can go, and the commands that delete it."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

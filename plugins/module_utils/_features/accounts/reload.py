@@ -4,8 +4,6 @@ It holds a copy of each user's inherited limits. A move leaves that copy as it w
 change two levels above the user, so the new limit is stored and not enforced.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..._config.accounts.columns import ASSOCIATION, Settings

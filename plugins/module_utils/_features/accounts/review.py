@@ -1,7 +1,5 @@
 """What the accounts section means for the cluster itself, asked before the cluster's first write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._clients.slurm import SlurmError

@@ -1,7 +1,5 @@
 """Reads and writes Slurm's accounts from slurmctld's pod."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 
 from ..._clients.slurm import Slurm

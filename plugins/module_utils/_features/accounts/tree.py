@@ -1,7 +1,5 @@
 """The commands that give each account its place in the tree."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from ..._config.accounts.state import AccountingState, AssociationKey, LiveAccounts

@@ -1,7 +1,5 @@
 """Checks the wanted accounts against a running cluster, its jobs and its users."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from ..._config.accounts.columns import tres_in

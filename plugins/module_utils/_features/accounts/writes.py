@@ -1,7 +1,5 @@
 """The commands that make and change what is listed, in an order that slurmdbd accepts at every step."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The Slurm clusters that run in a Kubernetes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ..._clients.kube.api import Forbidden

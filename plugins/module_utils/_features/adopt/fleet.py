@@ -1,7 +1,5 @@
 """The Slurm clusters in a kubeconfig's contexts."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """A description as the files of an inventory."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A platform's reading as a description that gives exactly the values that run."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Credentials that people wrote into their values, replaced by variables for them to define."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field

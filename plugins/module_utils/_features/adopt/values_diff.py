@@ -1,7 +1,5 @@
 """What separates the values that a description gives from those that a cluster runs with."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence

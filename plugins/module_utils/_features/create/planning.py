@@ -1,7 +1,5 @@
 """The whole plan for one cluster, or for one role's part of it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

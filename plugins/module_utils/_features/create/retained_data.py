@@ -1,7 +1,5 @@
 """Checks a new cluster against the state and records that a destroyed one of its name has left on its claims."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._cluster.context import Cluster

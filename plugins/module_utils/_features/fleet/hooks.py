@@ -1,7 +1,5 @@
 """Finds the files of a cluster's hooks, so that a missing or broken one stops the run before its first write."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Which operator a cluster uses, and what it requires of it."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Deletes what migrations have kept and the cluster does not use. After that only a backup leads back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 

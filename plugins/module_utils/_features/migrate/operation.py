@@ -1,7 +1,5 @@
 """The migrate operation. Its steps are the phases, and each of those is an operation with a journal of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial

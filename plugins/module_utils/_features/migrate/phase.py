@@ -1,7 +1,5 @@
 """What every phase of a migration is given, and what it must provide."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Finds the phases from what runs to what is described. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Rolls back an unfinished phase, or the last one that left its journal in the cluster for that."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The description that a migration starts from, with the credentials that the last applied one leaves out."""
 
-from __future__ import annotations
-
 import base64
 import secrets
 from collections.abc import Iterator, Mapping

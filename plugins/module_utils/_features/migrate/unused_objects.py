@@ -1,7 +1,5 @@
 """Which of the objects that a migration kept are not in use."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._core.objects import Object, Ref

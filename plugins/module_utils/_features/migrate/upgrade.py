@@ -1,7 +1,5 @@
 """The phase to the next major release that an ordinary upgrade can reach."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

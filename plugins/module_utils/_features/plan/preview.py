@@ -1,7 +1,5 @@
 """What a run would change, and what that would cost. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Planning with an account that may only read. The plan is then for another account to carry out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..._clients.kube.api import Kube

@@ -1,7 +1,5 @@
 """A description as files for Helm, kubectl or Argo CD. No cluster is asked, and no secret is written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Builds the report's document, which is also its JSON form, from the results that a playbook registered."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence

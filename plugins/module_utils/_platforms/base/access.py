@@ -1,7 +1,5 @@
 """How a cluster uses its directory, and what a change to that would cost its users."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The types in which a platform describes a cluster that `adopt` has found."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Where a vendor's chart is found, and the Secrets with which its images are pulled."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._config.description.software import Charts
 from ..._core.objects import Ref

@@ -1,7 +1,5 @@
 """Slurm's settings in a chart's values or a spec, each traced to where the user wrote it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any

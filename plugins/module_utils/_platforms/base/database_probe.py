@@ -1,7 +1,5 @@
 """The pod that tries an external database as slurmdbd would, without changing it, and the findings from its output."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction

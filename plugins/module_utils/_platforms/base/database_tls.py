@@ -5,8 +5,6 @@ its release: some skip the CA, some the host name, and some go on in clear text 
 3.3 on it also takes options in place of a host name, and `checked_host` turns all three checks on that way.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """Findings about the defaults for GPUs: when they reach a running cluster, and when they are taken away."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._core.findings import Finding, Id, note, warning

@@ -1,7 +1,5 @@
 """The types in which every platform describes a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, StrEnum, auto

@@ -4,8 +4,6 @@ An Include would not do: every daemon and client that reads slurm.conf must be a
 JobCompPassScript names a program that prints the password, and only slurmctld runs it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """What login pods cost, and the text that stands for a user or group in their Services."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

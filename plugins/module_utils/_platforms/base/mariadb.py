@@ -1,7 +1,5 @@
 """The bundled MariaDB: one hardened server for one cluster's accounting, outside its release."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator
 

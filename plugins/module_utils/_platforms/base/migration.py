@@ -1,7 +1,5 @@
 """What a platform says about migrating one of its running clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 

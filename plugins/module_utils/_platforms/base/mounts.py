@@ -1,7 +1,5 @@
 """The volumes that workers and login pods mount, and the hazard of taking one from its path."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Defaults that came after adopt's first format."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ..._config.description.cluster import Description

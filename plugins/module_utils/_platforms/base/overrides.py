@@ -1,7 +1,5 @@
 """Raw values over those that the description gives, and what the platforms' checks of them share."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Partitions with their defaults filled in."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..._config.description.cluster import Description

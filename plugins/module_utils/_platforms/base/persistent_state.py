@@ -1,7 +1,5 @@
 """Where a running cluster keeps what cannot be made again."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """Changes that `create` refuses on every platform."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

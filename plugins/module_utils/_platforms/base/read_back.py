@@ -1,7 +1,5 @@
 """Settings from the shapes that every chart's values share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

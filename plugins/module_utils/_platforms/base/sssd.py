@@ -1,7 +1,5 @@
 """sssd.conf from the LDAP settings."""
 
-from __future__ import annotations
-
 from ..._config.description.identity import Identity, Ldap
 
 CA_FOLDER = "/etc/ssl/ldap-ca"

@@ -1,7 +1,5 @@
 """What a platform says about upgrading one of its running clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Home and shared volumes as claims and mounts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Waiting for a SunkCluster or SlurmCluster, and following its conditions down to what holds it up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial

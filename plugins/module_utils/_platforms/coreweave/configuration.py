@@ -1,7 +1,5 @@
 """Slurm's configuration as SUNK builds it from a chart's values or a SunkCluster's spec."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """SUNK's NodeSets and daemons: when they are rolled out, and where their pods are."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Where SUNK keeps its records and keys. Few of the names are documented, so they are read from the workloads."""
 
-from __future__ import annotations
-
 import re
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """Whether a status speaks of the current spec. SUNK documents no observedGeneration for any of its kinds."""
 
-from __future__ import annotations
-
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.readiness import find_condition

@@ -1,7 +1,5 @@
 """Following a roll that SUNK's operator makes by itself."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from functools import partial
 

@@ -1,7 +1,5 @@
 """SUNK's s6 services: their rules, and the list that SunkCluster and the 8.x chart take."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter

@@ -1,7 +1,5 @@
 """Which Slurm build goes with which SUNK release."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """The chart's `accounting` section: slurmdbd and its database."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

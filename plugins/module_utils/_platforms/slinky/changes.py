@@ -1,7 +1,5 @@
 """What may change on a running Slinky cluster, and what each change costs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """What the `slurm` chart does with no values. Helm records that with a release; Argo CD does not."""
 
-from __future__ import annotations
-
 from ..._core.objects import Object
 from ..._core.version import Version
 from . import names

@@ -3,8 +3,6 @@
 A map lists a section's keys; a type stands for a value of that type, whose inside is not looked at.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 

@@ -1,7 +1,5 @@
 """Slurm's configuration as Slinky's chart and operator build it from the values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The Secrets that a Slinky release refers to. None is ever part of the release."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._config.description.common import SecretKey
 from ..._config.schema.scalars import Credential

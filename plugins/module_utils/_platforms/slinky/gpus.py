@@ -4,8 +4,6 @@ From Slurm 26.05, a dynamic node whose line names no GPU registers with every GP
 workers are dynamic and privileged, so they detect GPUs that Kubernetes has not granted them.
 """
 
-from __future__ import annotations
-
 import re
 
 from ..._config.description.cluster import Description

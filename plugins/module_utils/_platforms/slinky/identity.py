@@ -3,8 +3,6 @@
 The operator marks each pod with a hash of its sssd.conf. It replaces login pods when that changes, but not workers.
 """
 
-from __future__ import annotations
-
 import base64
 import hashlib
 

@@ -1,7 +1,5 @@
 """Login sets: one that all login groups share, and one more for each group that asks for its own."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

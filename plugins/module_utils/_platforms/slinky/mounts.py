@@ -1,7 +1,5 @@
 """What a Slinky cluster's workers and login pods mount, and would mount."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """Slinky's releases, and the names and labels that its charts and operator give."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig

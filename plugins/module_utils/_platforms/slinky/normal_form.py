@@ -1,7 +1,5 @@
 """A release's values, spelt as this collection spells them wherever the chart renders both the same."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

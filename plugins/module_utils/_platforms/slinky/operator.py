@@ -1,7 +1,5 @@
 """The CRD and operator releases, which every Slinky cluster of a Kubernetes shares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """Values that the chart takes without complaint and then ignores or garbles. Only overrides can bring them in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any

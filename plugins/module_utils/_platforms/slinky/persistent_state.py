@@ -1,7 +1,5 @@
 """Where a Slinky cluster keeps its records and keys, as its custom resources say."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """The Slinky plugin's install fields as a description of the cluster that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Slinky clusters that run, and the description that their values come to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What Slinky takes from a description, and what it would get wrong."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

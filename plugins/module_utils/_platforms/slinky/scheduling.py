@@ -1,7 +1,5 @@
 """Where the control plane's pods may run."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._core.objects import Object

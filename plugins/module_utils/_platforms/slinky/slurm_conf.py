@@ -4,8 +4,6 @@ Operator 1.1 supplied settings that 1.2 does not. They are written out for both,
 before and after its operator moves.
 """
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._slurm.state import conf_value, over_defaults
 from ..base import job_completion

@@ -1,7 +1,5 @@
 """Upgrading Slinky. Neither chart nor operator keeps Slurm's order, so each image is pinned until its turn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

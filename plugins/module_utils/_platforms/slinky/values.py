@@ -1,7 +1,5 @@
 """The `slurm` chart's values."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What the operator builds from a release: its node groups, and what "rolled out" means for each part."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What SUNK's charts would get wrong, or cannot do, with the identity and login sections."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

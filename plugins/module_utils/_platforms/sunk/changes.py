@@ -1,7 +1,5 @@
 """What runs under a description's name, and what must not be done to it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Node groups, their scripts and services, and partitions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The Secrets that SUNK's releases refer to. The charts take a Secret's name, and fix the key in it."""
 
-from __future__ import annotations
-
 import base64
 import json
 from dataclasses import replace

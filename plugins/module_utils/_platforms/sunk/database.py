@@ -1,7 +1,5 @@
 """The accounting backends, in each version's spelling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

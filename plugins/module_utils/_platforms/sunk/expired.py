@@ -4,8 +4,6 @@ No LDAP filter can compare with the present time, so a run names them to sshd. W
 keeps the names that the release has.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """Users and groups through nsscache or, up to 7.x, SSSD. The charts refuse both at once."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What each change to a SUNK cluster costs."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.plan import Action, Change, Impact

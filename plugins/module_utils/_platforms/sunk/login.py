@@ -1,7 +1,5 @@
 """Login pods: per user and per group on 8.x, and shared and individual before."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Iterator, Sequence

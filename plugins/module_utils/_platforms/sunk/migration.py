@@ -1,7 +1,5 @@
 """The way from SUNK 6.x to 8.x, and what sets the step from 7.x to 8.x apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial

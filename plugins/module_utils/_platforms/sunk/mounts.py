@@ -1,7 +1,5 @@
 """What a SUNK cluster's workers and login pods mount, by its values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

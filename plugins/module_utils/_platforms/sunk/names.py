@@ -1,7 +1,5 @@
 """SUNK's locations and images, and what sets its major releases apart."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.version import Version, image_values

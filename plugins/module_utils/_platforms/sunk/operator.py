@@ -1,7 +1,5 @@
 """The `sunk` release, which every SUNK cluster of a Kubernetes shares, and what it needs beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

@@ -3,8 +3,6 @@
 Only overrides can bring them in.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any

@@ -1,7 +1,5 @@
 """Where a SUNK release keeps its records and keys."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..._config.description.cluster import Description

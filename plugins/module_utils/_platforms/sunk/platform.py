@@ -1,7 +1,5 @@
 """SUNK by Helm as a platform."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """The identity and login settings that a release's values come to."""
 
-from __future__ import annotations
-
 from typing import Any
 from urllib.parse import parse_qs
 

@@ -1,7 +1,5 @@
 """What SUNK's charts would get wrong, or cannot do, with a description."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Where pods run. SUNK's charts take required node affinity, and ignore node selectors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The settings that take effect on SUNK, by version and configuration."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..base import job_completion, mariadb
 from ..base.interface import keys_of

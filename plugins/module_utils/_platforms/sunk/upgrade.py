@@ -1,7 +1,5 @@
 """Upgrading SUNK by Helm. Images are pinned until their turn, and the operator rolls at the pace it is given."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The `slurm` chart's values."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned

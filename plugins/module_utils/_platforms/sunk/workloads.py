@@ -1,7 +1,5 @@
 """What a release comes to: its node groups and claims, and what "rolled out" means for each part."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import partial

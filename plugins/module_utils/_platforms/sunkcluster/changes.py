@@ -1,7 +1,5 @@
 """What may change on a running SunkCluster, and what each change costs. All of it is judged on the final spec."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

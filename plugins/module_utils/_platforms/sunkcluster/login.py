@@ -1,7 +1,5 @@
 """The SCIM token that a SunkCluster's logins depend on, and what its login pods cost."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A description as a SunkCluster. What the description leaves out is left to the resource's own defaults."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._config.description.login import LoginPods
 from ..._core.objects import Object

@@ -1,7 +1,5 @@
 """Where a SunkCluster keeps its records and keys."""
 
-from __future__ import annotations
-
 from ..._config.description.cluster import Description
 from ..._core.tree import dig
 from ..._core.version import slurm_release

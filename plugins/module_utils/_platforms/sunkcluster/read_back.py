@@ -1,7 +1,5 @@
 """SunkClusters that run, and the description that their spec comes to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description

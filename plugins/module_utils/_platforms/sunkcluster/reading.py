@@ -1,7 +1,5 @@
 """A SunkCluster's spec as a description, so that one set of rules judges descriptions, overrides and module options."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

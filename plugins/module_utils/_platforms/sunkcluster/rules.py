@@ -1,7 +1,5 @@
 """What a SunkCluster takes from a description, and the reference's rules for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches

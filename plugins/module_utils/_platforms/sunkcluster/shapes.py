@@ -1,7 +1,5 @@
 """The two published shapes of SunkCluster. Where there is a cluster, the schema that it serves decides."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Upgrading a SunkCluster: one change of its version fields, after which the operator rolls one node at a time."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ..._config.description.cluster import Description

@@ -1,7 +1,5 @@
 """What the operator builds from a SunkCluster, and the waits for it. Its objects' names are found, not assumed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Findings for a configuration that a daemon would refuse to start with."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Settings that Slurm can read one by one, and that stop a daemon all the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

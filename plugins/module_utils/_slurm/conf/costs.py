@@ -1,7 +1,5 @@
 """Changes of slurm.conf that cost jobs when slurmctld next reads its saved state."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

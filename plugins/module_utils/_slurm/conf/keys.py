@@ -3,8 +3,6 @@
 `Name>25.05` exists from that release on, and `Name<25.11` only before it. The same marks serve for words in values.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cache

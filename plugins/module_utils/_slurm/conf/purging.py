@@ -1,7 +1,5 @@
 """Changes of slurmdbd.conf that make slurmdbd delete records sooner."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """What Slurm's tables say about a value that YAML has read as a boolean or a number. Keys are of any file."""
 
-from __future__ import annotations
-
 import re
 
 from .keys import keys_of

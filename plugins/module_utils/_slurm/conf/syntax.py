@@ -1,7 +1,5 @@
 """The settings in Slurm's files, read from text as Slurm's own parser reads it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

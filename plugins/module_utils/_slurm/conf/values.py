@@ -1,7 +1,5 @@
 """The values that Slurm takes for each kind of key. No message quotes a value, as any may be a credential."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

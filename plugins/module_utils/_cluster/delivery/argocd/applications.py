@@ -1,7 +1,5 @@
 """A stage's release as an Application, in three waves: CRDs, operator, cluster."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Reads how an Application installs a running cluster."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any

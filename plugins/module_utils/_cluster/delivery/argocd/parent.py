@@ -1,7 +1,5 @@
 """Detaches an adopted cluster's Application from the parent Application that writes it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

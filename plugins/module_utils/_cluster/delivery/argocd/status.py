@@ -1,7 +1,5 @@
 """Reading a live Application: what it installs, what it would prune, and whether it has synced."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The marks by which Argo CD knows its objects, and removing them."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from ...._clients.kube.api import Kube, NotFound

@@ -1,7 +1,5 @@
 """What a MariaDB or MySQL server says of itself and of one database, and whether another could hold the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Reads what a database holds: its definitions, the checksums of its rows, and its room. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The two databases of a move, each opened when it is first needed."""
 
-from __future__ import annotations
-
 import base64
 from contextlib import ExitStack
 from dataclasses import dataclass

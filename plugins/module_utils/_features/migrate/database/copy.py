@@ -4,8 +4,6 @@ Until a copy goes into service it has the table `slipway_copy`, whose one row ha
 By that a later run knows a half copy of its own from somebody's data.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Mapping

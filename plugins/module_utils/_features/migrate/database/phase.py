@@ -1,7 +1,5 @@
 """The phase that moves the accounting records to another database, while jobs run."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack

@@ -4,8 +4,6 @@ Past MaxDBDMsgs it discards them, and a killed run leaves slurmdbd stopped, so a
 Slurm's other choice, `max_dbd_msg_action=exit`, ends slurmctld without saving its newest jobs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A move's two servers: the target is built beside the source, and the source outlives the switch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

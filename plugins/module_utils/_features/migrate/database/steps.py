@@ -1,7 +1,5 @@
 """The steps of a database move. slurmdbd is down from `stop` to `start`. Until `commit` the source has every record."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

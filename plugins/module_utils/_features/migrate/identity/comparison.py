@@ -1,7 +1,5 @@
 """Compares the directory that a cluster has with the one that it is to get."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 

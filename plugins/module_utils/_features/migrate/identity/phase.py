@@ -1,7 +1,5 @@
 """The phase that changes where users come from: between SSSD and nsscache, or between LDAP and SCIM."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Both directories side by side before the switch, and the pods beside the new one after it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

@@ -3,8 +3,6 @@
 It may outgrow one Secret, so it is cut into the key `census` of the Secrets `NAME-slipway-census-N`.
 """
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Iterable

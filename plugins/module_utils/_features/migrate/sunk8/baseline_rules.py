@@ -1,7 +1,5 @@
 """What a cluster holds, counted before a migration and after it."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator, Mapping
 

@@ -3,8 +3,6 @@
 Without KeepPartState, slurmctld forgets a partition's state when it restarts. It remembers a drain, so both are used.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Gives the old keys to an operator that has made new ones, so that users' tokens stay valid."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The phase in which the operator takes over from the chart, where a plain upgrade would delete the data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The releases of a rebuild, and what they would delete."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 

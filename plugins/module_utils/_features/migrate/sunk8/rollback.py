@@ -1,7 +1,5 @@
 """Rolls a rebuild back: the old release on the old objects, and in them the backup from before."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from functools import partial
 

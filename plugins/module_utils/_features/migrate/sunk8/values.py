@@ -1,7 +1,5 @@
 """What the values that run would become on 8.x, beside those that the description gives."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Converts loaded 7.x values to 8.x, with findings and a ledger of every input value."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Edits one chart's values. Rules edit only through this class, so that every edit is traced for the report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The ledger: what became of every input value, found by comparing the result with the input."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Finds, compares and copies values by their paths."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Final
 

@@ -1,7 +1,5 @@
 """The order in which the rules run, for 7.x values and for those that are 8.x already."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The report, in Markdown. It names keys, and shows no value of the input's but a few plain names."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Converts parsed 7.x files to the text of one 8.x file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

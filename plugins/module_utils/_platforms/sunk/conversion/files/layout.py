@@ -1,7 +1,5 @@
 """Comments and styles, and how they follow a value from its input file to its place in the result."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

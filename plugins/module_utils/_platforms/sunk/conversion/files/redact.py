@@ -1,7 +1,5 @@
 """Masks values for a diff."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Writes values as YAML that Helm and any YAML 1.1 reader take the same way, and puts the comments back."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

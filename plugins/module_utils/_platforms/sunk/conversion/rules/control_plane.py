@@ -1,7 +1,5 @@
 """Settings of single components, which 8.x has only for the control plane as a whole."""
 
-from __future__ import annotations
-
 from ....._core.findings import Id
 from ..editor import ValuesEditor
 from ..paths import each, is_empty, lookup

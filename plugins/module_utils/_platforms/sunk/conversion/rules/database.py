@@ -1,7 +1,5 @@
 """Converts the database settings, for which 8.x has one backend."""
 
-from __future__ import annotations
-
 from ....._core.findings import Id
 from ..editor import ValuesEditor
 from ..paths import is_empty

@@ -1,7 +1,5 @@
 """Pins the defaults that 8.x changes to their 7.x values, or reports them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Conversions of a single value."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime
 from itertools import pairwise

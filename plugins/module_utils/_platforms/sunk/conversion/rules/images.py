@@ -1,7 +1,5 @@
 """Images, CUDA definitions and the move from Slurm 25.05 to 25.11."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The keys that the 8.x charts read, and the types that the rules rely on."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 

@@ -1,7 +1,5 @@
 """Converts the login settings: 8.x has login pods for each user and each group."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

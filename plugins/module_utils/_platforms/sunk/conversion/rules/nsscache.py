@@ -1,7 +1,5 @@
 """Converts nsscache's settings to strings that it reads to the same effect."""
 
-from __future__ import annotations
-
 import re
 
 from ....._core.findings import Id

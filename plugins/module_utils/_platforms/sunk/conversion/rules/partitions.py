@@ -1,7 +1,5 @@
 """Converts partitions from slurm.conf strings under `compute` to objects at the top level."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The kinds of row in the rule tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Converts s6 services: a list on compute nodes, still a map on login pods, and validated on both."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ....._core.findings import Id

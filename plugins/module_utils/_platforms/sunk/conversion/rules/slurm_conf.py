@@ -1,7 +1,5 @@
 """`slurmConfig` and the other values whose form changes in place."""
 
-from __future__ import annotations
-
 from ....._core.findings import Id
 from ..editor import ValuesEditor
 from ..paths import lookup, matches

@@ -1,7 +1,5 @@
 """Converts identity from SSSD to nsscache: whether SSSD was in use, and the values that take its place."""
 
-from __future__ import annotations
-
 from ....._core.findings import Id
 from ..editor import ValuesEditor
 from ..paths import Values, under

@@ -3,8 +3,6 @@
 The chart's fields are first put in sssd.conf's terms, so that `additionalConfig` overrides them as it did there.
 """
 
-from __future__ import annotations
-
 import re
 
 from ....._core.findings import Finding, Id, blocker, warning

@@ -1,7 +1,5 @@
 """The tables of the SUNK 8.0 release note, row by row and in its order, and then what the note leaves out."""
 
-from __future__ import annotations
-
 from ....._core.findings import Id, Severity
 from ..paths import each, under
 from .forms import affinity, listed, mysql_settings, seconds
