@@ -8,7 +8,7 @@ from ..._kubernetes.manifests import CRD
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.release import Chart, ReleaseSpec
 from ..._kubernetes.secret import Generate
-from ..._slurm.conf.syntax import Configuration, Place, Setting, parse
+from ..._slurm.conf.syntax import Configuration, ConfSetting, Place, parse
 from ..base import mariadb, owned
 from ..base.interface import ClaimNeed, Daemon, Desired, Handled, Installed, Needs, Part, Stage, Workers
 from ..base.persistent_state import PersistentState
@@ -66,7 +66,9 @@ class Tiny(Platform):
         return {"objects": list(objects.released(description))}
 
     def configuration(self, description, values):
-        return Configuration(list(parse(objects.slurm_conf(description), Setting(Place.SLURM))), frozenset(["24.11"]))
+        return Configuration(
+            list(parse(objects.slurm_conf(description), ConfSetting(Place.SLURM))), frozenset(["24.11"])
+        )
 
     def installed(self, description, live):
         if not live.get(Ref("apps/v1", "Deployment", objects.name(description, "head"), description.namespace)):
