@@ -1,7 +1,7 @@
 """The types in which a platform describes a cluster that `adopt` has found."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._config.description.cluster import Description
@@ -67,3 +67,6 @@ class ReadBack:
     variables: Mapping[str, Any]
     goals: Sequence[TargetValues] = ()
     findings: Sequence[Finding] = ()
+
+    def with_operator(self, settings: Object, *goals: TargetValues) -> "ReadBack":
+        return replace(self, variables={**self.variables, "operator": settings}, goals=[*self.goals, *goals])

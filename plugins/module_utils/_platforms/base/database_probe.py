@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from ..._config.description.cluster import Description
-from ..._config.description.common import tolerations
 from ..._core.findings import Finding, Id, blocker, hazard, warning
 from ..._core.objects import Object
 from ..._core.quantity import GI, MI, size_text
@@ -83,10 +82,8 @@ def pod(description: Description) -> Object | None:
         "securityContext": {"runAsNonRoot": True, "runAsUser": 999, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],
         "volumes": database_tls.volumes(description, ca),
-        "imagePullSecrets": [{"name": each} for each in description.images.pull_secrets],
         # Where slurmdbd will run, since a firewall may treat other nodes differently.
-        "nodeSelector": description.control_plane.node_selector,
-        "tolerations": tolerations(description.control_plane.tolerations),
+        **mariadb.pod_settings(description),
     }
     return owned.manifest(description, "v1", "Pod", name, spec=pruned(spec))
 

@@ -50,9 +50,8 @@ def unconfined(configuration: Configuration) -> Iterator[Finding]:
             " meant, set ConstrainDevices to false."
         )
         # Turning cgroups off is a choice of its own, so what follows from it is only noted.
-        yield (note if cgroup.get("cgroupplugin") == "disabled" else warning)(
-            Id.GPUS_NOT_CONFINED, "slipway_cgroup_conf", reason, fix
-        )
+        finding = note if cgroup.get("cgroupplugin") == "disabled" else warning
+        yield finding(Id.GPUS_NOT_CONFINED, "slipway_cgroup_conf", reason, fix)
 
 
 def _detection_off(configuration: Configuration) -> bool:

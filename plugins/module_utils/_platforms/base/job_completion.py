@@ -53,6 +53,5 @@ def stages(description: Description) -> Iterator[Stage]:
     if _wanted(description):
         ours = None if plane.job_comp_password_secret else plane.job_comp_password
         secrets = [owned.secret(description, name, {_KEY: ours.value})] if ours else []
-        yield Stage(
-            Part.BASE, secrets, [owned.manifest(description, "v1", "ConfigMap", name, data={_PROGRAM: _SCRIPT})]
-        )
+        script = owned.manifest(description, "v1", "ConfigMap", name, data={_PROGRAM: _SCRIPT})
+        yield Stage(Part.BASE, secrets, [script])

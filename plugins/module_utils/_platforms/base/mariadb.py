@@ -70,17 +70,13 @@ def stage(description: Description) -> Stage:
         "policyTypes": ["Ingress"],
         "ingress": [{"from": [{"podSelector": {}}], "ports": [{"port": PORT, "protocol": "TCP"}]}],
     }
+    size = description.database.size or _SIZE
+    entries = {PASSWORD_KEY: password.value if password else Generate()}
     return Stage(
         Part.DATABASE,
-        secrets=[
-            owned.secret(
-                description, secret_name(description), {PASSWORD_KEY: password.value if password else Generate()}
-            )
-        ],
+        secrets=[owned.secret(description, secret_name(description), entries)],
         objects=[
-            owned.claim(
-                description, claim.name, description.database.size or _SIZE, claim.storage_class, "ReadWriteOnce"
-            ),
+            owned.claim(description, claim.name, size, claim.storage_class, "ReadWriteOnce"),
             owned.manifest(description, "v1", "Service", name, spec={"selector": selector, "ports": ports}),
             owned.manifest(description, "networking.k8s.io/v1", "NetworkPolicy", name, spec=policy),
             owned.manifest(description, "apps/v1", "StatefulSet", name, spec=server),
@@ -128,13 +124,16 @@ def _pod(description: Description, claim: str) -> Object:
             {"name": "tmp", "emptyDir": {}},
             {"name": "init", "downwardAPI": {"items": [{"path": _START_FILE, "fieldRef": annotation}]}},
         ],
-        **pruned(
-            {
-                "imagePullSecrets": [{"name": name} for name in description.images.pull_secrets],
-                "nodeSelector": description.control_plane.node_selector,
-                "tolerations": tolerations(description.control_plane.tolerations),
-            }
-        ),
+        **pruned(pod_settings(description)),
+    }
+
+
+def pod_settings(description: Description) -> Object:
+    """The pull Secrets and the placement of a pod that runs where the control plane does."""
+    return {
+        "imagePullSecrets": [{"name": name} for name in description.images.pull_secrets],
+        "nodeSelector": description.control_plane.node_selector,
+        "tolerations": tolerations(description.control_plane.tolerations),
     }
 
 
@@ -194,13 +193,18 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
     """The changes that a server cannot follow: it reads its database, user and password only at its first start."""
     if not live.get(owned.claim_ref(description, need(description).name)):
         return
-    path, given = "slipway_database.password", description.database.password
-    stored = dig(live.get(owned.secret_ref(description, secret_name(description))), "data", PASSWORD_KEY)
+    path, given, secret = "slipway_database.password", description.database.password, secret_name(description)
+    stored = dig(live.get(owned.secret_ref(description, secret)), "data", PASSWORD_KEY)
     if not stored and not given:
-        reason = f"The database's volume exists, but the Secret {secret_name(description)} with its password is gone."
+        reason = f"The database's volume exists, but the Secret {secret} with its password is gone."
         yield blocker(Id.DATABASE_PASSWORD_LOST, path, reason, "Restore the Secret, or give the old password here.")
     elif stored and given and base64.b64decode(stored) != given.value.encode(errors="surrogateescape"):
-        yield password_change(secret_name(description))
+        reason = (
+            "The password differs from the one that the database has. The database would not learn it, and slurmdbd"
+            " would be locked out."
+        )
+        fix = f"Set it back, or first change it in the database with ALTER USER and in the Secret {secret}."
+        yield blocker(Id.DATABASE_PASSWORD_CHANGE, path, reason, fix)
     server = live.get(Ref("apps/v1", "StatefulSet", host(description), description.namespace))
     for container in dig(server, "spec", "template", "spec", "containers", default=[])[:1]:
         yield from _series_change(container["image"], description.images.database or IMAGE, host(description))
@@ -216,17 +220,5 @@ def _series_change(running: str, wanted: str, name: str) -> Iterator[Finding]:
     old, new = (Version.find(image_values(image.partition("@")[0])["tag"]) for image in (running, wanted))
     if old and new and old.series != new.series:
         reason = f"The data is of {running}. Another release converts it for good, or cannot read it."
-        fix = "Set it back, or back up first."
-        yield hazard(
-            Id.DATABASE_RELEASE_CHANGE, "slipway_images.database", reason, fix, subject=name, destroys_data=True
-        )
-
-
-def password_change(secret: str) -> Finding:
-    return blocker(
-        Id.DATABASE_PASSWORD_CHANGE,
-        "slipway_database.password",
-        "The password differs from the one that the database has. The database would not learn it, and slurmdbd"
-        " would be locked out.",
-        f"Set it back, or first change it in the database with ALTER USER and in the Secret {secret}.",
-    )
+        path, fix = "slipway_images.database", "Set it back, or back up first."
+        yield hazard(Id.DATABASE_RELEASE_CHANGE, path, reason, fix, subject=name, destroys_data=True)

@@ -8,6 +8,7 @@ from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.named_lists import Merge, MergeProblem, MergeRemark
 from ..._core.objects import Object
+from ..._core.quantity import amount
 from ..._core.tree import dig, leaves
 from ..._core.wording import listed
 from .read_back import maps
@@ -18,6 +19,14 @@ _REPLACE = "To replace the whole list, give it the item {$patch: replace}."
 
 def bad_override(path: tuple[str, ...], reason: str, fix: str) -> Finding:
     return blocker(Id.VALUES_TRAP, ".".join((ROOT, *path)), reason, fix)
+
+
+def bad_quantity(path: tuple[str, ...], value: object) -> Finding | None:
+    try:
+        amount(value)
+    except ValueError:
+        return bad_override(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
+    return None
 
 
 @dataclass(frozen=True)
@@ -74,9 +83,8 @@ def _mounts_without_volume(root: str, base: Object, values: Object) -> Iterator[
     for path, before in leaves(base):
         if path[-1:] != ("volumes",):
             continue
-        gone = {each.get("name") for each in maps(before)} - {
-            str(each.get("name")) for each in maps(dig(values, *path))
-        }
+        staying = {str(each.get("name")) for each in maps(dig(values, *path))}
+        gone = {each.get("name") for each in maps(before)} - staying
         pod = dig(values, *path[: -2 if path[-2:-1] == ("podSpec",) else -1])
         mounts = (each for keys, items in leaves(pod) if keys[-1:] == ("volumeMounts",) for each in maps(items))
         if paths := [str(each.get("mountPath")) for each in mounts if str(each.get("name")) in gone]:

@@ -5,8 +5,13 @@ from dataclasses import replace
 from ..._config.description.cluster import Description
 from ..._config.description.compute import Partition
 
-KEEP_STATES = {"ReconfigFlags": "KeepPartState"}
-"""For slurm.conf on every platform. Without it, each start of slurmctld opens the partitions that were closed."""
+
+def state_defaults(description: Description) -> dict[str, str]:
+    """The default for slurm.conf without which each start of slurmctld opens the partitions that were closed.
+
+    It came after adopt's first format, whose `left_out` cannot list it, so such an inventory does not get it.
+    """
+    return {} if description.adopted.is_format_1 else {"ReconfigFlags": "KeepPartState"}
 
 
 def partitions(description: Description) -> list[Partition]:

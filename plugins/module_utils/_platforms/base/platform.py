@@ -72,9 +72,10 @@ class Platform(ABC):
     def installed(self, description: Description, live: Live) -> Installed | None:
         """The cluster that runs under the description's name, if there is one."""
 
-    @abstractmethod
     def workload_name(self, description: Description, daemon: Daemon) -> str:
         """The name of the StatefulSet or Deployment of slurmctld or slurmdbd, whether or not it exists yet."""
+        part = {Daemon.CONTROLLER: "controller", Daemon.ACCOUNTING: "accounting"}[daemon]
+        return f"{description.name}-{part}"
 
     @abstractmethod
     def persistent_state(self, description: Description, live: Live) -> PersistentState:

@@ -23,13 +23,10 @@ def review(
     if installed and installed.version not in (None, description.version) and Handled.VERSION not in handled:
         yield version_change("slipway_version", "The cluster", installed.version, description.version)
     if installed and installed.backend not in ("none", desired.backend) and Handled.DATABASE not in handled:
-        yield blocker(
-            Id.DATABASE_BACKEND_CHANGE,
-            "slipway_database.backend",
-            f"The accounting records are in the backend '{installed.backend}', and would not follow to"
-            f" '{desired.backend}'.",
-            f"Set it back to '{installed.backend}'. The migrate playbook moves the records.",
-        )
+        old, new = installed.backend, desired.backend
+        reason = f"The accounting records are in the backend '{old}', and would not follow to '{new}'."
+        fix = f"Set it back to '{old}'. The migrate playbook moves the records."
+        yield blocker(Id.DATABASE_BACKEND_CHANGE, "slipway_database.backend", reason, fix)
     yield from _shared_operator(desired, installed, live)
     for stage in desired.stages:
         for obj in stage.objects:
@@ -43,14 +40,11 @@ def _shared_operator(desired: Desired, installed: Installed | None, live: Live) 
         record = live.release(release.name, release.namespace)
         if not record or record.chart_version != release.chart.version or record.status != "deployed":
             continue
-        changed = [
-            ".".join(path) for path in differing_paths(dict(record.values), json.loads(json.dumps(release.values)))
-        ]
-        groups = _other_groups(desired, installed, live) if changed else []
-        if others := sorted({Ref.of(each).namespace for each in groups}):
-            reason = (
-                f"This changes {', '.join(changed)} of the operator, which the clusters in {', '.join(others)} use too."
-            )
+        paths = differing_paths(dict(record.values), json.loads(json.dumps(release.values)))
+        changed = [".".join(path) for path in paths]
+        if changed and (groups := _other_groups(desired, installed, live)):
+            others = ", ".join(sorted({Ref.of(each).namespace for each in groups}))
+            reason = f"This changes {', '.join(changed)} of the operator, which the clusters in {others} use too."
             fix = "Give all of them the same operator and image settings, or let only one manage it."
             yield hazard(Id.OPERATOR_SHARED, "slipway_operator", reason, fix)
 
@@ -62,13 +56,15 @@ def _other_groups(desired: Desired, installed: Installed | None, live: Live) -> 
 
 
 def version_change(path: str, what: str, running: object, wanted: object) -> Finding:
-    return blocker(
-        Id.VERSION_CHANGE,
-        path,
-        f"{what} runs {running}, and the description asks for {wanted}.",
+    fix = (
         f"Run the upgrade playbook, or set it back to {running}. A version change restarts every daemon and may"
-        " convert the database for good, so create does not make one.",
+        " convert the database for good, so create does not make one."
     )
+    return blocker(Id.VERSION_CHANGE, path, f"{what} runs {running}, and the description asks for {wanted}.", fix)
+
+
+def operator_missing(switch: str, reason: str) -> Finding:
+    return blocker(Id.OPERATOR_MISSING, f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
 
 
 def foreign_operator(description: Description, obj: Object, release: tuple[str, str], switch: str) -> Finding | None:

@@ -10,6 +10,8 @@ from ..._core.tree import dig
 from ..._core.version import Version
 from ..._kubernetes.release import ReleaseRecord
 from . import mariadb, owned
+from .adoption import ReadBack
+from .affinity import REQUIRED
 from .interface import Live
 
 
@@ -49,17 +51,6 @@ def image(given: Any) -> str | None:
 
 def pull_secrets(values: Any) -> list[str]:
     return [each["name"] for each in maps(dig(values, "imagePullSecrets")) if "name" in each]
-
-
-def labels_of(matches: Any) -> dict[str, str]:
-    """The match expressions that a node selector can say."""
-    single = (each for each in maps(matches) if each.get("operator") == "In" and len(each.get("values") or ()) == 1)
-    return {each["key"]: each["values"][0] for each in single if "key" in each}
-
-
-def matches_of(affinity: Any) -> list[Object]:
-    terms = maps(dig(affinity, "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"))
-    return maps(terms[0].get("matchExpressions")) if len(terms) == 1 else []
 
 
 def taken(conf: Object, key: str) -> Any:
@@ -129,23 +120,36 @@ def helm_owner(obj: Object | None) -> tuple[str, str]:
     return marks.get("meta.helm.sh/release-name", ""), marks.get("meta.helm.sh/release-namespace", "")
 
 
+def helm_record(live: Live, name: str, namespace: str) -> ReleaseRecord | None:
+    """Helm's record of a release, where the account may read it."""
+    readable = name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")
+    return live.release(name, namespace) if readable else None
+
+
 @dataclass(frozen=True)
 class OperatorRelease:
     record: ReleaseRecord
     version: Version
 
 
-def operator_release(bare: Description, live: Live, deployments: Iterable[Object], name: str) -> OperatorRelease | None:
-    """The operator's release, if it is the vendor's chart under the name that this collection gives it."""
+def operator_release(
+    bare: Description, cluster: ReadBack, live: Live, deployments: Iterable[Object], name: str
+) -> OperatorRelease | None:
+    """The operator's release, if it is the vendor's chart under our name for it, with the cluster's pull Secrets."""
     if not bare.delivered_by_helm:  # One setting says how both the operator and the cluster are delivered.
         return None
+    needed = set(dig(cluster.variables, "images", "pull_secrets", default=[]))
     for release, namespace in map(helm_owner, deployments):
-        readable = release == name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")
-        record = live.release(name, namespace) if readable else None
+        record = helm_record(live, name, namespace) if release == name else None
         version = Version.find(record.chart_version) if record else None
         if record and version and (record.status, record.chart_name) == ("deployed", name):
-            return OperatorRelease(record, version)
+            return OperatorRelease(record, version) if needed <= set(pull_secrets(record.values)) else None
     return None
+
+
+def placed(pod: Any) -> Object:
+    """The node selector and tolerations of a pod that is placed by affinity."""
+    return {"node_selector": labels_of(matches_of(dig(pod, "affinity"))), "tolerations": dig(pod, "tolerations")}
 
 
 def operator(release: OperatorRelease, version: Version, usual_namespace: str) -> Object:
@@ -155,6 +159,16 @@ def operator(release: OperatorRelease, version: Version, usual_namespace: str) -
         "namespace": unless(release.record.namespace, usual_namespace),
         "replicas": dig(pod, "replicas"),
         "resources": resources(pod),
-        "node_selector": labels_of(matches_of(dig(pod, "affinity"))),
-        "tolerations": dig(pod, "tolerations"),
+        **placed(pod),
     }
+
+
+def labels_of(matches: Any) -> dict[str, str]:
+    """The match expressions that a node selector can say."""
+    single = (each for each in maps(matches) if each.get("operator") == "In" and len(each.get("values") or ()) == 1)
+    return {each["key"]: each["values"][0] for each in single if "key" in each}
+
+
+def matches_of(affinity: Any) -> list[Object]:
+    terms = maps(dig(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms"))
+    return maps(terms[0].get("matchExpressions")) if len(terms) == 1 else []

@@ -11,11 +11,7 @@ _FRAME = {"sssd": {"services": "nss,pam,ssh"}, "nss": {"filter_groups": "root,sl
 def sssd_conf(identity: Identity, home_root: str) -> str:
     """The text of sssd.conf. With no directory it resolves local accounts, as SSSD does not start without a domain."""
     if not identity.ldap:
-        local = {
-            "id_provider": "proxy",
-            "proxy_lib_name": "files",
-            "auth_provider": "none",
-        }
+        local = {"id_provider": "proxy", "proxy_lib_name": "files", "auth_provider": "none"}
         return _ini({**_FRAME, "sssd": {**_FRAME["sssd"], "domains": "LOCAL"}, "domain/LOCAL": local})
     refresh = identity.refresh or 60
     domain = {

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._config.description.cluster import Description
+from ..._config.description.rules import missing
 from ..._config.description.storage import Mount, Volume
 from ..._core.findings import Finding, Id, blocker
 from ..._core.objects import Object
@@ -59,13 +60,29 @@ def everywhere(description: Description, home_path: str) -> list[Shared]:
     return [_shared(description, "slipway_storage.home", "home", home.path or home_path, home, False), *shared]
 
 
+def home_root(description: Description, default: str) -> str:
+    return (description.storage.home.path or default).rstrip("/")
+
+
+def home_mount(description: Description, default: str) -> str | None:
+    """Where the home volume is mounted, if there is one."""
+    home = description.storage.home
+    return home_root(description, default) if home.claim or home.size else None
+
+
 def claims(description: Description, volumes: Iterable[Shared]) -> list[Object]:
-    ours = {each.claim: each for each in volumes}.values()
+    by_claim = {each.claim: each for each in volumes}.values()
     return [
         owned.claim(description, each.claim, each.size, each.storage_class, "ReadWriteMany")
-        for each in ours
+        for each in by_claim
         if each.size
     ]
+
+
+def check_home(description: Description) -> Iterator[Finding]:
+    home = description.storage.home
+    if (home.path or home.storage_class) and not (home.claim or home.size):
+        yield missing("slipway_storage.home.size", "The home volume has no claim and no size.", "Give one of them.")
 
 
 def clashes(volumes: Iterable[Shared]) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from ..base.interface import Live
 from ..base.stopwatch import Stopwatch
 from .kinds import API, NODE_POOLS
 from .nodesets import COMPUTE, mysql_clusters
-from .reaction import has_reacted
+from .reaction import UNSEEN, unseen
 
 # Seconds that a cause must last before it ends the wait. The first covers a status from before the last change.
 _SETTLED, _ERROR = 8, 30
@@ -38,7 +38,7 @@ _POOL_FIXES = {
 
 
 def target(description: Description, kind: str) -> Target:
-    """The wait for a SunkCluster or a SlurmCluster. Give its stage `explain=Follower(description)`.
+    """The wait for a SunkCluster or a SlurmCluster. Give its stage `explain=ConditionExplainer(description)`.
 
     A SlurmCluster's name is not documented, so this waits for each in the namespace that may be the cluster's.
     """
@@ -53,8 +53,8 @@ def database_available(description: Description) -> Target:
     def test(obj: Object) -> str | None:
         if not _belongs(obj, description.name):
             return None
-        if not has_reacted(obj, watch):
-            return "the operator has not seen the current generation"
+        if unseen(watch, obj):
+            return UNSEEN
         # This condition is documented only for a SunkCluster.
         found = find_condition(obj, "DatabaseAvailable")
         return _said(found) if found and found.get("status") != "True" else None
@@ -68,8 +68,8 @@ def ready(cluster: str, watch: Stopwatch, obj: Object) -> str | None:
     if dig(obj, "metadata", "deletionTimestamp"):
         return "it is being deleted"
     overall = find_condition(obj, "Ready")
-    if not overall or not has_reacted(obj, watch):
-        return "the operator has not seen the current generation"
+    if not overall or unseen(watch, obj):
+        return UNSEEN
     if overall.get("status") == "True":
         return None
     pending = [each for each in _unmet(obj) if each is not overall] or [overall]

@@ -6,31 +6,24 @@ from functools import partial
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
-from ..._kubernetes.placement import Placement
 from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
 from ..base.stopwatch import Stopwatch
 from .kinds import API, MOCO
-from .reaction import has_reacted
+from .reaction import UNSEEN, unseen
 
 OWN_REASONS = "k8s:"
 COMPUTE = "app.kubernetes.io/component=compute"
+NOT_WORKERS = "app.kubernetes.io/component!=compute"
 _SLURMCTLD = "app.kubernetes.io/name=slurmctld"
 
 
-def workers(
-    description: Description,
-    key: str,
-    count: int,
-    path: str = "slipway_nodes",
-    gpus: int = 0,
-    placement: Placement | None = None,
-) -> Workers:
+def workers(description: Description, key: str, count: int, path: str = "slipway_nodes") -> Workers:
     """The group that the chart makes of `compute.nodes.KEY`."""
     ref = Ref(API, "NodeSet", f"{description.name}-{key}", description.namespace)
     pods = f"{COMPUTE},app.kubernetes.io/instance={ref.name}"
-    return Workers(key, count, ref, pods, path, gpus=gpus, placement=placement)
+    return Workers(key, count, ref, pods, path)
 
 
 def size(node_set: Object) -> int:
@@ -38,7 +31,7 @@ def size(node_set: Object) -> int:
 
 
 def target(group: Workers) -> Target:
-    """The wait for a group. Nothing tells pods of an old revision, so it names none: `Follower` explains it."""
+    """The wait for a group. Nothing tells pods of an old revision, so it names none, and its stage must explain it."""
     return Target(API, "NodeSet", group.ref.name, group.ref.namespace, test=partial(rolled_out, Stopwatch()))
 
 
@@ -46,8 +39,8 @@ def rolled_out(watch: Stopwatch, node_set: Object) -> str | None:
     """What a NodeSet's roll still lacks, by its counts. The cluster's Ready counts pods of any revision."""
     status = dig(node_set, "status", default={})
     wanted = size(node_set)
-    if (wanted and not status) or not has_reacted(node_set, watch):
-        return "the operator has not seen the current generation"
+    if (wanted and not status) or unseen(watch, node_set):
+        return UNSEEN
     for words, key in (
         ("are scheduled", "currentNumberScheduled"),
         ("are updated", "updatedNumberScheduled"),
@@ -66,12 +59,13 @@ def _pending_reason(status: Object, wanted: int) -> str:
     return ""
 
 
-def workload_name(description: Description, daemon: Daemon) -> str:
-    part = {Daemon.CONTROLLER: "controller", Daemon.ACCOUNTING: "accounting"}[daemon]
-    return f"{description.name}-{part}"
+def deployment(description: Description, live: Live, part: str) -> Object | None:
+    return live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
 
 
-def exec_targets(description: Description, live: Live, login: bool = True) -> Mapping[Daemon, ExecTarget]:
+def exec_targets(
+    description: Description, live: Live, login: bool, backend: str = "cwdb"
+) -> Mapping[Daemon, ExecTarget]:
     """The daemons' containers. Only slurmctld's and login pods' labels are documented; others' come from workloads."""
     name, namespace = description.name, description.namespace
     deployments = {Ref.of(each).name: each for each in live.peek("apps/v1", "Deployment", namespace) or []}
@@ -79,10 +73,10 @@ def exec_targets(description: Description, live: Live, login: bool = True) -> Ma
     logins = ExecTarget(f"app.kubernetes.io/component=login,app.kubernetes.io/instance={name}-login", "sshd")
     found = {
         Daemon.CONTROLLER: _controller(description, live),
-        Daemon.ACCOUNTING: _exec_target(deployments.get(workload_name(description, Daemon.ACCOUNTING)), "slurmdbd"),
+        Daemon.ACCOUNTING: _exec_target(deployments.get(f"{name}-accounting"), "slurmdbd"),
         Daemon.REST: _exec_target(rest, "slurmrestd"),
         Daemon.LOGIN: logins if login else None,
-        Daemon.DATABASE: _database(description, live),
+        Daemon.DATABASE: _database(description, live, backend),
     }
     return {daemon: exec_target for daemon, exec_target in found.items() if exec_target}
 
@@ -117,10 +111,10 @@ def mysql_primary(cluster: str) -> ExecTarget:
     return ExecTarget(pods, "mysqld")
 
 
-def _database(description: Description, live: Live) -> ExecTarget | None:
-    if description.database.backend == "bitnami":
+def _database(description: Description, live: Live, backend: str) -> ExecTarget | None:
+    if backend == "bitnami":
         found = live.peek_one(Ref("apps/v1", "StatefulSet", f"{description.name}-mysql", description.namespace))
         return _exec_target(found[0], "mysql") if found else None
-    if description.database.backend in (None, "moco", "cwdb") and (clusters := mysql_clusters(description, live)):
+    if backend in ("moco", "cwdb") and (clusters := mysql_clusters(description, live)):
         return mysql_primary(Ref.of(clusters[0]).name)
     return None

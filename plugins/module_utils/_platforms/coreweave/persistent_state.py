@@ -19,8 +19,8 @@ _KEY = re.compile(r"munge|jwt|slurm\.key")
 
 
 def _used_by(description: Description, live: Live, *parts: str) -> set[str]:
-    refs = (Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace) for part in parts)
-    return {name for each in filter(None, map(live.get, refs)) for name in secrets_of(first_pod(each)) if name}
+    found = (nodesets.deployment(description, live, part) for part in parts)
+    return {name for each in filter(None, found) for name in secrets_of(first_pod(each)) if name}
 
 
 def keys(description: Description, live: Live) -> list[Ref]:
@@ -42,9 +42,8 @@ def moco(description: Description, live: Live, database: str) -> tuple[DatabaseA
     if not (name := next((each for each in names if f"moco-{each}" in used), next(iter(names), ""))):
         return None, []
     password = SecretKeyRef(f"moco-{name}", "WRITABLE_PASSWORD")
-    access = DatabaseAccess(
-        f"moco-{name}-primary", mariadb.PORT, database, "moco-writable", password, nodesets.mysql_primary(name)
-    )
+    host, primary = f"moco-{name}-primary", nodesets.mysql_primary(name)
+    access = DatabaseAccess(host, mariadb.PORT, database, "moco-writable", password, primary)
     operators = live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/component=moco-controller")
     # An account that may not look for the operator is still told of the Secret, at its usual place.
     usual = description.operator.namespace or "sunk"

@@ -16,22 +16,21 @@ _PACKAGE = re.compile(r"[a-z0-9][A-Za-z0-9+.:=~/_-]*")
 
 def listed(services: Sequence[S6], target: str = "") -> list[Object]:
     """SunkCluster's list. With a `target`, the services of that kind of pod, without the key `targets`."""
-    return [
-        pruned(
-            {
-                "name": each.name,
-                "type": each.type,
-                "targets": None if target else list(dict.fromkeys(each.targets)),
-                "script": each.script,
-                "packages": list(each.packages),
-                "depends": list(each.depends),
-                "timeoutUp": each.timeout_up,
-                "timeoutDown": each.timeout_down,
-            }
-        )
+    entries = (
+        {
+            "name": each.name,
+            "type": each.type,
+            "targets": None if target else list(dict.fromkeys(each.targets)),
+            "script": each.script,
+            "packages": list(each.packages),
+            "depends": list(each.depends),
+            "timeoutUp": each.timeout_up,
+            "timeoutDown": each.timeout_down,
+        }
         for each in services
         if not target or target in each.targets
-    ]
+    )
+    return list(map(pruned, entries))
 
 
 def check(services: Sequence[S6], timeouts: bool = True) -> Iterator[Finding]:

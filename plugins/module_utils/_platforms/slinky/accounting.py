@@ -7,10 +7,10 @@ from ..._core.findings import Finding
 from ..._core.objects import Object
 from ..._core.tree import pruned
 from ..base import database_tls, mariadb
-from . import credentials, names, scheduling
+from . import credentials, names
 
 
-def values(description: Description) -> Object:
+def values(description: Description, placement: Object) -> Object:
     database = description.database
     if database.backend in (None, "none"):
         return {"enabled": False}
@@ -31,7 +31,7 @@ def values(description: Description) -> Object:
             "passwordKeyRef": credentials.database_password(description).ref,
         },
         "extraConfMap": database_tls.conf(description),
-        "podSpec": {**scheduling.control_plane(description), **pruned({"volumes": database_tls.volumes(description)})},
+        "podSpec": {**placement, **pruned({"volumes": database_tls.volumes(description)})},
     }
 
 

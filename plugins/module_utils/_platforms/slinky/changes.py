@@ -8,16 +8,15 @@ from ..._core.findings import Finding, Id, blocker, hazard
 from ..._core.objects import Object, Ref
 from ..._core.plan import Action, Change, Impact
 from ..._core.quantity import amount
-from ..._core.tree import dig
+from ..._core.tree import dig, merge
 from ..._core.version import slurm_release
 from ..base import gpu_defaults, mariadb, mounts, owned, policy
 from ..base.database_tls import host_of
-from ..base.interface import Handled, Installed, Live
+from ..base.interface import Desired, Handled, Installed, Live
 from ..base.read_back import bundled_database
 from . import credentials, names, operator, workloads
 from .configuration import configuration
-from .mounts import pod_mounts
-from .values import enabled
+from .values import enabled, pod_sets
 
 _DAEMONS = {"Controller": "slurmctld", "Accounting": "slurmdbd", "RestApi": "slurmrestd", "LoginSet": "login pods"}
 
@@ -36,16 +35,14 @@ def installed(description: Description, live: Live) -> Installed | None:
     if not (controller := live.get(names.ref(description, "Controller"))):
         return None
     host = dig(live.get(names.ref(description, "Accounting")), "spec", "storageConfig", "host")
-    workers = {
-        workloads.running_workers(description, each).name: each for each in _members(description, live, "NodeSet")
-    }
+    groups = [(workloads.running_workers(description, each), each) for each in _members(description, live, "NodeSet")]
     return Installed(
         version=names.chart_version(controller),
         backend="none" if not host else "mariadb" if _is_bundled(description, host, live) else "external",
-        workers=[workloads.running_workers(description, each) for each in workers.values()],
+        workers=[group for group, _ in groups],
         partitions=[
             *re.findall(r"^PartitionName=(\S+)", dig(controller, "spec", "extraConf", default=""), re.MULTILINE),
-            *(name for name, each in workers.items() if dig(each, "spec", "partition", "enabled")),
+            *(group.name for group, each in groups if dig(each, "spec", "partition", "enabled")),
         ],
     )
 
@@ -56,7 +53,11 @@ def _is_bundled(description: Description, host: str, live: Live) -> bool:
     return named and (description.database.backend != "external" or bool(bundled_database(description, live)))
 
 
-def review(description: Description, values: Object, live: Live, handled: Handled) -> Iterator[Finding]:
+def review(
+    description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
+) -> Iterator[Finding]:
+    values = desired.files["values.yaml"]
+    yield from operator.review(description, live, handled)
     yield from _namesakes(description, live)
     if description.database.backend == "mariadb":
         yield from mariadb.review(description, live)
@@ -69,8 +70,26 @@ def review(description: Description, values: Object, live: Live, handled: Handle
             yield from _database(description, values, live)
         yield from _login_sets(description, values, live)
         yield from _gpu_defaults(description, values, live)
-        sets = [each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)]
-        yield from mounts.review(description, names.HOME, list(pod_mounts(description, values, sets)))
+        yield from mounts.review(description, names.HOME, list(_pod_mounts(description, values, live)))
+
+
+def _running_sets(description: Description, live: Live) -> dict[Ref, Object]:
+    return {Ref.of(each): each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)}
+
+
+def _pod_mounts(description: Description, values: Object, live: Live) -> Iterator[mounts.PodMounts]:
+    """What the sets that run mount, and would mount. One that goes altogether has a guard of its own."""
+
+    def of(pod: Object | None, container: Object | None) -> mounts.Mounts:
+        return mounts.of_pod(dig(pod, "volumes", default=[]), dig(container, "volumeMounts", default=[]))
+
+    running = _running_sets(description, live)
+    for ref, section, key, container in pod_sets(description, values):
+        if spec := dig(running.get(ref), "spec"):
+            entry = merge(dig(values, f"{section.removesuffix('s')}Defaults", default={}), values[section][key])
+            before = of(dig(spec, "template", "spec"), spec.get(container))
+            after = of(entry.get("podSpec"), entry.get(container))
+            yield mounts.PodMounts(key if section == "nodesets" else "", before, after)
 
 
 def _gpu_defaults(description: Description, values: Object, live: Live) -> Iterator[Finding]:
@@ -116,16 +135,9 @@ def _slurm_versions(description: Description, values: Object, live: Live) -> Ite
     daemons = [
         (names.ref(description, "Controller"), "slurmctld", values.get("controller")),
         (names.ref(description, "Accounting"), "slurmdbd", values.get("accounting")),
-        *(
-            (names.ref(description, "NodeSet", names.node_set(description, key)), "slurmd", each)
-            for key, each in enabled(values, "nodesets").items()
-        ),
-        *(
-            (names.ref(description, "LoginSet", names.login_set(description, key)), "login", each)
-            for key, each in enabled(values, "loginsets").items()
-        ),
+        *((ref, container, values[section][key]) for ref, section, key, container in pod_sets(description, values)),
     ]
-    sets = {Ref.of(each): each for kind in ("NodeSet", "LoginSet") for each in _members(description, live, kind)}
+    sets = _running_sets(description, live)
     for ref, daemon, section in daemons:
         running = slurm_release(dig(sets.get(ref) or live.get(ref), "spec", daemon, "image", default=""))
         image = dig(section, daemon, "image", default={})
@@ -137,12 +149,8 @@ def _slurm_versions(description: Description, values: Object, live: Live) -> Ite
 def _database(description: Description, values: Object, live: Live) -> Iterator[Finding]:
     running = dig(live.get(names.ref(description, "Accounting")), "spec", "storageConfig")
     wanted = dig(values, "accounting", "storageConfig")
-    if (
-        running
-        and wanted
-        and description.database.backend == "external"
-        and not _is_bundled(description, running["host"], live)
-    ):
+    external = description.database.backend == "external"
+    if running and wanted and external and not _is_bundled(description, running["host"], live):
         before, after = (
             f"{host_of(each['host'])}:{each.get('port') or mariadb.PORT}/{each.get('database')}"
             for each in (running, wanted)

@@ -27,12 +27,8 @@ _BEFORE_1_2_WITHOUT = "ProctrackType=proctrack/linuxproc TaskPlugin=task/affinit
 
 def configuration(description: Description, values: Object) -> Configuration:
     sets = {key: _enabled(values, f"{key}s") for key in ("nodeset", "loginset", "partition")}
-    sources = Sources(
-        description,
-        {**values, **{f"{key}s": each for key, each in sets.items()}},
-        as_rendered,
-        {"nodesets": "nodesetDefaults"},
-    )
+    merged = {**values, **{f"{key}s": each for key, each in sets.items()}}
+    sources = Sources(description, merged, as_rendered, {"nodesets": "nodesetDefaults"})
     fixed = [each for place, text in _FIXED.items() for each in supplied(place, text)]
     cgroup = list(sources.of_text(Place.CGROUP, "configFiles", "cgroup.conf"))
     settings = [*fixed, *_operators(description, cgroup), *_given(sources, Place.SLURM, "extraConf", "controller")]

@@ -5,22 +5,20 @@ from ..._config.description.common import SecretKey
 from ..._config.schema.scalars import Credential
 from ..._core.objects import Object
 from ..._kubernetes.secret import Generate, SecretSpec
-from ..base import mariadb, sssd
+from ..base import mariadb, sssd, volumes
 from ..base.owned import SecretSource
 from . import names
 
 
-def _source(
-    description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str | Generate, immutable: bool
-) -> SecretSource:
-    if theirs:
-        return SecretSource(theirs.name, theirs.key or key)
-    return SecretSource.of(description, suffix, key, value, immutable)
+def _source(description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str) -> SecretSource:
+    return SecretSource(theirs.name, theirs.key or key) if theirs else SecretSource.of(description, suffix, key, value)
 
 
 def _key(description: Description, which: str, given: Credential | None, theirs: SecretKey | None) -> SecretSource:
-    value = given.value if given else Generate(1024)
-    return _source(description, theirs, f"auth-{which}", f"{which}.key", value, immutable=True)
+    key, value = f"{which}.key", given.value if given else Generate(1024)
+    if theirs:
+        return SecretSource(theirs.name, theirs.key or key)
+    return SecretSource.of(description, f"auth-{which}", key, value, immutable=True)
 
 
 def slurm_key(description: Description) -> SecretSource:
@@ -31,21 +29,17 @@ def jwt_key(description: Description) -> SecretSource:
     return _key(description, "jwt", description.keys.jwt, description.keys.jwt_secret)
 
 
-def home_root(description: Description) -> str:
-    return (description.storage.home.path or names.HOME).rstrip("/")
-
-
 def sssd_conf(description: Description) -> SecretSource:
-    identity = description.identity
-    text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home_root(description))
-    return _source(description, identity.sssd_secret, "sssd", "sssd.conf", text, immutable=False)
+    identity, home = description.identity, volumes.home_root(description, names.HOME)
+    text = identity.sssd.value if identity.sssd else sssd.sssd_conf(identity, home)
+    return _source(description, identity.sssd_secret, "sssd", "sssd.conf", text)
 
 
 def ldap_ca(description: Description) -> SecretSource | None:
     identity = description.identity
     if not identity.ca and not identity.ca_secret:
         return None
-    return _source(description, identity.ca_secret, "ldap-ca", sssd.CA_FILE, identity.ca or "", immutable=False)
+    return _source(description, identity.ca_secret, "ldap-ca", sssd.CA_FILE, identity.ca or "")
 
 
 def database_password(description: Description) -> SecretSource:
@@ -53,7 +47,7 @@ def database_password(description: Description) -> SecretSource:
     if database.backend == "mariadb":
         return SecretSource(mariadb.secret_name(description), mariadb.PASSWORD_KEY)
     value = database.password.value if database.password else ""
-    return _source(description, database.password_secret, "database", "password", value, immutable=False)
+    return _source(description, database.password_secret, "database", "password", value)
 
 
 def ca_volumes(description: Description) -> tuple[list[Object], list[Object]]:

@@ -20,11 +20,11 @@ REVISION, _CA = "slipway.slurm/sssd-revision", "slipway.slurm/ldap-ca"
 
 
 def access(description: Description) -> Access:
-    identity, shared = description.identity, volumes.everywhere(description, names.HOME)
+    identity = description.identity
     return Access(
         login_groups=tuple(group.name for group in description.login.groups),
-        home_volume=next((each.path for each in shared if each.setting == "slipway_storage.home"), None),
-        home=identity.home or f"{credentials.home_root(description)}/%u",
+        home_volume=volumes.home_mount(description, names.HOME),
+        home=identity.home or f"{volumes.home_root(description, names.HOME)}/%u",
         own_homes=not identity.home,
     )
 

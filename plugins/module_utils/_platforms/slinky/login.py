@@ -38,9 +38,8 @@ def login_sets(description: Description) -> Iterator[LoginSet]:
         *volumes.mounted(description, "slipway_login.volumes", login.volumes),
     ]
     key, replicas = login.name or SHARED, 1 if login.replicas is None else login.replicas
-    yield LoginSet(
-        key, key, "slipway_login.name", replicas, tuple(each.name for each in login.groups), (login,), common
-    )
+    groups = tuple(each.name for each in login.groups)
+    yield LoginSet(key, key, "slipway_login.name", replicas, groups, (login,), common)
     own = [*common, *volumes.mounted(description, "slipway_login.group_pods.volumes", login.group_pods.volumes)]
     for index, group in enumerate(login.groups):
         if group.group_pods:

@@ -4,7 +4,6 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._core.version import Version, image_values
-from ..base.interface import Daemon
 from . import kinds
 
 API = kinds.API
@@ -24,11 +23,6 @@ STAMP = "slipway.slurm/revision"
 
 def ref(description: Description, kind: str, name: str = "") -> Ref:
     return Ref(API, kind, name or description.name, description.namespace)
-
-
-def workload(description: Description, daemon: Daemon) -> str:
-    part = {Daemon.CONTROLLER: "controller", Daemon.ACCOUNTING: "accounting"}[daemon]
-    return f"{description.name}-{part}"
 
 
 def node_set(description: Description, group: str) -> str:

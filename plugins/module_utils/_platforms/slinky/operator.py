@@ -13,6 +13,7 @@ from ..._kubernetes.manifests import CRD, CRD_API
 from ..._kubernetes.readiness import Target, is_observed
 from ..._kubernetes.release import ReleaseSpec, VolatileField
 from ..base import charts, policy
+from ..base.affinity import affinity
 from ..base.interface import Handled, Live, Part, Stage, Webhook
 from ..base.overrides import Overridden
 from . import names
@@ -68,7 +69,7 @@ def overridden(description: Description) -> Overridden:
             "image": image_values(own) if own else mirrored,
             "imagePullPolicy": images.pull_policy,
             # Chart 1.1 has no nodeSelector for the operator's own pod.
-            "affinity": _affinity(dict(operator.node_selector)),
+            "affinity": affinity(operator.node_selector),
             "tolerations": tolerations(operator.tolerations),
         }
 
@@ -86,12 +87,6 @@ def overridden(description: Description) -> Overridden:
     return Overridden(description, description.adopted.operator_values.applied(pruned(tree)), of_operator=True)
 
 
-def _affinity(labels: dict[str, str]) -> Object | None:
-    terms = [{"matchExpressions": [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]}]
-    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
-    return {"nodeAffinity": required} if labels else None
-
-
 def webhook(description: Description) -> Webhook:
     ours = description.operator.manage
     where = namespace(description) if ours else description.namespace
@@ -104,21 +99,25 @@ def webhook(description: Description) -> Webhook:
     return Webhook(Ref("apps/v1", "Deployment", WEBHOOK, where) if ours else None, probe)
 
 
+def deployments(live: Live) -> list[Object] | None:
+    return live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={OPERATOR}")
+
+
 def review(description: Description, live: Live, handled: Handled) -> Iterator[Finding]:
-    deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={OPERATOR}")
+    running = deployments(live)
     crds = live.peek_one(NODE_SET_CRD)
     if manages_crds(description):
         yield from _managed(description, "The CRD chart", CRDS, "crds", crds or [], handled)
     elif not live.serves(names.API, "NodeSet"):
-        yield _absent("crds", "Slinky's CRDs are not installed.")
+        yield policy.operator_missing("crds", "Slinky's CRDs are not installed.")
     else:
         yield from _skew(description, "CRDs", crds or [])
     if description.operator.manage:
-        yield from _managed(description, "The operator", OPERATOR, "manage", deployments or [], handled)
-    elif deployments == []:
-        yield _absent("manage", "No Slinky operator is installed.")
+        yield from _managed(description, "The operator", OPERATOR, "manage", running or [], handled)
+    elif running == []:
+        yield policy.operator_missing("manage", "No Slinky operator is installed.")
     else:
-        yield from _skew(description, "operator", deployments or [])
+        yield from _skew(description, "operator", running or [])
     if description.operator.cert_manager and not live.serves("cert-manager.io/v1", "Certificate"):
         fix = "Install cert-manager, or set this to false."
         yield blocker(Id.PREREQUISITE_MISSING, "slipway_operator.cert_manager", "cert-manager is not installed.", fix)
@@ -130,9 +129,8 @@ def review(description: Description, live: Live, handled: Handled) -> Iterator[F
 
 def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
     """Hazards of a restart during a roll: until a new operator has a Slurm client, it counts every node as drained."""
-    updates = (
-        each for each in changes if each.action is Action.UPDATE and each.ref.subject == f"Deployment/{OPERATOR}"
-    )
+    subject = f"Deployment/{OPERATOR}"
+    updates = (each for each in changes if each.action is Action.UPDATE and each.ref.subject == subject)
     if all(dig(each.before, "spec") == dig(each.after, "spec") for each in updates):
         return
     risk = "An operator that restarts then may delete pods under running jobs."
@@ -147,15 +145,10 @@ def review_restart(changes: Sequence[Change], live: Live) -> Iterator[Finding]:
 
 def _deletes_pods(node_set: Object) -> bool:
     """Whether it has pods that the operator is to delete once they are drained. A count of zero is left out."""
-    pods, updated, wanted = (
-        dig(node_set, "status", key, default=0) for key in ("replicas", "updatedReplicas", "desired")
-    )
+    status = node_set.get("status")
+    pods, updated, wanted = (dig(status, key, default=0) for key in ("replicas", "updatedReplicas", "desired"))
     rolls = dig(node_set, "spec", "updateStrategy", "type") != "OnDelete"
     return bool(pods > wanted or (pods and rolls and (updated < pods or not is_observed(node_set))))
-
-
-def _absent(switch: str, reason: str) -> Finding:
-    return blocker(Id.OPERATOR_MISSING, f"slipway_operator.{switch}", reason, "Set this to true, or install it first.")
 
 
 def _managed(

@@ -8,10 +8,9 @@ from ..._config.description.cluster import Description
 from ..._config.schema.core import kind_of, unknown_key
 from ..._core.findings import Finding, Id, blocker
 from ..._core.objects import Object
-from ..._core.quantity import amount
 from ..._core.tree import dig, leaves
 from ..base import sssd
-from ..base.overrides import ROOT, bad_override
+from ..base.overrides import ROOT, bad_override, bad_quantity
 from . import credentials, operator, slurm_conf
 from .chart_keys import ANY, Shape, chart_keys
 from .values import enabled, overridden
@@ -52,19 +51,15 @@ def check(description: Description) -> Iterator[Finding]:
 def _set_but_left_out(description: Description) -> Iterator[Finding]:
     """Findings for a setting that asks for our default, which is the very value that an adopted cluster leaves out."""
     departures = description.adopted.values
-    asked = [
-        *(
-            (f"slipway_slurm_conf.{key}", value, ("controller", "extraConfMap", key))
-            for key, value in description.slurm_conf.items()
-        ),
-        *(
-            (f"slipway_nodes[{index}].{name}", value, ("nodesets", group.name, "slurmd", "resources", "requests", name))
-            for index, group in enumerate(description.nodes)
-            for name, value in (("cpu", group.cpu), ("memory", group.memory))
-            if dig(departures.left_out, "nodesets", group.name, "slurmd", "resources", "limits", name) == value
-            if not dig(departures.instead, "nodesets", group.name, "slurmd", "resources", "limits", name)
-        ),
-    ]
+    conf = description.slurm_conf
+    asked: list[tuple[str, str | None, tuple[str, ...]]]
+    asked = [(f"slipway_slurm_conf.{key}", value, ("controller", "extraConfMap", key)) for key, value in conf.items()]
+    for index, group in enumerate(description.nodes):
+        for name, value in (("cpu", group.cpu), ("memory", group.memory)):
+            resources = ("nodesets", group.name, "slurmd", "resources")
+            limit = (*resources, "limits", name)
+            if dig(departures.left_out, *limit) == value and not dig(departures.instead, *limit):
+                asked.append((f"slipway_nodes[{index}].{name}", value, (*resources, "requests", name)))
     for path, value, keys in asked:
         if value and dig(departures.left_out, *keys) == value and dig(departures.instead, *keys) is None:
             reason = f"The cluster was adopted without this value, so slipway_adopted leaves out {'.'.join(keys)}."
@@ -92,10 +87,7 @@ def _leaves(overrides: Mapping[str, Any]) -> Iterator[Finding]:
         if setting := next((use for fixed, use in _FIXED.items() if path[: len(fixed)] == fixed), None):
             yield bad_override(path, "The guards for keys and records depend on this value.", f"Use {setting} instead.")
         elif path[-2:-1] in (("requests",), ("limits",)) and "resources" in path:
-            try:
-                amount(value)
-            except ValueError:
-                yield bad_override(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
+            yield from filter(None, [bad_quantity(path, value)])
         elif path[1:2] in (("extraConf",), ("extraConfMap",)) and _guarded(path[2:], value):
             yield bad_override(path, slurm_conf.CUT_OFF, "Use slipway_database, or slipway_slurm_conf.ClusterName.")
         elif path[-2:-1] in (("extraConfMap",), ("configMap",)) and ";" in str(value):
@@ -133,9 +125,8 @@ def _sets(description: Description, values: Object) -> Iterator[Finding]:
                 yield bad_override((section, key), reason, "Use lower-case letters, digits and hyphens.")
             elif entry.get("enabled") is None:
                 reason = "No group or login set of the description has this name, and it does not say 'enabled'."
-                yield bad_override(
-                    (section, key), reason, "Correct the name, or describe it in slipway_nodes or slipway_login."
-                )
+                fix = "Correct the name, or describe it in slipway_nodes or slipway_login."
+                yield bad_override((section, key), reason, fix)
             elif entry["enabled"] and not all(dig(entry, name, "image", "tag") for name in needed):
                 reason = "It would not get the description's images, and in chart 1.1 none at all."
                 yield bad_override((section, key), reason, f"Give the images of {' and '.join(needed)}.")
@@ -143,9 +134,8 @@ def _sets(description: Description, values: Object) -> Iterator[Finding]:
         mounts = [dig(mount, "mountPath") for mount in dig(entry, "slurmd", "volumeMounts", default=[])]
         if dig(entry, "ssh", "enabled") and credentials.ldap_ca(description) and sssd.CA_FOLDER not in mounts:
             reason = "SSSD would run on these workers without the directory's CA."
-            yield bad_override(
-                ("nodesets", key, "ssh"), reason, "Set ssh on the group in slipway_nodes, and keep its mounts."
-            )
+            fix = "Set ssh on the group in slipway_nodes, and keep its mounts."
+            yield bad_override(("nodesets", key, "ssh"), reason, fix)
         if entry.get("scalingMode") == "DaemonSet":
             reason = "The guards count a group's nodes, which a DaemonSet does not fix."
             yield bad_override(("nodesets", key, "scalingMode"), reason, "Give the group a count and a node_selector.")

@@ -40,7 +40,7 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
     )
 
 
-def database_location(description: Description) -> DatabaseLocation:
+def database_location(description: Description, live: Live) -> DatabaseLocation:
     password = credentials.database_password(description)
     if description.database.backend == "mariadb":
         location = mariadb.location(description)

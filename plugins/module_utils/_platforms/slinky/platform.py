@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding
 from ..._core.objects import Object
 from ..._core.tree import dig, merge
 from ..._kubernetes.release import ReleaseSpec
 from ..base import charts, database_probe, database_tls, job_completion, login_cost, mariadb, volumes
-from ..base.interface import ClaimNeed, Desired, Handled, Live, Needs, Part, Stage
-from ..base.persistent_state import DatabaseLocation
+from ..base.interface import ClaimNeed, Desired, Live, Needs, Part, Stage
 from ..base.platform import Capability, Platform
 from . import changes, credentials, identity, login, names, operator, read_back, rules, upgrade, workloads
 from .chart_keys import chart_keys, unknown_keys
@@ -32,10 +30,11 @@ class Slinky(Platform):
     final_values = staticmethod(unstamped)
     configuration = staticmethod(configuration)
     installed = staticmethod(changes.installed)
-    workload_name = staticmethod(names.workload)
     persistent_state = staticmethod(persistent_state)
+    database_location = staticmethod(database_location)
     upgrade_strategy = staticmethod(upgrade.upgrade_strategy)
     discover = staticmethod(read_back.discover)
+    review = staticmethod(changes.review)
     review_operator = staticmethod(operator.review_restart)
     impact = staticmethod(changes.impact)
     read_back = staticmethod(read_back.read)
@@ -62,17 +61,8 @@ class Slinky(Platform):
             findings=[login_cost.cost(map(_login_load, enabled(chosen, "loginsets").values()))],
         )
 
-    def database_location(self, description: Description, live: Live) -> DatabaseLocation:
-        return database_location(description)
-
     def unread_overrides(self, description: Description) -> Iterator[tuple[str, ...]]:
         return unknown_keys(description.overrides, chart_keys(description.version))
-
-    def review(
-        self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
-    ) -> Iterator[Finding]:
-        yield from operator.review(description, live, handled)
-        yield from changes.review(description, desired.files["values.yaml"], live, handled)
 
 
 def _login_volumes(description: Description) -> list[volumes.Shared]:
@@ -99,13 +89,10 @@ def _stages(description: Description, chosen: Object, sssd_hash: str | None) -> 
 
 def _needs(description: Description, chosen: Object) -> Needs:
     state = chosen["controller"]["persistence"]
+    existing = state.get("existingClaim")
+    claim = existing or names.state_claim(description)
     claims = [
-        ClaimNeed(
-            "slipway_storage.state",
-            state.get("existingClaim") or names.state_claim(description),
-            new=not state.get("existingClaim"),
-            storage_class=state.get("storageClassName"),
-        ),
+        ClaimNeed("slipway_storage.state", claim, new=not existing, storage_class=state.get("storageClassName")),
         *([mariadb.need(description)] if description.database.backend == "mariadb" else []),
         *(each.need for each in (*volumes.everywhere(description, names.HOME), *_login_volumes(description))),
     ]

@@ -15,19 +15,14 @@ from ..base.read_back import entries, maps, taken, unless
 from . import identity, names, operator, slurm_conf
 from .chart_defaults import chart_defaults
 from .normal_form import NormalForm, normal_form
-from .values import enabled, stamps, unstamped
+from .values import SCRIPTS, enabled, stamps, unstamped
 
 # Names and Secrets come from settings, a group's size from what runs, and the banner is in no object.
 _OWN = (
     *("nameOverride", "fullnameOverride", "namespaceOverride", "clusterName", "asciiArt", "slurmKey", "jwtKey", "sssd"),
     *("accounting.enabled", "accounting.storageConfig", "nodesets.*.replicas"),
 )
-_SCRIPTS = {
-    "prolog": "prologScripts",
-    "epilog": "epilogScripts",
-    "controller_prolog": "prologSlurmctldScripts",
-    "controller_epilog": "epilogSlurmctldScripts",
-}
+_VENDOR_IMAGE = re.compile(r"([a-z0-9._/:-]+)/slurmctld:([0-9]{2}\.[0-9]{2}(?:\.[0-9]+)?)-ubuntu([0-9]{2}\.[0-9]{2})")
 
 
 def discover(live: Live, namespace: str) -> Iterator[DiscoveredCluster]:
@@ -41,15 +36,9 @@ def read(bare: Description, origin: Installation, live: Live) -> ReadBack:
     values = form.effective
     logins = enabled(values, "loginsets")
     shared_key = "slinky" if "slinky" in logins else min(logins, default="")
-    shared = read_back.in_all(
-        [
-            *(
-                read_back.mounts(each.get("podSpec"), each.get("slurmd"))
-                for each in enabled(values, "nodesets").values()
-            ),
-            *([read_back.mounts(logins[shared_key].get("podSpec"), logins[shared_key].get("login"))] if logins else []),
-        ]
-    )
+    pods = [(each, "slurmd") for each in enabled(values, "nodesets").values()]
+    pods += [(logins[shared_key], "login")] if logins else []
+    shared = read_back.in_all([read_back.mounts(each.get("podSpec"), each.get(name)) for each, name in pods])
     variables = merge(
         {"release": unless(origin.release, bare.name), "storage": read_back.storage(shared, names.HOME)},
         pruned(_secrets(bare, values)),
@@ -92,9 +81,8 @@ def _secrets(bare: Description, values: Object) -> Object:
     conf, named = reference("sssd", "sssd-conf", "sssd.conf"), dig(values, "sssd", "secretRef", "name")
     logins, workers = enabled(values, "loginsets"), enabled(values, "nodesets")
     runs_sssd = logins or any(dig(each, "ssh", "enabled") for each in workers.values())
-    authorities = (
-        _ca(each, "login" if each in logins.values() else "slurmd") for each in {**workers, **logins}.values()
-    )
+    pods = {**workers, **logins}.values()
+    authorities = (_ca(each, "login" if each in logins.values() else "slurmd") for each in pods)
     return {
         "keys": {f"{which}_secret": each for which, each in keys.items()},
         "identity": {"sssd_secret": conf, "ca_secret": next(filter(None, authorities), None)} if runs_sssd else {},
@@ -103,7 +91,8 @@ def _secrets(bare: Description, values: Object) -> Object:
 
 
 def _ca(entry: Object, container: str) -> Object | None:
-    mounted = [each.get("name") for each in maps(dig(entry, container, "volumeMounts")) if _is_ca(each)]
+    mounts = maps(dig(entry, container, "volumeMounts"))
+    mounted = [each.get("name") for each in mounts if each.get("mountPath") == sssd.CA_FOLDER]
     for volume in maps(dig(entry, "podSpec", "volumes")):
         if volume.get("name") in mounted and (name := dig(volume, "secret", "secretName")):
             keys = (each.get("key") for each in maps(dig(volume, "secret", "items")))
@@ -111,27 +100,21 @@ def _ca(entry: Object, container: str) -> Object | None:
     return None
 
 
-def _is_ca(mount: Object) -> bool:
-    return mount.get("mountPath") == sssd.CA_FOLDER
-
-
 def _images(bare: Description, values: Object, login_set: Object | None) -> Object:
     """A registry and versions where slurmctld's image follows the vendor's pattern, and then what differs."""
+    patterned = _patterned(bare, values)
+    accounting = dig(values, "accounting", "enabled") and values["accounting"]
     running = {
-        "controller": ("slurmctld", dig(values, "controller", "slurmctld", "image")),
-        "rest": ("slurmrestd", dig(values, "restapi", "slurmrestd", "image")),
-        "login": ("login", dig(login_set, "login", "image")),
-        "accounting": (
-            "slurmdbd",
-            dig(values, "accounting", "enabled") and dig(values, "accounting", "slurmdbd", "image"),
-        ),
+        "controller": (values.get("controller"), "slurmctld"),
+        "rest": (values.get("restapi"), "slurmrestd"),
+        "login": (login_set, "login"),
+        "accounting": (accounting, "slurmdbd"),
     }
-    own = {name: _own_image(_patterned(bare, values), image, daemon) for name, (daemon, image) in running.items()}
-    images, helper = _patterned(bare, values).images, dig(values, "controller", "logfile", "image")
+    helper = dig(values, "controller", "logfile", "image")
     return {
         "images": {
-            **{name: getattr(images, name) for name in ("registry", "slurm_version", "ubuntu_version")},
-            **own,
+            **{name: getattr(patterned.images, name) for name in ("registry", "slurm_version", "ubuntu_version")},
+            **{name: _own_image(patterned, section, daemon) for name, (section, daemon) in running.items()},
             "helper": unless(read_back.image(helper), read_back.image(names.helper(bare)["image"])),
             "pull_policy": unless(values.get("imagePullPolicy"), "IfNotPresent"),
             "pull_secrets": read_back.pull_secrets(values),
@@ -141,9 +124,7 @@ def _images(bare: Description, values: Object, login_set: Object | None) -> Obje
 
 def _patterned(bare: Description, values: Object) -> Description:
     image = read_back.image(dig(values, "controller", "slurmctld", "image")) or ""
-    match = re.fullmatch(
-        r"([a-z0-9._/:-]+)/slurmctld:([0-9]{2}\.[0-9]{2}(?:\.[0-9]+)?)-ubuntu([0-9]{2}\.[0-9]{2})", image
-    )
+    match = _VENDOR_IMAGE.fullmatch(image)
     if not match or match[2] < "25.11":
         return bare
     slurm, ubuntu = names.SLURM_AND_UBUNTU.get(bare.version.series, ("", ""))
@@ -152,8 +133,8 @@ def _patterned(bare: Description, values: Object) -> Description:
     return replace(bare, images=replace(bare.images, registry=registry, **versions))
 
 
-def _own_image(patterned: Description, image: Any, daemon: str) -> Any:
-    return unless(read_back.image(image), read_back.image(names.image(patterned, None, daemon)))
+def _own_image(patterned: Description, section: Any, daemon: str) -> Any:
+    return unless(read_back.image(dig(section, daemon, "image")), read_back.image(names.image(patterned, None, daemon)))
 
 
 def _placed(entry: Any) -> Object:
@@ -181,7 +162,7 @@ def _control_plane(values: Object) -> Object:
             "resources": read_back.resources(rest.get("slurmrestd")),
         },
         "monitoring": {"metrics": metrics, "scrape": "prometheus" if scraped else None},
-        "scripts": {setting: values.get(key) for setting, key in _SCRIPTS.items()},
+        "scripts": {setting: values.get(key) for setting, key in SCRIPTS.items()},
     }
 
 
@@ -245,7 +226,7 @@ def _group(patterned: Description, key: str, entry: Object, live: Live) -> Objec
         **size,
         "gpu_type": typed[1] if typed and "gpus" in size else None,
         "features": taken(conf, "Features"),
-        "image": _own_image(patterned, dig(entry, "slurmd", "image"), "slurmd"),
+        "image": _own_image(patterned, entry, "slurmd"),
         **_placed(entry),
         "affinity": dig(entry, "podSpec", "affinity"),
         "runtime_class": dig(entry, "podSpec", "runtimeClassName"),
@@ -297,17 +278,10 @@ def _other_sets(form: NormalForm, keys: list[str]) -> Object:
 
 def _with_operator(bare: Description, reading: ReadBack, live: Live) -> ReadBack:
     """`reading` with the operator, whose values must not change: a revision replaces the webhook's certificate."""
-    deployments = live.peek("apps/v1", "Deployment", labels=f"app.kubernetes.io/name={operator.OPERATOR}") or []
-    release = read_back.operator_release(bare, live, deployments, operator.OPERATOR)
+    release = read_back.operator_release(bare, reading, live, operator.deployments(live) or [], operator.OPERATOR)
     values = release.record.values if release else {}
-    pull_secrets = set(dig(reading.variables, "images", "pull_secrets", default=[]))
-    if (
-        not release
-        or release.version.series != bare.version.series
-        or dig(values, "crds", "enabled")
-        or not pull_secrets <= set(read_back.pull_secrets(values))
-    ):
-        return replace(reading, variables={**reading.variables, "operator": {"manage": False}})
+    if not release or release.version.series != bare.version.series or dig(values, "crds", "enabled"):
+        return reading.with_operator({"manage": False})
     crds = next(iter(live.peek_one(operator.NODE_SET_CRD) or []), None)
     beside = read_back.helm_owner(crds) == (operator.CRDS, release.record.namespace)
     settings = {
@@ -315,5 +289,4 @@ def _with_operator(bare: Description, reading: ReadBack, live: Live) -> ReadBack
         "crds": unless(beside and names.chart_version(crds) in (None, release.version), True),
         "cert_manager": dig(values, "certManager", "enabled", default=True) or None,
     }
-    goal = TargetValues(operator.values, values, operator=True)
-    return replace(reading, variables={**reading.variables, "operator": settings}, goals=[*reading.goals, goal])
+    return reading.with_operator(settings, TargetValues(operator.values, values, operator=True))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
-from ..._config.description.rules import conflict, missing, unsupported
+from ..._config.description.rules import conflict, unsupported
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.quantity import amount
 from ..._core.tree import dig
@@ -20,19 +20,8 @@ _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 def supported_settings(description: Description) -> list[str]:
     identity, backend = description.identity, description.database.backend
     keys = [
-        *(
-            "release",
-            "charts",
-            "delivery",
-            "keys",
-            "partitions",
-            "storage",
-            "slurm_conf",
-            "cgroup_conf",
-            "scripts",
-            "rest",
-        ),
-        *("upgrade.max_unavailable", "database.backend", "login.enabled"),
+        *("release", "charts", "delivery", "keys", "partitions", "storage", "slurm_conf", "cgroup_conf", "scripts"),
+        *("rest", "upgrade.max_unavailable", "database.backend", "login.enabled"),
         *keys_of(images="registry slurm_version ubuntu_version pull_secrets pull_policy"),
         *keys_of(images="controller rest worker login helper"),
         *keys_of(operator="manage crds version namespace"),
@@ -98,9 +87,7 @@ def _values(description: Description) -> Iterator[Finding]:
         yield unsupported("slipway_rest.enabled", reason, "Remove the setting.")
     if description.monitoring.scrape == "victoriametrics":
         yield unsupported("slipway_monitoring.scrape", "Slinky makes only ServiceMonitors.", "Use prometheus.")
-    home = description.storage.home
-    if (home.path or home.storage_class) and not (home.claim or home.size):
-        yield missing("slipway_storage.home.size", "The home volume has no claim and no size.", "Give one of them.")
+    yield from volumes.check_home(description)
     if dig(description.operator.overrides, "crds", "enabled"):
         reason = "CRDs in the operator's release would be deleted with it, and every cluster with them."
         yield blocker(Id.VALUES_TRAP, "slipway_operator.overrides.crds", reason, "Use slipway_operator.crds.")

@@ -7,8 +7,7 @@ before and after its operator moves.
 from ..._config.description.cluster import Description
 from ..._slurm.state import conf_value, over_defaults
 from ..base import job_completion
-from ..base.new_defaults import new_defaults
-from ..base.partitions import KEEP_STATES
+from ..base.partitions import state_defaults
 from . import gpus
 
 OPERATORS_OWN = frozenset(
@@ -51,7 +50,7 @@ def _confines(description: Description) -> bool:
 
 def slurm_conf(description: Description) -> dict[str, str]:
     cgroups = cgroup_conf(description)["CgroupPlugin"] != "disabled"
-    defaults = {**new_defaults(description, KEEP_STATES), **_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
+    defaults = {**state_defaults(description), **_ALWAYS, **(_WITH_CGROUPS if cgroups else _WITHOUT_CGROUPS)}
     defaults.update(job_completion.conf(description))
     flags = over_defaults(defaults, description.slurm_conf).get("PrologFlags", "")
     if not {"contain", "x11", "runinjob"}.intersection(flags.lower().split(",")):

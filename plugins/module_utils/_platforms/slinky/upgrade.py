@@ -13,7 +13,7 @@ from ..base.interface import Desired, Live, Part
 from ..base.upgrade import ManualRoll, Rollout, UpgradeStrategy, shared_operator
 from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from . import names, operator, workloads
-from .values import enabled
+from .values import enabled, pod_sets
 
 _ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
 _ROLLOUT = Rollout(
@@ -52,10 +52,7 @@ def _may_reopen(pod: Object) -> bool:
 def _operator(description: Description, desired: Desired, live: Live) -> Version | None:
     """The release that the managed CRDs or operator run, unless both are as described."""
     managed = {stage.release.name for stage in desired.stages if stage.part is Part.OPERATOR and stage.release}
-    parts = {
-        "slurm-operator-crds": live.peek_one(operator.NODE_SET_CRD),
-        "slurm-operator": live.peek("apps/v1", "Deployment", labels="app.kubernetes.io/name=slurm-operator"),
-    }
+    parts = {operator.CRDS: live.peek_one(operator.NODE_SET_CRD), operator.OPERATOR: operator.deployments(live)}
     versions = (names.chart_version(each) for name, found in parts.items() if name in managed for each in found or ())
     return max((each for each in versions if each and each != description.operator_version), default=None)
 
@@ -74,12 +71,9 @@ def _images(description: Description, values: Object, live: Live) -> Iterator[Im
     sidecar = ("controller", "reconfigure")
     yield from image(ImageRole.CONTROLLER, "slurmctld", controller, "controller", "slurmctld", also=sidecar)
     yield from image(ImageRole.CONTROLLER, "slurmrestd", rest, "restapi", "slurmrestd")
-    for key in enabled(values, "nodesets"):
-        ref = names.ref(description, "NodeSet", names.node_set(description, key))
-        yield from image(ImageRole.WORKERS, f"group {key}", ref, "nodesets", key, "slurmd")
-    for key in enabled(values, "loginsets"):
-        ref = names.ref(description, "LoginSet", names.login_set(description, key))
-        yield from image(ImageRole.LOGIN, f"login set {key}", ref, "loginsets", key, "login")
+    for ref, section, key, container in pod_sets(description, values):
+        tier, noun = (ImageRole.WORKERS, "group") if section == "nodesets" else (ImageRole.LOGIN, "login set")
+        yield from image(tier, f"{noun} {key}", ref, section, key, container)
 
 
 def _reference(image: Object | str) -> str:

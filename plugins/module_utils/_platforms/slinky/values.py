@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +11,20 @@ from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._config.description.compute import NodeGroup, Partition
 from ..._core.named_lists import Merge
-from ..._core.objects import Object
+from ..._core.objects import Object, Ref
 from ..._core.tree import dig, leaves, merge, nested, pruned
 from ..base import job_completion, volumes
 from ..base.overrides import Overridden
 from ..base.partitions import partitions
 from ..base.read_back import maps
-from . import accounting, credentials, gpus, login, names, scheduling, slurm_conf
+from . import accounting, credentials, gpus, login, names, slurm_conf
 
-SCRIPTS = ("prologScripts", "epilogScripts", "prologSlurmctldScripts", "epilogSlurmctldScripts")
+SCRIPTS = {
+    "prolog": "prologScripts",
+    "epilog": "epilogScripts",
+    "controller_prolog": "prologSlurmctldScripts",
+    "controller_epilog": "epilogSlurmctldScripts",
+}
 
 
 def values(description: Description) -> Object:
@@ -60,8 +65,15 @@ def enabled(values: Object, section: str) -> dict[str, Object]:
     return {key: entry for key, entry in dig(values, section, default={}).items() if dig(entry, "enabled")}
 
 
+def pod_sets(description: Description, values: Object) -> Iterator[tuple[Ref, str, str, str]]:
+    """Each NodeSet and then each LoginSet that the chart renders, with its section, its key and its container."""
+    for key in enabled(values, "nodesets"):
+        yield names.ref(description, "NodeSet", names.node_set(description, key)), "nodesets", key, "slurmd"
+    for key in enabled(values, "loginsets"):
+        yield names.ref(description, "LoginSet", names.login_set(description, key)), "loginsets", key, "login"
+
+
 def _described(description: Description) -> Object:
-    scripts = description.scripts
     # Chart 1.1 has a NodeSet and a partition of its own unless they are turned off by name.
     old = description.version < (1, 2)
     tree = {
@@ -73,13 +85,10 @@ def _described(description: Description) -> Object:
         "jwtKey": {"create": False, "secretRef": credentials.jwt_key(description).ref},
         "sssd": {"secretRef": credentials.sssd_conf(description).ref},
         "configFiles": slurm_conf.config_files(description),
-        "prologScripts": scripts.prolog,
-        "epilogScripts": scripts.epilog,
-        "prologSlurmctldScripts": scripts.controller_prolog,
-        "epilogSlurmctldScripts": scripts.controller_epilog,
+        **{key: getattr(description.scripts, setting) for setting, key in SCRIPTS.items()},
         "controller": _controller(description),
         "restapi": _rest(description),
-        "accounting": accounting.values(description),
+        "accounting": accounting.values(description, _placement(description)),
         "loginsets": {each.key: login.values(description, each) for each in login.login_sets(description)},
         "nodesets": {
             **({"slinky": {"enabled": False}} if old else {}),
@@ -91,6 +100,11 @@ def _described(description: Description) -> Object:
         },
     }
     return pruned(tree)
+
+
+def _placement(description: Description) -> Object:
+    plane = description.control_plane
+    return {"nodeSelector": plane.node_selector, "tolerations": tolerations(plane.tolerations)}
 
 
 def _controller(description: Description) -> Object:
@@ -111,7 +125,7 @@ def _controller(description: Description) -> Object:
             "resources": {"requests": {"storage": state.size or "4Gi"}},
         },
         "extraConfMap": slurm_conf.slurm_conf(description),
-        "podSpec": {**scheduling.control_plane(description), "volumes": job_completion.volumes(description)},
+        "podSpec": {**_placement(description), "volumes": job_completion.volumes(description)},
         "metrics": {"enabled": True, "serviceMonitor": {"enabled": scraped}} if monitoring.metrics or scraped else None,
     }
 
@@ -122,7 +136,7 @@ def _rest(description: Description) -> Object:
     return {
         "replicas": rest.replicas or 1,
         "slurmrestd": {"image": image, "resources": rest.resources.as_kubernetes()},
-        "podSpec": scheduling.control_plane(description),
+        "podSpec": _placement(description),
         "service": {"spec": {"type": rest.service_type}},
     }
 
@@ -189,10 +203,11 @@ def stamps(description: Description) -> Object:
         return {"metadata": {"annotations": {names.STAMP: f"r{digest[:12]}"}}}
 
     controller = values["controller"]
-    if reconfigures_live(description, values):
+    reconfigures_live = description.operator_version < (1, 2) or controller.get("inplaceReconfigure")
+    if reconfigures_live:
         found = {"controller": stamp(controller, apart=("extraConf", "extraConfMap"))}
     else:
-        files = [values.get(key) for key in ("configFiles", "partitions", *SCRIPTS)]
+        files = [values.get(key) for key in ("configFiles", "partitions", *SCRIPTS.values())]
         groups = sorted(enabled(values, "nodesets"))
         found = {"controller": stamp(controller, files, groups, values["accounting"]["enabled"])}
     found["restapi"] = stamp(values["restapi"])
@@ -202,7 +217,3 @@ def stamps(description: Description) -> Object:
         for key, entry in enabled(values, "loginsets").items()
     }
     return pruned(found)
-
-
-def reconfigures_live(description: Description, values: Object) -> bool:
-    return description.operator_version < (1, 2) or bool(dig(values, "controller", "inplaceReconfigure"))

@@ -72,19 +72,12 @@ def exec_targets(description: Description, values: Object) -> Iterator[tuple[Dae
 def waits(description: Description, values: Object, sssd_hash: str | None = None) -> Iterator[Target]:
     """The waits for the workloads behind Slinky's resources, none of which has a Ready condition."""
     name, namespace = description.name, description.namespace
-    daemons = [
-        ("StatefulSet", names.workload(description, Daemon.CONTROLLER), values["controller"]),
-        *(
-            [("StatefulSet", names.workload(description, Daemon.ACCOUNTING), values["accounting"])]
-            if values["accounting"]["enabled"]
-            else []
-        ),
-        ("Deployment", f"{name}-restapi", values["restapi"]),
-        *(
-            ("Deployment", names.login_set(description, key), each)
-            for key, each in enabled(values, "loginsets").items()
-        ),
-    ]
+    daemons = [("StatefulSet", f"{name}-controller", values["controller"])]
+    if values["accounting"]["enabled"]:
+        daemons.append(("StatefulSet", f"{name}-accounting", values["accounting"]))
+    daemons.append(("Deployment", f"{name}-restapi", values["restapi"]))
+    for key, each in enabled(values, "loginsets").items():
+        daemons.append(("Deployment", names.login_set(description, key), each))
     for kind, workload, section in daemons:
         test, stamped = partial(_carries, section, sssd_hash), partial(_stamped, section)
         yield Target("apps/v1", kind, workload, namespace, test=test, grace=_GRACE, caught_up=stamped)
@@ -98,9 +91,7 @@ def accounting_passed_on(description: Description, values: Object) -> Target:
         passed = _stamped(values["accounting"], workload) and is_observed(workload)
         return None if passed else "the operator has not passed the change on to it"
 
-    return Target(
-        "apps/v1", "StatefulSet", names.workload(description, Daemon.ACCOUNTING), description.namespace, test=test
-    )
+    return Target("apps/v1", "StatefulSet", f"{description.name}-accounting", description.namespace, test=test)
 
 
 def stamp(obj: Object | None) -> str | None:
@@ -125,10 +116,7 @@ def node_set_rolled_out(node_set: Object) -> str | None:
     if not is_observed(node_set):
         return "the operator has not seen the current generation; if this lasts, restart the operator"
     wanted = dig(node_set, "spec", "replicas", default=1)
-    counts = {
-        word: dig(node_set, "status", key, default=0)
-        for word, key in (("exist", "replicas"), ("are updated", "updatedReplicas"), ("are ready", "readyReplicas"))
-    }
-    return next(
-        (f"{count} pods {word}, and {wanted} should" for word, count in counts.items() if count != wanted), None
-    )
+    for words, key in (("exist", "replicas"), ("are updated", "updatedReplicas"), ("are ready", "readyReplicas")):
+        if (count := dig(node_set, "status", key, default=0)) != wanted:
+            return f"{count} pods {words}, and {wanted} should"
+    return None

@@ -1,7 +1,7 @@
 """What runs under a description's name, and what must not be done to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, hazard, warning
@@ -19,7 +19,7 @@ from ..coreweave.kinds import API, CWDB
 from ..coreweave.persistent_state import DATABASE
 from . import compute, database, names, operator, scheduling, workloads
 from .mounts import pod_mounts
-from .values import scheduler_name
+from .values import cluster_name_in, scheduler_name
 
 _NEIGHBOURS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager", "k8s-app=kube-dns")
 
@@ -33,25 +33,20 @@ class _Running:
     record: ReleaseRecord | None
 
 
-def with_backend(description: Description) -> Description:
-    return replace(description, database=replace(description.database, backend=database.backend(description)))
-
-
 def _running(description: Description, live: Live) -> _Running | None:
     record = live.release(description.name, description.namespace)
     # A first install that failed has no baseline, and nothing to protect but what can be seen.
     standing = record and record.status != "uninstalled" and record.chart_name == "slurm" and record.baseline
     if standing and record and (version := Version.find(record.chart_version)) and version >= (5, 0):
         return _Running(version.major, version, record)
-    controller = workloads.controller(description, live)
+    controller = nodesets.deployment(description, live, "controller")
     built = live.get(Ref(API, "SlurmCluster", description.name, description.namespace))
     if not controller and not built:
         return None
     version = operator.chart_version(built) or operator.chart_version(controller)
     by_operator = built or dig(controller, "metadata", "ownerReferences")
-    return _Running(
-        version.major if version else 8 if by_operator else min(description.version.major, 7), version, None
-    )
+    likely = 8 if by_operator else min(description.version.major, 7)
+    return _Running(version.major if version else likely, version, None)
 
 
 def installed(description: Description, live: Live) -> Installed | None:
@@ -80,8 +75,11 @@ def _seen_backend(description: Description, live: Live) -> str:
     return next((backend for backend, found in seen.items() if found), "none")
 
 
-def review(description: Description, desired: Desired, live: Live, handled: Handled) -> Iterator[Finding]:
+def review(
+    description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
+) -> Iterator[Finding]:
     chosen = desired.files["values.yaml"]
+    yield from operator.review(description, live, handled)
     if desired.backend == "mariadb":
         yield from mariadb.review(description, live)
     if description.outside_coreweave:
@@ -93,13 +91,14 @@ def review(description: Description, desired: Desired, live: Live, handled: Hand
         yield from mounts.review(description, names.HOME, list(pods))
     if (running.major >= 8) != names.is_8(description):
         if Handled.MAJOR_VERSION not in handled:
-            yield blocker(
-                Id.MAJOR_VERSION_CHANGE,
-                "slipway_version",
+            reason = (
                 f"The cluster runs SUNK {running.version or f'{running.major}.x'}. Between 7.x and 8.x, Helm deletes"
-                " the controller's state and the accounting database.",
-                "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records.",
+                " the controller's state and the accounting database."
             )
+            fix = (
+                "Set the version back. The migrate playbook moves a cluster from 7.x to 8.x with its jobs and records."
+            )
+            yield blocker(Id.MAJOR_VERSION_CHANGE, "slipway_version", reason, fix)
         return
     # Another version is refused on every platform.
     if running.version in (None, description.version) and Handled.VERSION not in handled:
@@ -120,7 +119,7 @@ def review(description: Description, desired: Desired, live: Live, handled: Hand
 def _slurm_release(description: Description, chosen: Object, live: Live) -> Iterator[Finding]:
     build = versions.slurm_build(description.version, description.images.slurm_version)
     for part, daemon in (("controller", "slurmctld"), ("accounting", "slurmdbd")):
-        workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
+        workload = nodesets.deployment(description, live, part)
         wanted = slurm_release(f":{dig(chosen, part, 'image', 'tag', default=build)}")
         for container in dig(workload, "spec", "template", "spec", "containers", default=[]):
             running = slurm_release(container.get("image", "")) if container["name"] == daemon else None
@@ -159,17 +158,19 @@ def _volume(path: str, claim: Object | None, size: str | None, storage_class: st
 
 
 def _identity(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
-    def cluster_name(values: Object) -> object:
-        return dig(values, "slurmConfig", "ClusterName") or values.get("clusterName") or description.name
+    if (name := cluster_name_in(description, before)) != cluster_name_in(description, chosen):
+        yield policy.immutable("slipway_slurm_conf.ClusterName", "The ClusterName", name)
+    yield from renamed(description, before, description, chosen)
 
-    if cluster_name(before) != cluster_name(chosen):
-        yield policy.immutable("slipway_slurm_conf.ClusterName", "The ClusterName", cluster_name(before))
-    if (jwt := dig(before, "jwt", "existingSecret")) != dig(chosen, "jwt", "existingSecret"):
+
+def renamed(before: Description, old: Object, after: Description, new: Object) -> Iterator[Finding]:
+    """The findings for another name of the jwt key's Secret or of the pod scheduler, between two sets of values."""
+    if (jwt := dig(old, "jwt", "existingSecret")) != dig(new, "jwt", "existingSecret"):
         yield policy.immutable("slipway_keys.jwt_secret", "The Secret of the jwt key", jwt or "unset")
-    old_name, name = (scheduler_name(description, each, description.version.major) for each in (before, chosen))
-    if old_name != name and all(dig(each, "scheduler", "enabled") for each in (before, chosen)):
-        reason = f"Pods that name the scheduler '{old_name}' would stay Pending, with no error."
-        yield hazard(Id.SCHEDULER_RENAMED, "slipway_scheduler.name", reason, f"Set it to {old_name}.")
+    name = scheduler_name(before, old)
+    if name != scheduler_name(after, new) and all(dig(each, "scheduler", "enabled") for each in (old, new)):
+        reason = f"Pods that name the scheduler '{name}' would stay Pending, with no error."
+        yield hazard(Id.SCHEDULER_RENAMED, "slipway_scheduler.name", reason, f"Set it to {name}.")
 
 
 def _confinement(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
@@ -187,9 +188,8 @@ def _host_keys(before: Object, chosen: Object) -> Iterator[Finding]:
     old, new = (dig(each, "login", "sshKeyVolume", default={}) for each in (before, chosen))
     storage_class = old.get("storageClassName")
     spec = {"resources": {"requests": {"storage": old.get("size")}}, "storageClassName": storage_class}
-    yield from _volume(
-        "slipway_login.host_keys", {"spec": spec}, new.get("size"), storage_class and new.get("storageClassName")
-    )
+    wanted_class = storage_class and new.get("storageClassName")
+    yield from _volume("slipway_login.host_keys", {"spec": spec}, new.get("size"), wanted_class)
 
 
 def _database_move(description: Description, before: Object, chosen: Object) -> Iterator[Finding]:
@@ -208,9 +208,8 @@ def _database_move(description: Description, before: Object, chosen: Object) -> 
 
 def _edited_gres(description: Description, record: ReleaseRecord, live: Live) -> Iterator[Finding]:
     """A hazard if the next revision of a chart before 8.0 would overwrite a gres.conf that was edited."""
-    name, namespace = description.name, description.namespace
-    for written in (each for each in record.baseline if Ref.of(each).subject == f"ConfigMap/{name}-slurm-conf"):
-        ref = Ref("v1", "ConfigMap", f"{name}-slurm-conf", namespace)
+    ref = Ref("v1", "ConfigMap", f"{description.name}-slurm-conf", description.namespace)
+    for written in (each for each in record.baseline if Ref.of(each).subject == ref.subject):
         rendered = dig(written, "data", "gres.conf")
         if dig(live.get(ref), "data", "gres.conf", default=rendered) != rendered:
             reason = "Its gres.conf was edited by hand. The chart would write it anew, and GPU nodes turn INVALID_REG."

@@ -10,6 +10,7 @@ from ..._core.objects import Object
 from ..._core.quantity import GI, amount
 from ..._core.tree import dig
 from ..base import owned, volumes
+from ..base.affinity import expressions, requiring
 from ..base.partitions import partitions
 from ..coreweave import s6
 from . import identity, names, scheduling
@@ -73,14 +74,14 @@ def _node(description: Description, group: NodeGroup) -> Object:
         "skuCpu": math.ceil(amount(size["cpu"])) if "cpu" in size else None,
         "resources": {"requests": size, "limits": size},
         "config": group.conf,
-        "affinity": scheduling.requiring(node_matches(description, group)),
+        "affinity": requiring(node_matches(description, group)),
         "tolerations": tolerations(group.tolerations),
     }
 
 
 def node_matches(description: Description, group: NodeGroup) -> list[Object]:
     labels = {**group.node_selector, **({INSTANCE_TYPE: group.instance_type} if group.instance_type else {})}
-    matches = [*scheduling.expressions(labels), *(scheduling.required(group.affinity) or [])]
+    matches = [*expressions(labels), *(scheduling.required(group.affinity) or [])]
     if description.outside_coreweave and all(each["key"] != scheduling.STATE for each in matches):
         # The chart demands state=production, and only an expression with the same key replaces that.
         matches.append({"key": scheduling.STATE, "operator": "NotIn", "values": ["triage"]})
@@ -107,12 +108,9 @@ def script_maps(description: Description) -> Iterator[tuple[str, Object]]:
 
 def s6_map(description: Description, target: str) -> Object:
     """The shape of `login.s6` in every version, and of `compute.s6` before 8.0."""
-    return {
-        each["name"]: {
-            "dependencies" if key == "depends" else key: value for key, value in each.items() if key != "name"
-        }
-        for each in s6.listed(description.s6, target)
-    }
+    services = s6.listed(description.s6, target)
+    renamed = ({"dependencies" if key == "depends" else key: value for key, value in each.items()} for each in services)
+    return {each.pop("name"): each for each in renamed}
 
 
 def _conf(partition: Partition) -> dict[str, str]:
@@ -133,10 +131,15 @@ def partitions_8(description: Description) -> Object:
     return {"auto": {"enabled": False}, "all": {"enabled": False}, **described}
 
 
+def partition_keys(values: Object) -> list[str]:
+    """The entries of 8.x's `partitions` that are on, with the chart's own."""
+    listed = {"all": {}, "auto": {}, **dig(values, "partitions", default={})}
+    return [key for key, each in listed.items() if each is not None and each.get("enabled", True)]
+
+
 def partition_names(values: Object, major: int) -> list[str]:
     if major >= 8:
-        listed = {"all": {}, "auto": {}, **dig(values, "partitions", default={})}
-        named = [key for key, each in listed.items() if each is not None and each.get("enabled", True)]
+        named = partition_keys(values)
     else:
         named = [key for key, line in dig(values, "compute", "partitions", default={}).items() if line]
         named += ["auto"] if dig(values, "compute", "autoPartition", "enabled", default=True) else []

@@ -10,6 +10,7 @@ from ..._core.tree import dig, merge, pruned
 from ..._core.version import image_values
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import database_tls, mariadb, owned
+from ..base.affinity import affinity
 from ..base.interface import Part, Stage
 from ..base.owned import SecretSource
 from . import names, scheduling
@@ -138,7 +139,7 @@ def _values_7(description: Description) -> Object:
         remote = {"host": database.host, "port": database.port or _SLURMDBD_PORT, "user": database.user}
         own["accounting"] = {"external": remote}
     elif chosen == "moco":
-        placed = {"affinity": scheduling.affinity(description.control_plane.node_selector)}
+        placed = {"affinity": affinity(description.control_plane.node_selector)}
         own["moco"] = {"mysqlCluster": {**_mysql_cluster(description), **placed, "auth": _connection(description)}}
     elif chosen == "bitnami":
         own["mysql"] = _bitnami(description)
@@ -150,7 +151,7 @@ def _bitnami(description: Description) -> Object:
     primary = {
         "resources": database.resources.as_kubernetes(),
         "persistence": {"size": database.size, "storageClass": storage_class(description)},
-        "affinity": scheduling.affinity(plane.node_selector),
+        "affinity": affinity(plane.node_selector),
         "tolerations": scheduling.tolerating(description, plane.tolerations),
     }
     return {"primary": primary, "metrics": {"enabled": description.monitoring.mysql_exporter}}
@@ -159,14 +160,12 @@ def _bitnami(description: Description) -> Object:
 def connection_of(values: Object, major: int) -> Object:
     """The storage* settings of the backend that a release's values select."""
     if major >= 8:
-        keys = ("accounting", "database")
-    elif dig(values, "accounting", "externalDB", "enabled"):
-        keys = ("accounting", "externalDB")
-    elif dig(values, "accounting", "external", "enabled"):
+        return dict(dig(values, "accounting", "database", default={}))
+    if dig(values, "accounting", "externalDB", "enabled"):
+        return dict(values["accounting"]["externalDB"])
+    if dig(values, "accounting", "external", "enabled"):
         return {"storageHost": dig(values, "accounting", "external", "host")}
-    else:
-        return dict(dig(values, "moco", "mysqlCluster", "auth", default={}))
-    return dict(dig(values, *keys, default={}))
+    return dict(dig(values, "moco", "mysqlCluster", "auth", default={}))
 
 
 def backend_of(description: Description, values: Object, major: int) -> str:

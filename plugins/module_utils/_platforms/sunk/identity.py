@@ -47,12 +47,11 @@ def groups(description: Description) -> list[str]:
 def access(description: Description) -> Access:
     identity, chosen = description.identity, provider(description)
     fetched = tuple(groups(description)) or (_DEFAULT_GROUP,)
-    shared = volumes.everywhere(description, names.HOME)
     return Access(
         resolver=Resolver(chosen or "nsscache"),
         # Of a SCIM directory, the cluster knows only the groups that it fetches.
         login_groups=tuple(group.name for group in description.login.groups) or (fetched if identity.scim else ()),
-        home_volume=next((each.path for each in shared if each.setting == "slipway_storage.home"), None),
+        home_volume=volumes.home_mount(description, names.HOME),
         home=identity.home or _home(description),
         own_homes=chosen == "sssd" and not identity.home,
         everywhere=True,
@@ -85,7 +84,7 @@ def credentials(description: Description) -> list[SecretSource]:
 
 
 def _home(description: Description) -> str:
-    return f"{(description.storage.home.path or names.HOME).rstrip('/')}/%u"
+    return f"{volumes.home_root(description, names.HOME)}/%u"
 
 
 def _nsscache(description: Description) -> Object:
@@ -102,16 +101,13 @@ def _nsscache(description: Description) -> Object:
         }
     else:
         own = {"tolerations": scheduling.tolerating(description, description.control_plane.tolerations)}
-        shell_key, home_key = (
-            ("ldap_default_shell", "ldap_override_home_dir")
-            if identity.ldap
-            else ("scim_default_shell", "scim_override_home_directory")
-        )
+        if identity.ldap:
+            passwd = {"ldap_default_shell": shell, "ldap_override_home_dir": home}
+        else:
+            passwd = {"scim_default_shell": shell, "scim_override_home_directory": home}
         # Provisioning reads its groups from this parameter, whatever the source.
         users = f'filter=active eq "true"&groups={selected}' if selected else None
-        sections = merge(
-            sections, {"default": {"scim_users_parameters": users}, "passwd": {shell_key: shell, home_key: home}}
-        )
+        sections = merge(sections, {"default": {"scim_users_parameters": users}, "passwd": passwd})
     # nsscache reads its file with Python's ConfigParser, to which % is special.
     config: Object = {
         name: {key: value.replace("%", "%%") for key, value in section.items() if value}
@@ -222,9 +218,8 @@ def _sssd_credentials(description: Description) -> Iterator[SecretSource]:
     identity, ldap = description.identity, description.identity.ldap
     if ldap and ldap.bind_dn:
         password = ldap.bind_password.value if ldap.bind_password else HIDDEN
-        yield SecretSource.of(
-            description, "sssd-bind", _SNIPPET, f"[domain/default]\nldap_default_authtok = {password}\n"
-        )
+        snippet = f"[domain/default]\nldap_default_authtok = {password}\n"
+        yield SecretSource.of(description, "sssd-bind", _SNIPPET, snippet)
     if identity.ca or identity.ca_secret:
         yield SecretSource.of(description, "sssd-ca", "tls.crt", identity.ca or "")
 

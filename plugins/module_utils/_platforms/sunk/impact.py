@@ -28,7 +28,7 @@ _FIELDS = {
 _HARMLESS = ("ConfigMap", "Secret", "PersistentVolumeClaim", "CronJob")
 
 
-def of(description: Description, change: Change) -> tuple[Impact, str] | None:
+def impact(description: Description, change: Change) -> tuple[Impact, str] | None:
     kind, name = change.ref.kind, change.ref.name
     if change.action is not Action.UPDATE:
         return (Impact.NONE, "") if kind in ("ConfigMap", "PodMonitor", "VMPodScrape") else None

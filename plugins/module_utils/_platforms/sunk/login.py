@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..._config.description.cluster import Description
 from ..._config.description.login import LoginGroup, LoginPods
@@ -10,6 +11,8 @@ from ..._core.findings import Finding
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..base import login_cost, owned, volumes
+from ..base.access import DENY_KEYWORD, denying
+from ..base.affinity import affinity, expressions
 from ..base.interface import Live
 from ..base.login_cost import LoginLoad
 from . import compute, identity, names, scheduling
@@ -62,6 +65,23 @@ def sshd_entries(text: str | None) -> list[tuple[str, str]]:
     return [(pair[0], pair[1]) for pair in pairs]
 
 
+def still_denied(description: Description, live: Live) -> Description:
+    """The description with the users whom the release denies, unless it has a list of its own from this run.
+
+    These are users past their end date, who must be kept out whether or not sshd uses PAM. No LDAP filter can compare
+    with the present time, so a run that lists the directory names them to sshd.
+    """
+    if not identity.access(description).denies_expired or not description.login.enabled:
+        return description
+    if DENY_KEYWORD in dict(sshd_entries(description.login.sshd_config)):
+        # An empty list says that nobody is denied, and sshd would not start on it.
+        lines = (line for line in (description.login.sshd_config or "").splitlines() if line != DENY_KEYWORD)
+        return replace(description, login=replace(description.login, sshd_config="\n".join(lines)))
+    release = live.release(description.name, description.namespace)
+    running = dig(release.values, "login", "sshdConfig", DENY_KEYWORD) if release else None
+    return denying(description, str(running).split()) if running else description
+
+
 def _image(description: Description, layers: Sequence[LoginPods]) -> Object:
     own = next(filter(None, (layer.image for layer in reversed(layers))), description.images.login)
     return names.image(description, own, "controller-extras")
@@ -96,7 +116,7 @@ def _values_8(description: Description) -> Object:
             "image": _image(description, layers),
             "resources": _resources(_SIZE, layers),
             # Unlike in 7.x, they inherit neither the cluster's affinity nor the workers' volumes.
-            "affinity": scheduling.affinity(login.node_selector),
+            "affinity": affinity(login.node_selector),
             "tolerations": scheduling.tolerating(description, login.tolerations),
             **_mounts([*volumes.everywhere(description, names.HOME), *own_volumes(description, kind)]),
         }
@@ -122,8 +142,8 @@ def _values_7(description: Description) -> Object:
         "image": _image(description, [login]),
         "resources": _resources(_SIZE, kinds(description)["group_pods"]),
         "individualResources": _resources(_INDIVIDUAL_SIZE, kinds(description)["user_pods"]),
-        "nodeSelector": {"affinity": scheduling.expressions(login.node_selector)},
-        "affinity": scheduling.affinity(login.node_selector),
+        "nodeSelector": {"affinity": expressions(login.node_selector)},
+        "affinity": affinity(login.node_selector),
         "tolerations": scheduling.tolerating(description, login.tolerations),
         "service": {**chosen, "metadata": {"global": metadata}},
         "sshdConfig": {"AllowGroups": admitted or None},

@@ -7,7 +7,6 @@ from functools import partial
 from ..._config.description.cluster import Description
 from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
 from ..._config.description.software import Charts
-from ..._config.description.storage import Database
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge
@@ -15,10 +14,9 @@ from ..._core.version import Version
 from ..._kubernetes.readiness import Target
 from ..base.interface import Live
 from ..base.migration import Migration, RebuildSpec, Transition, under_newer_operator, with_database, with_identity
-from ..coreweave import kinds, versions
-from . import compute, database, identity, names, operator
-from .expired import still_denied
-from .values import cluster_name, described, scheduler_name, values
+from ..coreweave import kinds, nodesets, versions
+from . import changes, compute, database, identity, login, names, operator
+from .values import cluster_name, cluster_name_in, described, values
 
 _INACTIVE = {"State": "INACTIVE"}
 _SLURM_IMAGES = ("controller", "accounting", "rest", "worker", "login")
@@ -43,7 +41,7 @@ class SunkMigration(Migration):
         if not later:
             yield DATABASE, lambda now: with_database(now, target)
         elif before.database.backend not in database.BACKENDS[8]:
-            yield DATABASE, lambda now: replace(now, database=_moco(target.database))
+            yield DATABASE, lambda now: replace(now, database=replace(target.database, backend="moco"))
         yield IDENTITY, lambda now: with_identity(now, target)
         yield REBUILD, lambda now: with_database(target, now) if later else target
         if later:
@@ -81,7 +79,7 @@ class SunkMigration(Migration):
         record = live.release(before.name, before.namespace)
         running = record and Version.find(record.chart_version) == before.version
         old = dict(record.values) if record and running else values(before)
-        new = values(still_denied(after, live))
+        new = values(login.still_denied(after, live))
         name, namespace = after.name, after.namespace
         fetcher = Target("apps/v1", "Deployment", f"{name}-nsscache", namespace, grace=names.GRACE)
         return RebuildSpec(
@@ -120,15 +118,6 @@ def _on_7(target: Description, now: Description) -> Description:
     )
 
 
-def _moco(wanted: Database) -> Database:
-    return replace(wanted, backend="moco")
-
-
-def _named(chosen: Object) -> list[str]:
-    listed = {"all": {}, "auto": {}, **dig(chosen, "partitions", default={})}
-    return [key for key, each in listed.items() if each is not None and each.get("enabled", True)]
-
-
 def _state_keys(config: Object | None) -> list[str]:
     return [key for key in config or () if key.lower() == "state"]
 
@@ -144,36 +133,31 @@ def _closed(chosen: Object) -> Object:
         for key, entry in compute.enabled(chosen).items()
         if _state_keys(entry.get("partitionConfig"))
     }
-    named = {key: {"config": inactive(dig(chosen, "partitions", key, "config"))} for key in _named(chosen)}
+    keys = compute.partition_keys(chosen)
+    named = {key: {"config": inactive(dig(chosen, "partitions", key, "config"))} for key in keys}
     return merge({"partitions": named}, {"compute": {"nodes": own}} if own else {})
 
 
 def _opens(chosen: Object) -> bool:
-    configs = [dig(chosen, "partitions", key, "config", default={}) for key in _named(chosen)]
+    configs = [dig(chosen, "partitions", key, "config", default={}) for key in compute.partition_keys(chosen)]
     return any(all(str(each[key]).upper() != "INACTIVE" for key in _state_keys(each)) for each in configs)
 
 
 def _pending(description: Description, live: Live) -> str | None:
     """What the operator has yet to make. The chart's Deployments had the same names, and no owner."""
     for part in ("controller", "accounting"):
-        workload = live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", description.namespace))
+        workload = nodesets.deployment(description, live, part)
         if not dig(workload, "metadata", "ownerReferences") or dig(workload, "metadata", "deletionTimestamp"):
             return f"the operator has not made the Deployment {description.name}-{part}"
     return None
 
 
 def _review(before: Description, after: Description, old: Object, new: Object) -> Iterator[Finding]:
-    was = dig(old, "slurmConfig", "ClusterName") or old.get("clusterName") or before.name
+    was = cluster_name_in(before, old)
     if was != (dig(new, "slurmConfig", "ClusterName") or cluster_name(after)):
         reason = f"The state and the records belong to the ClusterName {was}."
         yield blocker(Id.IMMUTABLE_SETTING, "slipway_slurm_conf.ClusterName", reason, f"Set it to {was}.")
-    if (jwt := dig(old, "jwt", "existingSecret")) != dig(new, "jwt", "existingSecret"):
-        reason = "The Secret of the jwt key cannot change on a running cluster."
-        yield blocker(Id.IMMUTABLE_SETTING, "slipway_keys.jwt_secret", reason, f"Keep it {jwt or 'unset'}.")
-    scheduler = scheduler_name(before, old, 7)
-    if scheduler != scheduler_name(after, new, 8) and all(dig(each, "scheduler", "enabled") for each in (old, new)):
-        reason = f"Pods that name the scheduler '{scheduler}' would stay Pending, with no error."
-        yield hazard(Id.SCHEDULER_RENAMED, "slipway_scheduler.name", reason, f"Set it to {scheduler}.")
+    yield from changes.renamed(before, old, after, new)
     if identity.provider(before) and dig(old, "login", "enabled") and not dig(new, "login", "groups"):
         reason = "8.x makes login pods only for groups, and there are none, so nobody could log in."
         yield hazard(Id.LOGIN_LOST, "slipway_login.groups", reason, "List the groups who log in.")
@@ -188,9 +172,8 @@ def _notices(after: Description, old: Object, new: Object) -> Iterator[Finding]:
         shared = [f"{name}-login-{group['name']}" for group in groups if group.get("groupPods")]
         coming = [*shared, *(["one for each user"] if any(group.get("userPods") for group in groups) else [])]
         reason = f"The login Services {name}-login and {name}-login-N go. The new ones are: {', '.join(coming)}."
-        yield warning(
-            Id.LOGIN_RENAMED, "slipway_login", reason, "They get new addresses, so update DNS and tell users."
-        )
+        fix = "They get new addresses, so update DNS and tell users."
+        yield warning(Id.LOGIN_RENAMED, "slipway_login", reason, fix)
     given = {key.lower(): value for key, value in dig(new, "slurmConfig", default={}).items()}
     if "rl_enable" in str(given.get("slurmctldparameters", "rl_enable")):
         reason = "slurmctld limits each user's RPCs from 8.0 on: by default to bursts of 50, and then 10 a second."

@@ -41,10 +41,8 @@ def _login(values: Object, major: int, kind: str) -> Mounts:
 
 def _mounts(values: Object, *sections: Any) -> Mounts:
     """One kind of pod's mounts. The chart joins these sections' lists, and adds the claims of `storage`."""
-    volumes, mounts = (
-        [each for one in sections for each in maps(dig(one, key))] for key in ("volumes", "volumeMounts")
-    )
-    stored = {
-        str(each.get("mountPath")).rstrip("/"): claim(str(each.get("name"))) for each in maps(values.get("storage"))
-    }
+    volumes = [each for one in sections for each in maps(dig(one, "volumes"))]
+    mounts = [each for one in sections for each in maps(dig(one, "volumeMounts"))]
+    claims = maps(values.get("storage"))
+    stored = {str(each.get("mountPath")).rstrip("/"): claim(str(each.get("name"))) for each in claims}
     return {**stored, **of_pod(volumes, mounts)}

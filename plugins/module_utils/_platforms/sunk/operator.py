@@ -12,6 +12,7 @@ from ..._kubernetes.readiness import Target
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..base import charts, policy
+from ..base.affinity import affinity
 from ..base.interface import Handled, Live, Part, Stage
 from ..base.overrides import Overridden
 from ..coreweave.kinds import API, CWDB, MOCO
@@ -63,7 +64,7 @@ def overridden(description: Description) -> Overridden:
             "replicas": operator.replicas,
             "image": names.operator_image(description, version),
             "resources": operator.resources.as_kubernetes(),
-            "affinity": scheduling.affinity(operator.node_selector),
+            "affinity": affinity(operator.node_selector),
             "tolerations": scheduling.tolerating(description, operator.tolerations),
         },
         "moco": {"enabled": operator.moco},
@@ -92,7 +93,7 @@ def review(description: Description, live: Live, handled: Handled) -> Iterator[F
         not managers and live.peek("apps/v1", "Deployment")
     ):
         reason = f"No operator for SUNK {description.version.major}.x is installed."
-        yield blocker(Id.OPERATOR_MISSING, "slipway_operator.manage", reason, "Set this to true, or install it first.")
+        yield policy.operator_missing("manage", reason)
     else:
         for version in filter(None, map(chart_version, managers)):
             yield from skew("slipway_version", version, description.version)
@@ -135,9 +136,8 @@ def _managed(description: Description, live: Live, managers: list[Object], handl
     has_webhooks = description.operator_version < (8, 0) or _brings_moco(description)
     if not running and has_webhooks and not live.serves("cert-manager.io/v1", "Certificate"):
         reason = "cert-manager is not installed. MOCO, and SUNK before 8.0, get their webhooks' certificates from it."
-        yield warning(
-            Id.CERT_MANAGER_MISSING, "slipway_operator", reason, "Install it first, and wait for its webhook."
-        )
+        fix = "Install it first, and wait for its webhook."
+        yield warning(Id.CERT_MANAGER_MISSING, "slipway_operator", reason, fix)
 
 
 def _backend_operator(description: Description, live: Live) -> Iterator[Finding]:

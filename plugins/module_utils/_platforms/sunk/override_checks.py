@@ -11,9 +11,8 @@ from ..._config.description.cluster import Description
 from ..._config.schema.core import kind_of, unknown_key
 from ..._core.findings import Finding, hazard
 from ..._core.objects import Object
-from ..._core.quantity import amount
 from ..._core.tree import dig
-from ..base.overrides import ROOT, bad_override
+from ..base.overrides import ROOT, bad_override, bad_quantity
 from . import compute, names, operator, scheduling
 from .values import described, overridden
 
@@ -90,9 +89,8 @@ def _misplaced(description: Description, path: Path) -> Finding | None:
         reason = f"This key is of another major release, and SUNK {description.version} would ignore or refuse it."
         return bad_override(path, reason, "Remove it. The migrate_values playbook converts values from 7.x to 8.x.")
     if setting := next((use for patterns, use in _FIXED.items() if _matches(path, patterns)), None):
-        return bad_override(
-            path, "The guards for keys, users and records depend on this value.", f"Use {setting} instead."
-        )
+        reason = "The guards for keys, users and records depend on this value."
+        return bad_override(path, reason, f"Use {setting} instead.")
     if _matches(path, "compute.nodes.*.nodeSelector"):
         return bad_override(path, "The chart ignores it.", "Use the group's node_selector.")
     if names.is_8(description) and _matches(path, _PER_KIND):
@@ -113,17 +111,11 @@ def _mistyped(path: Path, value: Any, replaced: Any) -> Finding | None:
     elif path[-1] in ("resources", "individualResources", "requests", "limits") or len(path) == 1:
         wanted = list if path[0] in ("imagePullSecrets", "storage") else dict
     if value is None and isinstance(replaced, dict) and len(path) < 3:
-        return bad_override(
-            path, "This is empty, which would drop the whole section.", "Remove it, or give keys to change."
-        )
+        reason = "This is empty, which would drop the whole section."
+        return bad_override(path, reason, "Remove it, or give keys to change.")
     if wanted and value is not None and type(value) is not wanted:
         return bad_override(path, f"This is {kind_of(value)}.", f"Give {kind_of(wanted())}, as the chart expects.")
-    if path[-2:-1] in (("requests",), ("limits",)):
-        try:
-            amount(value)
-        except ValueError:
-            return bad_override(path, "This is not a Kubernetes quantity.", "Write it like 8, 500m or 4Gi.")
-    return None
+    return bad_quantity(path, value) if path[-2:-1] in (("requests",), ("limits",)) else None
 
 
 def _nodes(merged: Object) -> Iterator[Finding]:

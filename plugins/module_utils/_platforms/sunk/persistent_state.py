@@ -16,19 +16,19 @@ from ..coreweave import conditions, nodesets
 from ..coreweave import persistent_state as shared
 from ..coreweave.kinds import CWDB
 from . import changes, database, names
-from .values import values
+from .values import cluster_name_in, values
 
 _Found = tuple[DatabaseAccess | None, list[Ref]]
 
 
 def persistent_state(description: Description, live: Live) -> PersistentState:
-    wanted = values(description, 0)
+    wanted = values(description)
     record = live.release(description.name, description.namespace)
     # Argo CD keeps no record, and runs what was last described.
     running = dict(record.values) if record else wanted
     access, passwords = _database(description, running, live)
     return PersistentState(
-        cluster_name=dig(wanted, "slurmConfig", "ClusterName") or wanted.get("clusterName") or description.name,
+        cluster_name=cluster_name_in(description, wanted),
         slurm_tag=slurm_release(f":{dig(wanted, 'controller', 'image', 'tag')}") or "",
         database=access,
         keys=shared.keys(description, live),
@@ -86,7 +86,7 @@ def _database(description: Description, running: Object, live: Live) -> _Found:
         int(connection.get("storagePort") or dig(running, "accounting", "config", "StoragePort") or mariadb.PORT),
         name,
         connection.get("storageUser") or "slurm",
-        SecretKeyRef(connection["existingSecret"], "db-password"),
+        SecretKeyRef(connection["existingSecret"], database.KEY),
         mariadb.exec_target(host) if bundled else None,
     )
     secrets = [access.password.name, *([mariadb.secret_name(description)] if bundled else [])]

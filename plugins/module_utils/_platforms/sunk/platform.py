@@ -3,40 +3,24 @@
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..base import charts, database_probe, job_completion, mariadb, owned, volumes
-from ..base.interface import ClaimNeed, Daemon, Desired, ExecTarget, Handled, Live, Needs, Part, RestartOnChange, Stage
+from ..base.interface import ClaimNeed, Desired, Live, Needs, Part, RestartOnChange, Stage
 from ..base.platform import Capability, Platform
 from ..coreweave import conditions, nodesets
 from ..coreweave.configuration import configuration
 from ..coreweave.kinds import KINDS
 from ..coreweave.persistent_state import DATABASE
-from . import (
-    changes,
-    compute,
-    credentials,
-    database,
-    identity,
-    impact,
-    login,
-    names,
-    operator,
-    read_back,
-    rules,
-    supported,
-    upgrade,
-    workloads,
-)
-from .expired import still_denied
+from . import changes, compute, credentials, database, identity, login, names, operator, read_back, rules, workloads
+from .impact import impact
 from .migration import SunkMigration
 from .persistent_state import database_location, persistent_state
+from .supported import supported_settings
+from .upgrade import upgrade_strategy
 from .values import values
-
-_NOT_WORKERS = "app.kubernetes.io/component!=compute"
 
 
 class Sunk(Platform):
@@ -48,36 +32,37 @@ class Sunk(Platform):
     capabilities = tuple(Capability)
     migration = SunkMigration()
 
-    supported_settings = staticmethod(supported.keys)
+    supported_settings = staticmethod(supported_settings)
     check = staticmethod(rules.check)
     final_values = staticmethod(values)
     configuration = staticmethod(configuration)
     installed = staticmethod(changes.installed)
-    workload_name = staticmethod(nodesets.workload_name)
     persistent_state = staticmethod(persistent_state)
     database_location = staticmethod(database_location)
-    upgrade_strategy = staticmethod(upgrade.upgrade_strategy)
+    upgrade_strategy = staticmethod(upgrade_strategy)
     discover = staticmethod(read_back.discover)
-    impact = staticmethod(impact.of)
+    review = staticmethod(changes.review)
+    impact = staticmethod(impact)
     read_back = staticmethod(read_back.read)
 
     def desired(self, description: Description, live: Live) -> Desired:
         directory_secrets, sssd_revision = identity.secrets(description, live)
-        chosen = values(still_denied(description, live), sssd_revision)
+        chosen = values(login.still_denied(description, live), sssd_revision)
         operator_values = {"operator-values.yaml": operator.values(description)} if description.operator.manage else {}
+        backend = database.backend(description)
         return Desired(
             stages=[*operator.stages(description), *_stages(description, chosen, directory_secrets)],
             needs=_needs(description, chosen, live),
-            exec_targets=_exec_targets(description, chosen, live),
+            exec_targets=nodesets.exec_targets(description, live, login.has_pods(description, chosen), backend),
             files={"values.yaml": chosen, **operator_values},
             workers=list(workloads.described_workers(description, chosen)),
             partitions=compute.partition_names(chosen, description.version.major),
-            backend=database.backend(description),
+            backend=backend,
             database_probe=database_probe.pod(description),
             findings=[login.cost(description, chosen, live)],
             access=identity.access(description),
             restarts_on_change=[
-                RestartOnChange(owned.secret_ref(description, each.name), each.key, _NOT_WORKERS)
+                RestartOnChange(owned.secret_ref(description, each.name), each.key, nodesets.NOT_WORKERS)
                 for each in (*identity.credentials(description), database.password(description))
                 if each
             ],
@@ -87,17 +72,10 @@ class Sunk(Platform):
         settings = description.database
         return settings.name if settings.backend in ("moco", "cwdb") and settings.name != DATABASE else ""
 
-    def review(
-        self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
-    ) -> Iterator[Finding]:
-        yield from operator.review(description, live, handled)
-        yield from changes.review(description, desired, live, handled)
-
 
 def _login_volumes(description: Description) -> list[volumes.Shared]:
-    return list(
-        dict.fromkeys(each for kind in login.kinds(description) for each in login.own_volumes(description, kind))
-    )
+    mounted = (each for kind in login.kinds(description) for each in login.own_volumes(description, kind))
+    return list(dict.fromkeys(mounted))
 
 
 def _stages(description: Description, chosen: Object, directory_secrets: list[SecretSpec]) -> Iterator[Stage]:
@@ -111,15 +89,11 @@ def _stages(description: Description, chosen: Object, directory_secrets: list[Se
     yield from database.stages(description)
     chart = charts.locate(description.charts, description.charts.cluster, names.CHARTS, "slurm", description.version)
     release = ReleaseSpec(description.name, description.namespace, chart, chosen)
-    follower = conditions.ConditionExplainer(description)
+    explain = conditions.ConditionExplainer(description)
     # The workloads say nothing about a change until the operator has passed it on, so they are a stage of their own.
     built = [conditions.target(description, "SlurmCluster")] if names.is_8(description) else []
-    yield Stage(Part.CLUSTER, release=release, waits=built, explain=follower)
-    yield Stage(Part.CLUSTER, waits=list(workloads.waits(description, chosen)), explain=follower)
-
-
-def _exec_targets(description: Description, chosen: Object, live: Live) -> dict[Daemon, ExecTarget]:
-    return dict(nodesets.exec_targets(changes.with_backend(description), live, login.has_pods(description, chosen)))
+    yield Stage(Part.CLUSTER, release=release, waits=built, explain=explain)
+    yield Stage(Part.CLUSTER, waits=list(workloads.waits(description, chosen)), explain=explain)
 
 
 def _needs(description: Description, chosen: Object, live: Live) -> Needs:
@@ -130,7 +104,7 @@ def _needs(description: Description, chosen: Object, live: Live) -> Needs:
         *(each.need for each in (*volumes.everywhere(description, names.HOME), *_login_volumes(description))),
         *([mariadb.need(description)] if backend == "mariadb" else []),
     ]
-    if not workloads.controller(description, live):
+    if not nodesets.deployment(description, live, "controller"):
         # These claims' names are not documented, so their classes are checked only before they exist.
         if backend in ("moco", "cwdb", "bitnami"):
             claims.append(ClaimNeed("slipway_database", "", True, storage_class=database.storage_class(description)))

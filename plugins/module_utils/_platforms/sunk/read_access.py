@@ -12,13 +12,6 @@ from ..base.read_back import entries, maps, unless
 from . import login, names
 
 
-def placed(pod: Any) -> Object:
-    return {
-        "node_selector": read_back.labels_of(read_back.matches_of(dig(pod, "affinity"))),
-        "tolerations": dig(pod, "tolerations"),
-    }
-
-
 def read(bare: Description, given: Object, chosen: Object, shared: list[Object]) -> Object:
     pods = _login_8(bare, given, shared) if names.is_8(bare) else _login_7(given, chosen)
     keys = dig(chosen, "login", "sshKeyVolume")
@@ -73,7 +66,7 @@ def _login_8(bare: Description, given: Object, shared: list[Object]) -> Object:
     ]
     users, others = pruned(pods("userPods")), pruned(pods("groupPods"))
     settings = users if users == others else {"user_pods": users, "group_pods": others}
-    return {"groups": groups, **settings, **placed(kind("groupPods").get("pod"))}
+    return {"groups": groups, **settings, **read_back.placed(kind("groupPods").get("pod"))}
 
 
 def _login_7(given: Object, chosen: Object) -> Object:
@@ -89,7 +82,7 @@ def _login_7(given: Object, chosen: Object) -> Object:
         "user_pods": {"resources": read_back.resources({"resources": dig(pod, "individualResources")})},
         "volumes": read_back.mounts(pod, pod),
         "service": _service(service, dig(service, "metadata", "global")),
-        **placed(pod),
+        **read_back.placed(pod),
     }
 
 

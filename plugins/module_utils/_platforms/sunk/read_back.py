@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ..._config.description.cluster import Description
@@ -12,10 +11,11 @@ from ..._core.version import Version
 from ..._kubernetes.comparison import without_nulls
 from ..base import database_tls, mariadb, owned, read_back
 from ..base.adoption import DiscoveredCluster, Installation, ReadBack, TargetValues
+from ..base.affinity import requiring
 from ..base.interface import Live
 from ..base.read_back import entries, maps, unless
 from ..coreweave.kinds import API
-from . import compute, database, names, operator, read_access, scheduling, workloads
+from . import compute, database, names, operator, read_access, workloads
 from .values import DASHBOARDS, values
 
 # The guards need these written out, and each says what the chart or the operator does without it.
@@ -34,9 +34,8 @@ def discover(live: Live, namespace: str) -> Iterator[DiscoveredCluster]:
         name = ref.name if anchor in built else ref.name.removesuffix("-controller")
         if (ref.namespace, name) not in seen and not dig(anchor, "metadata", "ownerReferences"):
             seen.add((ref.namespace, name))
-            yield DiscoveredCluster(
-                "sunk", name, ref.namespace, operator.chart_version(anchor) or _recorded(anchor, live), anchor
-            )
+            version = operator.chart_version(anchor) or _recorded(anchor, live)
+            yield DiscoveredCluster("sunk", name, ref.namespace, version, anchor)
 
 
 def _runs_slurmctld(deployment: Object) -> bool:
@@ -44,10 +43,8 @@ def _runs_slurmctld(deployment: Object) -> bool:
 
 
 def _recorded(anchor: Object, live: Live) -> Version | None:
-    """The version in Helm's record, where the account may read it. No label of the version is documented."""
-    name, namespace = read_back.helm_owner(anchor)
-    readable = name and live.peek("v1", "Secret", namespace, f"owner=helm,name={name}")
-    record = live.release(name, namespace) if readable else None
+    """The version in Helm's record. No label of the version is documented."""
+    record = read_back.helm_record(live, *read_back.helm_owner(anchor))
     return Version.find(record.chart_version) if record and record.chart_name == "slurm" else None
 
 
@@ -74,17 +71,16 @@ def _control_plane(bare: Description, given: Object, chosen: Object, live: Live)
     claim = workloads.state_claim(bare, live)
     size = dig(live.get(owned.claim_ref(bare, claim)) if claim else None, "spec", "resources", "requests", "storage")
     volume = dig(chosen, "controller", "stateVolume")
+    state = {"size": dig(volume, "size") or size, "storage_class": dig(volume, "storageClassName") or None}
     protocol = dig(spec, "protocolVersion") or dig(given, "syncer", "config", "slurm", "protocolVersion")
     return {
         "control_plane": {
-            **read_access.placed(spec),
+            **read_back.placed(spec),
             "controller": read_back.resources(given.get("controller")),
             "accounting": read_back.resources(given.get("accounting")),
             "protocol_version": protocol and str(protocol).replace("_", "."),
         },
-        "storage": {
-            "state": {"size": dig(volume, "size") or size, "storage_class": dig(volume, "storageClassName") or None}
-        },
+        "storage": {"state": state},
         "keys": {"jwt_secret": dig(given, "jwt", "existingSecret") or None},
         "images": {
             "registry": _mirror(dig(given, "controller", "image")),
@@ -176,7 +172,7 @@ def _group(key: str, entry: Object) -> Object:
         "features": [each for each in entry.get("staticFeatures") or () if each != key],
         "image": read_back.image(entry.get("image")),
         "node_selector": labels,
-        "affinity": scheduling.requiring(others),
+        "affinity": requiring(others),
         "tolerations": entry.get("tolerations"),
         "conf": entry.get("config"),
     }
@@ -232,15 +228,12 @@ def _server(server: Any, class_key: str) -> Object:
 def _with_operator(bare: Description, reading: ReadBack, live: Live) -> ReadBack:
     """The result with the operator, whose values must stay as recorded, as other clusters share its release."""
     managers = live.namesakes("apps/v1", "Deployment", operator.MANAGER)
-    release = read_back.operator_release(bare, live, managers, operator.RELEASE)
-    given = release.record.values if release else {}
-    pull_secrets = set(dig(reading.variables, "images", "pull_secrets", default=[]))
-    if not release or not pull_secrets <= set(read_back.pull_secrets(given)):
-        return replace(reading, variables={**reading.variables, "operator": {"manage": False}})
+    if not (release := read_back.operator_release(bare, reading, live, managers, operator.RELEASE)):
+        return reading.with_operator({"manage": False})
+    given = release.record.values
     settings = {
         **read_back.operator(release, bare.version, operator.namespace(bare)),
         "moco": dig(given, "moco", "enabled"),
         "device_plugin": {"enabled": dig(given, "nvidia-device-plugin", "enabled") or None},
     }
-    goal = TargetValues(operator.values, given, operator=True)
-    return replace(reading, variables={**reading.variables, "operator": settings}, goals=[*reading.goals, goal])
+    return reading.with_operator(settings, TargetValues(operator.values, given, operator=True))

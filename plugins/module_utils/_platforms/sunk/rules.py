@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._config.description.compute import NodeGroup
-from ..._config.description.rules import conflict, missing, unsupported
+from ..._config.description.rules import conflict, unsupported
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.quantity import GI, amount
+from ..base import volumes
 from ..coreweave import s6, versions
 from . import access_rules, compute, database, names, operator, override_checks, scheduling
 from .values import DASHBOARDS, cluster_name
@@ -20,17 +21,8 @@ _FROM_6_6 = ("rtxp6000-8x", "gb300-4x")
 
 
 def check(description: Description) -> Iterator[Finding]:
-    for rule in (
-        _versions,
-        _nodes,
-        _cluster_wide,
-        _conf,
-        _scripts,
-        _database,
-        database.check,
-        access_rules.check,
-        override_checks.check,
-    ):
+    own = (_versions, _nodes, _cluster_wide, _conf, _scripts, _database)
+    for rule in (*own, database.check, access_rules.check, override_checks.check):
         yield from rule(description)
 
 
@@ -38,9 +30,8 @@ def _versions(description: Description) -> Iterator[Finding]:
     version, charts = description.version, description.charts
     if version.major > names.NEWEST_MAJOR:
         reason = f"The values of SUNK {version} are not known here."
-        yield blocker(
-            Id.UNSUPPORTED_VERSION, "slipway_version", reason, f"Use {max(versions.SLURM_BUILDS)} or earlier."
-        )
+        fix = f"Use {max(versions.SLURM_BUILDS)} or earlier."
+        yield blocker(Id.UNSUPPORTED_VERSION, "slipway_version", reason, fix)
         return
     yield from versions.check(version, description.images.slurm_version, names.OLDEST)
     if description.operator.version:
@@ -97,9 +88,7 @@ def _cluster_wide(description: Description) -> Iterator[Finding]:
         if partition.name == "auto":
             reason = "SUNK reads 'auto' as a partition for each node group."
             yield blocker(Id.RESERVED_NAME, f"slipway_partitions[{index}].name", reason, "Rename the partition.")
-    home = description.storage.home
-    if not home.claim and not home.size and (home.path or home.storage_class):
-        yield missing("slipway_storage.home.size", "The home volume has no claim and no size.", "Give one of them.")
+    yield from volumes.check_home(description)
 
 
 def _conf(description: Description) -> Iterator[Finding]:

@@ -7,22 +7,10 @@ from ..._config.description.cluster import Description
 from ..._config.description.common import Toleration, tolerations
 from ..._core.objects import Object
 from ..._core.tree import dig
+from ..base.affinity import REQUIRED, requiring
 
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 LOCK = {"key": "sunk.coreweave.com/lock", "operator": "Exists", "effect": "NoExecute"}
 STATE = "node.coreweave.cloud/state"
-
-
-def expressions(labels: Mapping[str, str]) -> list[Object]:
-    return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
-
-
-def requiring(matches: list[Object]) -> Object | None:
-    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": matches}]}}} if matches else None
-
-
-def affinity(labels: Mapping[str, str]) -> Object | None:
-    return requiring(expressions(labels))
 
 
 def required(given: Mapping[str, Any] | None) -> list[Object] | None:

@@ -6,7 +6,7 @@ from ..base.interface import keys_of
 from . import database, identity, login, names
 
 
-def keys(description: Description) -> list[str]:
+def supported_settings(description: Description) -> list[str]:
     always = keys_of(
         charts="repository cluster username password password_secret ca_file plain_http",
         images="registry slurm_version ubuntu_version cuda_version pull_secrets controller worker operator",

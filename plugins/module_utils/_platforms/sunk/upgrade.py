@@ -23,9 +23,8 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
     installed = changes.installed(description, live)
     running = installed.version if installed and installed.version != description.version else None
     # The chart of one major writes a slurm.conf that the slurmctld of another may refuse.
-    together = (
-        (ImageRole.ACCOUNTING, ImageRole.CONTROLLER) if running and running.major != description.version.major else ()
-    )
+    new_major = running and running.major != description.version.major
+    together = (ImageRole.ACCOUNTING, ImageRole.CONTROLLER) if new_major else ()
     manager = _operator(description, live)
     images = tuple(_images(description, desired, live, new_release=running is not None))
     requeue = _requeue(description)
@@ -77,7 +76,7 @@ def _images(description: Description, desired: Desired, live: Live, new_release:
             yield ImageChange(tier, name, running, wanted, merge({}, *pins))
 
     def deployed(container: str, *parts: str) -> str:
-        found = (live.get(Ref("apps/v1", "Deployment", f"{description.name}-{part}", namespace)) for part in parts)
+        found = (nodesets.deployment(description, live, part) for part in parts)
         return rolling.image_in(dig(next(filter(None, found), None), "spec", "template"), container)
 
     yield from image(ImageRole.ACCOUNTING, "slurmdbd", deployed("slurmdbd", "accounting"), ("accounting",))

@@ -5,9 +5,9 @@ from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..._slurm.state import over_defaults
 from ..base import job_completion
-from ..base.new_defaults import new_defaults
+from ..base.affinity import affinity, expressions
 from ..base.overrides import Overridden
-from ..base.partitions import KEEP_STATES, partitions
+from ..base.partitions import partitions, state_defaults
 from . import compute, credentials, database, identity, login, names, scheduling
 
 DASHBOARDS = {"node_dashboard": "SUNKNodeDashboardURL", "job_dashboard": "SUNKJobDashboardURL"}
@@ -41,20 +41,18 @@ def state_class(description: Description) -> str | None:
 def _control_plane(description: Description) -> Object:
     plane, images, scheduler = description.control_plane, description.images, description.scheduler
     jwt = credentials.jwt_key(description)
+    state_size = description.storage.state.size or "32Gi"
     scope = {"type": "namespace" if scheduler.namespaces else "cluster", "namespaces": list(scheduler.namespaces)}
     return {
         # On 8.0 only this one reaches workers, and only the SlurmCluster's the control plane.
-        "imagePullSecrets": _pull_secrets(description),
+        "imagePullSecrets": credentials.pull_secrets(description, credentials.cluster_login(description)),
         "jwt": {"existingSecret": jwt.name if jwt else None},
         "controller": {
             "image": names.image(description, images.controller, "controller"),
             "resources": plane.controller.as_kubernetes(),
             "volumes": job_completion.volumes(description),
             "volumeMounts": job_completion.mounts(description),
-            "stateVolume": {
-                "size": description.storage.state.size or "32Gi",
-                "storageClassName": state_class(description),
-            },
+            "stateVolume": {"size": state_size, "storageClassName": state_class(description)},
         },
         "accounting": {
             "image": names.image(description, images.accounting, "controller"),
@@ -64,10 +62,6 @@ def _control_plane(description: Description) -> Object:
         "scheduler": {"enabled": scheduler.enabled, "scope": scope if scheduler.enabled else None},
         "slurmConfig": _slurm_config(description),
     }
-
-
-def _pull_secrets(description: Description) -> list[dict[str, str]]:
-    return credentials.pull_secrets(description, credentials.cluster_login(description))
 
 
 def _rest(description: Description) -> Object:
@@ -92,11 +86,12 @@ def _slurm_config(description: Description) -> Object:
     cgroups = {"CgroupPlugin": "cgroup/v2"} if names.is_8(description) else {}
     # A definition or an instance type may bring GPUs.
     gpus = any(group.gpus or group.definitions or group.instance_type for group in description.workers)
-    cgroups.update(new_defaults(description, {"ConstrainDevices": "yes"} if gpus else {}))
+    if gpus and not description.adopted.is_format_1:  # That format's `left_out` cannot list this later default.
+        cgroups["ConstrainDevices"] = "yes"
     job_comp = job_completion.conf(description) if names.is_8(description) else {}
     own_name = cluster_name(description) if names.is_8(description) and given != description.slurm_conf else None
     return {
-        **over_defaults({**new_defaults(description, KEEP_STATES), **job_comp, **links}, given),
+        **over_defaults({**state_defaults(description), **job_comp, **links}, given),
         "ClusterName": own_name,
         "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
     }
@@ -107,28 +102,32 @@ def cluster_name(description: Description) -> str:
     return next(filter(None, named), description.name)
 
 
+def cluster_name_in(description: Description, chosen: Object) -> str:
+    return str(dig(chosen, "slurmConfig", "ClusterName") or chosen.get("clusterName") or description.name)
+
+
 def _protocol(description: Description) -> str | None:
     return (description.control_plane.protocol_version or "").replace(".", "_") or None
 
 
-def scheduler_name(description: Description, chosen: Object, major: int) -> str:
+def scheduler_name(description: Description, chosen: Object) -> str:
     """The pod scheduler's name, whose default changed in 8.0."""
-    if major >= 8:
+    if names.is_8(description):
         return str(dig(chosen, "scheduler", "config", "scheduler", "name", default=f"{description.name}-scheduler"))
     return str(dig(chosen, "scheduler", "name", default=f"{description.namespace}-{description.name}-scheduler"))
 
 
 def _scheduler_name(description: Description) -> str | None:
     scheduler = description.scheduler
-    return (scheduler.name or scheduler_name(description, {}, description.version.major)) if scheduler.enabled else None
+    return (scheduler.name or scheduler_name(description, {})) if scheduler.enabled else None
 
 
 def _cluster_8(description: Description) -> Object:
     plane = description.control_plane
     spec = {
-        "affinity": scheduling.affinity(plane.node_selector),
+        "affinity": affinity(plane.node_selector),
         "tolerations": scheduling.tolerating(description, plane.tolerations),
-        "imagePullSecrets": _pull_secrets(description),
+        "imagePullSecrets": credentials.pull_secrets(description, credentials.cluster_login(description)),
         "protocolVersion": _protocol(description),
         "slurmImage": names.image(description, None, "controller"),
         "sunkImage": names.operator_image(description, description.version),
@@ -143,7 +142,7 @@ def _cluster_8(description: Description) -> Object:
 def _cluster_7(description: Description) -> Object:
     plane = description.control_plane
     tolerated = {"tolerations": scheduling.tolerating(description, plane.tolerations)}
-    placed = {**tolerated, "affinity": scheduling.affinity(plane.node_selector)}
+    placed = {**tolerated, "affinity": affinity(plane.node_selector)}
     client = {
         **placed,
         "image": names.operator_image(description, description.version),
@@ -154,7 +153,7 @@ def _cluster_7(description: Description) -> Object:
         "global": {
             "cks": False if description.outside_coreweave else None,
             "imagePullPolicy": description.images.pull_policy,
-            "nodeSelector": {"affinity": scheduling.expressions(plane.node_selector)},
+            "nodeSelector": {"affinity": expressions(plane.node_selector)},
         },
         **dict.fromkeys(("controller", "accounting", *(["rest"] if description.rest.enabled else [])), placed),
         **dict.fromkeys(("secretJob", "cleanupCompleting"), tolerated),

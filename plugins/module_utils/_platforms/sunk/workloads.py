@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ..._config.description.cluster import Description
@@ -9,6 +10,7 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.placement import Placement
 from ..._kubernetes.readiness import Target, Test, condition, rolled_out
+from ..base.affinity import requiring
 from ..base.interface import Live, Workers
 from ..base.persistent_state import STATE_ROOT
 from ..coreweave import nodesets
@@ -25,7 +27,8 @@ def described_workers(description: Description, chosen: Object) -> Iterator[Work
     for key, entry in compute.enabled(chosen).items():
         gpus = re.search(r"(?:^|:)([0-9]{1,4})$", str(entry.get("gresGpu")))
         path = paths.get(key, f"slipway_overrides.compute.nodes.{key}")
-        yield nodesets.workers(description, key, entry["replicas"], path, int(gpus[1]) if gpus else 0, _placed(entry))
+        group = nodesets.workers(description, key, entry["replicas"], path)
+        yield replace(group, gpus=int(gpus[1]) if gpus else 0, placement=_placed(entry))
 
 
 def _placed(entry: Object) -> Placement:
@@ -34,7 +37,7 @@ def _placed(entry: Object) -> Placement:
     resources = entry.get("resources")
     return Placement(
         requests={**dig(resources, "limits", default={}), **dig(resources, "requests", default={})},
-        affinity=scheduling.requiring(list(matches.values())) or {},
+        affinity=requiring(list(matches.values())) or {},
         tolerations=[*dig(entry, "tolerations", default=[]), scheduling.LOCK],
     )
 
@@ -48,13 +51,9 @@ def running_workers(description: Description, live: Live) -> Iterator[Workers]:
             yield nodesets.workers(description, key, nodesets.size(node_set))
 
 
-def controller(description: Description, live: Live) -> Object | None:
-    return live.get(Ref("apps/v1", "Deployment", f"{description.name}-controller", description.namespace))
-
-
 def state_claim(description: Description, live: Live) -> str:
     """The state's claim, read from slurmctld's pod as 8.x does not document its name; empty while there is none."""
-    pod = dig(controller(description, live), "spec", "template", "spec", default={})
+    pod = dig(nodesets.deployment(description, live, "controller"), "spec", "template", "spec", default={})
     mounts = (mount for container in pod.get("containers", ()) for mount in container.get("volumeMounts", ()))
     mounted = {mount["name"] for mount in mounts if mount["mountPath"].startswith(STATE_ROOT)}
     volumes = (volume for volume in pod.get("volumes", ()) if volume["name"] in mounted)

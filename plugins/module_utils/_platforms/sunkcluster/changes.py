@@ -20,6 +20,7 @@ from .manifest import HOME
 _IMAGE = ("sunkVersion", "slurmVersion", "cudaVersion", "ubuntuVersion")
 _RESTARTS = {"slurmConfig": "slurmctld", "login": "login pods", "s6": "login pods"}
 _NODES = ("fieldsV1", "f:spec", "f:nodes")
+_SLURM_VERSION = "slipway_images.slurm_version"
 _HARMLESS = ("nodes", "storage", "scheduler")
 
 
@@ -53,22 +54,18 @@ def _first(live: Live) -> Iterator[Finding]:
 
 
 def _versions(before: Object, after: Object, handled: Handled) -> Iterator[Finding]:
-    sunk, slurm = (
-        [Version.find(each.get(field, "")) for each in (before, after)] for field in ("sunkVersion", "slurmVersion")
-    )
-    for (old, new), field, path in (
-        (sunk, "sunkVersion", "slipway_version"),
-        (slurm, "slurmVersion", "slipway_images.slurm_version"),
-    ):
+    def both(field: str) -> list[Version | None]:
+        return [Version.find(each.get(field, "")) for each in (before, after)]
+
+    for field, path in (("sunkVersion", "slipway_version"), ("slurmVersion", _SLURM_VERSION)):
+        old, new = both(field)
         if old and new and new < old:
             reason = f"The cluster runs {before[field]}. The operator would take {after[field]}, but cannot go back."
             yield blocker(Id.DOWNGRADE, path, reason, f"Set it to {before[field]} or later.")
             return
-    old, new = slurm
+    sunk, (old, new) = both("sunkVersion"), both("slurmVersion")
     if sunk[0] == sunk[1] and old and new and old.series != new.series and Handled.VERSION not in handled:
-        yield policy.version_change(
-            "slipway_images.slurm_version", "Slurm", before["slurmVersion"], after["slurmVersion"]
-        )
+        yield policy.version_change(_SLURM_VERSION, "Slurm", before["slurmVersion"], after["slurmVersion"])
 
 
 def groups(spec: Object) -> dict[str, Object]:
@@ -133,7 +130,7 @@ def _shrinking(setting: str, path: str, size: object, asked: object) -> Iterator
         yield blocker(Id.VOLUME_SHRINK, setting, reason, f"Set its size to {size} or more.")
 
 
-def impact(change: Change) -> tuple[Impact, str] | None:
+def impact(description: Description, change: Change) -> tuple[Impact, str] | None:
     if change.action is not Action.UPDATE:
         return None
     if change.ref.kind != shapes.KIND:

@@ -8,9 +8,10 @@ from ..._core.findings import Finding, Id, warning
 from ..._core.tree import dig
 from ..._core.users import Resolver
 from ..._kubernetes.secret import SecretKeyRef, SecretSpec
-from ..base import login_cost, owned
+from ..base import login_cost, owned, volumes
 from ..base.access import Access
 from ..base.interface import Live, RestartOnChange
+from ..coreweave.nodesets import NOT_WORKERS
 from .manifest import HOME
 
 _KEY = "nsscache-scim-auth-token"
@@ -20,7 +21,7 @@ _CPU, _MEMORY = "4", "8Gi"
 def access(effective: Description) -> Access:
     """How the cluster uses its directory. It cannot turn provisioning off, and always has a home volume."""
     groups = tuple(group.name for group in effective.login.groups)
-    home = (effective.storage.home.path or HOME["path"]).rstrip("/")
+    home = volumes.home_root(effective, HOME["path"])
     provisions = tuple(dict.fromkeys((*groups, *effective.identity.sudo_groups))) or ("slurm-users",)
     return Access(Resolver.NSSCACHE, groups or provisions, home, f"{home}/%u", everywhere=True, provisions=provisions)
 
@@ -40,9 +41,7 @@ def secrets(description: Description) -> list[SecretSpec]:
 
 
 def restart_on_change(description: Description) -> RestartOnChange:
-    return RestartOnChange(
-        owned.secret_ref(description, secret_name(description)), _KEY, "app.kubernetes.io/component!=compute"
-    )
+    return RestartOnChange(owned.secret_ref(description, secret_name(description)), _KEY, NOT_WORKERS)
 
 
 def review(description: Description, live: Live) -> Iterator[Finding]:

@@ -5,9 +5,8 @@ from ..._config.description.login import LoginPods
 from ..._core.objects import Object
 from ..._core.tree import pruned
 from ..._slurm.state import over_defaults
-from ..base.new_defaults import new_defaults
 from ..base.overrides import Overridden
-from ..base.partitions import KEEP_STATES
+from ..base.partitions import state_defaults
 from ..coreweave import s6, versions
 from ..coreweave.kinds import API
 from . import shapes
@@ -28,6 +27,7 @@ def spec(description: Description, shape: shapes.Shape) -> Object:
 def overridden(description: Description, shape: shapes.Shape) -> Overridden:
     images, home = description.images, description.storage.home
     given_home = pruned({"path": home.path and home.path.rstrip("/"), "size": home.size})
+    mounts = [{"path": each.path.rstrip("/"), "size": each.size} for each in description.storage.shared]
     tree = {
         "sunkVersion": str(description.version),
         "slurmVersion": versions.slurm_build(description.version, images.slurm_version),
@@ -42,15 +42,10 @@ def overridden(description: Description, shape: shapes.Shape) -> Overridden:
             }
             for each in description.nodes
         ],
-        "storage": {
-            "homeDir": given_home and {**HOME, **given_home},
-            "additionalMounts": [
-                {"path": each.path.rstrip("/"), "size": each.size} for each in description.storage.shared
-            ],
-        },
+        "storage": {"homeDir": given_home and {**HOME, **given_home}, "additionalMounts": mounts},
         "login": _login(description, shape),
         "s6": s6.listed(description.s6),
-        "slurmConfig": over_defaults(new_defaults(description, KEEP_STATES), description.slurm_conf),
+        "slurmConfig": over_defaults(state_defaults(description), description.slurm_conf),
         "scheduler": {"enabled": description.scheduler.enabled or None},
         "nvidiaDevicePlugin": {"enabled": description.operator.device_plugin.enabled},
         "certManager": {"enabled": description.operator.cert_manager if shape.cert_manager else None},

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding
 from ..._core.objects import Object
-from ..._core.plan import Change, Impact
 from ..._core.tree import dig
-from ..._core.version import Version
-from ..base.adoption import Installation, ReadBack
+from ..._core.version import Version, slurm_release
 from ..base.interface import Desired, Handled, Installed, Live, Needs, Part, Stage
+from ..base.persistent_state import PersistentState
 from ..base.platform import Capability, Platform
 from ..base.upgrade import UpgradeStrategy
 from ..coreweave import nodesets
+from ..coreweave import persistent_state as shared
 from ..coreweave.configuration import configuration
 from ..coreweave.kinds import KINDS
 from . import changes, login, manifest, read_back, rules, shapes, upgrade, workloads
-from .persistent_state import persistent_state
 
 MANIFEST = "manifest.yaml"
 
@@ -32,9 +31,9 @@ class SunkCluster(Platform):
     supported_settings = staticmethod(rules.supported_settings)
     check = staticmethod(rules.check)
     configuration = staticmethod(configuration)
-    workload_name = staticmethod(nodesets.workload_name)
-    persistent_state = staticmethod(persistent_state)
     discover = staticmethod(read_back.discover)
+    impact = staticmethod(changes.impact)
+    read_back = staticmethod(read_back.read)
 
     def desired(self, description: Description, live: Live) -> Desired:
         shape = shapes.choose(description, live)
@@ -74,11 +73,22 @@ class SunkCluster(Platform):
         version = Version.find(running["spec"].get("sunkVersion", ""))
         return Installed(version, "cwdb", workloads.workers(description, running["spec"], live))
 
+    def persistent_state(self, description: Description, live: Live) -> PersistentState:
+        wanted = manifest.spec(description, shapes.choose(description, live))
+        access, passwords = shared.moco(description, live, shared.DATABASE)
+        return PersistentState(
+            cluster_name=dig(wanted, "slurmConfig", "ClusterName") or description.name,
+            slurm_tag=slurm_release(f":{wanted.get('slurmVersion')}") or "",
+            database=access,
+            keys=shared.keys(description, live),
+            passwords=passwords,
+            state_folder=shared.STATE_FOLDER,
+            host_key_volume=shared.HOST_KEY_VOLUME,
+            values=dig(live.get(shapes.ref(description)), "spec", default={}),
+        )
+
     def upgrade_strategy(self, description: Description, desired: Desired, live: Live) -> UpgradeStrategy:
         return upgrade.upgrade_strategy(description, desired.files[MANIFEST]["spec"], live)
-
-    def read_back(self, bare: Description, origin: Installation, live: Live) -> ReadBack:
-        return read_back.read(bare, live)
 
     def review(
         self, description: Description, desired: Desired, live: Live, handled: Handled = Handled.NOTHING
@@ -86,6 +96,3 @@ class SunkCluster(Platform):
         yield from shapes.refusals(description, shapes.choose(description, live))
         yield from changes.review(description, desired.files[MANIFEST]["spec"], live, handled)
         yield from login.review(description, live)
-
-    def impact(self, description: Description, change: Change) -> tuple[Impact, str] | None:
-        return changes.impact(change)

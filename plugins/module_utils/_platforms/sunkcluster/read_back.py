@@ -7,7 +7,7 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge
 from ..._core.version import Version
 from ..base import owned
-from ..base.adoption import DiscoveredCluster, ReadBack, TargetValues
+from ..base.adoption import DiscoveredCluster, Installation, ReadBack, TargetValues
 from ..base.interface import Live
 from ..coreweave.kinds import API
 from . import login, manifest, reading, shapes
@@ -19,7 +19,7 @@ def discover(live: Live, namespace: str) -> Iterator[DiscoveredCluster]:
         yield DiscoveredCluster("sunkcluster", ref.name, ref.namespace, version, cluster, chart="")
 
 
-def read(bare: Description, live: Live) -> ReadBack:
+def read(bare: Description, origin: Installation, live: Live) -> ReadBack:
     spec, shape = dig(live.get(shapes.ref(bare)), "spec", default={}), shapes.choose(bare, live)
     token = login.secret_name(bare)
     scim = {"identity": {"scim": {"token_secret": token}}} if live.peek_one(owned.secret_ref(bare, token)) else {}

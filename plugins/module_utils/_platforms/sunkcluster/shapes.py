@@ -74,10 +74,8 @@ def _served(spec: Object) -> Shape:
 def access(description: Description) -> tuple[Mapping[str, str], Mapping[str, str]]:
     """The annotations of users' pods, and those of groups' pods."""
     login = description.login
-    users, groups = (
-        {**login.service.annotations, **kind.service.annotations} for kind in (login.user_pods, login.group_pods)
-    )
-    return users, groups
+    common = login.service.annotations
+    return {**common, **login.user_pods.service.annotations}, {**common, **login.group_pods.service.annotations}
 
 
 def refusals(description: Description, shape: Shape) -> Iterator[Finding]:

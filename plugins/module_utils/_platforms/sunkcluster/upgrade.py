@@ -11,7 +11,7 @@ from ..base.stopwatch import Stopwatch
 from ..base.upgrade import UpgradeStrategy
 from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from ..coreweave import rolling
-from ..coreweave.reaction import has_reacted
+from ..coreweave.reaction import unseen
 from . import shapes
 
 _FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")
@@ -28,23 +28,17 @@ def upgrade_strategy(description: Description, wanted: Object, live: Live) -> Up
         ImageChange(tier, tier.value, _image(tier, before), _image(tier, after), pin)
         for tier in (ImageRole.ACCOUNTING, ImageRole.CONTROLLER, ImageRole.WORKERS)
     )
+    version = str(running) if running and running != description.version else ""
     return UpgradeStrategy(
-        VersionChanges(
-            str(running) if running and running != description.version else "", "", images, tuple(ImageRole)
-        ),
+        VersionChanges(version, "", images, tuple(ImageRole)),
         rolling.rollout(),
         chosen=rolling.chosen,
-        while_rolling={shapes.KIND: partial(_seen, Stopwatch())},
+        # Ready may be False for as long as a job runs on a node.
+        while_rolling={shapes.KIND: partial(unseen, Stopwatch())},
     )
 
 
 def _image(tier: ImageRole, fields: Object) -> str:
-    name = (
-        f"slurmd-cw-cu{fields.get('cudaVersion', '').replace('.', '')}" if tier is ImageRole.WORKERS else "controller"
-    )
+    cuda = fields.get("cudaVersion", "").replace(".", "")
+    name = f"slurmd-cw-cu{cuda}" if tier is ImageRole.WORKERS else "controller"
     return f"{name}:{fields.get('slurmVersion')}-ubuntu{fields.get('ubuntuVersion')}"
-
-
-def _seen(watch: Stopwatch, cluster: Object) -> str | None:
-    """Why the operator has not seen the change, or None. Ready may be False for as long as a job runs on a node."""
-    return None if has_reacted(cluster, watch) else "the operator has not seen the current generation"
