@@ -15,8 +15,11 @@ from ..._cluster.waiting import until
 from ..._core.findings import Failure, Finding, Id, blocker, note, warning
 from ..._core.plan import Plan
 from ..._core.wording import listed_as
+from ..._engine.operation import Operation, Step, no_approval
 from ..._slurm.hostlist import hosts
 from ..._slurm.state import Node, running_on
+
+NAME = "drain"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,13 @@ class Selection:
         return cls(named, chosen)
 
 
+def drain(cluster: Cluster, plan: Plan) -> Operation:
+    """The operation that applies a drain or a resume. It takes no Lease, as an admin may need it at any moment."""
+    clients, description = cluster.clients, cluster.description
+    steps = [Step(NAME, plan=plan, journaled=False, leased=False)]
+    return Operation(NAME, clients, description, lambda _: steps, ignores_unfinished=True, needs_approval=no_approval)
+
+
 def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> Plan:
     if not why.isprintable() or '"' in why:
         fix = "Write one line with no double quote."
@@ -57,11 +67,8 @@ def plan_drain(cluster: Cluster, selection: Selection, why: str, wait: bool) -> 
     findings = []
     if jobs := running_on(cluster.slurm.jobs(), (node.name for node in nodes)):
         fix = "None: the run waits for them." if wait else "Let them end before you work on the nodes."
-        findings.append(
-            (note if wait else warning)(
-                Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed_as(jobs, 'job')}.", fix
-            )
-        )
+        finding = note if wait else warning
+        findings.append(finding(Id.JOBS_RUNNING, "slipway_nodes", f"Still running: {listed_as(jobs, 'job')}.", fix))
     calls = [partial(cluster.slurm.drain, fresh, reason)]
     if wait:
         calls.append(partial(until, cluster.clients, cluster.description, "the drain", partial(_busy, cluster, nodes)))
@@ -88,8 +95,7 @@ def _busy(cluster: Cluster, nodes: Sequence[Node]) -> str | None:
 
 def _selected(cluster: Cluster, selection: Selection) -> list[Node]:
     groups, nodes, named = nodes_by_group(cluster), cluster.slurm.nodes(), selection.nodes
-    unknown = [*_unknown("node", named, nodes), *_unknown("group", selection.groups, groups)]
-    if unknown:
+    if unknown := [*_unknown("node", named, nodes), *_unknown("group", selection.groups, groups)]:
         raise Failure(*unknown)
     chosen = selection.groups or (() if named else groups)
     return [nodes[name] for name in sorted(named.union(*(groups[group] for group in chosen))) if name in nodes]
