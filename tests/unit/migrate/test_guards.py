@@ -9,8 +9,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._config.description.
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Plan
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phase import PhaseContext
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.phases import PHASES
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.planning import phases_to_run
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.planning import PHASES, phases_to_run
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8 import release
 from ansible_collections.slipway.slurm.plugins.module_utils._features.upgrade import staging
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS

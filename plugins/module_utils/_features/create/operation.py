@@ -30,7 +30,7 @@ def create(clients: Clients, description: Description, part: Part | None = None,
             yield step("probe-database", lambda run: run.accept(probe_database(planned.cluster, planned.work.changes)))
         yield step("apply", partial(_apply, planned), planned.work)
         if planned.serves:
-            yield step("await-slurm", partial(await_slurm, planned), planned.people.homes)
+            yield step("await-slurm", partial(_await_slurm, planned), planned.users.homes)
 
     return Operation(NAME, clients, description, steps)
 
@@ -42,8 +42,8 @@ def _apply(planned: ClusterPlan, run: Run) -> None:
         run.apply(planned.work)
 
 
-def await_slurm(planned: ClusterPlan, run: Run) -> None:
+def _await_slurm(planned: ClusterPlan, run: Run) -> None:
     """Waits until the nodes are usable and the pods know the users, and makes their homes."""
     changed = {change.ref for change in planned.work.changes}
     run.record(await_usable(planned.cluster, changed, run.exclusive))
-    run.record(planned.people.finish())
+    run.record(planned.users.finish())

@@ -1,6 +1,6 @@
 """The whole plan for one cluster, or for one role's part of it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,17 +18,17 @@ from ..._cluster.preflight.permissions import SCALE_IN
 from ..._cluster.review import review_cluster
 from ..._cluster.waiting import await_stage
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding, Id, blocker, hard_blockers
+from ..._core.findings import Finding, Id, blocker, hard_blockers, hazard
 from ..._core.objects import Ref
 from ..._core.plan import Impact, Plan
 from ..._engine.gate import require_allowed
 from ..._platforms import registry
 from ..._platforms.base import policy
 from ..._platforms.base.interface import Handled, Live, Part, Stage
+from ..._platforms.base.owned import claim_ref
 from ..._resources.deletions import DeletionPolicy
 from ..accounts.review import review_accounts
 from ..identity.planning import UsersPlan, plan_users, with_expired_denied
-from .retained_data import review_retained_data
 
 PARTS = (Part.OPERATOR, Part.DATABASE, Part.IDENTITY, Part.LOGIN)
 _WITH_USERS = (None, Part.IDENTITY, Part.LOGIN)
@@ -43,11 +43,11 @@ class ClusterPlan:
     work: Plan
     scale_in: ScaleIn
     serves: bool
-    people: UsersPlan
+    users: UsersPlan
 
     @property
     def whole(self) -> Plan:
-        return Plan.of([self.namespaces, self.work, self.people.homes])
+        return Plan.of([self.namespaces, self.work, self.users.homes])
 
 
 def plan_cluster(
@@ -80,7 +80,7 @@ def plan_cluster(
         findings += _unrecorded(cluster, part)
     findings += review_accounts(cluster, before) if part is None else ()
     if before and not cluster.installed:
-        findings += _about(part, list(review_retained_data(cluster, before)))
+        findings += _about(part, _review_retained_data(cluster, before))
     namespaces = plan_namespaces(cluster, stages)
     if hard_blockers(reviewed):
         # A plan for a change that is refused would only add the echoes of that refusal.
@@ -99,9 +99,9 @@ def plan_cluster(
     findings += review_roll(cluster, work.changes)
     findings += mixed_partitions(cluster, before) if part is None else ()
     findings += review_reopening(cluster, work.changes) if serves else ()
-    people = plan_users(cluster, description, before, work, thorough, examined) if part in _WITH_USERS else UsersPlan()
-    work = Plan.of([Plan(findings=(*findings, *people.findings)), work])
-    return ClusterPlan(cluster, namespaces, work, scale_in, serves, people if serves else UsersPlan())
+    users = plan_users(cluster, description, before, work, thorough, examined) if part in _WITH_USERS else UsersPlan()
+    work = Plan.of([Plan(findings=(*findings, *users.findings)), work])
+    return ClusterPlan(cluster, namespaces, work, scale_in, serves, users if serves else UsersPlan())
 
 
 def _scoped(described: Description, before: Description | None, part: Part | None) -> tuple[Description, list[Finding]]:
@@ -118,7 +118,7 @@ def _scoped(described: Description, before: Description | None, part: Part | Non
     return description, findings
 
 
-def _about(part: Part | None, findings: Sequence[Finding]) -> list[Finding]:
+def _about(part: Part | None, findings: Iterable[Finding]) -> list[Finding]:
     """The findings about a role's own part. It does not apply the other sections, and lacks their credentials."""
     if part is None:
         return list(findings)
@@ -155,3 +155,24 @@ def _recorded(cluster: Cluster, stages: Sequence[Stage], description: Descriptio
 def _with_ended_jobs(plan: Plan, ending: Collection[Ref]) -> Plan:
     changes = (replace(each, impact=Impact.ENDS_JOBS) if each.ref in ending else each for each in plan.changes)
     return replace(plan, changes=tuple(changes))
+
+
+def _review_retained_data(cluster: Cluster, before: Description) -> Iterator[Finding]:
+    """Checks a new cluster against the state and records that a destroyed one of its name has left on its claims."""
+    now, platform = cluster.description, cluster.platform
+    then = platform.desired(before, cluster.live)
+    claims = (claim_ref(now, need.name) for need in then.needs.claims if need.name and not need.shared)
+    if not any(map(cluster.live.get, claims)):
+        return
+    old, new = (platform.persistent_state(each, Live()) for each in (before, now))
+    kept = [name for name in then.partitions if name in cluster.desired.partitions]
+    for path, what, was, wanted in (
+        ("slipway_version", "the Slurm release", old.slurm_tag, new.slurm_tag),
+        ("slipway_slurm_conf", "the ClusterName", old.cluster_name, new.cluster_name),
+        ("slipway_partitions", "the partitions", ", ".join(then.partitions), ", ".join(kept)),
+        ("slipway_database", "the backend", then.backend.removesuffix("none"), cluster.desired.backend),
+    ):
+        if was and was != wanted:
+            reason = f"The claims hold the queue and records of a destroyed cluster with {what} {was}."
+            fix = "Create it as it was and change it then, or purge its claims with the destroy playbook."
+            yield hazard(Id.KEPT_DATA_DIFFERS, path, reason, fix, subject=now.name, destroys_data=True)

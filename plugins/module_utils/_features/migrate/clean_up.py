@@ -55,9 +55,8 @@ def _plan(cluster: Cluster, description: Description, unfinished: JournalEntry |
         *(Change(Action.DELETE, Ref.of(obj), impact=Impact.DESTROYS_DATA, detail="is not in use") for obj in going),
         *(Change(Action.UPDATE, Ref.of(obj), impact=Impact.NONE, detail="is in use, and stays") for obj in staying),
     )
-    return Plan(
-        changes, calls=tuple(partial(_release, cluster.clients, obj, obj in going) for obj in (*going, *staying))
-    )
+    calls = (partial(_delete_or_unlabel, cluster.clients, obj, obj in going) for obj in (*going, *staying))
+    return Plan(changes, calls=tuple(calls))
 
 
 def _blockers(cluster: Cluster, described: Description, entry: JournalEntry | None) -> Iterator[Finding]:
@@ -75,21 +74,18 @@ def _blockers(cluster: Cluster, described: Description, entry: JournalEntry | No
 
 
 def _described(cluster: Cluster) -> Iterator[Ref]:
-    description = cluster.description
+    kube, description = cluster.clients.kube, cluster.description
     yield from named_secrets(description)
     for stage in (each for each in cluster.desired.stages if each.part is not Part.OPERATOR):
         yield from map(Ref.of, stage.objects)
         yield from (Ref("v1", "Secret", each.name, each.namespace) for each in stage.secrets)
-        record = stage.release and cluster.live.release(stage.release.name, stage.release.namespace)
-        if record:
-            objects = cluster.clients.kube.get_all(
-                map(Ref.of, with_namespaces(cluster.clients.kube, record.objects, record.namespace))
-            )
+        if release := stage.release and cluster.live.release(stage.release.name, stage.release.namespace):
+            objects = kube.get_all(map(Ref.of, with_namespaces(kube, release.objects, release.namespace)))
             # An Application goes on listing what it may not prune.
             yield from (ref for ref, obj in objects.items() if obj and delivery_of(description).still_manages(obj))
 
 
-def _release(clients: Clients, obj: Object, delete: bool) -> None:
+def _delete_or_unlabel(clients: Clients, obj: Object, delete: bool) -> None:
     retention.reclaim_as_before(clients, obj)
     if delete:
         clients.kube.delete(Ref.of(obj))

@@ -21,8 +21,7 @@ from ..upgrade.staging import in_stage
 from ..verify.run import verify_cluster
 from . import source_description
 from .phase import BACKUP, DESCRIPTIONS, OPERATION, PhasePlan
-from .phases import PHASES
-from .planning import MigrationPlan, ScheduledPhase, check_start, remainder
+from .planning import PHASES, MigrationPlan, ScheduledPhase, check_start, remainder
 
 _CLOSED, _APPLIED = "closed-partitions", "arrival"
 

@@ -1,4 +1,4 @@
-"""What every phase of a migration is given, and what it must provide."""
+"""What every phase of a migration is given, what it must provide, and the work that phases share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,10 +8,17 @@ from typing import Any
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
 from ..._cluster.journal import JournalEntry
+from ..._cluster.nodes.operator_roll import reserving_nodes
+from ..._cluster.nodes.scale_in import ScaleIn
+from ..._cluster.nodes.usable import await_usable
+from ..._cluster.planning.rolls import rolling_groups
+from ..._cluster.waiting import await_stage
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, blocker, note
+from ..._core.plan import Plan
 from ..._engine.operation import Result, Rollback, Step
 from ..._engine.run import Run
+from ..._platforms.base.interface import Stage
 
 OPERATION = "migrate"
 DESCRIPTIONS, BACKUP, ROLLING_BACK = "departure", "backup", "going-back"
@@ -102,3 +109,18 @@ def automatic_rollback(steps: Sequence[Step], path: str, state: Callable[[Run], 
             yield blocker(Id.MIGRATION_UNDONE, path, reason, "Run again to migrate.")
 
     return Rollback(steps, succeeded)
+
+
+def apply_with_roll(cluster: Cluster, plan: Plan, run: Run) -> None:
+    """Applies the plan. If it rolls workers, their nodes are reserved meanwhile."""
+    run.require(plan.findings)
+    with reserving_nodes(cluster, bool(rolling_groups(cluster, plan.changes)), ScaleIn(), OPERATION):
+        run.apply(plan)
+
+
+def await_roll(cluster: Cluster, stages: Sequence[Stage]) -> Plan:
+    """Waits for the stages, workers included, and until the nodes are usable. Returns what that changed and found."""
+    with reserving_nodes(cluster, True, ScaleIn(), OPERATION):
+        for stage in stages:
+            await_stage(cluster.clients, stage, cluster.description.timeout)
+    return await_usable(cluster)

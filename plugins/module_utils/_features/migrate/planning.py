@@ -10,13 +10,24 @@ from ..._cluster.context import cluster_missing
 from ..._cluster.journal import JournalEntry, unfinished
 from ..._cluster.live import ReleaseSnapshot
 from ..._config.description.cluster import DESCRIPTION, Description
-from ..._config.description.migrate import REBUILD, UPGRADE
+from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
 from ..._core.findings import Finding, Id, blocker, note
 from ..._platforms.base.interface import Live
 from ..._platforms.registry import PLATFORMS
 from . import source_description
-from .phase import DESCRIPTIONS, OPERATION, ROLLING_BACK, PhaseContext
-from .phases import PHASES
+from .database.phase import DatabasePhase
+from .identity.phase import IdentityPhase
+from .phase import DESCRIPTIONS, OPERATION, ROLLING_BACK, Phase, PhaseContext
+from .sunk8.phase import RebuildPhase
+from .upgrade import UpgradePhase
+
+PHASES: Mapping[str, Phase] = {
+    UPGRADE: UpgradePhase(),
+    DATABASE: DatabasePhase(),
+    IDENTITY: IdentityPhase(),
+    REBUILD: RebuildPhase(),
+}
+"""In the order that `slipway_migrate.stop_after` refers to."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +77,10 @@ def unfinished_phase(clients: Clients, description: Description) -> JournalEntry
 
 def saved_description(done: Mapping[str, Any], side: str, clients: Clients, target: Description) -> Description:
     """The description from `before` or `after` a phase, as its journal has it."""
-    return _steered_by(target, source_description.load(done[DESCRIPTIONS][side], target, clients.hide))
+    return _with_run_settings(target, source_description.load(done[DESCRIPTIONS][side], target, clients.hide))
 
 
-def _steered_by(target: Description, before: Description) -> Description:
+def _with_run_settings(target: Description, before: Description) -> Description:
     """An earlier description, with the charts and upgrade settings of `target`. Only the whole needs approval."""
     charts = PLATFORMS[target.platform].migration.charts(before, target)
     policy = replace(target.upgrade, max_unavailable=before.upgrade.max_unavailable)
@@ -90,7 +101,7 @@ def find_migration(clients: Clients, description: Description, live: Live | None
         if installed and installed.version and installed.version.major != recorded.version.major:
             return MigrationPlan()  # Something else has upgraded it, so the last description says nothing about it.
         before, findings = source_description.with_credentials(recorded, description, live, clients.hide)
-        before = _steered_by(description, migration.current(before, live))
+        before = _with_run_settings(description, migration.current(before, live))
     else:
         return MigrationPlan()
     phases = _schedule(clients, before, description, entry)

@@ -16,8 +16,7 @@ from ..._engine.runner import run_operation
 from ..._platforms.registry import PLATFORMS
 from .operation import phase_change
 from .phase import OPERATION, ROLLING_BACK, PhaseContext
-from .phases import PHASES
-from .planning import saved_description, unfinished_phase
+from .planning import PHASES, saved_description, unfinished_phase
 
 _PATH = "slipway_migrate_action"
 
@@ -53,18 +52,8 @@ def roll_back(clients: Clients, description: Description, unconfirmed: Sequence[
         reason = f"The cluster is as it was before the phase {entry.goal}."
         run.report([note(Id.TAKEN_BACK, "slipway_version", reason, "Set the description back, or migrate.")])
 
-    result = run_operation(
-        Operation(
-            OPERATION,
-            clients,
-            context.before,
-            steps,
-            entry.goal,
-            needs_approval=no_approval,
-            unconfirmed=unconfirmed,
-            already_done=entry.done,
-        )
-    )
+    operation = Operation(OPERATION, clients, context.before, steps, entry.goal, needs_approval=no_approval)
+    result = run_operation(replace(operation, unconfirmed=unconfirmed, already_done=entry.done))
     if result.wrote and "end" not in result.saved:
         reason, fix = "The rollback has not finished.", "Correct the cause, and run again with the same action."
         result.findings.append(blocker(Id.MIGRATION_UNFINISHED, _PATH, reason, fix))

@@ -33,7 +33,7 @@ from .releases import OtherReleases
 from .roll_snapshot import outdated_groups
 from .stages import RollScope, UpgradeStage, cluster_stages
 
-_BACKUP_SERVES = timedelta(hours=1)
+_BACKUP_MAX_AGE = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def needs_backup(state: UpgradeState) -> bool:
     if not cluster.description.upgrade.backup or not state.first_backup:
         return cluster.description.upgrade.backup
     return (
-        state.first_backup < backup_name(cluster.clients.clock.now() - _BACKUP_SERVES, "")
+        state.first_backup < backup_name(cluster.clients.clock.now() - _BACKUP_MAX_AGE, "")
         and any(each.converts for each in cluster.upgrade_strategy.versions.images)
         and not control_plane.health_error(cluster)
     )
@@ -166,9 +166,8 @@ def predict_stages(state: UpgradeState, shared: Plan) -> Iterator[tuple[UpgradeS
         rolled |= {each.ref for each in changes if each.impact is Impact.ROLLS_NODES}
         changes = staging.unrolled(strategy, changes)
         if strategy.manual_roll and stage.rolls is RollScope.ALL:
-            changes += tuple(
-                staging.roll_change(each, each.count) for each in cluster.desired.workers if each.ref in rolled
-            )
+            groups = (each for each in cluster.desired.workers if each.ref in rolled)
+            changes += tuple(staging.roll_change(each, each.count) for each in groups)
         own = Plan(changes, plan.findings)
         yield stage, Plan.of([own, _rest_of_create(state)]) if stage.last else own
         previous, overrides = plan, stage.overrides
@@ -178,9 +177,8 @@ def _rest_of_create(state: UpgradeState) -> Plan:
     """What the last stage does beyond the others, as it is a whole `create`."""
     cluster = state.cluster
     staying = [each for each in cluster.desired.stages if each.part is Part.OPERATOR and not state.versions.operator]
-    return Plan.of(
-        [plan_stages(cluster, staying) if staying else Plan(), plan_record(cluster.clients, cluster.description)]
-    )
+    operator = plan_stages(cluster, staying) if staying else Plan()
+    return Plan.of([operator, plan_record(cluster.clients, cluster.description)])
 
 
 def _since(cluster: Cluster, earlier: Sequence[Change], later: Sequence[Change]) -> tuple[Change, ...]:

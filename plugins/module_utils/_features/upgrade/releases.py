@@ -30,9 +30,8 @@ class OtherReleases:
     def _controller_release(self) -> str | None:
         """slurmctld's release, by its wanted image's tag or else by the one that runs."""
         tags = (slurm_release(each.wanted) for each in self._versions.images if each.name == ImageRole.CONTROLLER)
-        return next(tags, None) or slurm_release(
-            ":" + self._cluster.slurm.read(str, "scontrol", "-V").rpartition(" ")[2]
-        )
+        slurm = self._cluster.slurm
+        return next(tags, None) or slurm_release(":" + slurm.read(str, "scontrol", "-V").rpartition(" ")[2])
 
     def findings(self) -> Iterator[Finding]:
         cluster = self._cluster
@@ -47,9 +46,9 @@ class OtherReleases:
             )
             fix = "None: queued jobs wait for enough new nodes."
             if long := [job for job in jobs if job.seconds_left > deadline]:
-                held = nodes & {name for job in long for name in job.nodes}
+                busy = nodes & {name for job in long for name in job.nodes}
                 reason += (
-                    f" {len(held)} of them may be held past the deadline of {deadline} s, by {listed_as(long, 'job')},"
+                    f" {len(busy)} of them may be held past the deadline of {deadline} s, by {listed_as(long, 'job')},"
                     " and then stay closed until the next run."
                 )
                 fix = "Raise slipway_upgrade.deadline, set slipway_upgrade.requeue, or run again as those jobs end."

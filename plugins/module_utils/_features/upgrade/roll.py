@@ -223,24 +223,22 @@ def _reached(snapshot: WorkerSnapshot, scope: RollScope) -> bool:
 
 
 def _waits_for_jobs(snapshot: WorkerSnapshot) -> bool:
-    return not any(group.being_replaced for group in snapshot.groups) and any(
-        not each.idle for each in snapshot.outdated
-    )
+    replacing = any(group.being_replaced for group in snapshot.groups)
+    return not replacing and any(not each.idle for each in snapshot.outdated)
 
 
 def _summary(snapshot: WorkerSnapshot) -> str:
     jobs = list(dict.fromkeys(job for each in snapshot.outdated for job in each.jobs))
-    held = [each.name for each in snapshot.outdated if each.jobs]
+    busy = [each.name for each in snapshot.outdated if each.jobs]
     replacing = [
         str(next(troubles(snapshot.pods[each.name]), None) or each.node or f"{each.name} has not registered")
         for each in snapshot.workers
         if each.being_replaced
     ]
+    outdated = len(snapshot.outdated)
     parts = [
-        f"{len(snapshot.outdated)} of {len(snapshot.workers)} nodes are still to be replaced"
-        if snapshot.outdated
-        else "",
-        f"{listed_as(held, 'node')} held by {listed_as(jobs, 'job')}" if jobs else "",
+        f"{outdated} of {len(snapshot.workers)} nodes are still to be replaced" if outdated else "",
+        f"{listed_as(busy, 'node')} held by {listed_as(jobs, 'job')}" if jobs else "",
         f"waiting for {listed_as(replacing, 'new node')}" if replacing else "",
     ]
     return "; ".join(filter(None, parts)) or "; ".join(snapshot.unfinished) or "pods are missing"

@@ -15,7 +15,7 @@ from ..._platforms.base.upgrade import UpgradeStrategy
 from ..._platforms.base.version_changes import VersionChanges
 from ..._resources.deletions import DeletionPolicy
 
-BACKUP, VERSIONS, HOLD, VERIFY = "backup", "versions", "hold", "verify"
+BACKUP, VERSIONS, MANUAL_ROLL, VERIFY = "backup", "versions", "hold", "verify"
 
 
 def operator_stages(cluster: Cluster, versions: VersionChanges) -> dict[str, Stage]:
@@ -59,13 +59,9 @@ def unrolled(strategy: UpgradeStrategy, changes: Iterable[Change]) -> tuple[Chan
 def plan_manual_roll(cluster: Cluster, patch: Object) -> Plan:
     """Patches each group that runs, so that the operator leaves its pods to the upgrade."""
     detail = "keeps the new operator from rolling it"
-    return Plan.of(
-        Plan(
-            (Change(Action.UPDATE, group.ref, impact=Impact.NONE, detail=detail),),
-            calls=(partial(cluster.clients.kube.patch, group.ref, patch),),
-        )
-        for group in (cluster.installed.workers if cluster.installed else ())
-    )
+    refs = [group.ref for group in cluster.installed.workers] if cluster.installed else []
+    changes = (Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail) for ref in refs)
+    return Plan.of(Plan((each,), calls=(partial(cluster.clients.kube.patch, each.ref, patch),)) for each in changes)
 
 
 def roll_change(group: Workers, nodes: int) -> Change:

@@ -27,11 +27,10 @@ from . import planning, staging
 from .planning import UpgradeState
 from .roll import WorkerRoll
 from .stages import RollScope, UpgradeStage
-from .staging import BACKUP, HOLD, VERIFY, VERSIONS
+from .staging import BACKUP, MANUAL_ROLL, VERIFY, VERSIONS
 
 OPERATION = "upgrade"
 _PREPARE, _KEEP_DRAINS, _FORGET_DRAINS, _REPORT = "prepare", "keep-drains", "forget-drains", "report"
-_REQUEUED = "requeued"
 _NOT_STAGES = (_PREPARE, VERSIONS, _KEEP_DRAINS, _FORGET_DRAINS, _REPORT)
 _RESTARTS_SLURMCTLD = ("operator", "chart", "control-plane", ImageRole.CONTROLLER)
 
@@ -55,7 +54,7 @@ def upgrade_steps(
 
 def requeued(result: Result) -> list[str]:
     """The IDs of the jobs that a run of these steps requeued."""
-    return list(result.saved.get(_REQUEUED, ()))
+    return list(result.saved.get(_PREPARE, ()))
 
 
 def returned_values(result: Result) -> dict[str, Any]:
@@ -107,9 +106,9 @@ class _UpgradeSteps:
 
     def _stage_steps(self) -> Iterator[Step]:
         cluster, state, shared = self._cluster, self._state, Plan()
-        if self._strategy.manual_roll and state.versions.operator and HOLD not in state.done:
+        if self._strategy.manual_roll and state.versions.operator and MANUAL_ROLL not in state.done:
             plan = staging.plan_manual_roll(cluster, self._strategy.manual_roll.patch)
-            yield Step(HOLD, plan=_in_stage(HOLD, plan))
+            yield Step(MANUAL_ROLL, plan=_in_stage(MANUAL_ROLL, plan))
         for name, operator in staging.operator_stages(cluster, state.versions).items():
             if name not in state.done:
                 plan = plan_stages(cluster, [operator], shared.changes)
@@ -123,13 +122,14 @@ class _UpgradeSteps:
             yield Step(VERIFY, self._verify)
         yield Step(_REPORT, self._report, journaled=False)
 
-    def _prepare(self, changes: Sequence[Change], run: Run) -> None:
+    def _prepare(self, changes: Sequence[Change], run: Run) -> list[str]:
+        """Returns the list to which the roll adds each job that it requeues, so that a failed run has them too."""
         roll = self._roll
-        run.result.saved[_REQUEUED] = roll.requeued
         run.cleanup.callback(lambda: run.report(roll.reservation.findings(self._playbook)))
         if self._state.earlier is None:
             roll.reservation.forget_stale_drains()
         run.accept(probe_database(self._cluster, changes))
+        return roll.requeued
 
     def _back_up(self, run: Run) -> str:
         """Takes a backup, and returns the name of the one from before the upgrade."""
@@ -194,7 +194,7 @@ class _UpgradeSteps:
         self._apply(run, last.work)
         self._roll.keep_drains()
         run.record(_in_stage(run.step, await_usable(last.cluster, {each.ref for each in last.work.changes})))
-        run.record(_in_stage(run.step, last.people.finish()))
+        run.record(_in_stage(run.step, last.users.finish()))
 
     def _rollback(self, stage: UpgradeStage) -> Rollback:
         """Goes back to the stage before, if nothing that the new images have written could be lost by that."""

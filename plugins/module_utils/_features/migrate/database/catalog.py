@@ -24,7 +24,7 @@ _DEFINITION = re.compile(
 )
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     name: str
     type: str
 
@@ -37,7 +37,7 @@ class Table:
     definition: str
     collation: str
     size: int = 0
-    columns: Sequence[Column] = ()
+    columns: Sequence[TableColumn] = ()
     has_key: bool = True
 
 

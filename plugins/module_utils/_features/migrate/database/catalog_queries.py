@@ -1,10 +1,10 @@
-"""Reads what a database holds: its definitions, the checksums of its rows, and its room. Nothing here writes."""
+"""Reads what a database holds: its definitions, the checksums of its rows, and its free space. Nothing here writes."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from ...._clients.mysql import SqlDatabase, identifier
-from .catalog import Catalog, Column, Sum, Table
+from .catalog import Catalog, Sum, Table, TableColumn
 
 _VARIABLES = ("version", "datadir", "read_only", "log_bin", "sql_require_primary_key", "innodb_force_primary_key")
 _NUMBERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal")
@@ -34,7 +34,7 @@ def read_catalog(database: SqlDatabase) -> Catalog:
     definitions = {row[0]: row[1] for row in database.query(_SESSION + shows)} if tables else {}
     by_table = defaultdict(list)
     for table, *column in columns:
-        by_table[table].append(Column(*column))
+        by_table[table].append(TableColumn(*column))
     return Catalog(
         {row[0]: row[1] for row in variables},
         # Since 10.10, MariaDB has a collation's whole name in a third column.
@@ -63,7 +63,7 @@ def read_sums(database: SqlDatabase, tables: Sequence[Table]) -> dict[str, Sum]:
     return {table.name: Sum(int(rows), checksum) for table, (rows, checksum) in zip(tables, answers, strict=True)}
 
 
-def _cell(column: Column) -> str:
+def _cell(column: TableColumn) -> str:
     """The stored bytes, in a form that tells NULL from any text, and where one cell ends."""
     name = identifier(column.name)
     if column.type in _NUMBERS:

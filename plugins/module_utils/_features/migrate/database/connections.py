@@ -40,9 +40,8 @@ class Connections:
     def source(self) -> SqlDatabase:
         clients, password = self.context.clients, base64.b64decode(self.source_password)
         clients.hide(password)
-        return self.sessions.enter_context(
-            open_database(clients, self.context.before, self.source_access, "source", password)
-        )
+        opened = open_database(clients, self.context.before, self.source_access, "source", password)
+        return self.sessions.enter_context(opened)
 
     @cached_property
     def target_access(self) -> DatabaseAccess:
@@ -52,7 +51,7 @@ class Connections:
         """Waits until the new server exists and its pod is ready."""
         clients, description = self.context.clients, self.context.after
         until(clients, description, "the new database", self._pending)
-        access = servers.site_of(self.context.new()).access
+        access = servers.location_of(self.context.new()).access
         assert access
         if access.exec_target:
             pods = Target("v1", "Pod", namespace=description.namespace, labels=access.exec_target.pods)
@@ -60,11 +59,11 @@ class Connections:
         return access
 
     def _pending(self) -> str | None:
-        site = servers.site_of(cluster := self.context.new())
-        if not (access := site.access):
+        location = servers.location_of(cluster := self.context.new())
+        if not (access := location.access):
             return "it has not been made"
         # A platform that cannot tell which server slurmdbd uses offers the only one, which is the source.
-        may_be_source = site.maker is DatabaseOwner.OPERATOR and place(access) == place(self.source_access)
+        may_be_source = location.maker is DatabaseOwner.OPERATOR and place(access) == place(self.source_access)
         if may_be_source and access.password.name not in secrets_of(daemon_pod(cluster, Daemon.ACCOUNTING) or {}):
             return "slurmdbd's pod does not name it, and no other has been made"
         kube, namespace = cluster.clients.kube, cluster.description.namespace
@@ -77,9 +76,8 @@ class Connections:
         cluster, access = self.context.new(), self.target_access
         given = None if access.exec_target else cluster.description.database.password
         password = given.value.encode(errors="surrogateescape").rstrip(b"\r\n") if given else b""
-        database = self.sessions.enter_context(
-            open_database(cluster.clients, cluster.description, access, "target", password)
-        )
+        opened = open_database(cluster.clients, cluster.description, access, "target", password)
+        database = self.sessions.enter_context(opened)
 
         def pending() -> str | None:
             try:

@@ -48,9 +48,7 @@ def _is_claimed(target: SqlDatabase, owner: str) -> bool:
 def review_existing_tables(target: SqlDatabase, found: Catalog, owner: str, where: str, previous: str) -> list[Finding]:
     """A finding if the target has tables of its own. `previous` is the digest of what an earlier move left there."""
     tables = _unmarked(found).tables
-    if not tables:
-        return []
-    if _is_claimed(target, owner):
+    if not tables or _is_claimed(target, owner):
         return []
     if previous and digest(read_sums(target, tables)) == previous:
         reason = f"{where} holds the records as they were when they moved away from it, and the copy replaces them."
@@ -74,13 +72,13 @@ class Copy:
     def _original(self) -> Catalog:
         return contents(self.source)
 
-    def review(self, room: Callable[[Catalog], int | None], previous: str = "") -> list[Finding]:
-        """What stands in the way of the copy. It writes nothing. `room` gives the target's free bytes."""
+    def review(self, free_bytes: Callable[[Catalog], int | None], previous: str = "") -> list[Finding]:
+        """What stands in the way of the copy. It writes nothing. `free_bytes` is the target's free space."""
         if MARK in self.source.tables():  # Under another name, it would pass for a target that may be emptied.
             reason = f"The source has the table {MARK} of an abandoned move, so it cannot be told from a half copy."
             return [blocker(Id.DATABASE_MARKED, PATH, reason, "Drop that table, then run again.")]
         source, target = self._original, read_catalog(self.target)
-        free = room(target)
+        free = free_bytes(target)
         return [
             *catalog.review_source(source, "The source"),
             *catalog.review_target(source, target, self.where),

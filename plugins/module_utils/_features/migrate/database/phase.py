@@ -67,9 +67,8 @@ def _accepts_leaving(entry: str, description: Description) -> bool:
 class DatabasePhase(Phase):
     def needed(self, before: Description, after: Description) -> bool:
         # Accounting that was off has no records to move, and whoever accepts database-moved has moved them.
-        moved = before.database.backend == after.database.backend and any(
-            _accepts_leaving(entry, before) for entry in after.allow
-        )
+        accepted = any(_accepts_leaving(entry, before) for entry in after.allow)
+        moved = before.database.backend == after.database.backend and accepted
         return _place(before) not in ("none", _place(after)) and not moved
 
     def plan(self, context: PhaseContext) -> PhasePlan:
@@ -88,9 +87,8 @@ class DatabasePhase(Phase):
             old, new = context.old(), context.new()
             findings += review_lifting(observe(context.clients, unlimited(before)))
             findings += [*new.findings, *check_stopping(context.clients, after), *retention.check(context.clients)]
-            findings += try_plan(
-                lambda: Plan(findings=(*review_queue(old), *_review_databases(old, new, sizes)))
-            ).findings
+            checked = try_plan(lambda: Plan(findings=(*review_queue(old), *_review_databases(old, new, sizes))))
+            findings += checked.findings
             switching = try_plan(partial(_plan_switch, old, new)) if context.is_next else switching
         steps = DatabaseMove(context).steps(copying=Plan((copy,)), lifting=Plan((limit,)), switching=switching)
         size = "".join(f" of about {each // MI} MiB" for each in sizes)
@@ -110,10 +108,8 @@ class DatabasePhase(Phase):
 
 def _plan_switch(old: Cluster, new: Cluster) -> Plan:
     plan, _ = servers.plan_switch(new)
-    reviewed = [
-        *new.platform.review(new.description, new.desired, new.live, Handled.DATABASE),
-        *preflight(new, (), False),
-    ]
+    reviewed = list(new.platform.review(new.description, new.desired, new.live, Handled.DATABASE))
+    reviewed += preflight(new, (), False)
     findings = [*plan.findings, *(each for each in reviewed if each.path.startswith(_SETTINGS))]
     if plan.changes:
         needs = [permissions.DATABASE_PROBE] if new.desired.database_probe else []
@@ -123,7 +119,7 @@ def _plan_switch(old: Cluster, new: Cluster) -> Plan:
 
 def _review_databases(old: Cluster, new: Cluster, sizes: list[int]) -> Iterator[Finding]:
     """Checks both databases, as far as that needs no pod of ours. The run checks the rest before it stops slurmdbd."""
-    access, site = old.persistent_state.database, servers.site_of(new)
+    access, location = old.persistent_state.database, servers.location_of(new)
     with ExitStack() as sessions:
         source = None
         if access and access.exec_target:
@@ -131,12 +127,12 @@ def _review_databases(old: Cluster, new: Cluster, sizes: list[int]) -> Iterator[
             found = contents(source)
             sizes.append(found.size)
             yield from catalog.review_source(found, "The source")
-            if site.size:
+            if location.size:
                 logs = new.desired.backend != "mariadb"
-                yield from catalog.review_space(found, int(amount(site.size)), logs, "the described volume")
-        if site.access and site.maker is not DatabaseOwner.OPERATOR and _is_up(new, site.access):
-            target = sessions.enter_context(open_database(new.clients, new.description, site.access))
-            yield from review_copy(new, source, target, site.access)
+                yield from catalog.review_space(found, int(amount(location.size)), logs, "the described volume")
+        if location.access and location.maker is not DatabaseOwner.OPERATOR and _is_up(new, location.access):
+            target = sessions.enter_context(open_database(new.clients, new.description, location.access))
+            yield from review_copy(new, source, target, location.access)
 
 
 def _is_up(cluster: Cluster, access: DatabaseAccess) -> bool:

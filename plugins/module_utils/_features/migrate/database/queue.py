@@ -17,7 +17,7 @@ from ...._core.quantity import MI, amount
 from ...._core.tree import leaves
 
 _LIMIT, _NO_LIMIT = "MaxDBDMsgs", 1_000_000_000
-_LOOK_SECONDS = 15
+_POLL_SECONDS = 15
 # The size of the buffer that slurmctld makes for each message.
 _MESSAGE_BYTES = 16 * 1024
 _ASSUMED_MEMORY = "4Gi"
@@ -36,9 +36,8 @@ def review_lifting(lifted: Cluster) -> Iterator[Finding]:
     """A blocker if the overrides decide the limit. `lifted` has an `unlimited` description."""
     if not any(str(_NO_LIMIT) in str(value) for _, value in leaves(lifted.desired.files["values.yaml"])):
         reason = f"The overrides decide {_LIMIT}, so the move cannot keep slurmctld from discarding records."
-        yield blocker(
-            Id.ACCOUNTING_LIMIT_FIXED, "slipway_overrides", reason, "Move it to slipway_slurm_conf with create."
-        )
+        fix = "Move it to slipway_slurm_conf with create."
+        yield blocker(Id.ACCOUNTING_LIMIT_FIXED, "slipway_overrides", reason, fix)
 
 
 def review_queue(cluster: Cluster) -> Iterator[Finding]:
@@ -69,7 +68,7 @@ def review_loss(cluster: Cluster, *, unwatched: bool) -> Iterator[Finding]:
 
 def watcher(cluster: Cluster, require: Callable[[Iterable[Finding]], object]) -> Callable[[int], None]:
     """A callback that reports a copy's progress, and ends it before slurmctld has to discard waiting records."""
-    poll = Poll(cluster.clients, timeout=_LOOK_SECONDS)
+    poll = Poll(cluster.clients, timeout=_POLL_SECONDS)
 
     def watch(copied: int) -> None:
         if poll.expired:

@@ -8,9 +8,6 @@ from ...._cluster.context import Cluster
 from ...._cluster.data.retention import keep
 from ...._cluster.delivery.registry import delivery_of
 from ...._cluster.live import ReleaseSnapshot, Snapshot
-from ...._cluster.nodes.operator_roll import reserving_nodes
-from ...._cluster.nodes.scale_in import ScaleIn
-from ...._cluster.planning.rolls import rolling_groups
 from ...._cluster.planning.stages import plan_stages
 from ...._cluster.waiting import until
 from ...._cluster.workloads import workload_of
@@ -30,19 +27,19 @@ from ...._platforms.base.persistent_state import DatabaseLocation
 from ...._resources.deletions import UNGUARDED
 from ...._resources.release_objects import HELM_MANAGER, render
 from ...._resources.wait import wait_for
-from ..phase import OPERATION
+from ..phase import apply_with_roll
 
 
-def site_of(cluster: Cluster) -> DatabaseLocation:
+def location_of(cluster: Cluster) -> DatabaseLocation:
     return cluster.platform.database_location(cluster.description, cluster.live)
 
 
 def objects_of(cluster: Cluster) -> list[Ref]:
     """The server's objects outside the release, with the claims of all its pods."""
-    site = site_of(cluster)
-    if not site.access or not site.access.exec_target:
+    location = location_of(cluster)
+    if not location.access or not location.access.exec_target:
         return []
-    return list(dict.fromkeys([*site.objects, *claims_of(cluster, site.access.exec_target)]))
+    return list(dict.fromkeys([*location.objects, *claims_of(cluster, location.access.exec_target)]))
 
 
 def claims_of(cluster: Cluster, exec_target: ExecTarget) -> list[Ref]:
@@ -94,19 +91,15 @@ def switch(cluster: Cluster, run: Run) -> None:
     reason = "It would be deleted, though it was marked to be kept."
     unkept = (blocker(Id.DELETES_STATEFUL, str(ref), reason, "Find what removes its annotations.") for ref in dropped)
     run.apply(replace(plan, findings=(*plan.findings, *unkept)))
-    wait_for(clients.kube, site_of(cluster).passed_on, description.timeout, clients.progress)
+    wait_for(clients.kube, location_of(cluster).passed_on, description.timeout, clients.progress)
     _delete_old_replica_sets(clients, description)
 
 
 def apply_release(cluster: Cluster, run: Run) -> None:
     """Applies only the release, without the waits that need slurmdbd."""
-    plan = plan_stages(
-        cluster, [replace(each, waits=()) for each in cluster.desired.stages if each.part is Part.CLUSTER]
-    )
-    run.require(plan.findings)
+    stages = [replace(each, waits=()) for each in cluster.desired.stages if each.part is Part.CLUSTER]
     # Workers roll only where an earlier release of this collection made the cluster with other defaults.
-    with reserving_nodes(cluster, bool(rolling_groups(cluster, plan.changes)), ScaleIn(), OPERATION):
-        run.apply(plan)
+    apply_with_roll(cluster, plan_stages(cluster, stages), run)
 
 
 def _delete_old_replica_sets(clients: Clients, description: Description) -> None:

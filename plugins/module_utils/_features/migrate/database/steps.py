@@ -11,12 +11,8 @@ from ...._cluster.context import Cluster, observe
 from ...._cluster.daemons import stopping
 from ...._cluster.data.database import read_password
 from ...._cluster.data.retention import keep
-from ...._cluster.nodes.operator_roll import reserving_nodes
-from ...._cluster.nodes.scale_in import ScaleIn
-from ...._cluster.nodes.usable import await_usable
 from ...._cluster.planning.database_probe import probe_database
 from ...._cluster.planning.stages import plan_stages
-from ...._cluster.waiting import await_stage
 from ...._config.description.cluster import Description
 from ...._core.findings import Failure, Finding, Id, blocker, warning
 from ...._core.objects import Ref
@@ -27,7 +23,7 @@ from ...._platforms.base.interface import Daemon
 from ...._platforms.base.persistent_state import DatabaseAccess, DatabaseOwner
 from ...backup.writing import back_up
 from .. import payloads
-from ..phase import BACKUP, OPERATION, PhaseContext, automatic_rollback, backup_is_configured
+from ..phase import BACKUP, OPERATION, PhaseContext, automatic_rollback, await_roll, backup_is_configured
 from . import previous, queue, servers
 from .catalog import PATH, Catalog
 from .catalog_queries import free_space, other_sessions, read_catalog
@@ -42,7 +38,7 @@ _SLURMDBD = (Daemon.ACCOUNTING,)
 
 def wants_backup(cluster: Cluster) -> bool:
     """Whether to back up first. The source stays as it is, so that is a must only where an operator owns it."""
-    return servers.site_of(cluster).maker is DatabaseOwner.OPERATOR or backup_is_configured(cluster.description)
+    return servers.location_of(cluster).maker is DatabaseOwner.OPERATOR or backup_is_configured(cluster.description)
 
 
 def review_copy(
@@ -50,14 +46,14 @@ def review_copy(
 ) -> list[Finding]:
     """What stands in the way of a copy. With no source, only the target's contents are checked."""
 
-    def room(found: Catalog) -> int | None:
+    def free_bytes(found: Catalog) -> int | None:
         return free_space(target, found) if access.exec_target else None
 
     where, ours = place(access), owner(cluster.description)
     earlier = previous.digests(cluster.clients, cluster.description).get(where, "")
     if not source:
         return review_existing_tables(target, read_catalog(target), ours, where, earlier)
-    return Copy(source, target, ours, where).review(room, earlier)
+    return Copy(source, target, ours, where).review(free_bytes, earlier)
 
 
 def source_place(saved: Mapping[str, Any]) -> str:
@@ -70,7 +66,7 @@ class DatabaseMove:
     def __init__(self, context: PhaseContext) -> None:
         self._context, self._clients, self._done = context, context.clients, context.done or {}
         self._connections: Connections | None = None
-        maker = servers.site_of(context.new()).maker
+        maker = servers.location_of(context.new()).maker
         # An operator makes the new server only once slurmdbd is pointed at it.
         self._switches_first = maker is DatabaseOwner.OPERATOR
         # Applying the old values beside a server that only the new ones render could prune that server.
@@ -149,7 +145,7 @@ class DatabaseMove:
             "access": payloads.encode_access(access),
             "password": base64.b64encode(read_password(cluster.clients, cluster.description, access)).decode(),
             "parts": payloads.encode_refs(servers.objects_of(cluster)),
-            "shielded": servers.site_of(cluster).maker is DatabaseOwner.OPERATOR,
+            "shielded": servers.location_of(cluster).maker is DatabaseOwner.OPERATOR,
         }
 
     def _back_up(self, run: Run) -> str:
@@ -159,12 +155,12 @@ class DatabaseMove:
     def _build(self, run: Run) -> list[list[str]]:
         """Makes the target, and returns its objects."""
         cluster = self._context.new()
-        site, made = servers.site_of(cluster), []
+        location, made = servers.location_of(cluster), []
         here = Change(Action.UPDATE, Ref("slurm", "AccountingDatabase", "", cluster.description.namespace))
         run.accept(probe_database(cluster, [here]))
-        if site.stage:
-            run.apply(plan_stages(cluster, [site.stage]))
-        elif site.maker is DatabaseOwner.RELEASE:
+        if location.stage:
+            run.apply(plan_stages(cluster, [location.stage]))
+        elif location.maker is DatabaseOwner.RELEASE:
             made = servers.build_from_release(self._context.old(), cluster)
         if self._switches_first:
             return []
@@ -250,10 +246,7 @@ class DatabaseMove:
 
     def _await_slurm(self, description: Description, run: Run) -> None:
         cluster = observe(self._clients, description)
-        with reserving_nodes(cluster, True, ScaleIn(), OPERATION):
-            for stage in servers.stages_of(cluster):
-                await_stage(cluster.clients, stage, description.timeout)
-        await_usable(cluster)
+        await_roll(cluster, servers.stages_of(cluster))
 
     def _check_sessions(self, run: Run) -> None:
         if not other_sessions(self._open(run).target):

@@ -6,11 +6,8 @@ from functools import partial
 from typing import Any
 
 from ...._cluster.context import Cluster
-from ...._cluster.nodes.operator_roll import reserving_nodes
-from ...._cluster.nodes.scale_in import ScaleIn
-from ...._cluster.nodes.usable import await_usable
 from ...._cluster.planning.credential_restarts import plan_credential_restarts
-from ...._cluster.planning.rolls import review_roll, rolling_groups
+from ...._cluster.planning.rolls import review_roll
 from ...._cluster.planning.stages import plan_stages, try_plan
 from ...._cluster.waiting import await_stage
 from ...._config.description.cluster import DESCRIPTION, Description
@@ -22,6 +19,7 @@ from ...._engine.run import Run
 from ...._platforms.base.interface import Part, Stage
 from ...backup.writing import back_up, review_backup_and_gaps
 from ...identity.planning import plan_users, with_expired_denied
+from .. import phase
 from ..phase import BACKUP, OPERATION, Phase, PhaseContext, PhasePlan, automatic_rollback, backup_is_configured
 from . import review
 from .comparison import PATH
@@ -84,12 +82,12 @@ def _review(context: PhaseContext) -> Plan:
     """The switch, and the comparison of both directories."""
     old, new = context.old(), context.new()
     work = try_plan(partial(_plan_switch, new)) if context.is_next else Plan()
-    people = plan_users(new, context.after, context.before, work, thorough=True, compare_users=False)
+    users = plan_users(new, context.after, context.before, work, thorough=True, compare_users=False)
     findings = (
         *new.findings,
         *work.findings,
         *review_roll(new, work.changes),
-        *people.findings,
+        *users.findings,
         *try_plan(lambda: Plan(findings=tuple(review.compare_directories(old, new)))).findings,
         *(review_backup_and_gaps(old) if backup_is_configured(old.description) else ()),
     )
@@ -119,10 +117,8 @@ def _plan_switch(cluster: Cluster) -> Plan:
 
 
 def _switch(observe: Callable[[], Cluster], run: Run) -> None:
-    plan = _plan_switch(cluster := with_expired_denied(observe())[0])
-    run.require(plan.findings)
-    with reserving_nodes(cluster, bool(rolling_groups(cluster, plan.changes)), ScaleIn(), OPERATION):
-        run.apply(plan)
+    cluster, _ = with_expired_denied(observe())
+    phase.apply_with_roll(cluster, _plan_switch(cluster), run)
 
 
 def check_users(observe: Callable[[], Cluster], run: Run, *, needs_directory: bool = True) -> int:
@@ -141,10 +137,8 @@ def check_users(observe: Callable[[], Cluster], run: Run, *, needs_directory: bo
 
 
 def _finish(observe: Callable[[], Cluster], description: Description, run: Run) -> None:
-    with reserving_nodes(cluster := observe(), True, ScaleIn(), OPERATION):
-        for stage in _stages(cluster):
-            await_stage(cluster.clients, stage, description.timeout)
-    usable = await_usable(cluster)
+    cluster = observe()
+    usable = phase.await_roll(cluster, _stages(cluster))
     done = Plan.of([usable, plan_users(cluster, description, description, Plan(), thorough=False).finish()])
     run.changed(done.changes)
     run.accept(done.findings)

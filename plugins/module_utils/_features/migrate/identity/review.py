@@ -26,9 +26,8 @@ def resolved(cluster: Cluster) -> Directory | None:
         return None
     identity, access = cluster.description.identity, cluster.desired.access
     if identity.scim:  # Only the members of the groups that are named get fetched.
-        fetched = {
-            user.name for user in directory.members(*access.login_groups, *identity.sudo_groups, *identity.groups)
-        }
+        members = directory.members(*access.login_groups, *identity.sudo_groups, *identity.groups)
+        fetched = {user.name for user in members}
         directory = replace(directory, users=tuple(u for u in directory.users if u.name in fetched or not u.active))
     return comparison.as_resolved(directory, access)
 
@@ -50,9 +49,8 @@ def compare_directories(old: Cluster, new: Cluster) -> Iterator[Finding]:
         names = {*others, *(user.name for user in admitted(new, after)), *pod.likely_names(access.home_volume)}
         before = pod.directory({*access.login_groups, *(group.name for group in after.groups)}, names)
         reason = f"The old directory cannot be read from here, so its users are those whom the pod {pod.pod} knows."
-        yield note(
-            Id.DIRECTORY_FROM_POD, comparison.PATH, reason, "To compare SSH keys too, run where it can be reached."
-        )
+        fix = "To compare SSH keys too, run where it can be reached."
+        yield note(Id.DIRECTORY_FROM_POD, comparison.PATH, reason, fix)
     both = (admitted(old, before), admitted(new, after))
     yield from comparison.compare(before, after, both, others, scim=bool(new.description.identity.scim))
 
@@ -79,17 +77,14 @@ def _slurm_users(cluster: Cluster) -> set[str]:
 
 def compare_pods(cluster: Cluster, directory: Directory) -> list[Finding]:
     """A hazard unless a login pod and slurmctld's come to know every user who may log in."""
+    kube, namespace = cluster.clients.kube, cluster.description.namespace
     wanted = admitted(cluster, directory)
     daemons = (Daemon.LOGIN, Daemon.CONTROLLER) if cluster.desired.access.everywhere else (Daemon.LOGIN,)
     exec_targets = [exec_target for daemon in daemons if (exec_target := cluster.desired.exec_targets.get(daemon))]
 
     def pending() -> str | None:
         # Login can be on and have no pod. Then slurmctld's, which is the last, must answer.
-        with_pods = [
-            exec_target
-            for exec_target in exec_targets
-            if cluster.clients.kube.list("v1", "Pod", cluster.description.namespace, exec_target.pods)
-        ]
+        with_pods = [each for each in exec_targets if kube.list("v1", "Pod", namespace, each.pods)]
         for exec_target in dict.fromkeys([*with_pods, *exec_targets[-1:]]):
             if not (pod := ready_pod(cluster, exec_target)):
                 return f"no pod with {exec_target.container} is ready"

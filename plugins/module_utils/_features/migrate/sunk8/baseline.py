@@ -7,7 +7,6 @@ import base64
 import re
 from collections.abc import Iterable
 
-from ...._clients.mysql import identifier
 from ...._cluster.clients import Clients
 from ...._cluster.context import Cluster
 from ...._cluster.data.database import open_database
@@ -20,7 +19,7 @@ from ...._core.tree import dig, digest
 from ...._platforms.base import owned
 from ...accounts import sacctmgr
 from ...identity.lookup import controller_pod
-from . import baseline_rules as form
+from . import baseline_rules as rules
 from .baseline_rules import BASELINE, Baseline
 
 _PIECE = 900_000
@@ -37,24 +36,17 @@ def of_slurm(cluster: Cluster) -> Baseline:
     rows = [line.split("|", 2) for line in cluster.slurm.read(str, "squeue", "-ah", f"--Format={_JOB}").splitlines()]
     if not (next_job := cluster.slurm.config().get("next_job_id", "")).isdecimal():
         raise Failure(blocker(Id.SLURM_SILENT, "scontrol show config", "It has no NEXT_JOB_ID.", "Run again."))
-    site = sacctmgr.read(cluster.slurm)
-    state = site.state
-    associations = {
-        str(key): digest(
-            [
-                settings,
-                state.parents.get(key.account),
-                state.default_accounts.get(key.user),
-                state.admin_levels.get(key.user),
-            ]
-        )
-        for key, settings in state.associations.items()
-    }
+    accounts = sacctmgr.read(cluster.slurm)
+    state = accounts.state
+    associations = {}
+    for key, settings in state.associations.items():
+        of_user = (state.default_accounts.get(key.user), state.admin_levels.get(key.user))
+        associations[str(key)] = digest([settings, state.parents.get(key.account), *of_user])
     return {
-        form.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
-        form.NEXT_JOB: {form.NEXT_JOB: next_job},
-        form.ASSOCIATIONS: associations if site.accounting else {},
-        form.QOS: {name: digest(settings) for name, settings in state.qos.items() if site.accounting},
+        rules.JOBS: {row[0]: digest(row[2]) for row in rows if len(row) == 3},
+        rules.NEXT_JOB: {rules.NEXT_JOB: next_job},
+        rules.ASSOCIATIONS: associations if accounts.accounting else {},
+        rules.QOS: {name: digest(settings) for name, settings in state.qos.items() if accounts.accounting},
     }
 
 
@@ -63,26 +55,25 @@ def of_users(cluster: Cluster, names: Iterable[str] | None = None) -> Baseline:
     if not (pod := controller_pod(cluster)):
         raise Failure(blocker(Id.SLURM_SILENT, "slipway_name", "slurmctld's pod is not ready.", "Run again."))
     if names is None:
-        site = sacctmgr.read(cluster.slurm)
-        known = {*site.state.default_accounts, *(job.user for job in cluster.slurm.jobs())}
+        accounts = sacctmgr.read(cluster.slurm)
+        known = {*accounts.state.default_accounts, *(job.user for job in cluster.slurm.jobs())}
         users = pod.directory(cluster.desired.access.login_groups, known).users
-        return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in users}}
-    return {form.USERS: {user.name: f"{user.uid}:{user.gid}" for user in pod.users(set(names))}}
+        return {rules.USERS: {user.name: f"{user.uid}:{user.gid}" for user in users}}
+    return {rules.USERS: {user.name: f"{user.uid}:{user.gid}" for user in pod.users(set(names))}}
 
 
 def of_records(cluster: Cluster) -> Baseline:
     """The count and checksum of each table of jobs or steps. It is exact only while slurmctld is stopped."""
     if not (access := cluster.persistent_state.database):
-        return {form.RECORDS: {}}
+        return {rules.RECORDS: {}}
     with open_database(cluster.clients, cluster.description, access) as database:
         found = {}
         for table in database.tables():
             if kind := re.fullmatch(r".+_(job|step)_table", table):
                 total = f"COALESCE(SUM(CRC32(CONCAT_WS('|', {_COLUMNS[kind[1]]}))), 0)"
-                where = f"{identifier(database.name)}.{identifier(table)}"
-                count, checksum = database.query(f"SELECT COUNT(*), {total} FROM {where};")[0]
+                count, checksum = database.query(f"SELECT COUNT(*), {total} FROM {database.table(table)};")[0]
                 found[table] = f"{count} rows with the sum {checksum}"
-    return {form.RECORDS: found}
+    return {rules.RECORDS: found}
 
 
 def _ref(description: Description, index: int) -> Ref:
@@ -91,7 +82,7 @@ def _ref(description: Description, index: int) -> Ref:
 
 def store(clients: Clients, description: Description, baseline: Baseline) -> int:
     """Stores the baseline in Secrets that the journal owns, and returns their number."""
-    data = form.encode(baseline)
+    data = rules.encode(baseline)
     journal = clients.kube.get(JOURNAL.ref(description)) or {}
     owner = {"apiVersion": "v1", "kind": "Secret", **{key: journal["metadata"][key] for key in ("name", "uid")}}
     pieces = [data[start : start + _PIECE] for start in range(0, len(data), _PIECE)]
@@ -106,6 +97,6 @@ def store(clients: Clients, description: Description, baseline: Baseline) -> int
 def stored(clients: Clients, description: Description, pieces: int) -> Baseline:
     secrets = (clients.kube.get(_ref(description, index)) for index in range(pieces))
     try:
-        return form.decode(b"".join(base64.b64decode(dig(each, "data", BASELINE.key, default="")) for each in secrets))
+        return rules.decode(b"".join(base64.b64decode(dig(each, "data", BASELINE.key, default="")) for each in secrets))
     except UnreadableDocument as error:
         raise BASELINE.failure(_ref(description, 0), error) from None

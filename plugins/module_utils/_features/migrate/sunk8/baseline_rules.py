@@ -1,4 +1,4 @@
-"""What a cluster holds, counted before a migration and after it."""
+"""The baseline: what a cluster has before a rebuild, and how that compares with what it has afterwards."""
 
 import zlib
 from collections.abc import Iterator, Mapping

@@ -52,9 +52,8 @@ def await_jobs(
     close(cluster)
     while jobs := running_jobs(cluster):
         check_lease()
-        requeued += requeue_due(
-            cluster, dict.fromkeys(jobs, poll.elapsed if since is None else now().timestamp() - since)
-        )
+        waited = poll.elapsed if since is None else now().timestamp() - since
+        requeued += requeue_due(cluster, dict.fromkeys(jobs, waited))
         if poll.expired:
             reason = f"The deadline of {deadline} s has passed, and {listed_as(jobs, 'job')} still run."
             other = "cancel them" if rolling_back else "reopen with -e slipway_migrate_action=back"

@@ -92,14 +92,13 @@ def _root(context: PhaseContext, new: Cluster) -> Ref:
 
 def _shrinks(old: Cluster, new: Cluster) -> Iterator[Finding]:
     """Blockers for lost partitions and nodes. slurmctld drops the queued jobs of a partition that it does not find."""
+    fix = "Keep them for the migration, and remove them with the create playbook before or after it."
     if lost := [name for name in old.desired.partitions if name not in new.desired.partitions]:
         reason = f"The description also takes away the {listed_as(lost, 'partition')}."
-        fix = "Keep them for the migration, and remove them with the create playbook before or after it."
         yield blocker(Id.UPGRADE_SHRINKS, "slipway_partitions", reason, fix)
     counts = {group.name: group.count for group in new.desired.workers}
     if fewer := [group.name for group in old.desired.workers if counts.get(group.name, -1) < group.count]:
         reason = f"The description also takes away nodes of the {listed_as(fewer, 'group')}."
-        fix = "Keep them for the migration, and remove them with the create playbook before or after it."
         yield blocker(Id.UPGRADE_SHRINKS, "slipway_nodes", reason, fix)
 
 

@@ -30,11 +30,8 @@ def plan_own(cluster: Cluster, earlier: Sequence[Change] = (), kept: Collection[
 
     A StatefulSet may go, since its claims are kept.
     """
-    stages = [
-        replace(each, waits=()) if each.part is Part.CLUSTER else each
-        for each in cluster.desired.stages
-        if each.part is not Part.OPERATOR
-    ]
+    own = (each for each in cluster.desired.stages if each.part is not Part.OPERATOR)
+    stages = [replace(each, waits=()) if each.part is Part.CLUSTER else each for each in own]
     deletions = DeletionPolicy(kept=kept, unguarded=lambda ref: ref.kind == "StatefulSet")
     return plan_stages(cluster, stages, earlier, deletions=deletions)
 
@@ -47,11 +44,8 @@ def objects_to_keep(old: Cluster, release: Plan) -> list[Ref]:
     # The user's own are in no danger, and once labelled they would go with a clean-up or a purge.
     ours = {*persistent.keys, *persistent.passwords} - named_secrets(old.description)
     found += [ref for ref in ours if ref.namespace == namespace]
-    found += [
-        owned.claim_ref(old.description, each.name)
-        for each in old.desired.needs.claims
-        if each.path == "slipway_storage.state"
-    ]
+    state = (each for each in old.desired.needs.claims if each.path == "slipway_storage.state")
+    found += [owned.claim_ref(old.description, each.name) for each in state]
     if persistent.database and persistent.database.exec_target:
         found += claims_of(old, persistent.database.exec_target)
     uids = {dig(old.live.get(ref), "metadata", "uid") for ref in found}

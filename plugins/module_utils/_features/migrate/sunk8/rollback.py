@@ -30,7 +30,7 @@ _LOOK, _JOBS = "back-look", "back-jobs"
 
 
 def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
-    """The checks and steps back. `root` is the object from which the new operator builds the cluster."""
+    """The rollback's checks and steps. `root` is the object from which the new operator builds the cluster."""
     done, old, new = context.done or {}, context.old, context.new
     if NOTE not in done:
         return
@@ -41,7 +41,8 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
     yield Step(_LOOK, lambda run: installed)
     # A rollback that resumes may have removed the new release already.
     restores = done.get(_LOOK, installed)
-    if restores and OPENING in done:
+    reopened = OPENING in done
+    if restores and reopened:
         yield Step(_JOBS, lambda run: await_jobs(new(), run))
         yield Step("back-save", lambda run: save(new(), run), stops=DAEMONS)
     if restores:
@@ -49,9 +50,7 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
     yield Step("back-operator", lambda run: run.apply(release.plan_operator(old())))
     if restores:
         yield Step("back-install", lambda run: run.apply(release.plan_own(old())), stops=DAEMONS)
-        yield from restore_steps(
-            context.clients, context.before, backup, ran_since=OPENING in done, report_drains=False
-        )
+        yield from restore_steps(context.clients, context.before, backup, ran_since=reopened, report_drains=False)
     else:
         yield Step("back-start", lambda run: _start(old()))
     yield Step("back-reopen", lambda run: closing.reopen(old(), done[NOTE]))
@@ -60,8 +59,8 @@ def rollback_steps(context: PhaseContext, root: Ref) -> Iterator[Step]:
 
 def _is_installed(old: Cluster, root: Ref) -> bool:
     """Whether the new release has gone out, even in part."""
-    record = old.live.release(old.description.release_name, old.description.namespace)
-    moved = record and record.chart_version != str(old.description.version)
+    deployed = old.live.release(old.description.release_name, old.description.namespace)
+    moved = deployed and deployed.chart_version != str(old.description.version)
     return bool(moved or old.live.get(root))
 
 

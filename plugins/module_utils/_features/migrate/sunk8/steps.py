@@ -158,12 +158,8 @@ class Rebuild:
     def _await_built(self) -> Cluster:
         """Waits for the operator to make the daemons' workloads."""
         clients, after = self._clients, self._context.after
-        until(
-            clients,
-            after,
-            f"the cluster {after.name}",
-            lambda: self._spec.pending(ReleaseSnapshot(clients.kube, after)),
-        )
+        what = f"the cluster {after.name}"
+        until(clients, after, what, lambda: self._spec.pending(ReleaseSnapshot(clients.kube, after)))
         return self._context.new()
 
     def _copy_keys(self, run: Run) -> bool:

@@ -27,9 +27,8 @@ def check_values(after: Description, spec: RebuildSpec) -> Iterator[Finding]:
         and dig(spec.new_values, *path) in (None, dig(plain.values, *path))
     ]
     if lost and not live.blocked:
-        reason = (
-            f"The release has values that the description does not give. On 8.x they are the {listed_as(lost, 'key')}."
-        )
+        keys = listed_as(lost, "key")
+        reason = f"The release has values that the description does not give. On 8.x they are the {keys}."
         fix = "Put them in slipway_overrides; the migrate_values playbook converts a file of them."
         yield hazard(Id.VALUES_NOT_CARRIED, "slipway_overrides", reason, fix)
     for key, reason in convert(after.overrides, replace(options, major="8")).leftovers if after.overrides else ():
