@@ -30,11 +30,8 @@ def gaps(cluster: Cluster, *, host_keys: bool = True) -> Iterator[Finding]:
 
 def lacks_host_keys(cluster: Cluster) -> bool:
     persistent = cluster.persistent_state
-    return bool(
-        persistent.host_key_volume
-        and Daemon.LOGIN in cluster.desired.exec_targets
-        and not host_key_volume(cluster, persistent)
-    )
+    expected = persistent.host_key_volume and Daemon.LOGIN in cluster.desired.exec_targets
+    return bool(expected and not host_key_volume(cluster, persistent))
 
 
 def lost_keys(cluster: Cluster) -> list[Ref]:

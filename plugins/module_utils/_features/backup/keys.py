@@ -17,7 +17,6 @@ from ..._core.masking import LAST_APPLIED
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig, pruned
 from ..._platforms.base import owned
-from ..._platforms.base.persistent_state import PersistentState
 
 _HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 # A shorter value, such as a user's name beside a password, would mask ordinary words.
@@ -45,12 +44,12 @@ def named_secrets(description: Description) -> set[Ref]:
     }
 
 
-def read_secrets(cluster: Cluster, persistent: PersistentState) -> Secrets:
+def read_secrets(cluster: Cluster) -> Secrets:
+    live, persistent = cluster.live, cluster.persistent_state
+
     def read(refs: set[Ref]) -> list[Object]:
         # One in an operator's namespace may be out of this user's reach, and a dump does not need it.
-        found = (
-            cluster.live.peek_one(ref) if _foreign(cluster, ref) else [cluster.live.get(ref)] for ref in sorted(refs)
-        )
+        found = (live.peek_one(ref) if _foreign(cluster, ref) else [live.get(ref)] for ref in sorted(refs))
         return [_portable(secret) for secrets in found for secret in secrets or () if secret]
 
     keys = set(persistent.keys)

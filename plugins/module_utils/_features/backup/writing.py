@@ -19,7 +19,6 @@ from ..._core.objects import Ref
 from ..._core.plan import Action, Change, Impact
 from ..._engine.gate import require_allowed
 from ..._platforms.base.interface import Daemon
-from ..._platforms.base.persistent_state import PersistentState
 from . import archive, keys
 from . import format as form
 from .destination import check_destination, master_key_of, store_of, unencrypted
@@ -62,24 +61,20 @@ def back_up(cluster: Cluster, reason: str) -> str:
 
 def write_backup(cluster: Cluster, reason: str) -> Manifest:
     clients, store = cluster.clients, store_of(cluster.description)
-    cluster = observe(
-        clients,
-        cluster.description,
-    )
+    cluster = observe(clients, cluster.description)
     with reserved(store, reason, clients.clock) as name:
         clients.progress(f"Backing up {cluster.description.name} to {store}/{name}")
         draft = archive.ArchiveWriter(store, name, master_key_of(cluster.description.backup), clients.progress)
         try:
-            persistent = cluster.persistent_state
-            return draft.finish(_fill(draft, cluster, persistent, may_be_empty=reason == form.BEFORE_RESTORE))
+            return draft.finish(_fill(draft, cluster, may_be_empty=reason == form.BEFORE_RESTORE))
         except BaseException:
             draft.discard()
             raise
 
 
-def _fill(draft: archive.ArchiveWriter, cluster: Cluster, persistent: PersistentState, may_be_empty: bool) -> Manifest:
+def _fill(draft: archive.ArchiveWriter, cluster: Cluster, may_be_empty: bool) -> Manifest:
     """Adds each part. The state is one that slurmctld saves for it, and the dump has every record up to then."""
-    clients, description = cluster.clients, cluster.description
+    clients, description, persistent = cluster.clients, cluster.description, cluster.persistent_state
     backend = cluster.installed.backend if cluster.installed else cluster.desired.backend
     if not persistent.database and backend not in WITHOUT_DATABASE:
         raise _no_records("slipway_database", f"The server of the backend '{backend}' cannot be found.")
@@ -92,7 +87,7 @@ def _fill(draft: archive.ArchiveWriter, cluster: Cluster, persistent: Persistent
         tables = database.tables() if database else []
         if database and not tables and not may_be_empty:
             raise _no_records(str(database), "It has no tables that slurmdbd's login can see.")
-        draft.add(form.CONTENTS, [_contents(cluster, persistent)])
+        draft.add(form.CONTENTS, [_contents(cluster)])
         if volume := host_key_volume(cluster, persistent):
             draft.add(form.HOST_KEYS, volume.pack())
         _add_state(draft, cluster, state, began, JobRecords.of(database, cluster_name))
@@ -136,14 +131,14 @@ def _no_records(path: str, reason: str) -> Failure:
     return Failure(blocker(Id.DATABASE_NOT_FOUND, path, reason, "Check that slurmdbd and its database run."))
 
 
-def _contents(cluster: Cluster, persistent: PersistentState) -> bytes:
+def _contents(cluster: Cluster) -> bytes:
     applied = last_applied.last_applied(cluster.description, cluster.live)
     described = DESCRIPTION.dump(applied) if applied else {}
-    secrets = keys.read_secrets(cluster, persistent)
+    secrets = keys.read_secrets(cluster)
     contents = {
         "keys": secrets.keys,
         "passwords": secrets.passwords,
-        "values": persistent.values,
+        "values": cluster.persistent_state.values,
         "description": {key: value for key, value in described.items() if key not in RUN_SETTINGS},
     }
     return json.dumps(contents, indent=2).encode()

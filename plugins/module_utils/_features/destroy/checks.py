@@ -41,9 +41,8 @@ def review_kept(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:
     for ref in (ref for ref, orphan in deletion.removals.items() if orphan):
         if finalizers := dig(cluster.live.get(ref), "metadata", "finalizers"):
             reason = f"Its operator acts on deletion ({', '.join(finalizers)}), and may delete what should stay."
-            yield hazard(
-                Id.OWNER_FINALIZER, str(ref), reason, "Back up first.", subject=ref.subject, destroys_data=True
-            )
+            fix = "Back up first."
+            yield hazard(Id.OWNER_FINALIZER, str(ref), reason, fix, subject=ref.subject, destroys_data=True)
 
 
 def _has_password(cluster: Cluster, obj: Object) -> bool:

@@ -24,7 +24,7 @@ def plan_operator_removal(
     cluster: Cluster, going: Collection[Ref], purge: Collection[str]
 ) -> tuple[Plan, list[Finding]]:
     """The plan, and a note for each release that stays. An unused operator goes, unless CRDs would go with it."""
-    delivery = delivery_of(cluster.description)
+    kube, delivery = cluster.clients.kube, delivery_of(cluster.description)
     if stays := delivery.uninstall_refusal():
         return Plan(), [stays]
     stages = [stage for stage in reversed(cluster.desired.stages) if stage.part is Part.OPERATOR]
@@ -41,9 +41,7 @@ def plan_operator_removal(
             reason = f"The release {release.name} stays: " + (f"{users[0]} uses it." if users else "it holds CRDs.")
             notes.append(note(Id.KEPT, "slipway_operator", reason, f"To delete it, add '{needs}' to slipway_purge."))
         elif refs:
-            plans.append(
-                plan_release(cluster.clients.kube, cluster.clients.helm, release, "absent", deletions=UNGUARDED).plan
-            )
+            plans.append(plan_release(kube, cluster.clients.helm, release, "absent", deletions=UNGUARDED).plan)
     return Plan.of(plans), notes
 
 
@@ -72,9 +70,8 @@ def plan_namespace_removal(
 
 
 def _review_contents(cluster: Cluster, staying: list[Object], purge: Collection[str]) -> Iterator[Finding]:
-    namespaces = {
-        stage.release.namespace for stage in cluster.desired.stages if stage.part is Part.OPERATOR and stage.release
-    }
+    releases = (stage.release for stage in cluster.desired.stages if stage.part is Part.OPERATOR)
+    namespaces = {release.namespace for release in releases if release}
     if cluster.description.namespace in namespaces and CRDS not in purge:
         reason = "The operator's releases are in this namespace."
         yield blocker(Id.STILL_IN_USE, "slipway_purge", reason, "Purge 'crds' too, or leave 'namespace' out.")

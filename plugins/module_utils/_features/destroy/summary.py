@@ -35,10 +35,8 @@ def summary(cluster: Cluster, deletion: DeletionPlan, others: Sequence[Change], 
     namespace = Ref("v1", "Namespace", cluster.description.namespace)
     if namespace not in rest and cluster.live.get(namespace):
         staying.append(namespace.subject)
-    return [
-        *(f"Goes: {line}." for line in going or ["nothing"]),
-        *(f"Stays: {line}." for line in staying or ["nothing"]),
-    ]
+    sides = (("Goes", going), ("Stays", staying))
+    return [f"{verb}: {line}." for verb, lines in sides for line in lines or ["nothing"]]
 
 
 def without_backup(cluster: Cluster, deletion: DeletionPlan) -> Iterator[Finding]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from ..._core.plan import Action, Change, Impact
 from ..._kubernetes.comparison import changed_fields
 from ..._slurm.state import Job, Node, running_on
+from ..upgrade.roll_order import max_unavailable
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Capacity:
     @classmethod
     def of(cls, nodes: Sequence[Node]) -> Capacity:
         return cls(len(nodes), sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))
+
+    def as_dict(self) -> dict[str, int]:
+        return {"nodes": self.nodes, "cpus": self.cpus, "gpus": self.gpus}
 
     def __str__(self) -> str:
         return f"{self.nodes} nodes, {self.cpus} CPUs, {self.gpus} GPUs"
@@ -54,8 +58,8 @@ class Cost:
             ],
             "users": self.users,
             "longest_time_left": self.longest_time_left,
-            "out_at_once": asdict(self.out_at_once),
-            "capacity_lost": asdict(self.lost),
+            "out_at_once": self.out_at_once.as_dict(),
+            "capacity_lost": self.lost.as_dict(),
             "irreversible": list(self.irreversible),
         }
 
@@ -69,17 +73,13 @@ def cost(
 ) -> Cost:
     """The cost, from each rolling group's nodes, and how many of a group may be out, as a number or percentage."""
     names = [node.name for group in rolling for node in group]
-    out = [node for group in rolling for node in group[: _at_once(budget, len(group))]]
+    out = [node for group in rolling for node in group[: max_unavailable(budget, len(group))]]
     gone = [node.name for node in leaving]
     touched = running_on(jobs, [*names, *gone])
-    return Cost(sorted(names), sorted(gone), touched, Capacity.of(out), Capacity.of(leaving), list(_final(changes)))
+    return Cost(sorted(names), sorted(gone), touched, Capacity.of(out), Capacity.of(leaving), [*_permanent(changes)])
 
 
-def _at_once(budget: str, nodes: int) -> int:
-    return -(-nodes * int(budget[:-1]) // 100) if budget.endswith("%") else int(budget)
-
-
-def _final(changes: Sequence[Change]) -> Iterator[str]:
+def _permanent(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes:
         if change.impact is Impact.DESTROYS_DATA:
             yield f"{change.ref} loses its data."

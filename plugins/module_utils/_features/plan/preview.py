@@ -1,9 +1,10 @@
 """What a run would change, and what that would cost. Nothing here writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..._clients.kube.api import Kube
 from ..._clients.slurm import SlurmError
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
@@ -11,7 +12,7 @@ from ..._cluster.nodes.scale_in import plan_scale_in
 from ..._cluster.planning.rolls import rolling_groups
 from ..._cluster.planning.stages import try_plan
 from ..._config.description.cluster import Description
-from ..._core.findings import Id, warning
+from ..._core.findings import Finding, Id, note, warning
 from ..._core.plan import Impact, Plan
 from ..._core.wording import listed_as
 from ..._engine.approval import fingerprint
@@ -23,7 +24,6 @@ from ..migrate.operation import plan_migration
 from ..migrate.planning import find_migration
 from ..upgrade.operation import irreversible, needs_upgrade, upgrade
 from .cost import Cost, cost
-from .read_only import as_read_only, may_only_read
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,14 @@ def needed_run(cluster: Cluster) -> str:
 def plan_report(clients: Clients, description: Description) -> PlanReport:
     """The preview of whichever operation is needed, with its cost and fingerprint."""
     kube, description = clients.kube, replace(description, approved_plan=None)
-    kube.read_only = may_only_read(kube, description.namespace)
+    # An account that cannot take the Lease changes no cluster, so its plan is for another account to carry out.
+    kube.read_only = not kube.can("create", "coordination.k8s.io", "leases", description.namespace)
     cluster = observe(clients, description)
 
     def report(run: str, plan: Plan, spent: Cost, of_accounts: Plan) -> PlanReport:
         findings = [*plan.findings, *of_accounts.findings]
         if kube.read_only:
-            findings = list(as_read_only(kube, description.namespace, findings))
+            findings = list(_as_read_only(kube, description.namespace, findings))
         whole = Plan((*plan.changes, *of_accounts.changes), tuple(allowed(description, findings)))
         to_approve = [*plan.changes, *deletions(of_accounts.changes)]
         return PlanReport(run, whole, spent, fingerprint(description, to_approve, rehearsed=not kube.read_only))
@@ -82,14 +83,12 @@ def plan_report(clients: Clients, description: Description) -> PlanReport:
         return replace(made, phases=tuple(planned.lines()), legs=tuple(planned.legs(result)))
     if needs_upgrade(cluster):
         plan, spent = _with_cost(cluster, preview(upgrade(cluster)).plan)
-        return report(
-            "upgrade", plan, replace(spent, irreversible=[*spent.irreversible, *irreversible(cluster)]), Plan()
-        )
+        spent = replace(spent, irreversible=[*spent.irreversible, *irreversible(cluster)])
+        return report("upgrade", plan, spent, Plan())
     plan, spent = _with_cost(cluster, preview(create(clients, description, live=cluster.live)).plan)
     described = description.accounts.described
-    return report(
-        "create", plan, spent, try_plan(lambda: preview(accounts(clients, description)).plan) if described else Plan()
-    )
+    of_accounts = try_plan(lambda: preview(accounts(clients, description)).plan) if described else Plan()
+    return report("create", plan, spent, of_accounts)
 
 
 def _with_cost(cluster: Cluster, plan: Plan) -> tuple[Plan, Cost]:
@@ -105,3 +104,15 @@ def _with_cost(cluster: Cluster, plan: Plan) -> tuple[Plan, Cost]:
         return replace(plan, findings=(*plan.findings, unknown)), cost(plan.changes, [], [], [], budget)
     rolling = [[nodes[name] for name in pods if name in nodes and name not in leaving] for pods in groups]
     return plan, cost(plan.changes, rolling, [nodes[name] for name in leaving if name in nodes], jobs, budget)
+
+
+def _as_read_only(kube: Kube, namespace: str, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """The findings, with one warning in place of those about questions that this account may not put to Slurm."""
+    reason = "The account may only read, so the changes were worked out with no dry run and no check of permissions."
+    yield note(Id.READ_ONLY_PLAN, "slipway_kubernetes", reason, "None: the run does both before its first write.")
+    unasked = [each for each in findings if each.id == Id.SLURM_SILENT or "pods/exec" in each.reason]
+    if unasked and not kube.can("create", "", "pods/exec", namespace):
+        reason = "The account may not run commands in pods, so jobs, drains, accounts and homes were not looked at."
+        yield warning(Id.SLURM_NOT_ASKED, "slipway_kubernetes", reason, "None: the run looks, and may then refuse.")
+        findings = [each for each in findings if each not in unasked]
+    yield from findings

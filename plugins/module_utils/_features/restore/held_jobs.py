@@ -17,6 +17,8 @@ from ..._engine.run import Run
 from ..._engine.runner import run_operation
 from ..._platforms.base.interface import Daemon
 
+_NAME = "release_jobs"
+
 
 def held_jobs(cluster: Cluster) -> list[str]:
     return names_of(job for job in _queue(cluster).jobs() if job.held_by_restore)
@@ -34,14 +36,7 @@ def release_jobs(cluster: Cluster) -> tuple[Result, list[str]]:
         if marked:
             yield Step("release", partial(_release, queue, held), Plan((change,) if held else ()), leased=False)
 
-    release = Operation(
-        "release_jobs",
-        clients,
-        description,
-        steps,
-        ignores_unfinished=True,
-        needs_approval=no_approval,
-    )
+    release = Operation(_NAME, clients, description, steps, ignores_unfinished=True, needs_approval=no_approval)
     return run_operation(release), names_of(held)
 
 

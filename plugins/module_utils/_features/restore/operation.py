@@ -52,13 +52,7 @@ def restore(
     backup = StoredBackup(observe(clients, description), wanted)
     plan = partial(_steps, clients, description, backup)
     operation = Operation(
-        OPERATION,
-        clients,
-        description,
-        plan,
-        supersedes=_SUPERSEDES,
-        needs_approval=no_approval,
-        unconfirmed=unconfirmed,
+        OPERATION, clients, description, plan, "", _SUPERSEDES, needs_approval=no_approval, unconfirmed=unconfirmed
     )
     refuse_unconfirmed(operation)
     require_allowed(description, check_destination(backup.cluster.description, writing=False))

@@ -42,17 +42,15 @@ def private_controller(cluster: Cluster) -> Iterator[PodExec]:
         fix = "Check that its operator runs."
         raise Failure(blocker(Id.STATE_NOT_FOUND, f"Slurm in {description.namespace}", reason, fix))
     name, data = stopping.private_name(description), {**original["data"], private.CONF: private.private_conf(conf)}
-    pod = owned.manifest(
-        description, "v1", "Pod", name, spec=private.private_pod(spec, host, Ref.of(original).name, name)
-    )
+    private_spec = private.private_pod(spec, host, Ref.of(original).name, name)
+    pod = owned.manifest(description, "v1", "Pod", name, spec=private_spec)
     workload = workload_of(description, Daemon.CONTROLLER, Snapshot(clients.kube))
     pod["metadata"]["annotations"] = dig(workload, "spec", "template", "metadata", "annotations", default={})
     try:
         clients.kube.apply(owned.manifest(description, "v1", "ConfigMap", name, data=data), force=True)
         clients.kube.create(pod)
-        wait_for(
-            clients.kube, [Target("v1", "Pod", name, description.namespace)], description.timeout, clients.progress
-        )
+        ready = Target("v1", "Pod", name, description.namespace)
+        wait_for(clients.kube, [ready], description.timeout, clients.progress)
         shell = shell_in(clients, description, pod, cluster.desired.exec_targets[Daemon.CONTROLLER].container)
         until(clients, description, f"slurmctld in {shell}", lambda: shell.text(_PING).strip())
         yield shell

@@ -99,9 +99,8 @@ def _cut_short(jobs: Sequence[QueueEntry], found: JobLists) -> list[QueueEntry]:
 
 
 def _as_before(job: QueueEntry, requeue: bool, held_by_user: bool) -> QueueEntry:
-    return replace(
-        job, state="PENDING", requeue=requeue, priority=0, reason="JobHeldUser" if held_by_user else "JobHeldAdmin"
-    )
+    reason = "JobHeldUser" if held_by_user else "JobHeldAdmin"
+    return replace(job, state="PENDING", requeue=requeue, priority=0, reason=reason)
 
 
 def review(jobs: Mapping[str, Sequence[str]]) -> Iterator[Finding]:

@@ -288,7 +288,7 @@ class _Restore:
         """Waits until Slurm works, reports what the user should know, and returns the lists of jobs."""
         cluster = self._observe()
         run.record(await_usable(cluster, report_drains=drains))
-        # The directory has a life of its own, so a fault in it does not fail the restore.
+        # The directory is no part of the backup, so a fault in it does not fail the restore.
         homes = try_plan(lambda: plan_users(cluster, self._description, None, Plan(), False).finish())
         run.record(replace(homes, findings=tuple(map(as_warning, homes.findings))))
         drain_again(cluster.slurm, run.saved[_LOOK].get("drains", {}))  # For nodes that the backup lacks.

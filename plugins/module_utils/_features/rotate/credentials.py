@@ -57,9 +57,8 @@ def rotations(
         chosen.append(Rotation(DATABASE, locations, given, 32, [Daemon.ACCOUNTING], access))
     if JWT in wanted and persistent.jwt:
         given = _given(cluster, persistent.jwt, description.keys.jwt, description.keys.jwt_secret)
-        chosen.append(
-            Rotation(JWT, [persistent.jwt], given, 1024, [*DAEMONS, Daemon.REST], trigger=persistent.token_trigger)
-        )
+        readers = [*DAEMONS, Daemon.REST]
+        chosen.append(Rotation(JWT, [persistent.jwt], given, 1024, readers, trigger=persistent.token_trigger))
     due = [each for each in chosen if resumed or each.given != _value(cluster, each.locations[0])]
     for each in chosen:
         if each not in due:

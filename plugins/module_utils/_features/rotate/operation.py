@@ -47,9 +47,8 @@ def _steps(clients: Clients, description: Description, wanted: Sequence[str], st
     yield from own
     if due and start.resumed:
         # The database may have had the journal's value, so that came first. The description may have another by now.
-        again = replace(
-            rotate(clients, description, wanted), steps=partial(_given_values, clients, description, wanted)
-        )
+        given = partial(_given_values, clients, description, wanted)
+        again = replace(rotate(clients, description, wanted), steps=given)
         yield Step("given-values", partial(run_within, operation=again), leased=False)
     if directory:
         converge = partial(run_within, operation=create(clients, description, Part.IDENTITY))

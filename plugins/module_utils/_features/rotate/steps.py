@@ -41,11 +41,8 @@ def rotation_steps(cluster: Cluster, rotation: Rotation, done: Mapping[str, Any]
         cluster.clients.hide(done[choice]["value"])
     yield Step(choice, lambda run: _choose(cluster, rotation))
     if access := rotation.database:
-        yield Step(
-            f"{name}: set",
-            lambda run: set_password(cluster, access, run.saved[choice]["value"]),
-            rollback=_FORGET_VALUE,
-        )
+        step = Step(f"{name}: set", lambda run: set_password(cluster, access, run.saved[choice]["value"]))
+        yield replace(step, rollback=_FORGET_VALUE)
     for index, location in enumerate(rotation.locations):
         store, due = (partial(each, cluster, rotation, index) for each in (_store, _is_unchanged))
         plan = Plan((secret_change(cluster, location),))
@@ -81,10 +78,9 @@ def set_password(cluster: Cluster, access: DatabaseAccess, password: str) -> Non
         # A usable password has no backslash, so doubling its quotes is enough in every SQL mode.
         new, old = ("'" + each.replace("'", "''") + "'" for each in (password, database.password.decode()))
         maria = "mariadb" in database.server().lower()
+        sql = f"SET PASSWORD = PASSWORD({new});" if maria else f"ALTER USER USER() IDENTIFIED BY {new} REPLACE {old};"
         try:
-            database.query(
-                f"SET PASSWORD = PASSWORD({new});" if maria else f"ALTER USER USER() IDENTIFIED BY {new} REPLACE {old};"
-            )
+            database.query(sql)
         except DatabaseError as error:
             database.server()  # The old password still works.
             raise PasswordRejected(*error.findings) from None

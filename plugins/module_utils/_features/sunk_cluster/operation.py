@@ -26,7 +26,8 @@ from ..._platforms.sunkcluster import changes, reading, shapes
 from ..._resources.objects import plan_resources
 from ..._resources.wait import wait_for
 
-_ALLOW_OPTION = "allow"
+NAME = "sunk_cluster"
+_ALLOW = "allow"
 
 
 def manage(clients: Clients, options: Mapping[str, Any], fields: Mapping[str, Any]) -> Result:
@@ -48,16 +49,9 @@ def _operation(clients: Clients, options: Mapping[str, Any], fields: Mapping[str
         steps = partial(_delete_steps, clients, description, wait)
     else:
         description = registry.completed(given)
-        checked = require_allowed(description, registry.check(description, unreadable), _ALLOW_OPTION)
+        checked = require_allowed(description, registry.check(description, unreadable), _ALLOW)
         steps = partial(_apply_steps, clients, description, wait, checked)
-    return Operation(
-        "sunk_cluster",
-        clients,
-        description,
-        lambda start: steps(),
-        needs_approval=no_approval,
-        allow_option=_ALLOW_OPTION,
-    )
+    return Operation(NAME, clients, description, lambda _: steps(), needs_approval=no_approval, allow_option=_ALLOW)
 
 
 def _apply_steps(clients: Clients, description: Description, wait: bool, checked: Sequence[Finding]) -> Iterator[Step]:
