@@ -1,10 +1,10 @@
 ---
 - name: Ask what each cluster wants of its operator
-  ansible.builtin.import_tasks: wishes.yml
+  ansible.builtin.import_tasks: operator_info.yml
 
 - name: Compare the answers  # noqa: run-once[task]
   slipway.slurm.fleet:
-    operators: "{{ lookup('slipway.slurm.results', 'wishes_result') }}"
+    operators: "{{ lookup('slipway.slurm.results', 'operator_info_result') }}"
   register: conflicts_result
   run_once: true
 

@@ -1,6 +1,6 @@
 ---
-- name: Take the clusters whose turn it is
-  ansible.builtin.include_tasks: turn.yml
+- name: Run the clusters of this wave
+  ansible.builtin.include_tasks: cluster.yml
   when: inventory_hostname in fleet_result.due
 
 - name: See how the wave has ended

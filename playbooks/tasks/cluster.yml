@@ -3,9 +3,9 @@
 # The modules check the variables that the roles' argument specs name, and their refusals reach the report.
 - name: Take the cluster through its stages
   block:
-    - name: Begin the turn
+    - name: Count the cluster as failed until its stages end
       ansible.builtin.set_fact:
-        turn_result: {failed: true, msg: "The host left the play in a hook, by end_host or by being unreachable."}
+        site_result: {failed: true, msg: "The host left the play in a hook, by end_host or by being unreachable."}
 
     - name: Run the hook before_site
       ansible.builtin.include_tasks: "{{ wave_result.hooks.before_site }}"
@@ -93,14 +93,14 @@
       ansible.builtin.include_tasks: "{{ wave_result.hooks.after_site }}"
       when: wave_result.hooks.after_site is defined
 
-    - name: End the turn
+    - name: Count the cluster as done
       ansible.builtin.set_fact:
-        turn_result: {failed: false}
+        site_result: {failed: false}
   rescue:
     # Without the task's own message, which a hook may have hidden with no_log.
     - name: Keep the failure for the report
       ansible.builtin.set_fact:
-        turn_result:
+        site_result:
           failed: true
           msg: The task '{{ ansible_failed_task.name | default("") }}' failed.
 
