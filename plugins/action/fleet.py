@@ -1,5 +1,3 @@
-"""Runs the fleet module inside the controller, whatever the connection."""
-
 from ..plugin_utils.action import ControllerAction, action_for
 
 ActionModule = action_for("fleet", ControllerAction)

@@ -55,6 +55,8 @@ requirements:
 
     ATTRIBUTES = r"""
 options: {}
+author:
+  - The slipway.slurm maintainers
 attributes:
   check_mode:
     description: Says what would change, and persists nothing.
@@ -73,4 +75,21 @@ options:
     type: list
     elements: str
     default: []
+"""
+
+    MANIFESTS = r"""
+options:
+  src:
+    description: YAML or JSON files on the controller, or folders of them. They are not templated.
+    type: list
+    elements: str
+  force:
+    description: Take over fields that another manager owns. Without it, a conflict fails and names the owner.
+    type: bool
+    default: false
+  state:
+    description: Whether they should exist.
+    type: str
+    choices: [present, absent]
+    default: present
 """

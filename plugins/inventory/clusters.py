@@ -1,5 +1,3 @@
-"""The clusters inventory plugin."""
-
 DOCUMENTATION = r"""
 name: clusters
 short_description: The Slurm clusters in kubeconfig contexts
@@ -94,8 +92,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         given = self.get_option("kubeconfig")
         kubeconfig = kubeconfig_paths(given, Path(path).absolute().parent, os.environ)
         try:
-            sightings, unread = self._sightings(path, kubeconfig, cache)
-            hosts = self._named(sightings)
+            clusters, unread = self._clusters(path, kubeconfig, cache)
+            hosts = self._named(clusters)
         except Failure as failure:
             raise AnsibleParserError(str(failure)) from None
         except ModuleNotFoundError as error:
@@ -104,53 +102,53 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         # On the group, so that a host's own variables or group_vars can send it through a bastion.
         self.inventory.set_variable(GROUP, "ansible_connection", "local")
         self.inventory.set_variable(GROUP, "ansible_python_interpreter", sys.executable)
-        for host, sighting in hosts.items():
-            self._add(host, sighting, {"kubeconfig": kubeconfig} if given else {})
+        for host, cluster in hosts.items():
+            self._add(host, cluster, {"kubeconfig": kubeconfig} if given else {})
         for finding in unread if self.get_option("unreachable") == "host" else ():
             self.inventory.add_host(host := _host_name(finding.path.removeprefix("context ")), GROUP)
             # Without braces, which Ansible would take for a template.
             self.inventory.set_variable(host, "slipway_unreachable", re.sub("[{}]", "", finding.reason))
 
-    def _sightings(self, path: str, kubeconfig: str, from_cache: bool) -> tuple[list[InventoryCluster], list[Finding]]:
+    def _clusters(self, path: str, kubeconfig: str, from_cache: bool) -> tuple[list[InventoryCluster], list[Finding]]:
         contexts, namespaces = self.get_option("contexts"), self.get_option("namespaces")
         key, question = self.get_cache_key(path), json.dumps([_CACHE_FORMAT, kubeconfig, contexts, namespaces])
         stored = self.cache.get(key) if self.get_option("cache") and from_cache else None
         if stored and stored["question"] == question:
             return [InventoryCluster(**each) for each in stored["clusters"]], []
-        sightings, unread = search(kubeconfig, contexts, namespaces, os.environ)
+        clusters, unread = search(kubeconfig, contexts, namespaces, os.environ)
         if unread and self.get_option("unreachable") == "fail":
             raise Failure(*unread)
         for finding in unread:
             self.display.warning(str(finding))
         if self.get_option("cache") and not unread:
-            self.cache[key] = {"question": question, "clusters": [vars(each) for each in sightings]}
-        return sightings, unread
+            self.cache[key] = {"question": question, "clusters": [vars(each) for each in clusters]}
+        return clusters, unread
 
-    def _named(self, sightings: list[InventoryCluster]) -> dict[str, InventoryCluster]:
+    def _named(self, clusters: list[InventoryCluster]) -> dict[str, InventoryCluster]:
         pattern, hosts = self.get_option("hostname"), dict[str, InventoryCluster]()
         fix = "Use {context}, {namespace}, {name} and {platform}, so that each cluster gets a name of its own."
         if not re.fullmatch(r"([^{}]|\{(context|namespace|name|platform)\})+", pattern):
             raise Failure(blocker(Id.INVALID_VALUE, "hostname", f"'{pattern}' has an unknown field.", fix))
-        for sighting in sightings:
-            host = _host_name(pattern.format_map(vars(sighting)))
-            if hosts.setdefault(host, sighting) != sighting:
+        for cluster in clusters:
+            host = _host_name(pattern.format_map(vars(cluster)))
+            if hosts.setdefault(host, cluster) != cluster:
                 raise Failure(blocker(Id.DUPLICATE, "hostname", f"Two clusters would be named {host}.", fix))
         return hosts
 
-    def _add(self, host: str, sighting: InventoryCluster, connection: dict[str, str]) -> None:
+    def _add(self, host: str, cluster: InventoryCluster, connection: dict[str, str]) -> None:
         variables: dict[str, Any] = {
-            "slipway_platform": sighting.platform,
-            **({"slipway_version": sighting.version} if sighting.version else {}),
-            "slipway_name": sighting.name,
-            "slipway_namespace": sighting.namespace,
-            "slipway_kubernetes": {**connection, "context": sighting.context},
+            "slipway_platform": cluster.platform,
+            **({"slipway_version": cluster.version} if cluster.version else {}),
+            "slipway_name": cluster.name,
+            "slipway_namespace": cluster.namespace,
+            "slipway_kubernetes": {**connection, "context": cluster.context},
             "slipway_discovered": True,
         }
         self.inventory.add_host(host, GROUP)
         for name, value in variables.items():
             self.inventory.set_variable(host, name, value)
-        numbers = sighting.version.split(".") if sighting.version else []
-        for group in dict.fromkeys("_".join([sighting.platform, *numbers[:count]]) for count in range(4)):
+        numbers = cluster.version.split(".") if cluster.version else []
+        for group in dict.fromkeys("_".join([cluster.platform, *numbers[:count]]) for count in range(4)):
             self.inventory.add_host(host, self.inventory.add_group(group))
         strict = self.get_option("strict")
         self._set_composite_vars(self.get_option("compose"), variables, host, strict)

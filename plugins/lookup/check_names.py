@@ -1,5 +1,3 @@
-"""The check_names lookup."""
-
 DOCUMENTATION = r"""
 name: check_names
 short_description: Fail if the name of a slipway_* variable is misspelt

@@ -1,5 +1,3 @@
-"""The clusters lookup."""
-
 DOCUMENTATION = r"""
 name: clusters
 short_description: The host pattern of the Slurm clusters to work on

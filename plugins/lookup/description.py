@@ -1,5 +1,3 @@
-"""The description lookup."""
-
 DOCUMENTATION = r"""
 name: description
 short_description: The current host's slipway_* variables as one description

@@ -1,5 +1,3 @@
-"""The results lookup."""
-
 DOCUMENTATION = r"""
 name: results
 short_description: What every host of the play has registered, for the fleet's report

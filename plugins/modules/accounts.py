@@ -1,5 +1,3 @@
-"""The accounts module."""
-
 DOCUMENTATION = r"""
 module: accounts
 short_description: Bring a Slurm cluster's accounts, users and QoS to their description
@@ -15,8 +13,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -58,18 +54,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.gate import connect
-from ..module_utils._engine.operation import Result
-from ..module_utils._engine.runner import run_operation
+from ..module_utils._ansible.described_task import Context, Description, Operation, Outcome, Params, described_task
 from ..module_utils._features.accounts.operation import accounts
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
-    result = run_operation(accounts(context, description)) if description.accounts.described else Result()
-    return Outcome(result.plan, changed=result.wrote)
+def run(params: Params, context: Context, description: Description) -> Operation | Outcome:
+    return accounts(context, description) if description.accounts.described else Outcome()
 
 
 TASK = described_task(run)

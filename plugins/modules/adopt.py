@@ -1,5 +1,3 @@
-"""The adopt module."""
-
 from __future__ import annotations
 
 DOCUMENTATION = r"""
@@ -42,8 +40,6 @@ options:
     default: false
 extends_documentation_fragment:
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""

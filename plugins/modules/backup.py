@@ -1,5 +1,3 @@
-"""The backup module."""
-
 DOCUMENTATION = r"""
 module: backup
 short_description: Back up a Slurm cluster's records, state and keys
@@ -12,8 +10,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -49,16 +45,14 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.gate import connect
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.backup.operation import BACKUP, backup
 
 
-def run(params: Params, context: Context) -> Outcome:
-    result = run_operation(backup(context, connect(context, params["description"], params["inventory_name"])))
-    return Outcome(result.plan, result.saved.get(BACKUP, {}), changed=result.wrote)
+def run(params: Params, context: Context, description: Description) -> Outcome:
+    result = run_operation(backup(context, description))
+    return outcome_of(result, result.saved.get(BACKUP, {}))
 
 
 TASK = described_task(run)

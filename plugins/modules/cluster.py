@@ -1,5 +1,3 @@
-"""The cluster module."""
-
 DOCUMENTATION = r"""
 module: cluster
 short_description: Create a Slurm cluster, or bring one to its description
@@ -19,8 +17,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -52,23 +48,18 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.gate import connect
-from ..module_utils._engine.runner import run_operation
+from ..module_utils._ansible.described_task import Context, Description, Operation, Params, described_task
 from ..module_utils._features.create.operation import create
 from ..module_utils._features.create.planning import PARTS
 from ..module_utils._platforms.base.interface import Part
 
 
-def run(params: Params, context: Context) -> Outcome:
-    part = Part(params["part"]) if params["part"] else None
-    description = connect(context, params["description"], params["inventory_name"], whole=part is None)
-    result = run_operation(create(context, description, part))
-    return Outcome(result.plan, changed=result.wrote)
+def run(params: Params, context: Context, description: Description) -> Operation:
+    return create(context, description, Part(params["part"]) if params["part"] else None)
 
 
-TASK = described_task(run, {"part": {"type": "str", "choices": [part.value for part in PARTS]}})
+_PART = {"type": "str", "choices": [part.value for part in PARTS]}
+TASK = described_task(run, {"part": _PART}, whole=lambda params: not params["part"])
 
 
 def main() -> None:

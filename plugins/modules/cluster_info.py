@@ -1,5 +1,3 @@
-"""The cluster_info module."""
-
 DOCUMENTATION = r"""
 module: cluster_info
 short_description: Tell what a running Slurm cluster is like
@@ -19,8 +17,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -115,15 +111,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._core.plan import Plan
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.verify.info import cluster_info
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     facts, findings = cluster_info(context, description, params["segment"], params["partitions"])
     return Outcome(Plan(findings=tuple(findings)), facts)
 

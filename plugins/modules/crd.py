@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Install, upgrade or remove CustomResourceDefinitions safely."""
 
 DOCUMENTATION = r"""
 module: crd
 short_description: Install, upgrade or remove CustomResourceDefinitions safely
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - Applies CRDs from definitions, files or a chart, and waits until they are established.
   - Refuses to drop a version in which objects may be stored. Going back a release, or deleting a CRD that has
@@ -16,19 +13,6 @@ options:
     description: CRDs, each as a dictionary or as YAML text.
     type: list
     elements: raw
-  src:
-    description: YAML or JSON files on the controller, or folders of them. They are not templated.
-    type: list
-    elements: str
-  force:
-    description: Take over fields that another manager owns. Without it, a conflict fails and names the owner.
-    type: bool
-    default: false
-  state:
-    description: Whether they should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   values:
     description: Values for rendering O(chart), where it needs some to produce its CRDs.
     type: dict
@@ -43,6 +27,7 @@ extends_documentation_fragment:
   - slipway.slurm.connection
   - slipway.slurm.connection.attributes
   - slipway.slurm.connection.allow
+  - slipway.slurm.connection.manifests
   - slipway.slurm.chart
 """
 
@@ -79,18 +64,8 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.task import (
-    ALLOW_OPTION,
-    CHART_OPTIONS,
-    CONNECTION_OPTIONS,
-    STATE_OPTION,
-    Context,
-    Outcome,
-    Params,
-    Task,
-    chart_from,
-    chart_paths,
-)
+from ..module_utils._ansible.chart_options import CHART_OPTIONS, chart_from, chart_paths
+from ..module_utils._ansible.task import MANIFEST_OPTIONS, RESOURCE_OPTIONS, Context, Outcome, Params, Task
 from ..module_utils._clients.manifest_files import read_objects
 from ..module_utils._resources.crd import crds_of_chart, plan_crds
 
@@ -106,15 +81,11 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = Task(
     argument_spec={
-        **CONNECTION_OPTIONS,
-        **STATE_OPTION,
-        **ALLOW_OPTION,
-        "definitions": {"type": "list", "elements": "raw"},
-        "src": {"type": "list", "elements": "str"},
+        **RESOURCE_OPTIONS,
+        **MANIFEST_OPTIONS,
         "chart": {"type": "dict", "options": CHART_OPTIONS},
         "values": {"type": "dict", "default": {}},
         "release": {"type": "str", "default": ""},
-        "force": {"type": "bool", "default": False},
     },
     run=run,
     rules={"required_one_of": [("definitions", "src", "chart")]},

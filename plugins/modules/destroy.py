@@ -1,5 +1,3 @@
-"""The destroy module."""
-
 DOCUMENTATION = r"""
 module: destroy
 short_description: Remove a Slurm cluster, and keep its data unless that is purged
@@ -24,8 +22,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -54,18 +50,15 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.destroy.operation import destroy
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     purge = [entry.strip() for entry in params["purge"] if entry.strip()]
     result, text = destroy(context, description, purge, confirmation("destroy", description, params))
-    return Outcome(result.plan, {"text": text}, changed=result.wrote)
+    return outcome_of(result, {"text": text})
 
 
 TASK = described_task(run, {"purge": {"type": "list", "elements": "str", "default": []}, **CONFIRM_OPTION})

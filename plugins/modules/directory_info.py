@@ -1,5 +1,3 @@
-"""The directory_info module."""
-
 DOCUMENTATION = r"""
 module: directory_info
 short_description: List the users and groups of an LDAP or SCIM directory, and name its faults

@@ -1,5 +1,3 @@
-"""The drain module."""
-
 DOCUMENTATION = r"""
 module: drain
 short_description: Take Slurm nodes out of service, or put them back
@@ -33,8 +31,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -59,17 +55,12 @@ findings:
   elements: dict
 """
 
-from dataclasses import replace
-
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._cluster.running import running
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.drain.operation import Selection, plan_drain, plan_resume
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     selection = Selection.of(params["nodes"], params["groups"])
     cluster = running(context, description)
     if params["state"] == "resumed":
@@ -77,7 +68,7 @@ def run(params: Params, context: Context) -> Outcome:
     return Outcome(context.carry_out(plan_drain(cluster, selection, params["reason"].strip(), params["wait"])))
 
 
-_TASK = described_task(
+TASK = described_task(
     run,
     {
         "state": {"type": "str", "choices": ["drained", "resumed"], "default": "drained"},
@@ -86,8 +77,8 @@ _TASK = described_task(
         "reason": {"type": "str", "default": ""},
         "wait": {"type": "bool", "default": True},
     },
+    null_is_empty=("nodes", "groups"),
 )
-TASK = replace(_TASK, null_is_empty=("nodes", "groups"))
 
 
 def main() -> None:

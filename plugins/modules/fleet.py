@@ -1,5 +1,3 @@
-"""The fleet module."""
-
 DOCUMENTATION = r"""
 module: fleet
 short_description: Order a fleet's Slurm clusters into waves, and say which are next
@@ -22,14 +20,12 @@ options:
     default: {}
 extends_documentation_fragment:
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
 - name: Check that clusters agree on their shared operator
   slipway.slurm.fleet:
-    operators: "{{ lookup('slipway.slurm.results', 'wishes_result') }}"
+    operators: "{{ lookup('slipway.slurm.results', 'operator_info_result') }}"
   run_once: true
   register: fleet_result
 """

@@ -1,5 +1,3 @@
-"""The migrate module."""
-
 DOCUMENTATION = r"""
 module: migrate
 short_description: Move a running Slurm cluster across what an upgrade refuses
@@ -27,8 +25,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -75,10 +71,8 @@ cluster:
   type: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
-from ..module_utils._engine.gate import connect
 from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.migrate.clean_up import clean_up
 from ..module_utils._features.migrate.operation import plan_migration
@@ -86,8 +80,7 @@ from ..module_utils._features.migrate.planning import find_migration
 from ..module_utils._features.migrate.rollback import roll_back
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     unconfirmed = confirmation("migrate", description, params)
     if params["action"] == "forward":
         planned = plan_migration(context, description, find_migration(context, description))
@@ -97,7 +90,7 @@ def run(params: Params, context: Context) -> Outcome:
         result = roll_back(context, description, unconfirmed)
     else:
         result = run_operation(clean_up(context, description, unconfirmed))
-    return Outcome(result.plan, {"legs": []}, changed=result.wrote)
+    return outcome_of(result, {"legs": []})
 
 
 _ACTION = {"type": "str", "choices": ["forward", "back", "clean_up"], "default": "forward"}

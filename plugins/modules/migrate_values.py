@@ -1,6 +1,5 @@
 #!/usr/bin/python
 
-
 DOCUMENTATION = r"""
 module: migrate_values
 short_description: Convert SUNK 7.x Helm values to 8.x

@@ -1,5 +1,3 @@
-"""The operator_info module."""
-
 DOCUMENTATION = r"""
 module: operator_info
 short_description: Say which operator a Slurm cluster uses, and what it wants of it
@@ -9,8 +7,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -18,7 +14,7 @@ EXAMPLES = r"""
   slipway.slurm.operator_info:
     description: "{{ lookup('slipway.slurm.description') }}"
     inventory_name: "{{ inventory_hostname }}"
-  register: wishes_result
+  register: operator_info_result
 """
 
 RETURN = r"""
@@ -36,14 +32,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.gate import connect
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._features.fleet.operator_requirements import operator_requirements
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     return Outcome(values={"uses": operator_requirements(context, description)})
 
 

@@ -1,5 +1,3 @@
-"""The plan module."""
-
 DOCUMENTATION = r"""
 module: plan
 short_description: Say what a run would change in a Slurm cluster, and what that costs
@@ -16,8 +14,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -40,7 +36,7 @@ cost:
   returned: with RV(run)
   type: dict
 legs:
-  description: The legs of a migration, as M(slipway.slurm.migrate) returns them. Empty for any other run.
+  description: The phases of a migration, as M(slipway.slurm.migrate) returns them. Empty for any other run.
   returned: unless the description or the connection is at fault
   type: list
   elements: dict
@@ -67,24 +63,27 @@ findings:
 
 from dataclasses import replace
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import (
+    Context,
+    Description,
+    Outcome,
+    Params,
+    described_task,
+)
 from ..module_utils._core.findings import Id, blocker
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.plan.preview import plan_report
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     context.check_mode = True
-    ahead = plan_report(context, description)
-    plan, text = ahead.plan, list(ahead.lines())
+    report = plan_report(context, description)
+    plan, text = report.plan, list(report.lines())
     if params["fail_on_drift"] and plan.changes:
-        drift = blocker(Id.DRIFT, "slipway_fail_on_drift", text[0], f"Run {ahead.run}, or correct the description.")
+        drift = blocker(Id.DRIFT, "slipway_fail_on_drift", text[0], f"Run {report.run}, or correct the description.")
         plan = replace(plan, findings=(drift, *plan.findings))
     context.progress("\n".join(text))
-    values = {"run": ahead.run, "cost": ahead.cost.as_dict(), "fingerprint": ahead.fingerprint, "text": text}
-    return Outcome(plan, {**values, "legs": list(ahead.legs), "changed": False})
+    values = {"run": report.run, "cost": report.cost.as_dict(), "fingerprint": report.fingerprint, "text": text}
+    return Outcome(plan, {**values, "legs": list(report.legs), "changed": False})
 
 
 TASK = described_task(run, {"fail_on_drift": {"type": "bool", "default": False}})

@@ -1,5 +1,3 @@
-"""The preflight module."""
-
 DOCUMENTATION = r"""
 module: preflight
 short_description: Check that a Slurm cluster could be brought to its description
@@ -11,8 +9,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -30,15 +26,13 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._core.plan import Plan
-from ..module_utils._engine.gate import allowed, connect
+from ..module_utils._engine.gate import allowed
 from ..module_utils._features.create.planning import plan_cluster
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     findings = plan_cluster(context, description, thorough=True).whole.findings
     return Outcome(Plan(findings=tuple(allowed(description, findings))))
 

@@ -1,5 +1,3 @@
-"""The rehearsal module."""
-
 DOCUMENTATION = r"""
 module: rehearsal
 short_description: Prepare the rehearsal of a migration in the sandbox
@@ -17,8 +15,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -51,26 +47,20 @@ findings:
 
 from pathlib import Path
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, File, Outcome, Params
-from ..module_utils._cluster.description import read
-from ..module_utils._engine.gate import require_allowed
+from ..module_utils._ansible.described_task import Context, Outcome, Params, offline_task, read_for_output
+from ..module_utils._ansible.task import File
 from ..module_utils._features.rehearsal.prepare import FILE, plan_rehearsal
-from ..module_utils._platforms import registry
 
 
 def run(params: Params, context: Context) -> Outcome:
-    # No credential reaches the file, and masking one that is also a plain word, such as "slurm", would spoil it.
-    description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
-    require_allowed(description, registry.check(description, unreadable))
-    host = (params["inventory_name"] or description.name).replace("/", "_")
-    folder = Path(description.output_dir, host, "rehearsal").expanduser().absolute()
+    description, _, output = read_for_output(params, context)
+    folder = Path(output, "rehearsal").expanduser().absolute()
     plan, backup, text = plan_rehearsal(description, params["backup"].strip(), folder, context.progress)
     files = [File(str(folder / FILE), text, report=False)]
     return Outcome(context.carry_out(plan), {"folder": str(folder), "backup": backup}, files)
 
 
-TASK = described_task(run, {"backup": {"type": "str", "default": "latest"}}, offline=True)
+TASK = offline_task(run, {"backup": {"type": "str", "default": "latest"}})
 
 
 def main() -> None:

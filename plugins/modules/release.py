@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Converge a Helm release without losing state."""
 
 DOCUMENTATION = r"""
 module: release
 short_description: Converge a Helm release without losing state
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - Installs, upgrades or removes a release with Helm 3 or 4. It makes a revision only when the chart or values differ.
   - Compares the release with the live objects, and puts back what was changed or deleted.
@@ -114,18 +111,8 @@ release:
   sample: {revision: 3, status: deployed, chart: slurm, chart_version: 1.2.1, app_version: "26.05"}
 """
 
-from ..module_utils._ansible.task import (
-    ALLOW_OPTION,
-    CHART_OPTIONS,
-    CONNECTION_OPTIONS,
-    STATE_OPTION,
-    Context,
-    Outcome,
-    Params,
-    Task,
-    chart_from,
-    chart_paths,
-)
+from ..module_utils._ansible.chart_options import CHART_OPTIONS, chart_from, chart_paths
+from ..module_utils._ansible.task import RESOURCE_OPTIONS, Context, Outcome, Params, Task
 from ..module_utils._clients.helm.release_records import read_release
 from ..module_utils._clients.manifest_files import read_values
 from ..module_utils._core.tree import merge
@@ -158,9 +145,7 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = Task(
     argument_spec={
-        **CONNECTION_OPTIONS,
-        **STATE_OPTION,
-        **ALLOW_OPTION,
+        **RESOURCE_OPTIONS,
         "name": {"type": "str", "required": True},
         "namespace": {"type": "str", "required": True},
         "create_namespace": {"type": "bool", "default": False},

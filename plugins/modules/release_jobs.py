@@ -1,5 +1,3 @@
-"""The release_jobs module."""
-
 DOCUMENTATION = r"""
 module: release_jobs
 short_description: Release the Slurm jobs that a restore has held
@@ -10,8 +8,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -40,19 +36,17 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._cluster.running import running
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.restore.held_jobs import release_jobs
 
 
-def run(params: Params, context: Context) -> Outcome:
-    result, jobs = release_jobs(running(context, connect(context, params["description"], params["inventory_name"])))
-    return Outcome(result.plan, {"jobs": jobs}, changed=result.wrote)
+def run(params: Params, context: Context, description: Description) -> Outcome:
+    result, jobs = release_jobs(running(context, description))
+    return outcome_of(result, {"jobs": jobs})
 
 
-TASK = described_task(run, {})
+TASK = described_task(run)
 
 
 def main() -> None:

@@ -1,5 +1,3 @@
-"""The render module."""
-
 DOCUMENTATION = r"""
 module: render
 short_description: Write a Slurm cluster's chart values or manifest, with no cluster
@@ -13,8 +11,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -37,23 +33,16 @@ findings:
   elements: dict
 """
 
-from pathlib import PurePath
-
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, File, Outcome, Params
-from ..module_utils._cluster.description import read
+from ..module_utils._ansible.described_task import Context, Outcome, Params, offline_task, read_for_output
+from ..module_utils._ansible.task import File
 from ..module_utils._core.plan import Plan
 from ..module_utils._engine.gate import require_allowed
 from ..module_utils._features.render.files import render
-from ..module_utils._platforms import registry
 
 
 def run(params: Params, context: Context) -> Outcome:
-    # No credential reaches a file, and masking one that is also a plain word, such as "slurm", would spoil them.
-    description, unreadable = read(params["description"], params["inventory_name"], context.hidden_in_errors.add)
-    checked = require_allowed(description, registry.check(description, unreadable))
+    description, checked, folder = read_for_output(params, context)
     texts, findings = render(description)
-    folder = PurePath(description.output_dir, (params["inventory_name"] or description.name).replace("/", "_"))
     files = [
         File(str(folder / name), text, report=False, artifact=True, whole_folder=True) for name, text in texts.items()
     ]
@@ -61,7 +50,7 @@ def run(params: Params, context: Context) -> Outcome:
     return Outcome(plan, {"files": [file.path for file in files]}, files)
 
 
-TASK = described_task(run, offline=True)
+TASK = offline_task(run)
 
 
 def main() -> None:

@@ -1,5 +1,3 @@
-"""The report module."""
-
 DOCUMENTATION = r"""
 module: report
 short_description: Write one report for a fleet of Slurm clusters
@@ -26,8 +24,6 @@ options:
     default: slipway-out
 extends_documentation_fragment:
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -74,9 +70,8 @@ def run(params: Params, context: Context) -> Outcome:
         texts = {"json": json.dumps(report, indent=1) + "\n", "xml": junit.text(report), "html": page.text(report)}
     except (AttributeError, KeyError, TypeError, UndefinedError, ValueError) as error:
         reason = f"These are not lists of this collection's results ({type(error).__name__}: {error})."
-        raise Failure(
-            blocker(Id.INVALID_ARGUMENT, "clusters", reason, "Use the lookup slipway.slurm.results.")
-        ) from None
+        fix = "Use the lookup slipway.slurm.results."
+        raise Failure(blocker(Id.INVALID_ARGUMENT, "clusters", reason, fix)) from None
     paths = {suffix: str(PurePath(params["dest"] or "slipway-out", f"{name}.{suffix}")) for suffix in texts}
     context.progress("\n".join([*lines, "", f"Report: {paths['html']}"]))
     files = {"json": paths["json"], "junit": paths["xml"], "html": paths["html"]}

@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Apply or delete many Kubernetes objects in one task."""
 
 DOCUMENTATION = r"""
 module: resources
 short_description: Apply or delete many Kubernetes objects in one task
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - Applies objects by server-side apply in the order of their dependencies, so that a Namespace, a CRD and its
     objects work in one list, in check mode too. Only what differs is written, and only once all of it is valid.
@@ -17,19 +14,6 @@ options:
     description: Objects, each as a dictionary or as YAML text.
     type: list
     elements: raw
-  src:
-    description: YAML or JSON files on the controller, or folders of them. They are not templated.
-    type: list
-    elements: str
-  force:
-    description: Take over fields that another manager owns. Without it, a conflict fails and names the owner.
-    type: bool
-    default: false
-  state:
-    description: Whether they should exist.
-    type: str
-    choices: [present, absent]
-    default: present
   namespace:
     description: The namespace of objects that name none.
     type: str
@@ -38,6 +22,7 @@ extends_documentation_fragment:
   - slipway.slurm.connection
   - slipway.slurm.connection.attributes
   - slipway.slurm.connection.allow
+  - slipway.slurm.connection.manifests
 """
 
 EXAMPLES = r"""
@@ -80,7 +65,7 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._ansible.task import MANIFEST_OPTIONS, RESOURCE_OPTIONS, Context, Outcome, Params, Task
 from ..module_utils._clients.manifest_files import read_objects
 from ..module_utils._core.masking import secret_values
 from ..module_utils._resources.objects import plan_resources
@@ -99,15 +84,7 @@ def run(params: Params, context: Context) -> Outcome:
 
 
 TASK = Task(
-    argument_spec={
-        **CONNECTION_OPTIONS,
-        **STATE_OPTION,
-        **ALLOW_OPTION,
-        "definitions": {"type": "list", "elements": "raw"},
-        "src": {"type": "list", "elements": "str"},
-        "namespace": {"type": "str", "default": ""},
-        "force": {"type": "bool", "default": False},
-    },
+    argument_spec={**RESOURCE_OPTIONS, **MANIFEST_OPTIONS, "namespace": {"type": "str", "default": ""}},
     run=run,
     rules={"required_one_of": [("definitions", "src")]},
     paths=("src",),

@@ -1,5 +1,3 @@
-"""The restore module."""
-
 DOCUMENTATION = r"""
 module: restore
 short_description: Put a backup into a Slurm cluster, or build the cluster from one
@@ -24,8 +22,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -71,18 +67,15 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.restore.operation import restore
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     unconfirmed = confirmation("restore", description, params)
     result, values = restore(context, description, params["backup"].strip(), unconfirmed)
-    return Outcome(result.plan, values, changed=result.wrote)
+    return outcome_of(result, values)
 
 
 TASK = described_task(run, {"backup": {"type": "str", "default": ""}, **CONFIRM_OPTION})

@@ -1,5 +1,3 @@
-"""The rotate module."""
-
 DOCUMENTATION = r"""
 module: rotate
 short_description: Replace a Slurm cluster's credentials
@@ -17,8 +15,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -42,17 +38,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
-from ..module_utils._engine.gate import connect
-from ..module_utils._engine.runner import run_operation
+from ..module_utils._ansible.described_task import Context, Description, Operation, Params, described_task
 from ..module_utils._features.rotate.operation import rotate
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
-    result = run_operation(rotate(context, description, [name.strip() for name in params["credentials"]]))
-    return Outcome(result.plan, changed=result.wrote)
+def run(params: Params, context: Context, description: Description) -> Operation:
+    return rotate(context, description, [name.strip() for name in params["credentials"]])
 
 
 TASK = described_task(run, {"credentials": {"type": "list", "elements": "str", "required": True}})

@@ -1,5 +1,3 @@
-"""The run_info module."""
-
 DOCUMENTATION = r"""
 module: run_info
 short_description: Say whether a Slurm cluster needs create, upgrade or migrate
@@ -9,8 +7,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -33,15 +29,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._cluster.context import observe
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.plan.preview import needed_run
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     return Outcome(values={"run": needed_run(observe(context, description))})
 
 

@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Set, generate or copy the keys of a Secret without showing them."""
 
 DOCUMENTATION = r"""
 module: secret
 short_description: Set, generate or copy the keys of a Secret without showing them
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - Sets the keys that it is given, and leaves all other keys alone. No value, and no hash of one, shows anywhere.
   - A generated key is made once and never again, even when several runs start at the same moment.
@@ -106,7 +103,13 @@ findings:
 """
 
 from ..module_utils._ansible.secret_options import secret_spec
-from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._ansible.task import (
+    RESOURCE_OPTIONS,
+    Context,
+    Outcome,
+    Params,
+    Task,
+)
 from ..module_utils._resources.objects import plan_resources
 from ..module_utils._resources.secret import plan_secret
 
@@ -124,9 +127,7 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = Task(
     argument_spec={
-        **CONNECTION_OPTIONS,
-        **STATE_OPTION,
-        **ALLOW_OPTION,
+        **RESOURCE_OPTIONS,
         "name": {"type": "str", "required": True},
         "namespace": {"type": "str", "required": True},
         "string_data": {"type": "dict", "default": {}},

@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Create, change or delete a self-service SUNK cluster."""
 
 DOCUMENTATION = r"""
 module: sunk_cluster
 short_description: Create, change or delete a CoreWeave SunkCluster
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - The options are the fields of the SunkCluster resource, in snake case, and describe the whole cluster. An option
     that is left out gets the resource's default. The schema that the cluster serves decides the manifest's shape.
@@ -183,7 +180,13 @@ conditions:
 
 from typing import Any
 
-from ..module_utils._ansible.task import ALLOW_OPTION, CONNECTION_OPTIONS, STATE_OPTION, Context, Outcome, Params, Task
+from ..module_utils._ansible.task import (
+    RESOURCE_OPTIONS,
+    Context,
+    Outcome,
+    Params,
+    Task,
+)
 from ..module_utils._core.objects import Ref
 from ..module_utils._core.tree import dig
 from ..module_utils._features.sunk_cluster import operation
@@ -249,9 +252,7 @@ _FIELDS = {
 
 TASK = Task(
     argument_spec={
-        **CONNECTION_OPTIONS,
-        **STATE_OPTION,
-        **ALLOW_OPTION,
+        **RESOURCE_OPTIONS,
         **_FIELDS,
         "name": _NAME,
         "namespace": {"type": "str", "default": NAMESPACE},

@@ -1,5 +1,3 @@
-"""The upgrade module."""
-
 DOCUMENTATION = r"""
 module: upgrade
 short_description: Move a running Slurm cluster to the described versions
@@ -13,8 +11,6 @@ description:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -78,21 +74,18 @@ cluster:
   type: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
 from ..module_utils._cluster.context import observe
-from ..module_utils._engine.gate import connect
 from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.upgrade.operation import upgrade
 from ..module_utils._features.upgrade.steps import returned_values
 
 
-def run(params: Params, context: Context) -> Outcome:
-    description = connect(context, params["description"], params["inventory_name"])
+def run(params: Params, context: Context, description: Description) -> Outcome:
     result = run_operation(upgrade(observe(context, description)))
     if not (result.started or context.check_mode):  # A run that was refused has begun no stage.
         result.changes.clear()
-    return Outcome(result.plan, returned_values(result), changed=result.wrote)
+    return outcome_of(result, returned_values(result))
 
 
 TASK = described_task(run)

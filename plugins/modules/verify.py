@@ -1,5 +1,3 @@
-"""The verify module."""
-
 DOCUMENTATION = r"""
 module: verify
 short_description: Prove that a Slurm cluster works, as its users would
@@ -15,8 +13,6 @@ extends_documentation_fragment:
   - slipway.slurm.connection.attributes
 seealso:
   - module: slipway.slurm.report
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -52,15 +48,13 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._core.plan import Plan
-from ..module_utils._engine.gate import connect
 from ..module_utils._features.verify.run import verify_cluster
 
 
-def run(params: Params, context: Context) -> Outcome:
-    verification = verify_cluster(context, connect(context, params["description"], params["inventory_name"]))
+def run(params: Params, context: Context, description: Description) -> Outcome:
+    verification = verify_cluster(context, description)
     return Outcome(Plan(findings=verification.findings), verification.values())
 
 

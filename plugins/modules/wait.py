@@ -1,12 +1,9 @@
 #!/usr/bin/python
-"""Wait for rollouts, conditions, expressions or deletions."""
 
 DOCUMENTATION = r"""
 module: wait
 short_description: Wait for rollouts, conditions, expressions or deletions
 version_added: 0.1.0
-author:
-  - The slipway.slurm maintainers
 description:
   - Watches objects until all are as wanted at the same time. It changes nothing.
   - Fails early on what cannot heal, such as an image that cannot be pulled or a failed Job. At the timeout it gives
@@ -134,9 +131,8 @@ def run(params: Params, context: Context) -> Outcome:
         return Outcome(Plan(findings=notes), {"ready": False, "objects": []})
     absent = ((each.api_version, each.kind) for each in targets if each.test is readiness.absent)
     unknown = Plan(findings=tuple(unserved_kinds(context.kube, absent)))
-    return Outcome(
-        unknown, {"ready": True, "objects": [masked({**obj, **without_server_fields(obj)}) for obj in found]}
-    )
+    objects = [masked({**obj, **without_server_fields(obj)}) for obj in found]
+    return Outcome(unknown, {"ready": True, "objects": objects})
 
 
 def _target(entry: Params, default_namespace: str, context: Context) -> readiness.Target:

@@ -1,5 +1,3 @@
-"""The wave_info module."""
-
 DOCUMENTATION = r"""
 module: wave_info
 short_description: Check a Slurm cluster's description, and give its place in a fleet's waves
@@ -15,8 +13,6 @@ options:
 extends_documentation_fragment:
   - slipway.slurm.description
   - slipway.slurm.connection.attributes
-author:
-  - The slipway.slurm maintainers
 """
 
 EXAMPLES = r"""
@@ -43,8 +39,7 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import described_task
-from ..module_utils._ansible.task import Context, Outcome, Params
+from ..module_utils._ansible.described_task import Context, Outcome, Params, offline_task
 from ..module_utils._cluster.description import read
 from ..module_utils._core.findings import blockers
 from ..module_utils._core.plan import Plan
@@ -63,7 +58,7 @@ def run(params: Params, context: Context) -> Outcome:
     return Outcome(Plan(findings=tuple(blockers(findings))), {"place": place, "hooks": hooks})
 
 
-TASK = described_task(run, {"folders": {"type": "list", "elements": "str", "default": []}}, offline=True)
+TASK = offline_task(run, {"folders": {"type": "list", "elements": "str", "default": []}})
 
 
 def main() -> None:

@@ -13,7 +13,6 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -83,7 +82,8 @@ class TaskAction(ActionBase):  # type: ignore[misc]
         # From ansible-core 2.19, a survey's empty answer arrives as null.
         given = {name: value for name, value in self._task.args.items() if value is not None}
         given = {**{name: "" for name in task.null_is_empty if name in self._task.args}, **given}
-        arguments: Params = json.loads(json.dumps(self._as_typed(task, given, variables), default=_plain))
+        typed = self._as_typed(task.argument_spec, given, variables)
+        arguments: Params = json.loads(json.dumps(typed, default=_plain))
         paths = task.path_options(arguments)
         found = controller_files.resolve(arguments, paths, self._folders())
         controller_files.refuse_content(arguments, (*paths, "src"))
@@ -103,11 +103,11 @@ class TaskAction(ActionBase):  # type: ignore[misc]
                 show=lambda text: self._show(f"{variables.get('inventory_hostname')}: {text}"),
             )
 
-    def _as_typed(self, task: Task, given: Params, variables: dict[str, Any]) -> Params:
+    def _as_typed(self, spec: Mapping[str, Any], given: Params, variables: dict[str, Any]) -> Params:
         """The arguments, with text options and an inline description spelt as they were typed."""
         spellings, typed = Spellings(self._loader, variables), dict(given)
         for name, value in given.items():
-            option = task.argument_spec.get(name, {})
+            option = spec.get(name, {})
             may_be_number = not isinstance(value, str) or re.fullmatch(r"[-0-9.]+", value)
             if name == "description" and isinstance(value, Mapping) and AMBIGUOUS not in value:
                 # On use: the modules for Kubernetes and Helm load no description.
@@ -117,7 +117,7 @@ class TaskAction(ActionBase):  # type: ignore[misc]
             elif "str" in (option.get("type"), option.get("elements")) and may_be_number:
                 typed[name] = text_as_typed(spellings.marked(name, value))
             elif option.get("options") and isinstance(value, Mapping):
-                typed[name] = self._as_typed(replace(task, argument_spec=option["options"]), dict(value), variables)
+                typed[name] = self._as_typed(option["options"], dict(value), variables)
         return typed
 
     def _show(self, text: str) -> None:

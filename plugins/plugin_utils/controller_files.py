@@ -16,19 +16,19 @@ MAX_SHIPPED_BYTES = 32 * 2**20
 def resolve(arguments: Params, options: Sequence[str], folders: Sequence[Path]) -> dict[KeyPath, Path]:
     """Makes absolute, in place, each path that exists in one of `folders`, and returns those by their key paths."""
     found = {}
-    for holder, at in texts_at(arguments, options):
-        candidates = (folder / os.path.expanduser(holder[at[-1]]) for folder in folders)  # noqa: PTH111
+    for container, at in texts_at(arguments, options):
+        candidates = (folder / os.path.expanduser(container[at[-1]]) for folder in folders)  # noqa: PTH111
         # Unlike pathlib's, these functions take any text, however long or odd.
         if path := next((each for each in candidates if os.path.exists(each)), None):  # noqa: PTH110
-            holder[at[-1]] = os.path.normpath(path)
-            found[at] = Path(holder[at[-1]])
+            container[at[-1]] = os.path.normpath(path)
+            found[at] = Path(container[at[-1]])
     return found
 
 
 def refuse_content(arguments: Params, options: Sequence[str]) -> None:
     """Refuses a file's content in the place of its path, which the error of whatever opened it would quote."""
-    for holder, at in texts_at(arguments, options):
-        text = holder[at[-1]]
+    for container, at in texts_at(arguments, options):
+        text = container[at[-1]]
         if "://" not in text.partition(" ")[0] and is_content(text) and not os.path.exists(text):  # noqa: PTH110
             option = ".".join(map(str, at)).replace("description.", "slipway_", 1)
             reason = "This is the content of a file, where its path is needed."
@@ -38,8 +38,8 @@ def refuse_content(arguments: Params, options: Sequence[str]) -> None:
 def pack(arguments: Params, options: Sequence[str], found: Collection[KeyPath]) -> None:
     """Replaces each path that `resolve` found by its files, for a module that runs elsewhere."""
     size = 0
-    for holder, at in (each for each in texts_at(arguments, options) if each[1] in found):
-        top, files = holder[at[-1]], {}
+    for container, at in (each for each in texts_at(arguments, options) if each[1] in found):
+        top, files = container[at[-1]], {}
         for path in _files_under(Path(top)):
             try:
                 size += path.stat().st_size
@@ -50,7 +50,7 @@ def pack(arguments: Params, options: Sequence[str], found: Collection[KeyPath]) 
             except OSError as error:
                 reason = f"The file cannot be read: {error.strerror}."
                 raise Failure(blocker(Id.FILE_UNREADABLE, str(path), reason, "Make it readable.")) from None
-        holder[at[-1]] = packed(top, files)
+        container[at[-1]] = packed(top, files)
 
 
 def _files_under(top: Path) -> Iterator[Path]:

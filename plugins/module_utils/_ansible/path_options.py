@@ -40,11 +40,11 @@ def packed(path: str, files: Mapping[str, bytes]) -> str:
 
 def unpack(arguments: Any, options: Sequence[str], root: str) -> None:
     """Writes the packed files under `root`, and points the arguments at them."""
-    for holder, (*_, key) in texts_at(arguments, options):
-        if holder[key].startswith(_PACKED):
-            path, *files = map(base64.b64decode, holder[key].removeprefix(_PACKED).split(":"))
+    for container, (*_, key) in texts_at(arguments, options):
+        if container[key].startswith(_PACKED):
+            path, *files = map(base64.b64decode, container[key].removeprefix(_PACKED).split(":"))
             for name, data in zip(files[::2], files[1::2], strict=True):
                 file = Path(root + os.fsdecode(name))
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(data)
-            holder[key] = root + os.fsdecode(path)
+            container[key] = root + os.fsdecode(path)

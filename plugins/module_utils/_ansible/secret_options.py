@@ -21,9 +21,8 @@ def secret_spec(params: Params) -> SecretSpec:
             try:
                 values[key] = convert(value)
             except (TypeError, ValueError):
-                findings.append(
-                    blocker(Id.INVALID_ARGUMENT, f"{option}.{key}", f"This must be {expected}.", "Correct it.")
-                )
+                reason = f"This must be {expected}."
+                findings.append(blocker(Id.INVALID_ARGUMENT, f"{option}.{key}", reason, "Correct it."))
         return values
 
     # YAML has already turned 007 into 7 and 1.10 into 1.1, so a number is refused, not converted back.

@@ -12,8 +12,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core.tree import dig
-from .._kubernetes.release import Chart
 from .context import CONNECTION_OPTIONS as CONNECTION_OPTIONS
 from .context import Context as Context
 from .context import File as File
@@ -21,28 +19,16 @@ from .context import Outcome as Outcome
 
 Params = dict[str, Any]
 
-CHART_OPTIONS: dict[str, dict[str, Any]] = {
-    "ref": {"type": "str", "required": True},
-    "version": {"type": "str", "default": ""},
-    "repository": {"type": "str", "default": ""},
-    "username": {"type": "str", "default": ""},
-    "password": {"type": "str", "no_log": True},
-    "ca_file": {"type": "str", "default": ""},
-    "plain_http": {"type": "bool", "default": False},
+RESOURCE_OPTIONS: dict[str, dict[str, Any]] = {
+    **CONNECTION_OPTIONS,
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "allow": {"type": "list", "elements": "str", "default": []},
 }
-STATE_OPTION: dict[str, dict[str, Any]] = {
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"}
+MANIFEST_OPTIONS: dict[str, dict[str, Any]] = {
+    "definitions": {"type": "list", "elements": "raw"},
+    "src": {"type": "list", "elements": "str"},
+    "force": {"type": "bool", "default": False},
 }
-ALLOW_OPTION: dict[str, dict[str, Any]] = {"allow": {"type": "list", "elements": "str", "default": []}}
-
-
-def chart_paths(arguments: Params) -> list[str]:
-    """The chart's options that may name the controller's files. In a repository, `ref` is only a name."""
-    return ["chart.ca_file"] if dig(arguments, "chart", "repository") else ["chart.ca_file", "chart.ref"]
-
-
-def chart_from(options: Params) -> Chart:
-    return Chart(**{**options, "password": options["password"] or ""})
 
 
 @dataclass(frozen=True)
