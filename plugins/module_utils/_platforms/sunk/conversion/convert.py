@@ -129,19 +129,12 @@ def _inherited(outer: Values) -> Values:
 
 def _umbrella_findings(values: Values) -> Iterator[Finding]:
     if isinstance(values.get("global"), dict) and _inherited(values["global"]):
-        yield note(
-            Id.UMBRELLA_GLOBAL,
-            "global",
-            "The 8.x slurm chart does not read the umbrella chart's global. It was kept for the other subcharts.",
-            "Delete what they do not need.",
-        )
+        reason = "The 8.x slurm chart does not read the umbrella chart's global. It was kept for the other subcharts."
+        yield note(Id.UMBRELLA_GLOBAL, "global", reason, "Delete what they do not need.")
     if "slurm-login" in values:
-        yield warning(
-            Id.SLURM_LOGIN_CHART,
-            "slurm-login",
-            "The slurm-login chart is gone. These values are outside the slurm chart's, so they were kept.",
-            "Delete them and the dependency, and list the groups in login.groups with userPods true.",
-        )
+        reason = "The slurm-login chart is gone. These values are outside the slurm chart's, so they were kept."
+        fix = "Delete them and the dependency, and list the groups in login.groups with userPods true."
+        yield warning(Id.SLURM_LOGIN_CHART, "slurm-login", reason, fix)
     for name in sorted((values.keys() & _SLURM_TOP) - _SUNK_TOP - {"slurm-login", "storage", "mysql"}):
         yield warning(
             Id.OUTSIDE_UMBRELLA_KEY,

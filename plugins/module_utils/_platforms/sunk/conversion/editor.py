@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...._core.findings import Finding, Id, blocker, note, warning
+from ...._core.tree import dig
 from .options import Options
 from .paths import ABSENT, Key, Path, Values, copied, dotted, is_empty, lookup, same, split
 
@@ -42,12 +43,10 @@ class ValuesEditor:
 
     def old(self, key: Key, default: Any = None) -> Any:
         """The input's value of a key, whatever the rules have done since."""
-        value = lookup(self.source, key)
-        return default if value is ABSENT or value is None else value
+        return dig(self.source, *split(key), default=default)
 
     def get(self, key: Key, default: Any = None) -> Any:
-        value = lookup(self.tree, key)
-        return default if value is ABSENT or value is None else value
+        return dig(self.tree, *split(key), default=default)
 
     def has(self, key: Key) -> bool:
         return lookup(self.tree, key) is not ABSENT
@@ -159,12 +158,9 @@ class ValuesEditor:
 
     def _disagree(self, loser: Path, target: Path, how: str) -> None:
         winner = dotted(self._origin_of(target))
-        self.warn(
-            Id.SETTINGS_DISAGREE,
-            target,
-            f"{winner} and {dotted(loser)} become one setting, and {how}. The result follows {winner}.",
-            f"Check {dotted(target)}, and change it if you want what {dotted(loser)} said.",
-        )
+        reason = f"{winner} and {dotted(loser)} become one setting, and {how}. The result follows {winner}."
+        fix = f"Check {dotted(target)}, and change it if you want what {dotted(loser)} said."
+        self.warn(Id.SETTINGS_DISAGREE, target, reason, fix)
 
     def _origin_of(self, target: Path) -> Path:
         for length in range(len(target), 0, -1):

@@ -22,7 +22,7 @@ def _is_global(row: Row) -> bool:
 
 
 # Where two keys become one, the earlier prevails, so a component's own setting comes before the global one.
-# Removals come after everything that salvages a part of what they remove.
+# Removals come after everything that keeps a part of what they remove.
 _SLURM_STEPS: tuple[Callable[[ValuesEditor], None], ...] = (
     known.check_types,
     known.drop_empty_sections,
@@ -50,6 +50,7 @@ _SLURM_STEPS: tuple[Callable[[ValuesEditor], None], ...] = (
     defaults.share_pull_secrets,
     defaults.pin_defaults,
     defaults.report_changes,
+    defaults.note_new_releases,
     images.check_tags,
     lambda editor: known.report_unknown(editor, known.SLURM_KEYS),
 )

@@ -28,16 +28,14 @@ def report(sources: Sequence[str], options: Options, findings: Sequence[Finding]
         lines += _findings(heading, [finding for finding in findings if finding.severity is severity])
     lines += _findings("## Notes", [finding for finding in findings if finding.severity is Severity.NOTE])
     lines += ["## This conversion", ""]
-    lines += _table(
-        ("Setting", "Value"),
-        (
-            ("Files, in order", ", ".join(map(_code, sources))),
-            ("Target", _plain(options.target)),
-            ("Release and namespace", f"{_code(options.release)} in {_code(options.namespace)}"),
-            ("Changed defaults", "pinned as in 7.x" if options.keep_behaviour else "those of 8.x"),
-            ("Report format", "1"),
-        ),
+    settings = (
+        ("Files, in order", ", ".join(map(_code, sources))),
+        ("Target", _plain(options.target)),
+        ("Release and namespace", f"{_code(options.release)} in {_code(options.namespace)}"),
+        ("Changed defaults", "pinned as in 7.x" if options.keep_behaviour else "those of 8.x"),
+        ("Report format", "1"),
     )
+    lines += _table(("Setting", "Value"), settings)
     if conversion:
         lines += _ledger(conversion)
     return "\n".join(lines)
@@ -55,13 +53,11 @@ def _findings(heading: str, findings: Sequence[Finding]) -> Iterator[str]:
 def _ledger(conversion: Conversion) -> Iterator[str]:
     if conversion.additions:
         yield from ("## Added", "")
-        yield from _table(
-            ("Key", "Value", "Why"),
-            (
-                (_code(dotted(added.path)), _code(json.dumps(added.value, ensure_ascii=False)), _plain(added.why))
-                for added in conversion.additions
-            ),
+        rows = (
+            (_code(dotted(added.path)), _code(json.dumps(added.value, ensure_ascii=False)), _plain(added.why))
+            for added in conversion.additions
         )
+        yield from _table(("Key", "Value", "Why"), rows)
     counts = count_by_fate(conversion.ledger)
     summary = ", ".join(f"{counts[fate]} {fate}" for fate in ValueFate)
     yield from ("## Every input value", "", f"{len(conversion.ledger)} in all: {summary}. A list counts as one.", "")

@@ -22,9 +22,8 @@ def convert_documents(documents: Sequence[Document], options: Options) -> tuple[
         merged = merge(merged, document.values)
     if not merged:
         fix = "Check the export. For a release with no values of its own, write 'moco: {enabled: true}' if that is so."
-        raise Failure(
-            blocker(Id.NO_VALUES, documents[0].name, "There is nothing to convert: no file holds a value.", fix)
-        )
+        reason = "There is nothing to convert: no file holds a value."
+        raise Failure(blocker(Id.NO_VALUES, documents[0].name, reason, fix))
     conversion = convert(merged, options)
     conversion = replace(conversion, findings=tuple(apply_allow_list((*findings, *conversion.findings), ())))
     if conversion.blocked:

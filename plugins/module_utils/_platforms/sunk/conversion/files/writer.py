@@ -24,13 +24,8 @@ class _ValuesDumper(yaml.SafeDumper):
 
 def write(values: Values, layout: Layout) -> str:
     commented = {place[:length] for place in (*layout.above, *layout.beside) for length in range(len(place))}
-    events = (
-        yaml.StreamStartEvent(),
-        yaml.DocumentStartEvent(),
-        *_events(values, (), layout.styles, commented),
-        yaml.DocumentEndEvent(),
-        yaml.StreamEndEvent(),
-    )
+    body = _events(values, (), layout.styles, commented)
+    events = (yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *body, yaml.DocumentEndEvent(), yaml.StreamEndEvent())
     bare = read("values.yaml", yaml.emit(events, Dumper=_ValuesDumper, allow_unicode=True, width=2**31))
     lines = list(layout.header)
     for number, line in enumerate(bare.lines[:-1]):

@@ -1,4 +1,4 @@
-"""Settings of single components, which 8.x has only for the control plane as a whole."""
+"""Converts the settings of single components, which 8.x has only for the control plane as a whole."""
 
 from ....._core.findings import Id
 from ..editor import ValuesEditor
@@ -25,12 +25,9 @@ _NOW_SHARED = {
 def check_switches(editor: ValuesEditor) -> None:
     for key in each("controlPlane controller", "enabled"):
         if not editor.was_on(key, default=True):
-            editor.block(
-                Id.CONTROL_PLANE_DISABLED,
-                key,
-                "This release runs no controller, but 8.x always starts one, which would make a second cluster.",
-                "Move this release's compute.nodes into the release that runs the controller, and convert that.",
-            )
+            reason = "This release runs no controller, but 8.x always starts one, which would make a second cluster."
+            fix = "Move this release's compute.nodes into the release that runs the controller, and convert that."
+            editor.block(Id.CONTROL_PLANE_DISABLED, key, reason, fix)
     for key, what in (("syncer.enabled", "the syncer"), ("accounting.enabled", "slurmdbd and a database")):
         if not editor.was_on(key, default=True):
             editor.warn(Id.ALWAYS_ON, key, f"It was off, but 8.x always runs {what}.", "Leave room for the new pods.")
@@ -69,9 +66,5 @@ def apply_to_control_plane(editor: ValuesEditor) -> None:
         for key in keys:
             move(key, f"{_SPEC}.{field}", convert=affinity if field == "affinity" else None).apply(editor)
         if used:
-            editor.warn(
-                Id.NOW_CLUSTER_WIDE,
-                f"{_SPEC}.{field}",
-                f"What {', '.join(used)} said now applies to every control-plane component.",
-                "Check that it suits them all.",
-            )
+            reason = f"What {', '.join(used)} said now applies to every control-plane component."
+            editor.warn(Id.NOW_CLUSTER_WIDE, f"{_SPEC}.{field}", reason, "Check that it suits them all.")

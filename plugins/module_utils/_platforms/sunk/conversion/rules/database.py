@@ -33,12 +33,9 @@ def check_database(editor: ValuesEditor) -> None:
             " data, then set moco.migration.enabled and mysql.enabled to false.",
         )
     if editor.old("accounting.external.enabled") is True:
-        editor.block(
-            Id.REMOTE_SLURMDBD,
-            "accounting.external.enabled",
-            "The cluster reports to a remote slurmdbd, and 8.x supports only an external database.",
-            "While still on 7.x, give the cluster its own slurmdbd, on MOCO or accounting.externalDB; or stay on 7.x.",
-        )
+        reason = "The cluster reports to a remote slurmdbd, and 8.x supports only an external database."
+        fix = "While still on 7.x, give the cluster its own slurmdbd, on MOCO or accounting.externalDB; or stay on 7.x."
+        editor.block(Id.REMOTE_SLURMDBD, "accounting.external.enabled", reason, fix)
 
 
 def convert_database(editor: ValuesEditor) -> None:
@@ -63,12 +60,8 @@ def _backend(editor: ValuesEditor) -> str:
     if stated := editor.old(BACKEND):
         chosen.setdefault(str(stated), BACKEND)
     if len(chosen) > 1:
-        editor.block(
-            Id.SETTINGS_DISAGREE,
-            BACKEND,
-            f"{' and '.join(chosen.values())} select different databases, and 8.x takes one.",
-            "Turn off the one that does not hold the accounting data.",
-        )
+        reason = f"{' and '.join(chosen.values())} select different databases, and 8.x takes one."
+        editor.block(Id.SETTINGS_DISAGREE, BACKEND, reason, "Turn off the one that does not hold the accounting data.")
     if not chosen:
         _report_unstated(editor)
     return next(iter(chosen), "moco")
@@ -81,12 +74,9 @@ def _report_unstated(editor: ValuesEditor) -> None:
         return  # There are no records to lose.
     tunes_bitnami = not is_empty(editor.old("mysql")) and editor.was_on("mysql.enabled", default=True)
     if tunes_bitnami or not editor.was_on("moco.enabled", default=True):
-        editor.block(
-            Id.DATABASE_UNKNOWN,
-            "moco.enabled",
-            "MOCO is not turned on and no external database is named, so accounting may be in Bitnami MySQL.",
-            "Include the file that selects the database. If it is Bitnami MySQL, move to MOCO while still on 7.x.",
-        )
+        reason = "MOCO is not turned on and no external database is named, so accounting may be in Bitnami MySQL."
+        fix = "Include the file that selects the database. If it is Bitnami MySQL, move to MOCO while still on 7.x."
+        editor.block(Id.DATABASE_UNKNOWN, "moco.enabled", reason, fix)
     else:
         editor.warn(
             Id.DATABASE_ASSUMED,
@@ -112,15 +102,9 @@ def _name_secret(editor: ValuesEditor) -> None:
 def _check_external(editor: ValuesEditor) -> None:
     for field in ("storageHost", "storageUser", "existingSecret"):
         if not editor.get(f"{_DATABASE}.{field}"):
-            editor.block(
-                Id.EXTERNAL_DATABASE_INCOMPLETE,
-                f"accounting.externalDB.{field}",
-                f"SUNK 8.x refuses an external database without {field}.",
-                f"Set accounting.externalDB.{field}.",
-            )
-    editor.warn(
-        Id.EXTERNAL_DATABASE_SECRET,
-        f"{_DATABASE}.existingSecret",
-        "SUNK 8.x reads an external database's password from the key db-password of this Secret.",
-        "Check that the Secret has that key, and that the password holds no '#'.",
-    )
+            reason = f"SUNK 8.x refuses an external database without {field}."
+            fix = f"Set accounting.externalDB.{field}."
+            editor.block(Id.EXTERNAL_DATABASE_INCOMPLETE, f"accounting.externalDB.{field}", reason, fix)
+    reason = "SUNK 8.x reads an external database's password from the key db-password of this Secret."
+    fix = "Check that the Secret has that key, and that the password holds no '#'."
+    editor.warn(Id.EXTERNAL_DATABASE_SECRET, f"{_DATABASE}.existingSecret", reason, fix)

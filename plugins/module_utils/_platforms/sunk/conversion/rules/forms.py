@@ -21,15 +21,12 @@ _EVEN_SCHEDULE = "Give a schedule that runs at even intervals, such as '*/5 * * 
 def seconds(schedule: Any) -> int:
     """The interval of a CronJob's schedule, if it has just one."""
     text = " ".join(str(schedule).split())
-    if (every := _EVERY.fullmatch(text)) and (
-        total := sum(int(count or 0) * unit for count, unit in zip(every.groups(), (3600, 60, 1), strict=True))
-    ):
-        return total
-    uneven = Unconvertible(
-        Id.UNEVEN_SCHEDULE,
-        "The schedule does not run at even intervals, and 8.x takes only an interval.",
-        _EVEN_SCHEDULE,
-    )
+    if every := _EVERY.fullmatch(text):
+        total = sum(int(count or 0) * unit for count, unit in zip(every.groups(), (3600, 60, 1), strict=True))
+        if total:
+            return total
+    reason = "The schedule does not run at even intervals, and 8.x takes only an interval."
+    uneven = Unconvertible(Id.UNEVEN_SCHEDULE, reason, _EVEN_SCHEDULE)
     invalid = Unconvertible(Id.INVALID_SCHEDULE, "This is not a cron expression of five fields.", _EVEN_SCHEDULE)
     if text in ("@monthly", "@yearly", "@annually"):
         raise uneven
@@ -62,16 +59,16 @@ def affinity(selector: Any) -> Any:
         selector = selector["matchExpressions"] if len(selector) == 1 else None
     elif isinstance(selector, dict) and all(map(_is_label_value, selector.values())):
         selector = [{"key": key, "operator": "In", "values": listed(value)} for key, value in selector.items()]
-    if not (
-        isinstance(selector, list) and all(isinstance(e, dict) and {"key", "operator"} <= set(e) for e in selector)
-    ):
-        raise Unconvertible(
-            Id.UNKNOWN_AFFINITY,
-            "This is neither a list of match expressions nor an affinity object.",
-            "Write it as a Kubernetes affinity object, starting with nodeAffinity.",
-        )
+    if not (isinstance(selector, list) and all(map(_is_expression, selector))):
+        reason = "This is neither a list of match expressions nor an affinity object."
+        fix = "Write it as a Kubernetes affinity object, starting with nodeAffinity."
+        raise Unconvertible(Id.UNKNOWN_AFFINITY, reason, fix)
     terms = [{"matchExpressions": selector}]
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+
+
+def _is_expression(value: Any) -> bool:
+    return isinstance(value, dict) and {"key", "operator"} <= set(value)
 
 
 def _is_label_value(value: Any) -> bool:

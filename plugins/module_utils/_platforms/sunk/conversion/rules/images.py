@@ -1,4 +1,4 @@
-"""Images, CUDA definitions and the move from Slurm 25.05 to 25.11."""
+"""Converts images, CUDA definitions and the move from Slurm 25.05 to 25.11."""
 
 import re
 from collections.abc import Mapping
@@ -33,12 +33,8 @@ def convert_image_names(editor: ValuesEditor) -> None:
             editor.move(path, target, value=f"{_REGISTRY}/{name}")
         else:
             editor.remove(path, "Set image.repository and image.tag.")
-            editor.warn(
-                Id.REMOVED_KEY,
-                path,
-                "SUNK 8.x has no image.name, and this is not a public Slurm image, so the default image will run.",
-                "Set image.repository to the image's full name.",
-            )
+            reason = "SUNK 8.x has no image.name, and this is not a public Slurm image, so the default image will run."
+            editor.warn(Id.REMOVED_KEY, path, reason, "Set image.repository to the image's full name.")
 
 
 def convert_protocol(editor: ValuesEditor) -> None:
@@ -48,24 +44,17 @@ def convert_protocol(editor: ValuesEditor) -> None:
         if version:
             editor.move(key, PROTOCOL, value=version)
         elif editor.get(key):
-            editor.warn(
-                Id.PROTOCOL_UNSUPPORTED,
-                key,
-                "SUNK 8.x speaks only the protocols 25_05 and 25_11, so this setting was removed.",
-                f"Set {PROTOCOL} if the default, 25_11, does not suit.",
-            )
+            reason = "SUNK 8.x speaks only the protocols 25_05 and 25_11, so this setting was removed."
+            editor.warn(Id.PROTOCOL_UNSUPPORTED, key, reason, f"Set {PROTOCOL} if the default, 25_11, does not suit.")
         editor.remove(key, f"{PROTOCOL} takes 25_05 or 25_11.")
 
 
 def check_tags(editor: ValuesEditor) -> None:
     for path in [path for pattern in _TAGS for path in matches(editor.tree, pattern)]:
         if (built := _SLURM_TAG.match(str(editor.get(path)))) and built[1] < "25.11":
-            editor.warn(
-                Id.OLD_SLURM_IMAGE,
-                path,
-                f"The tag pins Slurm {built[1]}, and SUNK 8.x is built for Slurm 25.11. It was kept.",
-                "Delete the tag to take the release's own image, or name a 25.11 build.",
-            )
+            reason = f"The tag pins Slurm {built[1]}, and SUNK 8.x is built for Slurm 25.11. It was kept."
+            fix = "Delete the tag to take the release's own image, or name a 25.11 build."
+            editor.warn(Id.OLD_SLURM_IMAGE, path, reason, fix)
 
 
 def cuda_definitions(editor: ValuesEditor) -> list[Path]:
@@ -99,23 +88,17 @@ def convert_cuda(editor: ValuesEditor) -> None:
     elif wanted:
         _set_cuda(editor, *wanted.popitem())
     elif nodes:
-        editor.note(
-            Id.DEFAULT_CUDA,
-            "compute.cudaVersion",
-            "No entry selects a CUDA version, so those without an image of their own get CUDA 13.0.",
-            "Set this key if your drivers or jobs need another version.",
-        )
+        reason = "No entry selects a CUDA version, so those without an image of their own get CUDA 13.0."
+        fix = "Set this key if your drivers or jobs need another version."
+        editor.note(Id.DEFAULT_CUDA, "compute.cudaVersion", reason, fix)
 
 
 def _set_cuda(editor: ValuesEditor, version: str, origin: str) -> None:
     editor.add("compute.cudaVersion", version, f"Replaces the CUDA definition in {dotted(origin)}, for every NodeSet.")
     if version in ("12.2", "12.4"):
-        editor.warn(
-            Id.DEPRECATED_CUDA,
-            "compute.cudaVersion",
-            f"Images for CUDA {version} were deprecated in 6.x, and may not exist for 8.x.",
-            "Check that the image exists, or choose a newer version.",
-        )
+        reason = f"Images for CUDA {version} were deprecated in 6.x, and may not exist for 8.x."
+        fix = "Check that the image exists, or choose a newer version."
+        editor.warn(Id.DEPRECATED_CUDA, "compute.cudaVersion", reason, fix)
 
 
 def _is_preset(name: Any, nodes: Mapping[str, Any]) -> bool:

@@ -29,12 +29,8 @@ def convert_groups(editor: ValuesEditor) -> None:
     if editor.get("login.groups"):
         _report_pods(editor)
     elif shared or personal:
-        editor.warn(
-            Id.NO_LOGIN_PODS,
-            "login.groups",
-            "login.groups is empty, so SUNK 8.x would run no login pod.",
-            "Name the groups whose members log in: set slipway_values_login_groups, or the option login_groups.",
-        )
+        fix = "Name the groups whose members log in: set slipway_values_login_groups, or the option login_groups."
+        editor.warn(Id.NO_LOGIN_PODS, "login.groups", "login.groups is empty, so SUNK 8.x would run no login pod.", fix)
 
 
 def has_user_pods(editor: ValuesEditor) -> bool:
@@ -52,12 +48,9 @@ def _report_pods(editor: ValuesEditor) -> None:
         "Repoint DNS names and SSH configurations at the new Services, and check your quota of addresses.",
     )
     if not editor.get("nsscache.enabled", True):
-        editor.warn(
-            Id.LOGIN_NEEDS_NSSCACHE,
-            "nsscache.enabled",
-            "SUNK 8.x finds the members of login.groups through nsscache, which is off.",
-            "Turn nsscache on, or expect no per-user pod and no directory user on the login pods.",
-        )
+        reason = "SUNK 8.x finds the members of login.groups through nsscache, which is off."
+        fix = "Turn nsscache on, or expect no per-user pod and no directory user on the login pods."
+        editor.warn(Id.LOGIN_NEEDS_NSSCACHE, "nsscache.enabled", reason, fix)
 
 
 def inherit_compute_volumes(editor: ValuesEditor) -> None:
@@ -68,12 +61,8 @@ def inherit_compute_volumes(editor: ValuesEditor) -> None:
         if editor.options.keep_behaviour:
             editor.copy(f"compute.{field}", f"login.common.pod.{field}")
         else:
-            editor.warn(
-                Id.LOGIN_VOLUMES,
-                f"compute.{field}",
-                "Login pods got these in 7.x, and do not in 8.x.",
-                f"Copy those that users need to login.common.pod.{field}.",
-            )
+            fix = f"Copy those that users need to login.common.pod.{field}."
+            editor.warn(Id.LOGIN_VOLUMES, f"compute.{field}", "Login pods got these in 7.x, and do not in 8.x.", fix)
 
 
 def convert_service_metadata(editor: ValuesEditor) -> None:
@@ -93,12 +82,8 @@ def convert_service_metadata(editor: ValuesEditor) -> None:
     _drop(editor, split(_METADATA))
     for field in _FIELDS:
         if re.search("%[sh]", str(editor.get(f"{_SERVICE}.{field}"))):
-            editor.note(
-                Id.LOGIN_SUBSTITUTION,
-                f"{_SERVICE}.{field}",
-                "SUNK 8.x replaces %s here with the user's or group's name, and %h with a hash of it.",
-                "Check that this is what you want.",
-            )
+            reason = "SUNK 8.x replaces %s here with the user's or group's name, and %h with a hash of it."
+            editor.note(Id.LOGIN_SUBSTITUTION, f"{_SERVICE}.{field}", reason, "Check that this is what you want.")
 
 
 def _convert_listed(editor: ValuesEditor, entries: list[Any]) -> None:

@@ -83,9 +83,6 @@ def _move_home(editor: ValuesEditor) -> None:
     if path := _find(editor, "ldap_override_home_dir", "scim_override_home_directory"):
         editor.add("nsscache.overrideHomeDirectory", editor.get(path), f"From {dotted(path)}.")
     elif not editor.get("nsscache.overrideHomeDirectory"):
-        editor.warn(
-            Id.HOME_PATHS,
-            "nsscache.overrideHomeDirectory",
-            "Home paths may change: SUNK 8.x puts every home in /mnt/home/USER, whatever the directory says.",
-            "If homes are elsewhere, set this key, such as to /home/%%u. The % must be doubled.",
-        )
+        reason = "Home paths may change: SUNK 8.x puts every home in /mnt/home/USER, whatever the directory says."
+        fix = "If homes are elsewhere, set this key, such as to /home/%%u. The % must be doubled."
+        editor.warn(Id.HOME_PATHS, "nsscache.overrideHomeDirectory", reason, fix)

@@ -29,25 +29,19 @@ def convert_partitions(editor: ValuesEditor) -> None:
             editor.move(path, ("partitions", name), value={"enabled": False})
         elif editor.get(path) is None:
             editor.remove(path, "Null, so there is no such partition.")
-            editor.warn(
-                Id.PARTITION_EMPTY, path, "It is null or empty, so it defines no partition.", "Set it if users need it."
-            )
+            reason = "It is null or empty, so it defines no partition."
+            editor.warn(Id.PARTITION_EMPTY, path, reason, "Set it if users need it.")
         elif name == "auto":
-            editor.refuse(
-                Id.RESERVED_PARTITION, path, "SUNK 8.x reserves the partition name auto.", "Rename the partition."
-            )
+            reason = "SUNK 8.x reserves the partition name auto."
+            editor.refuse(Id.RESERVED_PARTITION, path, reason, "Rename the partition.")
         else:
             partition = _partition(_over(base, _read(editor, path)))
             if editor.has(path):
                 editor.move(path, ("partitions", name), value=partition)
                 defaults += [f"compute.partitions.{name}"] if partition.get("default") else []
     if len(defaults) > 1:
-        editor.block(
-            Id.SETTINGS_DISAGREE,
-            "compute.partitions",
-            f"{' and '.join(defaults)} each claim to be the default partition.",
-            "Leave Default=YES on one of them.",
-        )
+        reason = f"{' and '.join(defaults)} each claim to be the default partition."
+        editor.block(Id.SETTINGS_DISAGREE, "compute.partitions", reason, "Leave Default=YES on one of them.")
     _convert_generated(editor, base)
 
 
@@ -56,12 +50,9 @@ def _convert_generated(editor: ValuesEditor, base: Settings) -> None:
     shared = {name: pair for name, pair in base.items() if name not in _NOT_FOR_AUTO}
     own = _read(editor, _AUTO)
     if refused := [own[name][0] for name in _NOT_FOR_AUTO if name in own]:
-        editor.refuse(
-            Id.AUTO_PARTITION_SETTING,
-            _AUTO,
-            f"SUNK 8.x refuses {' and '.join(refused)} for generated partitions.",
-            "Define a partition with that setting in compute.partitions, and delete it here.",
-        )
+        reason = f"SUNK 8.x refuses {' and '.join(refused)} for generated partitions."
+        fix = "Define a partition with that setting in compute.partitions, and delete it here."
+        editor.refuse(Id.AUTO_PARTITION_SETTING, _AUTO, reason, fix)
     elif own:
         editor.move(_AUTO, "partitions.auto.config", value=dict(_over(shared, own).values()))
     elif shared:
@@ -70,12 +61,9 @@ def _convert_generated(editor: ValuesEditor, base: Settings) -> None:
     if not editor.has("partitions.all"):
         if shared:
             editor.add("partitions.all", {"enabled": True, "config": dict(shared.values())}, f"From {_BASE}.")
-        editor.note(
-            Id.PARTITION_ALL,
-            "partitions.all",
-            "SUNK 8.x has a partition named all, of every node. It is the default unless another one is.",
-            "If users must not reach every node through it, set partitions.all.enabled to false.",
-        )
+        reason = "SUNK 8.x has a partition named all, of every node. It is the default unless another one is."
+        fix = "If users must not reach every node through it, set partitions.all.enabled to false."
+        editor.note(Id.PARTITION_ALL, "partitions.all", reason, fix)
     if base:
         editor.spread(_BASE, *matches(editor.tree, "partitions.*.config"))
     editor.remove(_BASE, "Empty.")
@@ -114,11 +102,9 @@ def _pairs(config: Any) -> list[tuple[str, str]]:
     while position < len(line):
         pair = _PAIR.match(line, position)
         if not pair:
-            raise Unconvertible(
-                Id.INVALID_PARTITION,
-                f"It is not a series of Name=value settings, from character {position + 1} on.",
-                "Write it as in slurm.conf, such as 'Nodes=cpu MaxTime=INFINITE'.",
-            )
+            reason = f"It is not a series of Name=value settings, from character {position + 1} on."
+            fix = "Write it as in slurm.conf, such as 'Nodes=cpu MaxTime=INFINITE'."
+            raise Unconvertible(Id.INVALID_PARTITION, reason, fix)
         pairs.append((pair[1], pair[2]))
         position = pair.end()
     return pairs

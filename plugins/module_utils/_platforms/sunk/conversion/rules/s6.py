@@ -20,9 +20,8 @@ def convert_s6(editor: ValuesEditor) -> None:
         elif isinstance(services, dict) and all(isinstance(item, dict | None) for item in services.values()):
             _convert_map(editor, key)
         else:
-            editor.refuse(
-                Id.WRONG_TYPE, key, "It must map each service's name to its settings.", "Correct or delete it."
-            )
+            reason = "It must map each service's name to its settings."
+            editor.refuse(Id.WRONG_TYPE, key, reason, "Correct or delete it.")
 
 
 def _convert_map(editor: ValuesEditor, key: str) -> None:
@@ -47,12 +46,9 @@ def _service(editor: ValuesEditor, key: str, old: Values) -> Values:
         service["depends"] = service["depends"].split()
     longrun = service.get("type") == "longrun"
     if bool(service.get("script")) == bool(service.get("packages")) or (longrun and service.get("packages")):
-        editor.block(
-            Id.INVALID_S6_SERVICE,
-            key,
-            "SUNK 8.x needs exactly one of script and packages in a service, and packages only in a oneshot.",
-            "Give the packages a oneshot of their own, and let the script's service depend on it.",
-        )
+        reason = "SUNK 8.x needs exactly one of script and packages in a service, and packages only in a oneshot."
+        fix = "Give the packages a oneshot of their own, and let the script's service depend on it."
+        editor.block(Id.INVALID_S6_SERVICE, key, reason, fix)
     elif service.get("script"):
         _require_timeout(editor, key, service, ("timeoutUp", "timeoutDown", "timeout") if longrun else ("timeoutUp",))
     if not longrun and service.get("timeoutDown") == 0:
@@ -64,9 +60,5 @@ def _require_timeout(editor: ValuesEditor, key: str, service: Values, fields: tu
     """Gives a service a real timeout. Whether 8.x takes 0, which is s6's "no limit", is not published."""
     if not any(service.get(field) for field in fields):
         service["timeoutUp"] = TIMEOUT_MS
-        editor.warn(
-            Id.S6_TIMEOUT,
-            key,
-            f"The service had no time limit, and 8.x requires one. timeoutUp is now {TIMEOUT_MS} ms, an hour.",
-            "Set timeoutUp to what the service needs.",
-        )
+        reason = f"The service had no time limit, and 8.x requires one. timeoutUp is now {TIMEOUT_MS} ms, an hour."
+        editor.warn(Id.S6_TIMEOUT, key, reason, "Set timeoutUp to what the service needs.")

@@ -1,4 +1,4 @@
-"""`slurmConfig` and the other values whose form changes in place."""
+"""Converts `slurmConfig` and the other values whose form changes in place."""
 
 from ....._core.findings import Id
 from ..editor import ValuesEditor
@@ -43,12 +43,9 @@ def _drop_job_container(editor: ValuesEditor) -> None:
     elif "nohold" in str(editor.get("slurmConfig.PrologFlags")).lower():
         obstacle = "the replacement is off while PrologFlags has NoHold"
     else:
-        editor.note(
-            Id.JOB_NAMESPACES,
-            "slurmConfig.namespaceConfig",
-            "Since 8.1 each job has a private /tmp and /dev/shm, and sees only its own processes.",
-            "To turn that off, set slurmConfig.namespaceConfig.enabled to false.",
-        )
+        reason = "Since 8.1 each job has a private /tmp and /dev/shm, and sees only its own processes."
+        fix = "To turn that off, set slurmConfig.namespaceConfig.enabled to false."
+        editor.note(Id.JOB_NAMESPACES, "slurmConfig.namespaceConfig", reason, fix)
         return
     reason = f"lose their private /tmp and /dev/shm: JobContainerType must go, and {obstacle}."
     fix = "If jobs rely on them, go to 8.1 or later, with protocol 25_11 and without NoHold."

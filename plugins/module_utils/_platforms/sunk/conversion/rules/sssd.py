@@ -12,49 +12,34 @@ def convert_sssd(editor: ValuesEditor) -> None:
     has_nsscache = editor.was_on("nsscache.enabled", default=bool(editor.old(CONFIG)))
     if not editor.was_on("sssdContainer.enabled", default=bool(enabled) and not has_nsscache):
         if enabled:
-            editor.warn(
-                Id.SSSD_UNUSED,
-                DIRECTORIES,
-                "SSSD was off, so these directories had no effect, and they were removed.",
-                "If the cluster does use them, set sssdContainer.enabled to true and convert again.",
-            )
+            reason = "SSSD was off, so these directories had no effect, and they were removed."
+            fix = "If the cluster does use them, set sssdContainer.enabled to true and convert again."
+            editor.warn(Id.SSSD_UNUSED, DIRECTORIES, reason, fix)
     elif editor.old("nsscache.enabled"):
-        editor.block(
-            Id.SETTINGS_DISAGREE,
-            "sssdContainer.enabled",
-            "sssdContainer.enabled and nsscache.enabled are both true, so it is not clear where users come from.",
-            "Turn off the one that the cluster does not use.",
-        )
+        reason = "sssdContainer.enabled and nsscache.enabled are both true, so it is not clear where users come from."
+        fix = "Turn off the one that the cluster does not use."
+        editor.block(Id.SETTINGS_DISAGREE, "sssdContainer.enabled", reason, fix)
     elif len(enabled) > 1:
-        editor.block(
-            Id.SEVERAL_DIRECTORIES,
-            DIRECTORIES,
-            f"{len(enabled)} directories are enabled, and nsscache reads only one.",
-            "Put them behind one LDAP or SCIM endpoint, and enable only that.",
-        )
+        reason = f"{len(enabled)} directories are enabled, and nsscache reads only one."
+        fix = "Put them behind one LDAP or SCIM endpoint, and enable only that."
+        editor.block(Id.SEVERAL_DIRECTORIES, DIRECTORIES, reason, fix)
     elif enabled:
         _replace(editor, enabled[0])
     else:
-        editor.warn(
-            Id.SSSD_NO_DIRECTORY,
-            "sssdContainer.enabled",
-            "SSSD was on, but the values enable no directory, so there are no LDAP settings to carry over.",
-            "Include the file that holds directoryService, or configure nsscache.nsscacheConfig.",
-        )
+        reason = "SSSD was on, but the values enable no directory, so there are no LDAP settings to carry over."
+        fix = "Include the file that holds directoryService, or configure nsscache.nsscacheConfig."
+        editor.warn(Id.SSSD_NO_DIRECTORY, "sssdContainer.enabled", reason, fix)
 
 
 def _replace(editor: ValuesEditor, entry: Values) -> None:
     directory = SssdDirectory(entry)
     sections = directory.nsscache_sections()
     editor.findings += directory.findings
-    # Turning nsscache on would wake settings that never had an effect, sudo rights among them.
-    if dormant := [key for key in under("nsscache", "nsscacheConfig sudoGroups") if editor.get(key)]:
-        editor.warn(
-            Id.NSSCACHE_REPLACED,
-            "nsscache",
-            f"nsscache was not in use, so what directoryService says replaces {' and '.join(dormant)}.",
-            "Check that the directory and the sudo groups in the result are the right ones.",
-        )
+    # Turning nsscache on would activate settings that never had an effect, sudo rights among them.
+    if unused := [key for key in under("nsscache", "nsscacheConfig sudoGroups") if editor.get(key)]:
+        reason = f"nsscache was not in use, so what directoryService says replaces {' and '.join(unused)}."
+        fix = "Check that the directory and the sudo groups in the result are the right ones."
+        editor.warn(Id.NSSCACHE_REPLACED, "nsscache", reason, fix)
     for key in under("nsscache", "nsscacheConfig sudoGroups"):
         editor.remove(key, "It had no effect while SSSD was in use.")
     if editor.has("nsscache.enabled"):

@@ -1,4 +1,4 @@
-"""One SSSD directory as nsscache's LDAP settings.
+"""Converts one SSSD directory to nsscache's LDAP settings.
 
 The chart's fields are first put in sssd.conf's terms, so that `additionalConfig` overrides them as it did there.
 """
