@@ -36,7 +36,7 @@ _FILLED_IN = r"\$(?:[A-Za-z_]\w*+|[0-9@*])|\{\w*\}|%s|<[\w-]+>|(?:\$[{(]|`|\{\{|
 _PLACEHOLDER = re.compile(rf"""[\\"']*(?:(?:(?:{_FILLED_IN})[-:./]?)+(?:[\\"');].*)?|["'](?:\+.*|[);,]*))""", re.DOTALL)
 _TEMPLATE = re.compile(r"\{\{.{0,256}\}\}")
 _SLURM_LINE = re.compile(r"[ \t]*(jobcomp|(accounting)?storagepass|profileinfluxdb|energyipmi)", re.IGNORECASE)
-_TELLING_KEY = re.compile(r"(pass|password|authtok|host|loc|addr|params|parameters)$", re.IGNORECASE)
+_KEY_OF_A_FORM = re.compile(r"(pass|password|authtok|host|loc|addr|params|parameters)$", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"(?!checksum/|vault\.hashicorp\.com/).*(password|passwd|token|authtok|api[_-]?key|(access|secret)_key|client_secret)",
     re.IGNORECASE,
@@ -73,7 +73,7 @@ def _spans(text: str, escaped: bool = False) -> Iterator[tuple[int, int]]:
 
 def masked_text(text: str, key: str = "", *, escaped: bool = False) -> str:
     """The text under `key` without its credentials. An `escaped` one is JSON or markup, whose syntax must stay."""
-    prefix = f"{key}=" if _TELLING_KEY.search(key) else ""
+    prefix = f"{key}=" if _KEY_OF_A_FORM.search(key) else ""
     whole = prefix + text
     for start, end in reversed(list(_spans(whole, escaped))):
         whole = whole[: max(start, len(prefix))] + MASK + whole[end:] if end > len(prefix) else whole
@@ -103,18 +103,16 @@ def without_credentials(tree: Any) -> Any:
 def found_in(tree: Any, path: str, key: str = "") -> Iterator[FoundCredential]:
     if isinstance(tree, Mapping):
         for name, child in tree.items():
-            held = tree.get("kind") == "Secret" and name in ("data", "stringData") and isinstance(child, Mapping)
-            if held:
-                yield from (
-                    FoundCredential(f"{path}.{name}.{entry}", str(value), True) for entry, value in child.items()
-                )
+            if tree.get("kind") == "Secret" and name in ("data", "stringData") and isinstance(child, Mapping):
+                for entry, value in child.items():
+                    yield FoundCredential(f"{path}.{name}.{entry}", str(value), True)
             elif name != "encryptedData":  # A SealedSecret's.
                 yield from found_in(child, f"{path}.{name}", _key_of(tree, name))
     elif isinstance(tree, list | tuple):
         for index, child in enumerate(tree):
             yield from found_in(child, f"{path}[{index}]")
     elif _is_text(tree):
-        whole = f"{key}={tree}" if _TELLING_KEY.search(key) else str(tree)
+        whole = f"{key}={tree}" if _KEY_OF_A_FORM.search(key) else str(tree)
         known = [FoundCredential(path, whole[start:end].strip('"')) for start, end in _spans(whole)]
         yield from known or ([FoundCredential(path, str(tree), True)] if _is_guessed(key, str(tree)) else [])
 

@@ -1,4 +1,4 @@
-"""Any exception as findings."""
+"""Turns any exception into findings."""
 
 import sys
 import traceback
@@ -20,20 +20,12 @@ def findings_of(error: Exception) -> tuple[Finding, ...]:
 def missing_package(module: str, interpreter: str) -> Finding:
     top = module.partition(".")[0]
     package = _DISTRIBUTIONS.get(top, top)
-    return blocker(
-        Id.PYTHON_PACKAGE_MISSING,
-        package,
-        f"The Python at {interpreter} lacks the package {package}.",
-        f"Run: {interpreter} -m pip install {package}",
-    )
+    reason = f"The Python at {interpreter} lacks the package {package}."
+    return blocker(Id.PYTHON_PACKAGE_MISSING, package, reason, f"Run: {interpreter} -m pip install {package}")
 
 
 def _defect(error: Exception) -> Finding:
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     place = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return blocker(
-        Id.INTERNAL_ERROR,
-        place,
-        f"Unexpected {type(error).__name__}: {error}.",
-        "This is a defect in slipway.slurm; please report it with this message. Running again is safe.",
-    )
+    fix = "This is a defect in slipway.slurm; please report it with this message. Running again is safe."
+    return blocker(Id.INTERNAL_ERROR, place, f"Unexpected {type(error).__name__}: {error}.", fix)

@@ -84,9 +84,8 @@ def _broken(document: Document, error: yaml.MarkedYAMLError) -> Failure:
             return _invalid(document.name, suspect, *_NOT_A_SPACE)
     context = f" ({error.context} from line {since + 1})" if since < line else ""
     reason = f"This is not valid YAML: {error.problem}{context}."
-    return _invalid(
-        document.name, line, reason, "Check the indentation, quotes and brackets on this line and above it."
-    )
+    fix = "Check the indentation, quotes and brackets on this line and above it."
+    return _invalid(document.name, line, reason, fix)
 
 
 def _invalid(name: str, line: int, reason: str, fix: str, id: Id = Id.INVALID_YAML) -> Failure:
@@ -121,11 +120,8 @@ class _EventReader:
             if not isinstance(values, dict):
                 raise self._refuse(event, "The file does not hold a map of values.", "Write one 'key: value' a line.")
             if self._document.values:
-                raise self._refuse(
-                    event,
-                    "A second YAML document starts here. Some Helm releases ignore it, and others merge it.",
-                    "Put each document in a file of its own, and list those that count.",
-                )
+                reason = "A second YAML document starts here. Some Helm releases ignore it, and others merge it."
+                raise self._refuse(event, reason, "Put each document in a file of its own, and list those that count.")
             self._document.values = values
 
     def _refuse(self, event: Any, reason: str, fix: str, id: Id = Id.INVALID_YAML) -> Failure:

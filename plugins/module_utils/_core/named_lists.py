@@ -1,6 +1,6 @@
 """A merge of raw values in which lists of named items merge item by item, as in Kubernetes' strategic merge patch.
 
-An item with `$patch: delete` removes its namesake, and one with `$patch: replace` takes its place. The item
+An item with `$patch: delete` removes the item of that name, and one with `$patch: replace` takes its place. The item
 `{$patch: replace}` alone makes the list replace the one below it.
 """
 
@@ -95,8 +95,8 @@ class Merge:
             places.setdefault(_key(item, path[-1]), []).append(index)
         results: list[tuple[int | None, list[Any]]] = []
         for item in given:
-            namesakes = places.get(_key(item, path[-1]))
-            place = namesakes.pop(0) if namesakes else None
+            matching = places.get(_key(item, path[-1]))
+            place = matching.pop(0) if matching else None
             results.append((place, list(self._item(None if place is None else below[place], item, path))))
         changed = {place: items for place, items in results if place is not None}
         if len(changed) == len(below):

@@ -10,7 +10,7 @@ Object = dict[str, Any]
 
 @dataclass(frozen=True, order=True)
 class Ref:
-    """Names one object. `namespace` is empty for a cluster-scoped one."""
+    """A reference to one object. `namespace` is empty for a cluster-scoped one."""
 
     api_version: str
     kind: str

@@ -5,14 +5,8 @@ from fractions import Fraction
 
 _BINARY = {f"{letter}i": Fraction(1024**power) for power, letter in enumerate("KMGTPE", 1)}
 _DECIMAL = {letter: Fraction(1000**power) for power, letter in enumerate("kMGTPE", 1)}
-_FACTORS = {
-    "": Fraction(1),
-    "m": Fraction(1, 10**3),
-    "u": Fraction(1, 10**6),
-    "n": Fraction(1, 10**9),
-    **_BINARY,
-    **_DECIMAL,
-}
+_SMALL = {letter: Fraction(1, 1000**power) for power, letter in enumerate("mun", 1)}
+_FACTORS = {"": Fraction(1), **_SMALL, **_BINARY, **_DECIMAL}
 _FORM = re.compile(r"\+?([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE]([+-]?[0-9]{1,2})|([A-Za-z]{0,2}))")
 
 MI = 1024**2

@@ -125,7 +125,7 @@ class Directory:
         return self.members(*(name for name in login_groups if (group := self.group(name)) and group.gid is not None))
 
     def always_admitted(self, login_groups: Collection[str]) -> list[User]:
-        """As `admitted`, without those who are only unsteady members."""
+        """Who may log in whatever SSSD has cached."""
         groups = (replace(each, members=tuple(set(each.members) - set(each.unsteady))) for each in self.groups)
         return replace(self, groups=tuple(groups)).admitted(login_groups)
 

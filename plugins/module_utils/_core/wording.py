@@ -12,12 +12,12 @@ def listed(items: Iterable[object], most: int = 10, separator: str = ", ") -> st
 
 
 def listed_few(items: Iterable[object], separator: str = ", ") -> str:
-    """As `listed`, with fewer shown."""
+    """The first few items, and how many more there are."""
     return listed(items, FEW, separator)
 
 
 def listed_as(items: Collection[object], noun: str) -> str:
-    """As `listed_few`, after the noun, as in `nodes a, b`."""
+    """The noun and the first few items, as in `nodes a, b`."""
     return f"{noun}{'s' if len(items) > 1 else ''} {listed_few(items)}"
 
 

@@ -12,7 +12,7 @@ _NAME_OVERHEAD = 100  # What Python adds to a text in a set.
 
 
 class HostLists:
-    """`hosts` for all the lists of one answer: equal ones share their names, and together they have a limit."""
+    """Expands the host lists of one answer: equal ones share their names, and together they have a limit."""
 
     def __init__(self) -> None:
         self._known: dict[str, frozenset[str]] = {}

@@ -21,9 +21,9 @@ _TLS_ERROR = re.compile(
 )
 
 
-def untrusted(server: str, said: str) -> Finding | None:
-    """The finding, if what a client said is that TLS failed."""
-    if not (error := _TLS_ERROR.search(said)):
+def untrusted(server: str, output: str) -> Finding | None:
+    """The finding, if a client's output says that TLS failed."""
+    if not (error := _TLS_ERROR.search(output)):
         return None
     reason = f"{server} shows no valid certificate for that name from the given CA ({error[1]})."
     fix = "Turn TLS on there, give the CA that signed its certificate, and use a host name that the certificate has."

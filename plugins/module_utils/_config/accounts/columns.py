@@ -57,9 +57,8 @@ def tres_of(text: str) -> dict[str, str]:
 
 
 def _tres(text: str) -> str:
-    return joined(
-        f"{name}={_mebibytes(count) if name in MEMORY_TRES else count}" for name, count in tres_of(text).items()
-    )
+    counts = tres_of(text).items()
+    return joined(f"{name}={_mebibytes(count) if name in MEMORY_TRES else count}" for name, count in counts)
 
 
 def _mebibytes(size: str) -> str:
@@ -69,7 +68,7 @@ def _mebibytes(size: str) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class SacctmgrField:
     """One setting of sacctmgr. It prints `unset` where nothing is set, and `clear` takes a setting away."""
 
     spell: Callable[[str], str] = str
@@ -81,8 +80,8 @@ class Column:
         return "" if value == self.unset else value
 
 
-COUNT, WALL, TRES = Column(), Column(_whole_minutes), Column(_tres)
-_NAMES = Column(_sorted, clear="")
+COUNT, WALL, TRES = SacctmgrField(), SacctmgrField(_whole_minutes), SacctmgrField(_tres)
+_NAMES = SacctmgrField(_sorted, clear="")
 
 # The manual has MinPrioThreshold, which sacctmgr takes in a format but not as a setting.
 _SHARED_LIMITS = {
@@ -91,49 +90,43 @@ _SHARED_LIMITS = {
     **dict.fromkeys(("GrpTRES", "GrpTRESMins", "GrpTRESRunMins", "MaxTRES", "MaxTRESMins", "MaxTRESPerNode"), TRES),
 }
 ASSOCIATION_LIMITS = {**_SHARED_LIMITS, **dict.fromkeys(("MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs"), COUNT)}
+_PER_USER_OR_ACCOUNT = {
+    **dict.fromkeys(("MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs"), COUNT),
+    **dict.fromkeys(("MaxTRES", "MaxTRESRunMins"), TRES),
+}
 QOS_LIMITS = {
     **_SHARED_LIMITS,
     "MinTRES": TRES,
-    **{
-        f"{limit}Per{whom}": column
-        for whom in ("User", "Account")
-        for limit, column in (
-            ("MaxJobs", COUNT),
-            ("MaxJobsAccrue", COUNT),
-            ("MaxSubmitJobs", COUNT),
-            ("MaxTRES", TRES),
-            ("MaxTRESRunMins", TRES),
-        )
-    },
+    **{f"{limit}Per{whom}": column for whom in ("User", "Account") for limit, column in _PER_USER_OR_ACCOUNT.items()},
 }
 ASSOCIATION = {
-    "Fairshare": Column(unset="1"),
+    "Fairshare": SacctmgrField(unset="1"),
     "Priority": COUNT,
     "QOS": _NAMES,
-    "DefaultQOS": Column(),
+    "DefaultQOS": SacctmgrField(),
     **ASSOCIATION_LIMITS,
 }
 QOS = {
-    "Priority": Column(unset="0"),
-    "Flags": Column(_sorted),
+    "Priority": SacctmgrField(unset="0"),
+    "Flags": SacctmgrField(_sorted),
     "Preempt": _NAMES,
-    "PreemptMode": Column(lambda text: _sorted(text.lower()), unset="cluster", clear="cluster"),
-    "PreemptExemptTime": Column(_time),
+    "PreemptMode": SacctmgrField(lambda text: _sorted(text.lower()), unset="cluster", clear="cluster"),
+    "PreemptExemptTime": SacctmgrField(_time),
     # Written in seconds, and printed as a time.
-    "GraceTime": Column(lambda text: str(seconds(text)) if ":" in text else text, unset="0"),
-    "UsageFactor": Column(_number, unset="1"),
-    "UsageThreshold": Column(_number),
-    "LimitFactor": Column(_number),
+    "GraceTime": SacctmgrField(lambda text: str(seconds(text)) if ":" in text else text, unset="0"),
+    "UsageFactor": SacctmgrField(_number, unset="1"),
+    "UsageThreshold": SacctmgrField(_number),
+    "LimitFactor": SacctmgrField(_number),
     **QOS_LIMITS,
 }
 
 
-def spelt(columns: Mapping[str, Column], values: Iterable[tuple[str, str]]) -> dict[str, str]:
+def spelt(columns: Mapping[str, SacctmgrField], values: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {key: value for key, text in values if text and (value := columns[key].read(text))}
 
 
-def assignments(columns: Mapping[str, Column], old: Settings, new: Settings) -> str:
-    """The words that turn `old` into `new`, as far as `columns` goes."""
+def assignments(columns: Mapping[str, SacctmgrField], old: Settings, new: Settings) -> str:
+    """The sacctmgr arguments that turn `old` into `new`, as far as `columns` goes."""
     return " ".join(
         f"{key}={_assigned(column, old.get(key, ''), new.get(key, ''))}"
         for key, column in columns.items()
@@ -141,12 +134,11 @@ def assignments(columns: Mapping[str, Column], old: Settings, new: Settings) -> 
     )
 
 
-def _assigned(column: Column, old: str, new: str) -> str:
+def _assigned(column: SacctmgrField, old: str, new: str) -> str:
     if column is TRES:
         # A TRES that is not named keeps its limit.
-        return joined(
-            f"{name}={count}" for name, count in {**dict.fromkeys(tres_of(old), "-1"), **tres_of(new)}.items()
-        )
+        counts = dict.fromkeys(tres_of(old), "-1") | tres_of(new)
+        return joined(f"{name}={count}" for name, count in counts.items())
     return new or column.clear
 
 

@@ -54,12 +54,12 @@ class AccountMember(AssociationSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class MemberGroup(AccountMember):
-    name: str = setting(GROUP, "A group in the directory. Each active member gets these terms.")
+    name: str = setting(GROUP, "A group in the directory. Each active member gets these settings.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Account(AssociationSettings):
-    name: str = setting(NAME, "Its name. List `root` to set terms for the whole cluster.")
+    name: str = setting(NAME, "Its name. List `root` to set limits for the whole cluster.")
     parent: str = setting(NAME, "The account above it.", "root")
     description: str | None = setting(REMARK, "A remark. Slurm keeps it in lower case.", None)
     organization: str | None = setting(REMARK, "Its organization, for reports.", None)
@@ -90,7 +90,7 @@ class Accounts:
     users: tuple[UserOptions, ...] = setting(
         ListOf(Section(UserOptions), unique="name"), "Default accounts and admin levels.", ()
     )
-    enforce: bool = setting(FLAG, "Make Slurm hold jobs to these limits, and refuse users who have no account.", True)
+    enforce: bool = setting(FLAG, "Make Slurm enforce these limits, and refuse users who have no account.", True)
     prune: bool = setting(FLAG, "Delete what is not listed, except root and what jobs still use.", False)
 
     @property

@@ -13,7 +13,7 @@ NORMAL = "normal"
 
 
 class AssociationKey(NamedTuple):
-    """Names an association. An account's own has no user."""
+    """The key of an association. An account's own has no user."""
 
     account: str
     user: str = ""
@@ -98,7 +98,7 @@ INITIAL_STATE = AccountingState(
 
 
 class JobGroup(NamedTuple):
-    """Unfinished jobs that have these in common."""
+    """Unfinished jobs with the same user, account, partitions and QoS."""
 
     user: str
     account: str
@@ -110,7 +110,7 @@ class JobGroup(NamedTuple):
 class LiveAccounts:
     """A running cluster's accounts, with the settings and jobs that bear on them.
 
-    A cluster as it runs. `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
+    `shared` says that its slurmdbd serves others, whose QoS and users are the same ones.
 
     `paths` has each association's lineage as slurmdbd stores it, which can differ from the tree. `volatile_states` has
     the partitions' states, unless slurmctld is set to keep them through a reload.

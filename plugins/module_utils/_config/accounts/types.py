@@ -10,7 +10,7 @@ from ..._core.quoting import shown_key
 from ..schema.containers import RAW
 from ..schema.core import Invalid, Type, unknown_key
 from ..schema.scalars import TEXT, Count, Duration, Text
-from .columns import MEMORY_TRES, TRES, UNLIMITED, WALL, Column, joined, seconds
+from .columns import MEMORY_TRES, TRES, UNLIMITED, WALL, SacctmgrField, joined, seconds
 
 # ASCII only: the database takes 'é' and 'e' for one name, so adding one user would overwrite the other.
 NAME_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.@$-]{0,63}"
@@ -49,12 +49,10 @@ class Factor(Text):
     pattern: str = r"[0-9]{1,9}(\.[0-9]{1,6})?"
     form: str = "a number that is not negative, with up to six decimals"
     label: str = "number"
+    json_type = ("string", "number")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         return super().parse(str(value) if isinstance(value, float) else value, path, findings)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "number"]}
 
 
 _TRES_NAME = LowerCaseText(
@@ -74,8 +72,9 @@ class Limits(Type):
     """Limits under sacctmgr's names. Unlimited is the same as left out, since Slurm cannot lift an inherited limit."""
 
     label = "map of sacctmgr limits"
+    json_type = ("object", "null")
 
-    def __init__(self, columns: Mapping[str, Column]) -> None:
+    def __init__(self, columns: Mapping[str, SacctmgrField]) -> None:
         self.columns = columns
         self._names = {_short(key): key for key in columns}
 
@@ -91,13 +90,10 @@ class Limits(Type):
                 limits[key] = _Limit(self.columns[key]).read(item, at, findings, "")
         return {key: limit for key, limit in limits.items() if limit}
 
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["object", "null"]}
-
 
 @dataclass(frozen=True)
 class _Limit(Type):
-    column: Column
+    column: SacctmgrField
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         if _unlimited(value):
@@ -105,9 +101,6 @@ class _Limit(Type):
         if self.column is TRES:
             return TRES.read(_tres(value, path, findings))
         return self.column.read(str((Time() if self.column is WALL else Count()).parse(value, path, findings)))
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["object", "string", "integer"]}
 
 
 def _unlimited(value: Any) -> bool:

@@ -24,19 +24,17 @@ def wanted_state(section: Accounts, members: Members) -> tuple[AccountingState, 
     spelling = {}
     for account in section.accounts:
         # Root has nothing to inherit a list from, and with none nobody could submit.
-        associations[AssociationKey(account.name)] = {
-            **({"QOS": NORMAL} if account.name == ROOT else {}),
-            **_terms(account),
-        }
-        for name, entry, terms in _people(account, usable):
+        fallback = {"QOS": NORMAL} if account.name == ROOT else {}
+        associations[AssociationKey(account.name)] = {**fallback, **_association(account)}
+        for name, entry, settings in _account_users(account, usable):
             user = name.lower()
             defaults.setdefault(user, ROOT if user == ROOT else account.name)
             if user != name:
                 spelling[user] = name
             for partition in entry.partitions or ("",):
-                associations.setdefault(AssociationKey(account.name, user, partition), terms)
+                associations.setdefault(AssociationKey(account.name, user, partition), settings)
     known = {ROOT, *defaults}
-    places = {(ROOT, ROOT), *((key.account, key.user) for key in associations)}
+    memberships = {(ROOT, ROOT), *((key.account, key.user) for key in associations)}
     options = {each.name.lower(): each for each in section.users}
     chosen = {user: each.default_account for user, each in options.items() if each.default_account}
     state = AccountingState(
@@ -50,28 +48,26 @@ def wanted_state(section: Accounts, members: Members) -> tuple[AccountingState, 
             each.name: frozenset(known.intersection(map(str.lower, each.coordinators))) for each in section.accounts
         },
         associations=associations,
-        default_accounts={
-            **defaults,
-            **{user: account for user, account in chosen.items() if (account, user) in places},
-        },
+        default_accounts=defaults
+        | {user: account for user, account in chosen.items() if (account, user) in memberships},
         admin_levels={user: each.admin_level for user, each in options.items() if each.admin_level and user in known},
         spelling=spelling,
     )
-    return state, [*_unusable(members), *_unknown_users(section, known, places)]
+    return state, [*_unusable(members), *_unknown_users(section, known, memberships)]
 
 
 def is_usable(name: str) -> bool:
     return bool(re.fullmatch(NAME_PATTERN, name))
 
 
-def _people(account: Account, members: Members) -> Iterator[tuple[str, AccountMember, Settings]]:
+def _account_users(account: Account, members: Members) -> Iterator[tuple[str, AccountMember, Settings]]:
     for user in account.users:
-        yield user.name, user, _terms(user)
+        yield user.name, user, _association(user)
     # Also for other partitions: a group's entry for all of them would undo a user's entry for one.
     named = {user.name.lower() for user in account.users}
     for group in account.groups:
-        terms = _terms(group)
-        yield from ((name, group, terms) for name in members.get(group.name, ()) if name.lower() not in named)
+        settings = _association(group)
+        yield from ((name, group, settings) for name in members.get(group.name, ()) if name.lower() not in named)
 
 
 def _given(**values: object) -> dict[str, str]:
@@ -79,9 +75,9 @@ def _given(**values: object) -> dict[str, str]:
     return {key: str(value) for key, value in texts.items() if value not in (None, "")}
 
 
-def _terms(terms: AssociationSettings) -> Settings:
-    own = _given(Fairshare=terms.fairshare, Priority=terms.priority, QOS=terms.qos, DefaultQOS=terms.default_qos)
-    return {**spelt(columns.ASSOCIATION, own.items()), **terms.limits}
+def _association(entry: AssociationSettings) -> Settings:
+    own = _given(Fairshare=entry.fairshare, Priority=entry.priority, QOS=entry.qos, DefaultQOS=entry.default_qos)
+    return {**spelt(columns.ASSOCIATION, own.items()), **entry.limits}
 
 
 def _qos(qos: Qos) -> Settings:
@@ -108,7 +104,7 @@ def _unusable(members: Members) -> Iterator[Finding]:
             yield warning(Id.SLURM_NAME_UNUSABLE, f"{PATH}.accounts", reason, f"Give each {NAME_FORM}.")
 
 
-def _unknown_users(section: Accounts, known: set[str], places: set[tuple[str, str]]) -> Iterator[Finding]:
+def _unknown_users(section: Accounts, known: set[str], memberships: set[tuple[str, str]]) -> Iterator[Finding]:
     # Somebody who leaves a group must not stop the run that takes their access away.
     finding = warning if section.groups else blocker
     fix = "Add the user to the account's users or to one of its groups, or remove this entry."
@@ -120,6 +116,6 @@ def _unknown_users(section: Accounts, known: set[str], places: set[tuple[str, st
         path = f"{PATH}.users[{index}]"
         if user.name.lower() not in known:
             yield finding(Id.USER_WITHOUT_ACCOUNT, f"{path}.name", f"{user.name} is in no account.", fix)
-        elif user.default_account and (user.default_account, user.name.lower()) not in places:
+        elif user.default_account and (user.default_account, user.name.lower()) not in memberships:
             reason = f"{user.name} is not a user of {user.default_account}."
             yield finding(Id.USER_WITHOUT_ACCOUNT, f"{path}.default_account", reason, fix)

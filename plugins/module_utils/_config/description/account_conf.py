@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..._slurm.state import conf_value
 from ..accounts.columns import tres_in, words
 from ..accounts.section import Accounts
-from .account_rules import terms
+from .account_rules import associations
 
 ENFORCE = "AccountingStorageEnforce"
 TRACKED = "AccountingStorageTRES"
@@ -29,7 +29,7 @@ def with_accounts(conf: Mapping[str, str], section: Accounts) -> Mapping[str, st
     if not section.described:
         return conf
     needed = {**({ENFORCE: _ENFORCED} if section.enforce else {}), **_weights(section), **_preemption(conf, section)}
-    limits = [*(each.limits for each in section.qos), *(each.limits for _, each in terms(section))]
+    limits = [*(each.limits for each in section.qos), *(each.limits for _, each in associations(section))]
     # Every platform tracks GPUs already, and would stop if the key left them out.
     if extra := sorted(name for name in tres_in(limits) if "/" in name and name != _GPU):
         needed[TRACKED] = ",".join([_GPU, *extra])
@@ -38,17 +38,20 @@ def with_accounts(conf: Mapping[str, str], section: Accounts) -> Mapping[str, st
 
 def _weights(section: Accounts) -> dict[str, str]:
     """The priority weights that the section needs, as Slurm's are all 0 by default."""
-    used = (
-        ("PriorityWeightFairshare", "10000", any(each.fairshare for _, each in terms(section))),
-        ("PriorityWeightQOS", "10000", any(each.priority for each in section.qos)),
-        ("PriorityWeightAssoc", "10000", any(each.priority for _, each in terms(section))),
-    )
-    weights = {key: weight for key, weight, wanted in used if wanted}
+    used = {
+        "PriorityWeightFairshare": any(each.fairshare for _, each in associations(section)),
+        "PriorityWeightQOS": any(each.priority for each in section.qos),
+        "PriorityWeightAssoc": any(each.priority for _, each in associations(section)),
+    }
+    weights = {key: "10000" for key, wanted in used.items() if wanted}
     return {"PriorityType": "priority/multifactor", "PriorityWeightAge": "1000", **weights} if weights else {}
 
 
 def _preemption(conf: Mapping[str, str], section: Accounts) -> dict[str, str]:
     """The two preemption keys. slurmctld does not start with one on and the other off."""
     wanted = any(each.preempt or "within" in each.preempt_mode for each in section.qos)
-    own_way = value_of(conf, "PreemptType") not in (None, "preempt/qos") or value_of(conf, "PreemptMode") in ("", "off")
-    return {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE"} if wanted and not own_way else {}
+    users_own = value_of(conf, "PreemptType") not in (None, "preempt/qos") or value_of(conf, "PreemptMode") in (
+        "",
+        "off",
+    )
+    return {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE"} if wanted and not users_own else {}

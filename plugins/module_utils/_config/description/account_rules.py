@@ -34,7 +34,7 @@ def check(description: Description) -> Iterator[Finding]:
         yield from qos_access(INITIAL_STATE.overlaid(wanted) if rooted else wanted, wanted.associations)
 
 
-def terms(section: Accounts) -> Iterator[tuple[str, AssociationSettings]]:
+def associations(section: Accounts) -> Iterator[tuple[str, AssociationSettings]]:
     for index, account in enumerate(section.accounts):
         path = f"{PATH}.accounts[{index}]"
         yield path, account
@@ -51,7 +51,7 @@ def _references(section: Accounts) -> Iterator[Finding]:
         elif account.name == ROOT != account.parent:
             yield conflict(path, "Root is the top of the tree.", "Remove its parent.")
     uses = [(f"{PATH}.qos[{index}].preempt", each.preempt) for index, each in enumerate(section.qos)]
-    for path, each in terms(section):
+    for path, each in associations(section):
         uses += [(f"{path}.qos", each.qos), (f"{path}.default_qos", (each.default_qos or NORMAL,))]
     known = {NORMAL, *(each.name for each in section.qos)}
     for path, names in uses:
@@ -107,7 +107,7 @@ def _listed_twice(account: Account, path: str) -> Iterator[Finding]:
             yield blocker(Id.DUPLICATE, f"{path}.{key}", reason, "Keep one entry for each.")
 
 
-def _leaves_a_choice(state: AccountingState, key: AssociationKey) -> bool:
+def _qos_is_ambiguous(state: AccountingState, key: AssociationKey) -> bool:
     """Whether Slurm cannot pick a QoS. With no default, it takes the only one that there is, or else normal."""
     own = words(state.associations[key].get("QOS", ""))
     return len(own) > 1 and NORMAL not in state.allowed_qos(key) and not state.default_qos(key)
@@ -115,16 +115,16 @@ def _leaves_a_choice(state: AccountingState, key: AssociationKey) -> bool:
 
 def qos_access(state: AccountingState, keys: Collection[AssociationKey]) -> Iterator[Finding]:
     """Associations where a job that names no QoS would have none that it may use."""
-    barred, undecided = [], []
+    not_allowed, ambiguous = [], []
     for key in keys:
         if state.lacks_default_qos(key):
-            barred.append(f"{key} ({state.default_qos(key)})")
-        elif _leaves_a_choice(state, key):
-            undecided.append(str(key))
-    if barred:
-        reason = f"These may not use their default QoS: {listed(barred)}."
+            not_allowed.append(f"{key} ({state.default_qos(key)})")
+        elif _qos_is_ambiguous(state, key):
+            ambiguous.append(str(key))
+    if not_allowed:
+        reason = f"These may not use their default QoS: {listed(not_allowed)}."
         fix = "Add it to their qos, or give them another default_qos. Both are inherited, also by what is not listed."
         yield blocker(Id.DEFAULT_QOS_NOT_ALLOWED, f"{PATH}.accounts", reason, fix)
-    if undecided:
-        reason = f"Slurm refuses a job that names no QoS in {listed(undecided)}."
+    if ambiguous:
+        reason = f"Slurm refuses a job that names no QoS in {listed(ambiguous)}."
         yield warning(Id.DEFAULT_QOS_MISSING, f"{PATH}.accounts", reason, "Set default_qos there.")

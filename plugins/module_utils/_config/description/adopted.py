@@ -1,4 +1,4 @@
-"""What lets a cluster that something else installed be taken over as it runs."""
+"""The `adopted` section: how a cluster that something else installed differs from what slipway would install."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -27,7 +27,7 @@ class _Ambiguous(Exception):
 
 def description_as_typed(variables: Mapping[str, Any]) -> dict[str, Any]:
     """The plain variables. AMBIGUOUS lists the path and the reason for each one that is to be refused."""
-    reader = _Reader()
+    reader = _SpellingReader()
     own = reader.read(DESCRIPTION, {key: value for key, value in variables.items() if key != "defaults"}, "", "")
     if "defaults" in variables:
         own["defaults"] = reader.read(DESCRIPTION, variables["defaults"], "slipway_defaults", "")
@@ -35,7 +35,7 @@ def description_as_typed(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass
-class _Reader:
+class _SpellingReader:
     refused: list[list[str]] = field(default_factory=list)
 
     def read(self, kind: Type | None, value: Any, path: str, key: str) -> Any:
@@ -125,8 +125,8 @@ def _number(given: Unquoted) -> Any:
 
 def _slurm_value(given: Unquoted, key: str) -> Any:
     if isinstance(given.value, bool):
-        says_so = (given.typed or "").lower() in ("yes", "no") and not slurm.is_known(key)
-        return given.value if slurm.takes_yes_or_no(key) or says_so else _text(given)
+        typed_yes_or_no = (given.typed or "").lower() in ("yes", "no") and not slurm.is_known(key)
+        return given.value if slurm.takes_yes_or_no(key) or typed_yes_or_no else _text(given)
     if not given.spellings:
         return given.value  # Conf judges it by its key.
     return str(_number(given)) if slurm.takes_number(key) else _text(given)
@@ -135,19 +135,19 @@ def _slurm_value(given: Unquoted, key: str) -> Any:
 def _chart_value(given: Unquoted, key: str) -> Any:
     """A raw chart value, which stays what it is or is refused, as the chart's own types are unknown."""
     value, words = given.value, {each.lower() for each in given.spellings}
-    is_slurms = key[:1].isupper() and slurm.is_known(key)
+    is_slurm_key = key[:1].isupper() and slurm.is_known(key)
     if isinstance(value, bool):
-        if is_slurms:
-            sure = slurm.takes_true_or_false(key) or (bool(words) and given.is_plain)
+        if is_slurm_key:
+            unambiguous = slurm.takes_true_or_false(key) or (bool(words) and given.is_plain)
         else:  # A variable of a container's environment is text.
-            sure = given.is_plain or key == "enabled" or (key != "value" and words.isdisjoint(("on", "off")))
+            unambiguous = given.is_plain or key == "enabled" or (key != "value" and words.isdisjoint(("on", "off")))
     elif isinstance(value, float) and key.lower().endswith(("tag", "version")):
-        sure = bool(words) and given.is_plain and not value.is_integer()
-    elif is_slurms and not words:
-        sure = not slurm.may_be_misread(key, value)
+        unambiguous = bool(words) and given.is_plain and not value.is_integer()
+    elif is_slurm_key and not words:
+        unambiguous = not slurm.may_be_misread(key, value)
     else:
         file_mode = key.lower().endswith("mode") and all(re.fullmatch("0[0-7]{3,4}", each) for each in words)
-        sure = given.is_plain or file_mode or (key == "cpu" and isinstance(value, float))
-    if not sure:
+        unambiguous = given.is_plain or file_mode or (key == "cpu" and isinstance(value, float))
+    if not unambiguous:
         raise _Ambiguous
     return value

@@ -12,6 +12,7 @@ from ..schema.scalars import FLAG, LABEL, OBJECT_NAME, RELEASE, TEXT, WORD, Choi
 from .adopted import Adopted
 from .argocd import ArgoCd
 from .backup import Backup
+from .common import count_or_percentage
 from .compute import ControlPlane, NodeGroup, Partition
 from .connection import Kubernetes
 from .hooks import Hooks
@@ -79,9 +80,7 @@ class Description:
     canary: bool = setting(FLAG, "`site` takes this cluster before every wave.", False)
     wave: int = setting(Count(1), "Its wave in `site`. Lower numbers go first, and a failed wave stops the rest.", 1)
     wave_size: str | None = setting(
-        Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a number of clusters above 0, or a percentage"),
-        "Splits its wave into waves of at most this many clusters.",
-        None,
+        count_or_percentage("clusters"), "Splits its wave into waves of at most this many clusters.", None
     )
     hooks: Hooks = setting(Section(Hooks), "Files of your own tasks, which `site` runs around its stages.", Hooks())
     verify: Verify = setting(Section(Verify), "What `verify` checks, and as whom.", Verify())
@@ -113,16 +112,6 @@ class Description:
 DESCRIPTION = Section(Description)
 
 _SITE = ("canary", "wave", "wave_size", "hooks")
-RUN_SETTINGS = (
-    *_SITE,
-    "scale_in",
-    "approved_plan",
-    "kubernetes",
-    "backup",
-    "migrate",
-    "verify",
-    "allow",
-    "timeout",
-    "output_dir",
-)
+_EVERY_RUN = ("kubernetes", "approved_plan", "allow", "timeout", "output_dir")
+RUN_SETTINGS = (*_SITE, *_EVERY_RUN, "scale_in", "backup", "migrate", "verify")
 """Sections that steer a run, and say nothing about the cluster."""

@@ -6,7 +6,7 @@ from ..._core.objects import Object
 from ..._core.tree import pruned
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import CPU, FILE_NAME, OBJECT_NAME, SIZE, TEXT, Choice, Count
+from ..schema.scalars import CPU, FILE_NAME, OBJECT_NAME, SIZE, TEXT, Choice, Count, Lines, Text
 
 # A wrong name is not quoted back, as it is often the password itself.
 _NOT_A_NAME = "This is not the name of a Secret or of its key."
@@ -49,5 +49,10 @@ def tolerations(items: tuple[Toleration, ...]) -> list[Object]:
     return [pruned(vars(item)) for item in items]
 
 
+def count_or_percentage(noun: str) -> Text:
+    return Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", f"a number of {noun} above 0, or a percentage")
+
+
+CERTIFICATE = Lines("-----BEGIN CERTIFICATE-----")
 RESOURCES = Section(Resources)
 TOLERATIONS = ListOf(Section(Toleration))

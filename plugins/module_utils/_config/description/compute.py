@@ -23,6 +23,8 @@ from ..schema.scalars import (
 )
 from .common import RESOURCES, TOLERATIONS, Resources, SecretKey, SecretName, Toleration
 
+_RESOURCE_NAME = Text(r"[a-z0-9.-]+/[\w.-]+", "a Kubernetes resource name, such as amd.com/gpu")
+
 
 @dataclass(frozen=True, kw_only=True)
 class NodeGroup:
@@ -32,11 +34,7 @@ class NodeGroup:
     memory: str | None = setting(SIZE, "Memory of each node.", None)
     gpus: int = setting(Count(0, 1024), "GPUs of each node. All of Slurm's GRES settings follow from it.", 0)
     gpu_type: str | None = setting(WORD, "The GPU type that jobs can ask for, as in `--gres=gpu:h100:1`.", None)
-    gpu_resource: str = setting(
-        Text(r"[a-z0-9.-]+/[\w.-]+", "a Kubernetes resource name, such as amd.com/gpu"),
-        "The Kubernetes resource that stands for a GPU.",
-        "nvidia.com/gpu",
-    )
+    gpu_resource: str = setting(_RESOURCE_NAME, "The Kubernetes resource that stands for a GPU.", "nvidia.com/gpu")
     instance_type: str | None = setting(WORD, "The CoreWeave instance type.", None)
     control_plane: bool = setting(FLAG, "The group hosts Slurm's control plane, and runs no jobs.", False)
     definitions: tuple[str, ...] = setting(ListOf(WORD), "SUNK compute definitions, applied in order.", ())

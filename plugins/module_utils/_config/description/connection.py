@@ -1,7 +1,5 @@
 """How to reach Kubernetes, in kubernetes.core's option names."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,8 +11,14 @@ from ..schema.core import Type, setting
 from ..schema.scalars import FLAG, HIDDEN, PASSWORD, TEXT, Credential, Lines
 
 
+@dataclass(frozen=True)
+class KubeconfigSource:
+    value: str | Mapping[str, Any] = field(repr=False)
+
+
 class _Kubeconfig(Type):
     label = "path, or a whole kubeconfig"
+    json_type = ("string", "object")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> KubeconfigSource:
         return KubeconfigSource((RAW if isinstance(value, Mapping) else Lines()).parse(value, path, findings))
@@ -22,14 +26,6 @@ class _Kubeconfig(Type):
     def dump(self, value: KubeconfigSource) -> str:
         """The path, or for a whole kubeconfig the placeholder of a credential."""
         return value.value if isinstance(value.value, str) and not is_content(value.value) else HIDDEN
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "object"]}
-
-
-@dataclass(frozen=True)
-class KubeconfigSource:
-    value: str | Mapping[str, Any] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,18 +4,16 @@ from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import FLAG, GROUP, MOUNT_PATH, PASSWORD, TEXT, URL, WORD, Choice, Count, Credential, Lines, Text
-from .common import SecretKey, SecretName
+from ..schema.scalars import FLAG, GROUP, MOUNT_PATH, PASSWORD, TEXT, URL, WORD, Choice, Count, Credential, Text
+from .common import CERTIFICATE, SecretKey, SecretName
 
+_LDAP_URL = Text(r"ldaps?://[A-Za-z0-9.:_\[\]-]+/?", "an ldaps:// or ldap:// URL of a server", "URL")
 _ATTRIBUTE = Text(r"[A-Za-z][A-Za-z0-9-]*", "an LDAP attribute or class name", "name")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ldap:
-    uri: tuple[str, ...] = setting(
-        ListOf(Text(r"ldaps?://[A-Za-z0-9.:_\[\]-]+/?", "an ldaps:// or ldap:// URL of a server", "URL")),
-        "The servers, in the order in which to try them.",
-    )
+    uri: tuple[str, ...] = setting(ListOf(_LDAP_URL), "The servers, in the order in which to try them.")
     base: str = setting(TEXT, "The search base.")
     user_base: str | None = setting(TEXT, "A narrower base for users.", None)
     group_base: str | None = setting(TEXT, "A narrower base for groups.", None)
@@ -53,9 +51,7 @@ class Identity:
     )
     provision_account: str | None = setting(WORD, "The Slurm account of those users. Default: `cw-sup`.", None)
     ca: str | None = setting(
-        Lines("-----BEGIN CERTIFICATE-----"),
-        "The directory's private CA, as PEM. Slinky mounts it at `/etc/ssl/ldap-ca/ca.crt`.",
-        None,
+        CERTIFICATE, "The directory's private CA, as PEM. Slinky mounts it at `/etc/ssl/ldap-ca/ca.crt`.", None
     )
     ca_secret: SecretKey | None = setting(SecretName("ca.crt"), "The same, from a Secret.", None)
     sudo_groups: tuple[str, ...] = setting(ListOf(GROUP), "Groups whose members may use sudo on login pods.", ())

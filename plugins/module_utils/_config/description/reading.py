@@ -1,4 +1,4 @@
-"""From a host's variables to a typed description."""
+"""Reads a host's variables into a typed description."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -21,7 +21,9 @@ def read_description(variables: Mapping[str, Any], host: str = "") -> tuple[Desc
     findings += [unknown_variable(key) for key in variables if key not in known]
     shared = variables.get("defaults")
     defaults = {} if is_unset(shared) else RAW.read(shared, "slipway_defaults", findings, {})
-    description: Description = DESCRIPTION.parse(merge({"name": host}, _set(defaults), _set(own)), "", findings)
+    description: Description = DESCRIPTION.parse(
+        merge({"name": host}, _without_empty(defaults), _without_empty(own)), "", findings
+    )
     refused = [blocker(Id.AMBIGUOUS_VALUE, path, reason, QUOTE_IT) for path, reason in variables.get(AMBIGUOUS) or ()]
     return description, _undescribed(variables, description, host) or [*refused, *outside(findings, refused)]
 
@@ -41,13 +43,13 @@ def _undescribed(variables: Mapping[str, Any], description: Description, host: s
 def with_defaults(variables: Mapping[str, Any]) -> dict[str, Any]:
     """The variables over the fleet's, still unchecked."""
     shared = variables.get("defaults")
-    return merge(_set(shared) if isinstance(shared, Mapping) else {}, _set(variables))
+    return merge(_without_empty(shared) if isinstance(shared, Mapping) else {}, _without_empty(variables))
 
 
-def _set(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+def _without_empty(section: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """The variables without empty sections, which would hide the fleet's. In overrides a null is for Helm."""
     return {
-        key: _set(value, depth + 1)
+        key: _without_empty(value, depth + 1)
         if isinstance(value, Mapping) and key not in ("overrides", "left_out", "instead") and depth < MAX_DEPTH
         else value
         for key, value in section.items()

@@ -14,6 +14,7 @@ from .storage import Volume
 _PARTITION_KEYS = {"partitionname": "name", "nodes": "nodes", "default": "default", "maxtime": "max_time"}
 _NODE_KEYS = {"nodename": "name", "gres": "gpus", "feature": "features", "features": "features"}
 _LINE_KEYS = {"partitionname": "slipway_partitions", "nodename": "slipway_nodes", "nodeset": "slipway_nodes"}
+_LINE_END_OR_OUTER_SPACE = r"[\x00-\x1f]|^\s|\s$"
 
 
 def check(description: Description) -> Iterator[Finding]:
@@ -104,9 +105,8 @@ def _database(description: Description) -> Iterator[Finding]:
     if remote and not database.host:
         yield missing("slipway_database.host", f"The backend '{database.backend}' needs a host.", "Set host.")
     if database.backend == "external" and not (database.password or database.password_secret):
-        yield missing(
-            "slipway_database.password", "An external database needs one.", "Set password or password_secret."
-        )
+        reason = "An external database needs one."
+        yield missing("slipway_database.password", reason, "Set password or password_secret.")
 
 
 def _identity(description: Description) -> Iterator[Finding]:
@@ -132,8 +132,8 @@ def _identity(description: Description) -> Iterator[Finding]:
 def _login(description: Description) -> Iterator[Finding]:
     login = description.login
     admitted = {group.name for group in login.groups}
-    if shut_out := [name for name in description.identity.sudo_groups if admitted and name not in admitted]:
-        reason = f"Members of {', '.join(shut_out)} can log in only if they are also in a login group."
+    if not_admitted := [name for name in description.identity.sudo_groups if admitted and name not in admitted]:
+        reason = f"Members of {', '.join(not_admitted)} can log in only if they are also in a login group."
         fix = "Add the group to slipway_login.groups if they are not."
         yield warning(Id.SUDO_WITHOUT_LOGIN, "slipway_identity.sudo_groups", reason, fix)
 
@@ -146,29 +146,19 @@ def _charts(description: Description) -> Iterator[Finding]:
 
 
 def passwords(description: Description) -> Iterator[Finding]:
-    """Passwords that the file they go into cannot hold. Asked again once those in Secrets have been read."""
+    """Passwords that the file they go into cannot hold. Checked again once those in Secrets have been read."""
     ldap = description.identity.ldap
-    limits: tuple[tuple[str, Credential | None, str, str], ...] = (
-        (
-            "slipway_database.password",
-            description.database.password,
-            r'[#\\\s]|^"',
-            "slurmdbd.conf cannot hold a password with '#', '\\', a space, a line end or a leading quote.",
-        ),
-        (
-            "slipway_control_plane.job_comp_password",
-            description.control_plane.job_comp_password,
-            r"[\x00-\x1f]|^\s|\s$",
-            "Slurm cannot read a password with a line end, or with a space at either end.",
-        ),
-        (
-            "slipway_identity.ldap.bind_password",
-            ldap.bind_password if ldap else None,
-            r"[\x00-\x1f]|^\s|\s$",
-            "A configuration file cannot hold a password with a line end, or with a space at either end.",
-        ),
-    )
-    for path, password, pattern, reason in limits:
-        if password and re.search(pattern, password.value):
-            fix = "Choose another password. A Secret made with 'echo' or from a file often ends in a line end."
-            yield blocker(Id.UNUSABLE_PASSWORD, path, reason, fix)
+    fix = "Choose another password. A Secret made with 'echo' or from a file often ends in a line end."
+    if _has(description.database.password, r'[#\\\s]|^"'):
+        reason = "slurmdbd.conf cannot hold a password with '#', '\\', a space, a line end or a leading quote."
+        yield blocker(Id.UNUSABLE_PASSWORD, "slipway_database.password", reason, fix)
+    if _has(description.control_plane.job_comp_password, _LINE_END_OR_OUTER_SPACE):
+        reason = "Slurm cannot read a password with a line end, or with a space at either end."
+        yield blocker(Id.UNUSABLE_PASSWORD, "slipway_control_plane.job_comp_password", reason, fix)
+    if ldap and _has(ldap.bind_password, _LINE_END_OR_OUTER_SPACE):
+        reason = "A configuration file cannot hold a password with a line end, or with a space at either end."
+        yield blocker(Id.UNUSABLE_PASSWORD, "slipway_identity.ldap.bind_password", reason, fix)
+
+
+def _has(password: Credential | None, pattern: str) -> bool:
+    return bool(password and re.search(pattern, password.value))

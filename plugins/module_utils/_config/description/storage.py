@@ -5,20 +5,8 @@ from dataclasses import dataclass
 
 from ..schema.containers import Conf, ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import (
-    FLAG,
-    LABEL,
-    MOUNT_PATH,
-    OBJECT_NAME,
-    PASSWORD,
-    SIZE,
-    Choice,
-    Count,
-    Credential,
-    Lines,
-    Text,
-)
-from .common import RESOURCES, Resources, SecretKey, SecretName
+from ..schema.scalars import FLAG, LABEL, MOUNT_PATH, OBJECT_NAME, PASSWORD, SIZE, Choice, Count, Credential, Text
+from .common import CERTIFICATE, RESOURCES, Resources, SecretKey, SecretName
 
 _CLASS = "Its StorageClass. Default: `slipway_storage.storage_class`."
 
@@ -61,6 +49,7 @@ class Storage:
     shared: tuple[Mount, ...] = setting(MOUNTS, "More volumes for login and worker pods.", ())
 
 
+_HOST = Text(r"[A-Za-z0-9:][A-Za-z0-9._:-]{0,252}", "a host name or address, with no port")
 _SQL_NAME = Text(r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}", "a name of up to 64 letters, digits and . _ - @", "name")
 
 
@@ -72,18 +61,14 @@ class Database:
         " Default: `none` on Slinky, and the vendor's database on SUNK.",
         None,
     )
-    host: str | None = setting(
-        Text(r"[A-Za-z0-9:][A-Za-z0-9._:-]{0,252}", "a host name or address, with no port"),
-        "The external server.",
-        None,
-    )
+    host: str | None = setting(_HOST, "The external server.", None)
     port: int | None = setting(Count(1, 65535), "Its port. Default: 3306, or 6819 for a remote slurmdbd.", None)
     name: str = setting(_SQL_NAME, "The database's name.", "slurm_acct_db")
     user: str | None = setting(_SQL_NAME, "The database user. Default: `slurm`, or the backend's own.", None)
     password: Credential | None = setting(PASSWORD, "Its password. Default for `mariadb`: made once.", None)
     password_secret: SecretKey | None = setting(SecretName("password"), "The same, from a Secret.", None)
     ca: str | None = setting(
-        Lines("-----BEGIN CERTIFICATE-----"),
+        CERTIFICATE,
         "The CA of an external server's certificate, as PEM. Going without needs `database-unverified`.",
         None,
     )

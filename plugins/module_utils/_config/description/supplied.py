@@ -25,8 +25,8 @@ class SuppliedCredentials:
         section = dig(variables, *self.section)
         if not isinstance(section, Mapping):
             return {}
-        said = {str(key).removesuffix("_secret") for key, value in section.items() if not is_unset(value)}
-        if said & set(self.settings) or (self.needs and said.isdisjoint(self.needs)):
+        given = {str(key).removesuffix("_secret") for key, value in section.items() if not is_unset(value)}
+        if given & set(self.settings) or (self.needs and given.isdisjoint(self.needs)):
             return {}
         return {key: environment[name] for key, name in self.settings.items() if environment.get(name)}
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ..schema.containers import ListOf, Section
 from ..schema.core import setting
-from ..schema.scalars import FLAG, WORD, Count, Text
+from ..schema.scalars import FLAG, WORD, Count
+from .common import count_or_percentage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +22,7 @@ class Requeue:
 @dataclass(frozen=True, kw_only=True)
 class Upgrade:
     max_unavailable: str | None = setting(
-        Text(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a number of nodes above 0, or a percentage"),
-        "How many nodes of a group may be out at once while it rolls.",
-        None,
+        count_or_percentage("nodes"), "How many nodes of a group may be out at once while it rolls.", None
     )
     deadline: int = setting(
         Count(1), "Seconds after which an upgrade run stops waiting for jobs. The next run goes on.", 14400

@@ -94,13 +94,13 @@ class ListOf(Type):
         if len(value) > MAX_ITEMS:
             raise Invalid(f"This list is longer than the limit of {MAX_ITEMS} items.", "Shorten it.")
         items = [self.item.read(item, f"{path}[{index}]", findings, None) for index, item in enumerate(value)]
-        cluster = set()
+        seen = set()
         for index, item in enumerate(items):
             key = getattr(item, self.unique, None)
-            if key and key in cluster:
+            if key and key in seen:
                 at = f"{path}[{index}].{self.unique}"
                 findings.append(blocker(Id.DUPLICATE, at, f"'{key}' is listed twice.", "Rename or remove one of them."))
-            cluster.add(key)
+            seen.add(key)
         return tuple(item for item in items if item is not None)
 
     def dump(self, value: tuple[Any, ...]) -> list[Any]:
@@ -132,13 +132,11 @@ class MapOf(Type):
 
 class _LabelValue(Type):
     label = "text"
+    json_type = TEXT.json_type
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         # `true` and `yes` are different labels, and YAML has already made them one.
         return "" if value == "" else TEXT.parse(value, path, findings)
-
-    def json_schema(self) -> dict[str, Any]:
-        return TEXT.json_schema()
 
 
 @dataclass(frozen=True)
@@ -150,6 +148,7 @@ class Conf(Type):
     label: str = "map of Slurm keys"
 
     TIMES = ("maxtime", "defaulttime", "prioritydecayhalflife", "prioritymaxage", "preemptexempttime")
+    json_type = ("object", "null")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> dict[str, str]:
         entries: dict[str, str] = {}
@@ -187,14 +186,12 @@ class Conf(Type):
             raise Invalid("This would not stay one value on its line.", "Remove spaces, quotes, '$' and '\\'.")
         return text
 
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["object", "null"]}
-
 
 class Raw(Type):
     """A map that is passed on as it is."""
 
     label = "map"
+    json_type = ("object", "null")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> dict[str, Any]:
         pending: list[tuple[Any, int]] = [(_mapping(value), 1)]
@@ -203,17 +200,13 @@ class Raw(Type):
             node, depth = pending.pop()
             count += len(node)
             if depth > MAX_DEPTH or count > MAX_ITEMS:
-                raise Invalid(
-                    f"This is past the limit of {MAX_DEPTH} levels or {MAX_ITEMS} values.", "Make it smaller."
-                )
+                reason = f"This is past the limit of {MAX_DEPTH} levels or {MAX_ITEMS} values."
+                raise Invalid(reason, "Make it smaller.")
             if isinstance(node, Mapping) and not all(isinstance(key, str) for key in node):
                 raise Invalid("YAML read a key in this as a number or boolean.", QUOTE_IT, Id.AMBIGUOUS_VALUE)
             children = node.values() if isinstance(node, Mapping) else node
             pending.extend((child, depth + 1) for child in children if isinstance(child, Mapping | list))
         return dict(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["object", "null"]}
 
 
 RAW = Raw()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import MISSING, dataclass, field
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, ClassVar
 
 from ..._core.findings import Finding, Id, blocker
 
@@ -21,13 +21,14 @@ class Type(ABC):
     """The type's name in the reference."""
     placeholder: Any = ""
     """Takes the place of a required value that is wrong, so that the rest can still be checked."""
+    json_type: ClassVar[str | tuple[str, ...]] = "string"
 
     @abstractmethod
     def parse(self, value: Any, path: str, findings: list[Finding]) -> Any:
         """The typed value. Raises Invalid for the value as a whole, and adds findings for its parts."""
 
-    @abstractmethod
-    def json_schema(self) -> dict[str, Any]: ...
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": self.json_type if isinstance(self.json_type, str) else list(self.json_type)}
 
     def dump(self, value: Any) -> Any:
         """Plain data that `parse` reads back."""

@@ -35,6 +35,7 @@ class Text(Type):
     label: str = "text"
     refusal: str = ""
     """The reason to give for a wrong value, in place of one that quotes it."""
+    json_type = ("string", "integer")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         text = _text(value).strip()
@@ -44,9 +45,6 @@ class Text(Type):
         if not re.fullmatch(self.pattern, text):
             raise Invalid(self.refusal or f"{subject(text)} is not {self.form}.", f"Write {self.form}.")
         return text
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "integer"]}
 
 
 @dataclass(frozen=True)
@@ -59,15 +57,11 @@ class Lines(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         text = _text(value).removeprefix("\ufeff").replace("\r\n", "\n")
         if not text.startswith(self.starts):
-            raise Invalid(
-                f"This does not start with '{self.starts}'.", f"Give content that starts with '{self.starts}'."
-            )
+            reason = f"This does not start with '{self.starts}'."
+            raise Invalid(reason, f"Give content that starts with '{self.starts}'.")
         if re.search(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029]", text):
             raise Invalid("This holds a control character.", "Remove it, or write it as an escape sequence.")
         return text
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "string"}
 
 
 @dataclass(frozen=True)
@@ -88,21 +82,16 @@ class Password(Type):
     def dump(self, value: Credential) -> str:
         return HIDDEN
 
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "string"}
-
 
 class Flag(Type):
     label = "boolean"
+    json_type = ("boolean", "string")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> bool:
         word = str(value).strip().lower()
         if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
             raise Invalid("This is neither true nor false.", "Write true or false.")
         return word in ("true", "yes", "on", "1")
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["boolean", "string"]}
 
 
 @dataclass(frozen=True)
@@ -150,6 +139,7 @@ class Quantity(Type):
     minimum: float
     label: str = "quantity"
     placeholder: str = "1Gi"
+    json_type = ("string", "number")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         text = f"{value:g}" if isinstance(value, float) else _text(value).strip()
@@ -161,9 +151,6 @@ class Quantity(Type):
             raise Invalid(f"{subject(text)} is not a Kubernetes quantity.", fix) from None
         return text
 
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "number"]}
-
 
 class Release(Type):
     label = "version"
@@ -172,16 +159,12 @@ class Release(Type):
     def parse(self, value: Any, path: str, findings: list[Finding]) -> Version:
         match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})", str(value).strip())
         if not match:
-            raise Invalid(
-                f"{subject(str(value))} is not one exact release.", 'Write all three numbers, such as "1.2.1".'
-            )
+            reason = f"{subject(str(value))} is not one exact release."
+            raise Invalid(reason, 'Write all three numbers, such as "1.2.1".')
         return Version(*map(int, match.groups()))
 
     def dump(self, value: Version) -> str:
         return str(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "string"}
 
 
 @dataclass(frozen=True)
@@ -190,13 +173,11 @@ class Series(Text):
 
     decimals: int = 2
     label: str = "version"
+    json_type = ("string", "number")
 
     def parse(self, value: Any, path: str, findings: list[Finding]) -> str:
         exact = isinstance(value, float) and round(value, self.decimals) == value
         return super().parse(f"{value:.{self.decimals}f}" if exact else value, path, findings)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "number"]}
 
 
 @dataclass(frozen=True)
@@ -230,9 +211,6 @@ class Network(Type):
             fix = f"Write {network.cidr} for the whole range, or {network.ip} for one address."
             raise Invalid(f"{text} has bits set beyond its prefix.", fix, Id.AMBIGUOUS_VALUE)
         return str(network)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "string"}
 
 
 TEXT = Text()

@@ -18,7 +18,7 @@ _SECTIONS = {
     Place.PARTITION: "the conf of a partition",
     Place.NODE: "the conf of a node group",
 }
-_BESIDE = {Place.SLURM: Place.CGROUP, Place.PARTITION: Place.SLURM, Place.NODE: Place.SLURM}
+_ALSO_READS = {Place.SLURM: Place.CGROUP, Place.PARTITION: Place.SLURM, Place.NODE: Place.SLURM}
 """The place whose keys the rules of another read too."""
 
 
@@ -83,11 +83,11 @@ def _unknown(setting: ConfSetting, release: str) -> Finding:
     if key and key.since > release:
         reason = f"{key.name} is new in Slurm {key.since}, and Slurm {release} reads {place} here and would stop at it."
         fix = f"Add it once every daemon runs {key.since} or later."
-    elif homes := [
+    elif places := [
         each for each in (*_SECTIONS, Place.GRES) if each is not place and not key and lower in keys_of(each)
     ]:
-        reason = f"{name} is a key of {' and of '.join(homes)}, and Slurm would stop at it in {place}."
-        fix = f"Move it to {' or '.join(_SECTIONS.get(each, each) for each in homes)}."
+        reason = f"{name} is a key of {' and of '.join(places)}, and Slurm would stop at it in {place}."
+        fix = f"Move it to {' or '.join(_SECTIONS.get(each, each) for each in places)}."
         return blocker(Id.MISPLACED_SLURM_KEY, setting.path, reason, fix)
     elif lower in REMOVED:
         reason = f"{name} has been removed, and Slurm {release} would stop at it."
@@ -113,16 +113,16 @@ def _combinations(
     """The findings of the rules between keys. Where some settings are unknown, a rule needs all its keys given."""
     whole = configuration.complete and all(each.key != INCLUDE for each in configuration.settings)
     for place, rules in RULES.items():
-        beside = configuration.final(_BESIDE[place]) if place in _BESIDE else {}
+        other_file = configuration.final(_ALSO_READS[place]) if place in _ALSO_READS else {}
         newest = _readers(configuration, place)[-1]
         for line in _lines(configuration, place):
-            line = {**beside, **line}
+            line = {**other_file, **line}
             values = {key: each.value for key, each in line.items()}
             for rule in (each for each in rules if each.since <= newest):
                 keys = rule.keys.lower().split()
                 involved = [line[key] for key in keys if key in line]
                 given = next((each for each in involved if each.path), None)
-                known = whole or place not in _BESIDE or len(involved) == len(keys)
+                known = whole or place not in _ALSO_READS or len(involved) == len(keys)
                 if given and known and not any(each in faulty for each in involved) and rule.is_broken(values):
                     reason = f"{rule.reason} Slurm would not start."
                     yield given, by_name(blocker(Id.CONFLICTING_SLURM_KEYS, given.path, reason, rule.fix), given.key)

@@ -72,8 +72,8 @@ class Purge:
 
 def _kept(records: Records, values: Mapping[str, str]) -> tuple[str, Age | None]:
     """The lower-case key that decides, and how long it keeps the records."""
-    oldest = ["JobPurge"] if records.key == "PurgeJobAfter" else []
-    for key in reversed(f"{' '.join(oldest)} {records.key} {records.older_keys}".lower().split()):
+    oldest = "JobPurge" if records.key == "PurgeJobAfter" else ""
+    for key in reversed(f"{oldest} {records.key} {records.older_keys}".lower().split()):
         if key == records.key.lower() and key in values:
             return key, age(values[key].replace(" ", "").rstrip("*"))
         if key in values:
