@@ -55,17 +55,17 @@ findings:
   elements: dict
 """
 
-from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
+from ..module_utils._ansible.described_task import Context, Description, Operation, Params, described_task
 from ..module_utils._cluster.running import running
-from ..module_utils._features.drain.operation import Selection, plan_drain, plan_resume
+from ..module_utils._features.drain.operation import Selection, drain, plan_drain, plan_resume
 
 
-def run(params: Params, context: Context, description: Description) -> Outcome:
+def run(params: Params, context: Context, description: Description) -> Operation:
     selection = Selection.of(params["nodes"], params["groups"])
     cluster = running(context, description)
     if params["state"] == "resumed":
-        return Outcome(context.carry_out(plan_resume(cluster, selection)))
-    return Outcome(context.carry_out(plan_drain(cluster, selection, params["reason"].strip(), params["wait"])))
+        return drain(cluster, plan_resume(cluster, selection))
+    return drain(cluster, plan_drain(cluster, selection, params["reason"].strip(), params["wait"]))
 
 
 TASK = described_task(
