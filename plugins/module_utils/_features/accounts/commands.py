@@ -26,11 +26,11 @@ class Edit(NamedTuple):
     rest: str = ""
 
 
-def batched(steps: Iterable[Edit]) -> Iterator[Command]:
+def batched(edits: Iterable[Edit]) -> Iterator[Command]:
     """Edits joined into commands, for those whose order does not matter."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for step in steps:
-        names[step.verb, step.rest].append(step.name)
+    for edit in edits:
+        names[edit.verb, edit.rest].append(edit.name)
     for (verb, rest), each in names.items():
         count = _NAME_BYTES // (max(map(len, each)) + 1)
         for start in range(0, len(each), count):
@@ -38,11 +38,11 @@ def batched(steps: Iterable[Edit]) -> Iterator[Command]:
             yield Command(f"{verb}={','.join(some)} {rest}".strip(), len(some))
 
 
-def in_order(steps: Iterable[tuple[int, Edit]]) -> Iterator[Command]:
+def in_order(edits: Iterable[tuple[int, Edit]]) -> Iterator[Command]:
     """Edits joined into commands, the lowest rank first."""
     ranks: dict[int, list[Edit]] = defaultdict(list)
-    for rank, step in steps:
-        ranks[rank].append(step)
+    for rank, edit in edits:
+        ranks[rank].append(edit)
     for rank in sorted(ranks):
         yield from batched(ranks[rank])
 
@@ -52,9 +52,8 @@ def on_association(verb: str, cluster: str, key: AssociationKey, rest: str = "")
         return Edit(f"{verb} account where name", key.account, f"cluster={cluster} {rest}")
     # With no partition named, the command would reach the user's associations for every partition.
     partition = key.partition or '""'
-    return Edit(
-        f"{verb} user where name", key.user, f"cluster={cluster} account={key.account} partition={partition} {rest}"
-    )
+    where = f"cluster={cluster} account={key.account} partition={partition}"
+    return Edit(f"{verb} user where name", key.user, f"{where} {rest}")
 
 
 def add_user(cluster: str, key: AssociationKey, name: str, settings: str = "") -> Edit:

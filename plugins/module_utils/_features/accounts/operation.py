@@ -39,7 +39,6 @@ _ROUNDS = 6
 
 def accounts(clients: Clients, description: Description) -> Operation:
     """The operation, for a description that has an accounts section."""
-
     plannings = count()
 
     @cache
@@ -52,19 +51,16 @@ def accounts(clients: Clients, description: Description) -> Operation:
         cluster, found = read_once()
         applied = last_applied.last_applied(description, cluster.live)
         wanted, remarks = wanted_state(description.accounts, found.members)
-        site = _site(cluster, applied if next(plannings) == 0 and not start.preview else None, wanted)
+        live = _read_when_current(cluster, applied if next(plannings) == 0 and not start.preview else None, wanted)
         # In a preview `create` has not changed the cluster, so what it would put right stops nothing.
-        early = [
-            *_before_create(cluster, applied, site, wanted),
-            *(found.unread if description.accounts.groups else ()),
-        ]
+        unread = found.unread if description.accounts.groups else ()
+        early = [*_before_create(cluster, applied, live, wanted), *unread]
         yield Step.checks([*remarks, *found.findings, *(map(as_warning, early) if start.preview else early)])
-        plan = plan_accounts(description, site, wanted, found)
+        plan = plan_accounts(description, live, wanted, found)
         if plan.changes:
-            yield Step.checks(
-                permissions.missing_permissions(clients.kube, permissions.within(cluster, permissions.LEASES))
-            )
-        write = partial(_apply, cluster, site, wanted) if plan.changes else None
+            needed = permissions.within(cluster, permissions.LEASES)
+            yield Step.checks(permissions.missing_permissions(clients.kube, needed))
+        write = partial(_apply, cluster, live, wanted) if plan.changes else None
         yield Step("write", write, plan, journaled=False)
 
     return Operation(
@@ -72,60 +68,60 @@ def accounts(clients: Clients, description: Description) -> Operation:
     )
 
 
-def _site(cluster: Cluster, applied: Description | None, wanted: AccountingState) -> LiveAccounts:
+def _read_when_current(cluster: Cluster, applied: Description | None, wanted: AccountingState) -> LiveAccounts:
     """The accounts as they are, once slurmctld has read the slurm.conf of `applied`."""
     if not cluster.installed:
         return LiveAccounts(cluster.description.name)
     timeout = min(_RECONFIGURE_SECONDS, cluster.description.timeout)
     poll = Poll(cluster.clients, _PAUSE_SECONDS, timeout=timeout, long=True)
-    site = sacctmgr.read(cluster.slurm)
-    while applied and _has_old_conf(site, applied, wanted) and not poll.expired:
+    live = sacctmgr.read(cluster.slurm)
+    while applied and _has_old_conf(live, applied, wanted) and not poll.expired:
         poll.sleep("Waiting for slurmctld to read its new slurm.conf")
-        site = sacctmgr.read(cluster.slurm)
-    return site
+        live = sacctmgr.read(cluster.slurm)
+    return live
 
 
-def _has_old_conf(site: LiveAccounts, applied: Description, wanted: AccountingState) -> bool:
+def _has_old_conf(live: LiveAccounts, applied: Description, wanted: AccountingState) -> bool:
     """Whether slurm.conf was given something that the limits need, and that slurmctld has not yet read."""
     if any(key.lower() in str(applied.overrides).lower() for key in (ENFORCE, TRACKED)):
         return False  # Overrides have the last word, so what is described may never arrive.
     tracked = words(value_of(applied.slurm_conf, TRACKED) or "")
     enforced = words(value_of(applied.slurm_conf, ENFORCE) or "") & {"limits", "qos"}
-    return bool(validation.untracked(site, wanted) & tracked or enforced - site.enforced)
+    return bool(validation.untracked(live, wanted) & tracked or enforced - live.enforced)
 
 
 def _before_create(
-    cluster: Cluster, applied: Description | None, site: LiveAccounts, wanted: AccountingState
+    cluster: Cluster, applied: Description | None, live: LiveAccounts, wanted: AccountingState
 ) -> Iterator[Finding]:
-    if not site.accounting:
+    if not live.accounting:
         reason = "No cluster with an accounting database runs under this name yet."
         yield blocker(Id.ACCOUNTS_NEED_CLUSTER, PATH, reason, "Run the create playbook, which also makes the accounts.")
         return
-    if names := validation.untracked(site, wanted):
+    if names := validation.untracked(live, wanted):
         yield validation.unknown_tres(names)
     if applied and applied.identity != cluster.description.identity and cluster.desired.access.provisions is None:
         running = cluster.platform.desired(applied, cluster.live).access.provisions
         yield from validation.provisioning(cluster.description.accounts, running, switch=True)
 
 
-def _pruned(description: Description, site: LiveAccounts, wanted: AccountingState) -> Pruning:
-    return pruning(site, wanted) if description.accounts.prune else Pruning()
+def _pruned(description: Description, live: LiveAccounts, wanted: AccountingState) -> Pruning:
+    return pruning(live, wanted) if description.accounts.prune else Pruning()
 
 
 def plan_accounts(
-    description: Description, site: LiveAccounts, wanted: AccountingState, found: DirectoryMembers
+    description: Description, live: LiveAccounts, wanted: AccountingState, found: DirectoryMembers
 ) -> Plan:
     # Without a group's members, every one of them would look unlisted.
-    pruned = Pruning() if found.unread and description.accounts.groups else _pruned(description, site, wanted)
-    findings = [*pruned.findings, *validation.check(site, wanted, set(pruned.associations))]
+    pruned = Pruning() if found.unread and description.accounts.groups else _pruned(description, live, wanted)
+    findings = [*pruned.findings, *validation.check(live, wanted, set(pruned.associations))]
     findings += found.incomplete if pruned.associations else ()
-    if site.accounting and description.accounts.enforce and "limits" not in site.enforced:
+    if live.accounting and description.accounts.enforce and "limits" not in live.enforced:
         findings.append(validation.not_enforced())
-    if "associations" in site.enforced or enforces(description.slurm_conf):
-        kept = INITIAL_STATE if description.accounts.prune else site.state
+    if "associations" in live.enforced or enforces(description.slurm_conf):
+        kept = INITIAL_STATE if description.accounts.prune else live.state
         findings += validation.left_out(kept.overlaid(wanted), found.admitted, newly=False)
-    written = Plan(differences(site, wanted, pruned, description.namespace), tuple(findings))
-    return Plan.of([written, _reloading(description, site, wanted)])
+    written = Plan(differences(live, wanted, pruned, description.namespace), tuple(findings))
+    return Plan.of([written, reloading(live, wanted, description.partitions, description.namespace)])
 
 
 def deletions(changes: Sequence[Change]) -> list[Change]:
@@ -133,11 +129,7 @@ def deletions(changes: Sequence[Change]) -> list[Change]:
     return [change for change in changes if change.action is Action.DELETE]
 
 
-def _reloading(description: Description, site: LiveAccounts, wanted: AccountingState) -> Plan:
-    return reloading(site, wanted, description.partitions, description.namespace)
-
-
-def _apply(cluster: Cluster, site: LiveAccounts, wanted: AccountingState, run: Run) -> None:
+def _apply(cluster: Cluster, live: LiveAccounts, wanted: AccountingState, run: Run) -> None:
     """Writes in rounds, each checked by the next read. Nothing is deleted until all else is in place."""
     description = cluster.description
 
@@ -146,22 +138,21 @@ def _apply(cluster: Cluster, site: LiveAccounts, wanted: AccountingState, run: R
         if done:
             cluster.clients.progress(f"Writing accounts: {done} commands done")
 
-    if outdates_controller(site.state, wanted):
+    if outdates_controller(live.state, wanted):
         sacctmgr.note_outdated(cluster.slurm)
     last: list[Command] = []
     said = ""
     for _ in range(_ROUNDS):
-        pruned = _pruned(description, site, wanted)
-        commands = writes(site, wanted, pruned.associations) or list(pruned.commands)
+        pruned = _pruned(description, live, wanted)
+        commands = writes(live, wanted, pruned.associations) or list(pruned.commands)
         if commands in ([], last):
             break
         said, last = sacctmgr.write(cluster.slurm, commands, before_batch), commands
-        site = sacctmgr.read(cluster.slurm)
-    if _reloading(description, site, wanted).changes:
+        live = sacctmgr.read(cluster.slurm)
+    if reloading(live, wanted, description.partitions, description.namespace).changes:
         sacctmgr.reload(cluster.slurm)
-    if not commands or not (
-        left := differences(site, wanted, _pruned(description, site, wanted), description.namespace)
-    ):
+    left = differences(live, wanted, _pruned(description, live, wanted), description.namespace) if commands else ()
+    if not left:
         return
     names = listed(f"{each.action} {each.ref.kind} {each.ref.name}" for each in left)
     reason = f"Slurm did not take these changes: {names}. sacctmgr says: {said[:600].rstrip('.') or 'nothing'}."

@@ -22,39 +22,39 @@ class Pruning:
     findings: tuple[Finding, ...] = ()
 
 
-def pruning(site: LiveAccounts, wanted: AccountingState) -> Pruning:
+def pruning(live: LiveAccounts, wanted: AccountingState) -> Pruning:
     """What can be deleted once `wanted` has been written."""
-    state = site.state.overlaid(wanted)
+    state = live.state.overlaid(wanted)
     unlisted = [
         key
-        for key in site.state.associations
+        for key in live.state.associations
         if key not in wanted.associations and key != AssociationKey(ROOT) and key.user != ROOT
     ]
-    busy, odd = _busy(site, unlisted), {key for key in unlisted if not all(map(is_usable, filter(None, key)))}
-    kept = state.associations.keys() - set(unlisted) | busy | odd
+    busy, unusable = _busy(live, unlisted), {key for key in unlisted if not all(map(is_usable, filter(None, key)))}
+    kept = state.associations.keys() - set(unlisted) | busy | unusable
     # A user's default account can go only with the user's last association.
     staying = {key.user for key in kept} - wanted.default_accounts.keys() - {""}
     kept |= {key for key in unlisted if key.user in staying and key.account == state.default_accounts.get(key.user)}
     kept |= {AssociationKey(above) for account in {key.account for key in kept} for above in state.lineage(account)}
     gone = [key for key in unlisted if key not in kept]
-    spare_qos = [] if site.shared else sorted(site.state.qos.keys() - wanted.qos.keys() - {NORMAL})
-    used = _qos_in_use(site, state, kept, wanted)
+    spare_qos = [] if live.shared else sorted(live.state.qos.keys() - wanted.qos.keys() - {NORMAL})
+    used = _qos_in_use(live, state, kept, wanted)
     gone_qos = [name for name in spare_qos if name not in used and is_usable(name)]
     commands = (
-        *_delete_users(site, state, [key for key in gone if key.user], kept),
-        *_delete_accounts(site, state, [key for key in gone if not key.user], kept),
+        *_delete_users(live, state, [key for key in gone if key.user], kept),
+        *_delete_accounts(live, state, [key for key in gone if not key.user], kept),
         *batched(Edit("delete qos where name", name) for name in gone_qos),
     )
     spared = ["/".join(map(shown, filter(None, key))) for key in unlisted if key in kept]
     spared += [f"QoS {shown(name)}" for name in spare_qos if name not in gone_qos]
-    return Pruning(tuple(gone), tuple(gone_qos), commands, tuple(_spared(spared)))
+    return Pruning(tuple(gone), tuple(gone_qos), commands, (_spared(spared),) if spared else ())
 
 
-def _busy(site: LiveAccounts, unlisted: list[AssociationKey]) -> set[AssociationKey]:
-    users = {job.user for job in site.jobs}
-    accounts = {job.account for job in site.jobs}
+def _busy(live: LiveAccounts, unlisted: list[AssociationKey]) -> set[AssociationKey]:
+    users = {job.user for job in live.jobs}
+    accounts = {job.account for job in live.jobs}
     # Where slurmctld's pod cannot name a job's owner, it may be anybody in the account.
-    anybody = {job.account for job in site.jobs if job.user not in site.state.default_accounts}
+    anybody = {job.account for job in live.jobs if job.user not in live.state.default_accounts}
     return {
         key
         for key in unlisted
@@ -63,22 +63,19 @@ def _busy(site: LiveAccounts, unlisted: list[AssociationKey]) -> set[Association
 
 
 def _qos_in_use(
-    site: LiveAccounts, state: AccountingState, kept: set[AssociationKey], wanted: AccountingState
+    live: LiveAccounts, state: AccountingState, kept: set[AssociationKey], wanted: AccountingState
 ) -> set[str]:
     """The QoS that must stay. slurmctld does not start while a partition names one that is gone."""
     named = {state.associations[key].get(setting, "") for key in kept for setting in ("QOS", "DefaultQOS")}
     named |= {state.qos[name].get("Preempt", "") for name in (NORMAL, *wanted.qos) if name in state.qos}
-    return {
-        *site.partition_qos,
-        *(job.qos for job in site.jobs),
-        *(name.lstrip("+-") for name in words(",".join(named))),
-    }
+    unsigned = {name.lstrip("+-") for name in words(",".join(named))}
+    return {*live.partition_qos, *(job.qos for job in live.jobs), *unsigned}
 
 
 def _delete_users(
-    site: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
+    live: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
 ) -> Iterator[Command]:
-    cluster = site.cluster
+    cluster = live.cluster
     accounts: dict[str, set[str]] = defaultdict(set)
     for key in kept:
         accounts[key.user].add(key.account)
@@ -86,45 +83,44 @@ def _delete_users(
     yield from batched(Edit("delete user where name", user, f"cluster={cluster}") for user in leaving)
     single = [key for key in gone if key.user in accounts]
     # slurmdbd deletes no association in a user's default account, even where another partition's stays.
-    # So the default steps aside, to root if the user has no other account.
+    # So the default moves for a moment, to root if the user has no other account.
     defaults = {key.user: key.account for key in single if key.account == state.default_accounts.get(key.user)}
-    aside = {user: min(accounts[user] - {account}, default="") for user, account in defaults.items()}
-    borrowed = [
+    interim = {user: min(accounts[user] - {account}, default="") for user, account in defaults.items()}
+    temporary = [
         AssociationKey(ROOT if defaults[user] != ROOT else min(state.parents, default=ROOT), user)
-        for user, account in aside.items()
+        for user, account in interim.items()
         if not account
     ]
-    aside.update({key.user: key.account for key in borrowed})
-    yield from batched(add_user(cluster, key, key.user) for key in borrowed if key not in state.associations)
-    yield from batched(set_default_account(cluster, user, account) for user, account in aside.items())
-    first = {key for key in single if key.account != aside.get(key.user)}
+    interim.update({key.user: key.account for key in temporary})
+    yield from batched(add_user(cluster, key, key.user) for key in temporary if key not in state.associations)
+    yield from batched(set_default_account(cluster, user, account) for user, account in interim.items())
+    first = {key for key in single if key.account != interim.get(key.user)}
     yield from batched(on_association("delete", cluster, key) for key in single if key in first)
     yield from batched(set_default_account(cluster, user, account) for user, account in defaults.items())
-    last = dict.fromkeys([*(key for key in single if key not in first), *borrowed])
+    last = dict.fromkeys([*(key for key in single if key not in first), *temporary])
     yield from batched(on_association("delete", cluster, key) for key in last)
 
 
 def _delete_accounts(
-    site: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
+    live: LiveAccounts, state: AccountingState, gone: list[AssociationKey], kept: set[AssociationKey]
 ) -> Iterator[Command]:
     """The commands that delete accounts. With a cluster named, an account's name and remarks stay.
 
     Without, slurmdbd deletes all whose stored path is LIKE '%/NAME/%'. That takes a partition for an account of the
     same name, `_` for any character, and a path that a move left behind for the truth.
     """
-    staying = "\n".join(site.paths.get(key, "") for key in kept)
+    staying = "\n".join(live.paths.get(key, "") for key in kept)
 
-    def step(account: str) -> Edit:
-        narrow = site.shared or re.search(f"/{re.escape(account).replace('_', '.')}/", staying)
-        return Edit("delete account where name", account, f"cluster={site.cluster}" if narrow else "")
+    def edit(account: str) -> Edit:
+        narrow = live.shared or re.search(f"/{re.escape(account).replace('_', '.')}/", staying)
+        return Edit("delete account where name", account, f"cluster={live.cluster}" if narrow else "")
 
-    return in_order((-state.depth(key), step(key.account)) for key in gone)
+    return in_order((-state.depth(key), edit(key.account)) for key in gone)
 
 
-def _spared(names: list[str]) -> Iterator[Finding]:
-    if names:
-        reason = (
-            "These are not listed, but stay, as root, a job or a partition needs them or their name cannot be "
-            f"passed to sacctmgr: {listed(names)}."
-        )
-        yield warning(Id.PRUNE_SPARED, f"{PATH}.prune", reason, "Run again when the jobs have ended, or list them.")
+def _spared(names: list[str]) -> Finding:
+    reason = (
+        "These are not listed, but stay, as root, a job or a partition needs them or their name cannot be "
+        f"passed to sacctmgr: {listed(names)}."
+    )
+    return warning(Id.PRUNE_SPARED, f"{PATH}.prune", reason, "Run again when the jobs have ended, or list them.")

@@ -28,13 +28,13 @@ def review_accounts(cluster: Cluster, before: Description | None) -> Iterator[Fi
         yield from missing_qos(named - {NORMAL})
     elif named or not was_enforced:
         try:
-            site = sacctmgr.read(cluster.slurm)
+            live = sacctmgr.read(cluster.slurm)
         except SlurmError as error:
             yield from error.findings if was_enforced else [validation.jobs_unknown(error.why)]
             return
-        yield from missing_qos(named - site.state.qos.keys())
-        if "associations" not in site.enforced:
-            yield from _lockouts(cluster, site)
+        yield from missing_qos(named - live.state.qos.keys())
+        if "associations" not in live.enforced:
+            yield from _lockouts(cluster, live)
 
 
 def refusals(cluster: Cluster) -> Iterator[Finding]:
@@ -49,12 +49,12 @@ def _partition_qos(description: Description) -> set[str]:
     return set(filter(None, (value_of(partition.conf, "QOS") for partition in description.partitions)))
 
 
-def _lockouts(cluster: Cluster, site: LiveAccounts) -> Iterator[Finding]:
-    yield from validation.stranded_jobs(site)
+def _lockouts(cluster: Cluster, live: LiveAccounts) -> Iterator[Finding]:
+    yield from validation.stranded_jobs(live)
     found = directory_members(cluster)
     if found.unread:
         reason = "The directory cannot be read, so it is not known who can log in and is in no account."
         yield warning(Id.USERS_WITHOUT_ACCOUNT, f"{PATH}.enforce", reason, "Check that every user is in an account.")
     wanted, _ = wanted_state(cluster.description.accounts, found.members)
-    kept = INITIAL_STATE if cluster.description.accounts.prune else site.state
+    kept = INITIAL_STATE if cluster.description.accounts.prune else live.state
     yield from validation.left_out(kept.overlaid(wanted), found.admitted, newly=True)

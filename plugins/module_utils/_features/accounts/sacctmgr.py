@@ -18,7 +18,7 @@ def read(slurm: Slurm) -> LiveAccounts:
 
 
 def write(slurm: Slurm, commands: Sequence[Command], before_batch: Callable[[int], object]) -> str:
-    """Returns sacctmgr's complaints. Only another read tells what was done.
+    """Runs the commands, and returns sacctmgr's complaints. Only another read tells what was done.
 
     Its exit code does not: it is 0 where a running job stops a deletion, and 1 where nothing was left to change.
     """

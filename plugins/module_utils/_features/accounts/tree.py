@@ -10,60 +10,56 @@ from ..._core.wording import listed
 from .commands import Command, Edit, batched, on_association
 
 
-def tree(site: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
+def tree(live: LiveAccounts, wanted: AccountingState) -> Iterator[Command]:
     """The commands that build the tree from the top, so that each parent is in place before its children."""
-    final, aside = site.state.overlaid(wanted), _temporary_moves(site, wanted)
-    yield from _moves(site, aside)
-    held = {**site.state.parents, **aside}
-    depths = {
-        name: final.depth(AssociationKey(name)) for name, parent in final.parents.items() if held.get(name) != parent
-    }
+    final, temporary = live.state.overlaid(wanted), _temporary_moves(live, wanted)
+    yield from _moves(live, temporary)
+    stored = {**live.state.parents, **temporary}
+    to_place = (name for name, parent in final.parents.items() if stored.get(name) != parent)
+    depths = {name: final.depth(AssociationKey(name)) for name in to_place}
     for depth in sorted(set(depths.values())):
         parents = {name: final.parents[name] for name in depths if depths[name] == depth}
         yield from batched(
-            Edit("add account name", name, f"cluster={site.cluster} parent={parent}")
+            Edit("add account name", name, f"cluster={live.cluster} parent={parent}")
             for name, parent in parents.items()
-            if name not in held
+            if name not in stored
         )
-        yield from _moves(site, {name: parent for name, parent in parents.items() if name in held})
+        yield from _moves(live, {name: parent for name, parent in parents.items() if name in stored})
 
 
-def _moves(site: LiveAccounts, parents: dict[str, str]) -> Iterator[Command]:
+def _moves(live: LiveAccounts, parents: dict[str, str]) -> Iterator[Command]:
     # One to a line. When a line moves an account and one below it, the daemons' caches keep an old parent,
     # and a later move that closes a circle there hangs slurmctld and slurmdbd.
     for name, parent in parents.items():
-        yield from batched([on_association("modify", site.cluster, AssociationKey(name), f"set parent={parent}")])
+        yield from batched([on_association("modify", live.cluster, AssociationKey(name), f"set parent={parent}")])
 
 
-def _temporary_moves(site: LiveAccounts, wanted: AccountingState) -> dict[str, str]:
+def _temporary_moves(live: LiveAccounts, wanted: AccountingState) -> dict[str, str]:
     """The accounts that first leave one that moves, from the bottom, each with the nearest above it that stays.
 
     Before 25.05.1 a move corrects the stored path of an account's children, and not of theirs. Slurm deletes by that
     path, so they would later go with the account that they had left.
     """
-    if site.moves_subtrees:
+    if live.moves_subtrees:
         return {}
-    live, final = site.state, site.state.overlaid(wanted)
-    moving = {name for name in live.parents if [*live.lineage(name)] != [*final.lineage(name)]}
-    below = [name for name, parent in live.parents.items() if parent in moving]
+    current, final = live.state, live.state.overlaid(wanted)
+    moving = {name for name in current.parents if [*current.lineage(name)] != [*final.lineage(name)]}
+    below = [name for name, parent in current.parents.items() if parent in moving]
     return {
-        name: next(above for above in live.lineage(name) if above not in moving)
-        for name in sorted(below, key=lambda name: -live.depth(AssociationKey(name)))
+        name: next(above for above in current.lineage(name) if above not in moving)
+        for name in sorted(below, key=lambda name: -current.depth(AssociationKey(name)))
     }
 
 
 def unlisted_temporary_moves(
-    site: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]
+    live: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]
 ) -> Iterator[Finding]:
-    """Hazards for unlisted accounts that a move takes aside, as only the description says where they belong."""
-    names = [
-        name
-        for name in _temporary_moves(site, wanted)
-        if name not in wanted.parents and AssociationKey(name) not in pruned
-    ]
+    """Hazards for unlisted accounts that a move takes out, as only the description says where they belong."""
+    unlisted = (name for name in _temporary_moves(live, wanted) if name not in wanted.parents)
+    names = [name for name in unlisted if AssociationKey(name) not in pruned]
     how = "This Slurm moves an account safely only if those below it are taken out and put back."
-    if odd := [shown(name) for name in names if not is_usable(name)]:
-        reason = f"{how} These names cannot be passed to sacctmgr: {listed(odd)}."
+    if unusable := [shown(name) for name in names if not is_usable(name)]:
+        reason = f"{how} These names cannot be passed to sacctmgr: {listed(unusable)}."
         yield blocker(Id.MOVE_OF_UNLISTED, f"{PATH}.accounts", reason, "Move them elsewhere by hand first.")
     elif names:
         reason = f"{how} These are not listed, so a run that is killed meanwhile leaves them out: {listed(names)}."

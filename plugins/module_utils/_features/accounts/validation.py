@@ -16,28 +16,28 @@ from .tree import unlisted_temporary_moves
 _ENFORCE_LATER = f"Run once with {PATH}.enforce: false, which makes the accounts and refuses nobody; then turn it on."
 
 
-def check(site: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]) -> Iterator[Finding]:
-    state = site.state.overlaid(wanted)
+def check(live: LiveAccounts, wanted: AccountingState, pruned: Collection[AssociationKey]) -> Iterator[Finding]:
+    state = live.state.overlaid(wanted)
     yield from qos_access(state, [key for key in state.associations if key not in pruned])
-    yield from unlisted_temporary_moves(site, wanted, pruned)
+    yield from unlisted_temporary_moves(live, wanted, pruned)
     barred = {
         f"{shown(job.user)} ({shown(job.qos)})"
-        for job in site.jobs
+        for job in live.jobs
         if job.qos and (key := state.association_of(job)) and job.qos not in state.allowed_qos(key)
     }
     if barred:
         reason = f"These users have jobs in a QoS that they may no longer use: {listed(sorted(barred))}."
         fix = "Running jobs go on. Move each waiting one with 'scontrol update JobId=ID QOS=NAME'."
         yield warning(Id.JOB_LOSES_QOS, f"{PATH}.accounts", reason, fix)
-    if wanted.spelling and not site.keeps_case:
+    if wanted.spelling and not live.keeps_case:
         reason = f"Slurm stores these in lower case, and may not find them: {listed(sorted(wanted.spelling.values()))}."
         fix = "Set Parameters: PreserveCaseUser in slipway_database.conf before adding them, or use lower-case logins."
         yield warning(Id.USER_NAME_CASE, f"{PATH}.accounts", reason, fix)
 
 
-def untracked(site: LiveAccounts, wanted: AccountingState) -> set[str]:
+def untracked(live: LiveAccounts, wanted: AccountingState) -> set[str]:
     """TRES that have limits, and that slurmdbd does not know."""
-    return tres_in([*wanted.qos.values(), *wanted.associations.values()]) - site.tres
+    return tres_in([*wanted.qos.values(), *wanted.associations.values()]) - live.tres
 
 
 def unknown_tres(names: Collection[str]) -> Finding:
@@ -52,9 +52,9 @@ def not_enforced() -> Finding:
     return warning(Id.LIMITS_NOT_ENFORCED, f"{PATH}.enforce", reason, fix)
 
 
-def stranded_jobs(site: LiveAccounts) -> Iterator[Finding]:
+def stranded_jobs(live: LiveAccounts) -> Iterator[Finding]:
     """The hazard for jobs with no association. Enforcement goes out with slurm.conf, before any is written."""
-    if users := sorted({shown(job.user) for job in site.jobs if not site.state.association_of(job)}):
+    if users := sorted({shown(job.user) for job in live.jobs if not live.state.association_of(job)}):
         reason = f"These users have jobs and no association, so Slurm would hold those that wait: {listed(users)}."
         yield hazard(Id.ENFORCEMENT_STRANDS_JOBS, f"{PATH}.enforce", reason, _ENFORCE_LATER)
 
@@ -84,17 +84,14 @@ def provisioning(section: Accounts, groups: Collection[str] | None, switch: bool
         else "This platform has no switch for it: ask its provider to turn off slurmUserProvisioning, or give accounts "
         "only to login groups, without prune."
     )
+    # With no switch, only the user can know that the provider has turned it off.
+    make = blocker if switch else hazard
     if section.prune:
         reason = "The platform's user provisioning would put back, every minute, the associations that prune deletes."
-        yield _conflict(f"{PATH}.prune", reason, fix, switch)
+        yield make(Id.SUNK_PROVISIONS_USERS, f"{PATH}.prune", reason, fix)
     elif others:
         reason = (
             f"Every minute the platform deletes the Slurm users who are not in {listed(map(shown, groups))}, "
             f"which may include {listed(dict.fromkeys(others))}."
         )
-        yield _conflict(f"{PATH}.accounts", reason, fix, switch)
-
-
-def _conflict(path: str, reason: str, fix: str, switch: bool) -> Finding:
-    """A blocker, or with no switch a hazard, as only the user can know that the provider has turned it off."""
-    return (blocker if switch else hazard)(Id.SUNK_PROVISIONS_USERS, path, reason, fix)
+        yield make(Id.SUNK_PROVISIONS_USERS, f"{PATH}.accounts", reason, fix)
