@@ -5,8 +5,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.users import Directory, Group, User
 from ansible_collections.slipway.slurm.plugins.module_utils._features.identity import (
     faults,
-    getent,
     home_paths,
+    pod_users,
     ssh_keys,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.access import (
@@ -130,9 +130,9 @@ def test_deleting_slurm_users_needs_their_names_and_spares_root():
 
 def test_getent_lines():
     passwd = "zoë:*:2001:100:Zoë, room 1: left:/home/zoë:/bin/sh\nbroken\n+:x:::::\n"
-    assert list(getent.users(passwd)) == [User("zoë", 2001, 100, "/home/zoë", "/bin/sh")]
+    assert list(pod_users.parse_passwd(passwd)) == [User("zoë", 2001, 100, "/home/zoë", "/bin/sh")]
     groups = "domain users:*:513:b,a\nempty:x:7:\n"
-    assert list(getent.groups(groups)) == [Group("domain users", 513, ("a", "b")), Group("empty", 7)]
+    assert list(pod_users.parse_group(groups)) == [Group("domain users", 513, ("a", "b")), Group("empty", 7)]
 
 
 def test_the_expired_are_those_whom_only_their_end_date_keeps_out():

@@ -14,8 +14,8 @@ from ansible_collections.slipway.slurm.plugins.module_utils._features.verify imp
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.pods import Container, Pod, selects
 from ansible_collections.slipway.slurm.plugins.module_utils._features.verify.slurm_state import (
+    ActiveJob,
     PartitionState,
-    QueueEntry,
 )
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node, parse_nodes
 from hypothesis import given
@@ -152,7 +152,7 @@ def test_resources(slurm, described, limits, ids):
 def test_a_tag_that_moved_is_a_mixed_image():
     pods = {name: Pod(name, {}, {"slurmd": Container("slurmd:25.11", f"sha256:{name}")}, name) for name in "ab"}
     (finding,) = nodes.mixed_images(
-        nodes.ObservedGroup("g", 2, pods), [QueueEntry("7", "RUNNING", "zoe", nodes=frozenset("a"))]
+        nodes.ObservedGroup("g", 2, pods), [ActiveJob("7", "RUNNING", "zoe", nodes=frozenset("a"))]
     )
     assert "(sha256:a): a. They are held by job 7 of zoe." in finding.reason
 
@@ -162,13 +162,13 @@ def test_a_tag_that_moved_is_a_mixed_image():
 )
 def test_completing(since, stuck):
     known = by_name(node(state="IDLE+COMPLETING", last_busy=since))
-    for queue in ([], [QueueEntry("1", "COMPLETING", nodes=frozenset(known), ended=since)]):
+    for queue in ([], [ActiveJob("1", "COMPLETING", nodes=frozenset(known), ended=since)]):
         assert bool(nodes.completing(known, queue, NOW, 600).findings) == stuck
 
 
 def test_busy_in_a_reservation_with_no_job():
     known = by_name(node("a", "ALLOCATED+RESERVED"), node("b", "MIXED+RESERVED"), node("c", "IDLE+RESERVED"))
-    assert nodes.busy_without_job(known, [QueueEntry("1", "RUNNING", nodes=frozenset("b"))]) == {"a"}
+    assert nodes.busy_without_job(known, [ActiveJob("1", "RUNNING", nodes=frozenset("b"))]) == {"a"}
 
 
 def test_partitions():

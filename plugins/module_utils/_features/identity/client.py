@@ -94,9 +94,8 @@ def no_tls(where: str, why: str) -> Failure:
 
 def unavailable(where: str, why: str, pause: float = 0) -> TransientError:
     fix = "Look at the server's health, then run again."
-    return TransientError(
-        blocker(Id.DIRECTORY_UNAVAILABLE, where, f"The server gave no usable answer: {why}.", fix), pause
-    )
+    reason = f"The server gave no usable answer: {why}."
+    return TransientError(blocker(Id.DIRECTORY_UNAVAILABLE, where, reason, fix), pause)
 
 
 def incomplete(where: str, why: str, fix: str) -> Finding:

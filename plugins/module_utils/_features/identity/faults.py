@@ -138,15 +138,13 @@ def _named_groups(directory: Directory, login_groups: Sequence[str], others: Seq
                 reason = f"The group {shown(name)} has no active member who is a Unix user."
                 yield warning(empty, path, reason, "Add members, or check that 'schema' fits the directory.")
             continue
-        nearest = get_close_matches(name, [each.name for each in directory.groups], n=1)
-        reason, fix = (
-            (f"The group {shown(name)} has no GID, so pods do not know it.", "Make it a POSIX or security group.")
-            if group
-            else (
-                f"The directory has no group {shown(name)}.",
-                "Create it, or correct the name." + "".join(f" The nearest is {shown(each)}." for each in nearest),
-            )
-        )
+        if group:
+            reason = f"The group {shown(name)} has no GID, so pods do not know it."
+            fix = "Make it a POSIX or security group."
+        else:
+            nearest = get_close_matches(name, [each.name for each in directory.groups], n=1)
+            reason = f"The directory has no group {shown(name)}."
+            fix = "Create it, or correct the name." + "".join(f" The nearest is {shown(each)}." for each in nearest)
         yield hazard(missing, path, reason, fix, subject=name) if login else warning(missing, path, reason, fix)
 
 

@@ -12,7 +12,7 @@ from ..._config.description.identity import Identity
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Finding, Id, hazard
 from ..._core.tree import dig
-from ..._core.users import Directory, User
+from ..._core.users import Directory
 from ..._platforms.base import owned
 from ..._platforms.base.access import Access, costs, deletions
 from .lookup import has_directory, lookup_pod, slurm_users
@@ -32,20 +32,16 @@ def check(cluster: Cluster, before: Description, listed: Directory | None, compa
     had_users = has_directory(before.identity) and before.login.enabled
     regrouped = (old.login_groups, before.login.enabled) != (new.login_groups, cluster.description.login.enabled)
     provisioned = new.provisions is not None and cluster.desired.backend != "none"
-    asks_access, asks_slurm = (
-        had_users and (moved or regrouped),
-        provisioned and (moved or old.provisions != new.provisions),
-    )
+    asks_access = had_users and (moved or regrouped)
+    asks_slurm = provisioned and (moved or old.provisions != new.provisions)
     if not asks_access and not asks_slurm:
         return []
     try:
         after = listed or _unlisted(cluster, old, moved)
         # Even unreported, this shows whether the present users can be known.
         changed = _costs(cluster, old, after, moved) if asks_access else ()
-        return [
-            *(changed if compare_users else ()),
-            *(deletions(slurm_users(cluster), after, new.provisions or ()) if asks_slurm else ()),
-        ]
+        findings = list(changed) if compare_users else []
+        return [*findings, *(deletions(slurm_users(cluster), after, new.provisions or ()) if asks_slurm else ())]
     except _Unknown as unknown:
         why = str(unknown)
     except Failure as failure:
@@ -56,7 +52,7 @@ def check(cluster: Cluster, before: Description, listed: Directory | None, compa
 
 
 class _Unknown(Exception):
-    pass
+    """The users cannot be compared, for the reason given."""
 
 
 def _source(identity: Identity, access: Access) -> object:
@@ -113,10 +109,8 @@ def _in_pod(cluster: Cluster, old: Access, groups: set[str], names: tuple[str, .
 
 
 def _costs(cluster: Cluster, old: Access, after: Directory, moved: bool) -> Iterator[Finding]:
-    admitted: list[User] = (
-        after.admitted(cluster.desired.access.login_groups) if cluster.description.login.enabled else []
-    )
-    # The old directory may be gone, and its password is not on record, but the pods know its users.
+    admitted = after.admitted(cluster.desired.access.login_groups) if cluster.description.login.enabled else []
+    # The old directory may be gone, and its password is not stored, but the pods know its users.
     present = _in_pod(cluster, old, set(old.login_groups), tuple(user.name for user in admitted)) if moved else after
     if moved and not present.admitted(old.login_groups) and _has_had_users(cluster, old):
         raise _Unknown("The pods know none of the present users, and the cluster has homes or Slurm users.")

@@ -27,20 +27,20 @@ def wanted(users: Iterable[User], access: Access, volume: str) -> tuple[list[Hom
     """The homes that are safe to make, and why the others are not."""
     paths = {user: access.home_of(user).rstrip("/") for user in users if not is_reserved(user.uid)}
     owners = Counter(paths.values())
-    homes, outside, entangled = [], [], []
+    homes, outside, shared = [], [], []
     for user, path in paths.items():
         parts = path.removeprefix(f"{volume}/").split("/")
         parents = (f"{volume}/{'/'.join(parts[:depth])}" for depth in range(1, len(parts)))
         if not path.startswith(f"{volume}/") or {"", ".", ".."} & set(parts) or re.search(r"[\x00-\x1f\x7f]", path):
             outside.append(f"{shown(user.name)} ({shown(path)})")
         elif owners[path] > 1 or any(parent in owners for parent in parents):
-            entangled.append(f"{shown(user.name)} ({shown(path)})")
+            shared.append(f"{shown(user.name)} ({shown(path)})")
         else:
             homes.append(HomeDirectory("/".join(parts), user.uid, user.gid))
     fix = f"Correct them in the directory, or set slipway_identity.home to {volume}/%u."
     problems = (
         (Id.HOME_OUTSIDE_VOLUME, f"are not plain paths below {volume}", outside),
-        (Id.HOME_SHARED, "are another user's too, or inside another user's", entangled),
+        (Id.HOME_SHARED, "are another user's too, or inside another user's", shared),
     )
     return homes, [
         warning(id, PATH, f"These homes {what}, and are not made: {listed(names)}.", fix)

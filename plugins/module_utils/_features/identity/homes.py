@@ -26,9 +26,8 @@ def plan(cluster: Cluster, users: Sequence[User], *, make: bool = False, mounted
         paths = report.paths[HomeState.MADE if make else HomeState.MISSING]
         return Plan(_change(cluster, volume, paths), (*findings, *_findings(report)))
     if not mounted:
-        return Plan(
-            _change(cluster, volume, [home.path for home in homes], " that the volume may lack"), tuple(findings)
-        )
+        paths = [home.path for home in homes]
+        return Plan(_change(cluster, volume, paths, " that the volume may lack"), tuple(findings))
     reason = "No login or worker pod is ready, so the homes were not looked at."
     return Plan(findings=(*findings, warning(Id.HOMES_UNCHECKED, PATH, reason, "Run again when one is.")))
 
@@ -36,16 +35,14 @@ def plan(cluster: Cluster, users: Sequence[User], *, make: bool = False, mounted
 def _change(cluster: Cluster, volume: str, paths: Sequence[str], caveat: str = "") -> tuple[Change, ...]:
     detail = f"makes {len(paths)} home{'' if len(paths) == 1 else 's'}{caveat}: {listed(map(shown, paths))}"
     ref = Ref("slurm", "Homes", volume, cluster.description.namespace)
-    return (
-        (Change(Action.CREATE, ref, after={"homes": list(paths)}, impact=Impact.NONE, detail=detail),) if paths else ()
-    )
+    change = Change(Action.CREATE, ref, after={"homes": list(paths)}, impact=Impact.NONE, detail=detail)
+    return (change,) if paths else ()
 
 
 def _findings(report: HomesReport) -> Iterator[Finding]:
     if unsafe := listed(map(shown, report.paths[HomeState.UNSAFE])):
-        reason = (
-            f"The way to these homes leads through a link, a file or a user's folder, so they are not made: {unsafe}."
-        )
+        through = "a link, a file or a user's folder"
+        reason = f"The way to these homes leads through {through}, so they are not made: {unsafe}."
         yield warning(Id.HOME_UNSAFE_PATH, PATH, reason, "Make them yourself, or correct the folders above them.")
     if failed := listed(map(shown, report.paths[HomeState.FAILED])):
         reason = f"These homes could not be made: {failed}. The pod says: {report.complaint.rstrip('.')}."

@@ -127,14 +127,11 @@ def _connection(ldap: Ldap, uri: str, tls: _Tls, options: ReadOptions) -> ldap3.
 
 
 def _search(ldap: Ldap, uri: str, connection: ldap3.Connection, search: Search) -> Iterator[LdapEntry]:
+    attributes = list(search.attributes)
     cookie, count = None, 0
     while True:
         connection.search(
-            search.base,
-            search.filter,
-            attributes=list(search.attributes),
-            paged_size=client.PAGE_SIZE,
-            paged_cookie=cookie,
+            search.base, search.filter, attributes=attributes, paged_size=client.PAGE_SIZE, paged_cookie=cookie
         )
         if connection.result["result"]:
             raise _search_failure(uri, search, connection.result)

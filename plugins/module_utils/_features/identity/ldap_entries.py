@@ -60,25 +60,23 @@ def directory(
     ldap: Ldap, resolver: Resolver, users: Sequence[LdapEntry], groups: Sequence[LdapEntry], now: int
 ) -> Directory:
     """The users and groups in these entries. `now` is in seconds since 1970."""
-    reading = _Reading(ldap, resolver, now)
-    users = [entry for entry in users if not (_is_built_in(entry) and reading.is_disabled(entry))]
-    read = [reading.user(entry) for entry in users]
-    found = [each for each in read if isinstance(each, User)]
-    reader = _normal(ldap.bind_dn or "")
-    # The reader's own entry and the domain's built-in accounts were never meant to be Unix users.
-    pairs = [
-        pair for pair in zip(users, read, strict=True) if _normal(pair[0].dn) != reader or isinstance(pair[1], User)
-    ]
+    reader = _EntryReader(ldap, resolver, now)
+    users = [entry for entry in users if not (_is_built_in(entry) and reader.is_disabled(entry))]
+    read = [(entry, reader.user(entry)) for entry in users]
+    found = [each for _, each in read if isinstance(each, User)]
+    bind_dn = _normal(ldap.bind_dn or "")
+    # The bind DN's own entry and the domain's built-in accounts were never meant to be Unix users.
+    pairs = [(entry, each) for entry, each in read if _normal(entry.dn) != bind_dn or isinstance(each, User)]
     faults = [each for entry, each in pairs if isinstance(each, DirectoryFault) and not _is_built_in(entry)]
-    if reading.nsscache_ad:
+    if reader.nsscache_ad:
         faults += _unread_keys(ldap, [(entry, each) for entry, each in pairs if isinstance(each, User) and each.active])
     by_gid: dict[int | None, list[str]] = defaultdict(list)
     for user in found if resolver is Resolver.SSSD else ():
         by_gid[user.gid].append(user.name)
     membership = _Membership(
-        reading, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}, by_gid
+        reader, {_normal(user.entry): user.name for user in found}, {_normal(each.dn): each for each in groups}, by_gid
     )
-    named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reading.ad else "cn"))]
+    named = [(name, each) for each in groups if (name := each.first("sAMAccountName" if reader.ad else "cn"))]
     faults += [fault for name, each in named for fault in membership.faults(name, each)]
     return Directory.of(found, (membership.group(name, each) for name, each in named), faults)
 
@@ -89,11 +87,8 @@ def _unread_keys(ldap: Ldap, active: Sequence[tuple[LdapEntry, User]]) -> Iterat
     if active and len(lacking) == len(active):
         yield DirectoryFault(FaultKind.NO_KEY_MAP, ldap.user_base or ldap.base)
     else:
-        yield from (
-            DirectoryFault(FaultKind.KEYS_UNREAD, user.name)
-            for entry, user in lacking
-            if entry.all(ldap.ssh_key_attribute)
-        )
+        with_keys = (user for entry, user in lacking if entry.all(ldap.ssh_key_attribute))
+        yield from (DirectoryFault(FaultKind.KEYS_UNREAD, user.name) for user in with_keys)
 
 
 def _rid(entry: LdapEntry) -> int | None:
@@ -115,7 +110,7 @@ def _normal(dn: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _EntryReader:
     ldap: Ldap
     resolver: Resolver
     now: int
@@ -146,9 +141,8 @@ class _Reading:
         posix = self.ad or entry.is_a("posixAccount")
         if not posix or not name or uid is None or gid is None:
             has = {"posixAccount": posix or None, name_attribute: name or None, "uidNumber": uid, "gidNumber": gid}
-            return DirectoryFault(
-                FaultKind.NOT_POSIX, entry.dn, "no " + ", ".join(key for key in has if has[key] is None)
-            )
+            lacks = ", ".join(key for key in has if has[key] is None)
+            return DirectoryFault(FaultKind.NOT_POSIX, entry.dn, f"no {lacks}")
         if self.nsscache_ad and not entry.first("pwdLastSet"):
             return DirectoryFault(FaultKind.NOT_POSIX, entry.dn, "no pwdLastSet that this reader may see")
         home = entry.first("unixHomeDirectory" if self.ad else "homeDirectory")
@@ -173,18 +167,17 @@ class _Reading:
 class _Membership:
     """Resolves members. `users` and `groups` are keyed by normalised DN."""
 
-    reading: _Reading
+    reader: _EntryReader
     users: Mapping[str, str]
     groups: Mapping[str, LdapEntry]
     by_gid: Mapping[int | None, Sequence[str]]
     """The users who count as members of a nested group because it is their gidNumber, as they do for SSSD."""
 
     def group(self, name: str, group: LdapEntry) -> Group:
-        gid = self.reading.gid(group)
-        if self.reading.ldap.schema == "rfc2307":
-            return Group(
-                name, gid, tuple(sorted(each for each in group.all("memberUid") if not _FIRST_RDN.match(each)))
-            )
+        gid = self.reader.gid(group)
+        if self.reader.ldap.schema == "rfc2307":
+            plain = (each for each in group.all("memberUid") if not _FIRST_RDN.match(each))
+            return Group(name, gid, tuple(sorted(plain)))
         names: set[str] = set()
         by_gid: set[str] = set()
         pending, seen = group.all("member"), set()
@@ -195,25 +188,25 @@ class _Membership:
             elif key in self.groups and key not in seen:
                 seen.add(key)
                 pending += self.groups[key].all("member")
-                by_gid.update(self.by_gid.get(self.reading.gid(self.groups[key]), ()))
+                by_gid.update(self.by_gid.get(self.reader.gid(self.groups[key]), ()))
         return Group(name, gid, tuple(sorted(names | by_gid)), unsteady=tuple(sorted(by_gid - names)))
 
     def _misread(self, dn: str) -> bool:
         """Whether nsscache misreads a member: it takes the first value in the DN for the user's name."""
-        if self.reading.resolver is not Resolver.NSSCACHE:
+        if self.reader.resolver is not Resolver.NSSCACHE:
             return False
         name, first = self.users.get(_normal(dn)), _FIRST_RDN.match(dn)
         return bool(name and first and first[1] != name)
 
     def faults(self, name: str, group: LdapEntry) -> Iterator[DirectoryFault]:
-        if self.reading.gid(group) is None:
+        if self.reader.gid(group) is None:
             return
         names, dns = group.all("memberUid"), group.all("member")
         if any(map(_FIRST_RDN.match, names)):
             yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "DNs in memberUid")
         elif group.all("uniqueMember") and not names and not dns:
             yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "uniqueMember is not read")
-        elif self.reading.ldap.schema == "rfc2307":
+        elif self.reader.ldap.schema == "rfc2307":
             if dns and not names:
                 yield DirectoryFault(FaultKind.MEMBERS_AS_DNS, name, "the schema rfc2307 does not read member")
         elif names and not dns:

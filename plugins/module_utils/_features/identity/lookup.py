@@ -1,26 +1,26 @@
 """Where a cluster's users can be looked up: in the directory from this machine, or else in one of its pods."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from ..._clients.pod_exec import PodExec, find_pod
 from ..._cluster.context import Cluster
-from ..._config.description.identity import Identity
+from ..._config.description.identity import Identity, Ldap
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Id, blocker
-from ..._core.users import Directory
+from ..._core.users import Directory, DirectoryFault, FaultKind, Resolver
 from ..._platforms.base.interface import Daemon, ExecTarget
+from . import ldap_entries, scim_resources
 from .client import DirectoryUnreachable, ReadOptions
-from .directory import read_directory
 from .pod_users import PodUsers
 
 
 def directory_with(cluster: Cluster, groups: Collection[str]) -> Directory:
     """A directory with at least these groups and their members. A pod's does not say who is deactivated."""
-    try:
+    with suppress(DirectoryUnreachable):
         if directory := listing(cluster):
             return directory
-    except DirectoryUnreachable:
-        pass
     if pod := lookup_pod(cluster):
         # A group does not list those whose primary group it is, and pruning would delete them.
         return pod.directory(groups, {*slurm_users(cluster), *pod.likely_names(cluster.desired.access.home_volume)})
@@ -48,6 +48,31 @@ def listing(cluster: Cluster) -> Directory | None:
     return read_directory(identity, cluster.desired.access.resolver, ReadOptions(clock=cluster.clients.clock))
 
 
+def read_directory(identity: Identity, resolver: Resolver, options: ReadOptions) -> Directory | None:
+    """The whole directory as the cluster would see it. Raises `DirectoryUnreachable` if no connection can be made.
+
+    `identity` has its Secrets read. None means that it gives no address to read: it has no directory, an sssd.conf of
+    the user's own, or a SCIM server that only the provider knows.
+    """
+    if identity.ldap:
+        return _from_ldap(identity.ldap, identity.ca, resolver, options)
+    if identity.scim and identity.scim.url and identity.scim.token:
+        from . import scim
+
+        return scim_resources.directory(*scim.read(identity.scim.url, identity.scim.token.value, identity.ca, options))
+    return None
+
+
+def _from_ldap(settings: Ldap, ca: str | None, resolver: Resolver, options: ReadOptions) -> Directory:
+    from . import ldap
+
+    listing = ldap.read(settings, ca, ldap_entries.searches(settings), options)
+    users, groups = listing.entries
+    found = ldap_entries.directory(settings, resolver, users, groups, int(options.clock.now().timestamp()))
+    skipped = (DirectoryFault(FaultKind.SERVER_DOWN, uri, why) for uri, why in listing.skipped.items())
+    return replace(found, faults=(*found.faults, *skipped))
+
+
 def lookup_pod(cluster: Cluster) -> PodUsers | None:
     """A pod that resolves the directory's users."""
     return login_pod(cluster) or (controller_pod(cluster) if cluster.desired.access.everywhere else None)
@@ -62,12 +87,8 @@ def controller_pod(cluster: Cluster) -> PodUsers | None:
 
 
 def worker_pod(cluster: Cluster) -> PodUsers | None:
-    return next(
-        filter(
-            None, (ready_pod(cluster, ExecTarget(group.pods, group.container)) for group in cluster.desired.workers)
-        ),
-        None,
-    )
+    pods = (ready_pod(cluster, ExecTarget(group.pods, group.container)) for group in cluster.desired.workers)
+    return next(filter(None, pods), None)
 
 
 def ready_pod(cluster: Cluster, exec_target: ExecTarget | None) -> PodUsers | None:

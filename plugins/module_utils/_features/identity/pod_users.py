@@ -1,13 +1,12 @@
 """Users and their homes, as one pod sees them. Names and paths travel on standard input, never in a command."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ..._clients.pod_exec import Completed, PodExec, last_words
 from ..._core.findings import Failure, Id, blocker
-from ..._core.users import Directory, Group, User
-from . import getent
+from ..._core.users import Directory, Group, User, unix_id
 from .home_paths import HomeDirectory
 
 _SECONDS = 60
@@ -88,10 +87,10 @@ class PodUsers:
         return self.shell.pod
 
     def users(self, names: Collection[str]) -> list[User]:
-        return [user for user in getent.users(self._getent("passwd", names)) if user.name in names]
+        return [user for user in parse_passwd(self._getent("passwd", names)) if user.name in names]
 
     def groups(self, names: Collection[str]) -> list[Group]:
-        return list(getent.groups(self._getent("group", names)))
+        return list(parse_group(self._getent("group", names)))
 
     def directory(self, groups: Collection[str], names: Iterable[str] = ()) -> Directory:
         """These groups, their members and these further users, without the pod's own accounts.
@@ -104,11 +103,11 @@ class PodUsers:
 
     def own_names(self) -> set[str]:
         """The image's accounts, which come before the directory's."""
-        return {user.name for user in getent.users(self._run("getent -s files passwd").output)}
+        return {user.name for user in parse_passwd(self._run("getent -s files passwd").output)}
 
     def likely_names(self, home_volume: str | None) -> set[str]:
         """The users that the pod lists, and the names of the folders on the home volume."""
-        names = {user.name for user in getent.users(self._run("getent passwd").output)}
+        names = {user.name for user in parse_passwd(self._run("getent passwd").output)}
         return names | self.folders(home_volume)
 
     def folders(self, home_volume: str | None) -> set[str]:
@@ -128,11 +127,26 @@ class PodUsers:
         return self._run(_GETENT, database, stdin=stdin, items=len(names)).output if names else ""
 
     def _run(self, script: str, *arguments: str, stdin: str = "", items: int = 0) -> Completed:
-        done = self.shell.exec(
-            "sh", "-c", script, "sh", *arguments, stdin=stdin, timeout=_SECONDS + items * _SECONDS_EACH
-        )
+        timeout = _SECONDS + items * _SECONDS_EACH
+        done = self.shell.exec("sh", "-c", script, "sh", *arguments, stdin=stdin, timeout=timeout)
         if done.code:
             reason = f"A command ended with status {done.code}: {last_words(done.errors)}."
             fix = "Check the pod's volumes, and that its image has getent, xargs and coreutils."
             raise Failure(blocker(Id.EXEC_FAILED, str(self.shell), reason, fix))
         return done
+
+
+def parse_passwd(text: str) -> Iterator[User]:
+    for fields in _rows(text, 7):
+        uid, gid = unix_id(fields[2]), unix_id(fields[3])
+        if uid is not None and gid is not None:
+            yield User(fields[0], uid, gid, fields[-2], fields[-1])
+
+
+def parse_group(text: str) -> Iterator[Group]:
+    for name, _, gid, members, *_ in _rows(text, 4):
+        yield Group(name, unix_id(gid), tuple(sorted(filter(None, members.split(",")))))
+
+
+def _rows(text: str, width: int) -> Iterator[list[str]]:
+    return (fields for line in dict.fromkeys(text.split("\n")) if len(fields := line.split(":")) >= width)

@@ -18,9 +18,6 @@ from ..._core.objects import Object
 from . import client as directory
 from .client import DirectoryUnreachable, ReadOptions
 
-# CoreWeave's own endpoint has the POSIX attributes. Any other server has only the standard one.
-_GROUP_ENDPOINTS = ("CoreWeaveGroups", "Groups")
-
 
 class _NoEndpoint(Failure):
     pass
@@ -52,10 +49,10 @@ def read(url: str, token: str, ca: str | None, options: ReadOptions) -> tuple[li
         client = SyncSCIMClient(http, provider=provider, check_request_payload=False, check_response_payload=False)
         server = _Server(client, url.rstrip("/"), options)
         users = server.listing("Users")
-        try:
-            return users, server.listing(_GROUP_ENDPOINTS[0])
+        try:  # CoreWeave's own endpoint has the POSIX attributes. Any other server has only the standard one.
+            return users, server.listing("CoreWeaveGroups")
         except _NoEndpoint:
-            return users, server.listing(_GROUP_ENDPOINTS[1])
+            return users, server.listing("Groups")
 
 
 @dataclass(frozen=True)
@@ -154,9 +151,8 @@ def _refusal(where: str, response: Any) -> Failure:
     status = response.status_code
     if status == HTTPStatus.UNAUTHORIZED:
         reason = "The server refuses the token: it has expired, was revoked or is mistyped."
-        return Failure(
-            blocker(Id.DIRECTORY_TOKEN_REFUSED, where, reason, "Make a new token; one lasts a year at most.")
-        )
+        fix = "Make a new token; one lasts a year at most."
+        return Failure(blocker(Id.DIRECTORY_TOKEN_REFUSED, where, reason, fix))
     if status == HTTPStatus.FORBIDDEN:
         fix = "Use a token of this organisation that may read."
         return Failure(blocker(Id.DIRECTORY_TOKEN_REFUSED, where, "The token may not read this.", fix))

@@ -45,6 +45,5 @@ def _group(resource: Object, users: Mapping[str, User]) -> Group:
     title = str(fields.get("displayName") or resource["id"])
     ids = (str(_map(member).get("value")) for member in _list(fields.get("members")))
     members = tuple(sorted({users[id].name for id in ids if id in users}))
-    return Group(
-        str(fields.get("sunkPosixGroupName") or title), unix_id(fields.get("sunkPosixGroupId")), members, title
-    )
+    name = str(fields.get("sunkPosixGroupName") or title)
+    return Group(name, unix_id(fields.get("sunkPosixGroupId")), members, title)

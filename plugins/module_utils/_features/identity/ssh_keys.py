@@ -1,7 +1,6 @@
 """Whether sshd could use a line as a public key."""
 
 import base64
-import binascii
 import re
 
 _LINE = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+(\S+)")
@@ -37,7 +36,7 @@ def fault(key: str) -> str | None:
 def _fields(text: str) -> list[bytes]:
     try:
         blob = base64.b64decode(text, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return []
     fields, at = [], 0
     while at < len(blob):

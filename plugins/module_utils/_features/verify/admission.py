@@ -36,25 +36,22 @@ class AdmissionHook:
 
 
 @once
-def hooks(context: CheckContext) -> list[AdmissionHook] | None:
+def _webhooks(context: CheckContext) -> list[AdmissionHook] | None:
     """The webhooks of the servers that admit the cluster's own kinds. None if they may not be listed."""
     listed = [context.cluster.live.peek(_API, kind) for kind in _KINDS]
     if None in listed:
         return None
-    found = [
-        AdmissionHook(Ref.of(each), spec) for kind in listed for each in kind or () for spec in each.get("webhooks", ())
-    ]
-    targets = (target for stage in context.desired.stages for target in stage.waits)
-    groups = {
-        api.partition("/")[0] for target in targets if "." in (api := target.api_version) and ".k8s.io/" not in api
-    }
+    configurations = (each for kind in listed for each in kind or ())
+    found = [AdmissionHook(Ref.of(each), spec) for each in configurations for spec in each.get("webhooks", ())]
+    apis = {target.api_version for stage in context.desired.stages for target in stage.waits}
+    groups = {api.partition("/")[0] for api in apis if "." in api and ".k8s.io/" not in api}
     servers = {hook.service for hook in found if any(hook.matches("apiGroups", group) for group in groups)}
     return [hook for hook in found if hook.service in servers]
 
 
 def webhook(context: CheckContext) -> Verdict:
     """Sends a dry run, which goes through admission and persists nothing."""
-    found, known = hooks(context), context.desired.webhook
+    found, known = _webhooks(context), context.desired.webhook
     node_set = next((group.ref for group in context.desired.workers), None)
     if found == []:
         return skipped("No webhook")
@@ -75,12 +72,11 @@ def webhook(context: CheckContext) -> Verdict:
 
 
 def _refusal(error: ApiError) -> Finding:
+    refused = f"every change is refused: {error.message}."
     if "x509" in error.message:
-        reason = (
-            f"The API server does not trust the webhook's certificate, so every change is refused: {error.message}."
-        )
+        reason = f"The API server does not trust the webhook's certificate, so {refused}"
         return blocker(Id.WEBHOOK_STALE, "slipway_operator", reason, "Restart the webhook's pods, as create does.")
-    reason = f"The webhook does not answer, so every change is refused: {error.message}."
+    reason = f"The webhook does not answer, so {refused}"
     return blocker(Id.WEBHOOK_UNAVAILABLE, "slipway_operator", reason, "Check the webhook's pods and its Service.")
 
 
@@ -92,7 +88,7 @@ def _blocks_pods(found: list[AdmissionHook]) -> Iterator[Finding]:
 
 
 def certificates(context: CheckContext) -> Verdict:
-    found = hooks(context)
+    found = _webhooks(context)
     trusted = dict.fromkeys((hook.configuration, dig(hook.spec, "clientConfig", "caBundle")) for hook in found or ())
     pems = [expiry.Certificates(str(ref), base64.b64decode(bundle)) for ref, bundle in trusted if bundle]
     if (ca := context.description.identity.ca) and ca != HIDDEN:

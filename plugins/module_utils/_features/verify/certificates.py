@@ -21,11 +21,9 @@ class Certificates:
 def verdict(found: Sequence[Certificates], now: datetime, days: int) -> Verdict:
     if not found:
         return skipped("No certificates")
-    ends = [_end(each) for each in found]
-    findings = [
-        finding for each, end in zip(found, ends, strict=True) for finding in _judge(each.subject, end, now, days)
-    ]
-    first = min(filter(None, ends), default=None)
+    ends = [(each.subject, _end(each)) for each in found]
+    findings = [finding for subject, end in ends for finding in _judge(subject, end, now, days)]
+    first = min((end for _, end in ends if end), default=None)
     return Verdict(counted(len(ends), "certificate") + (f", valid until {first:%Y-%m-%d}" if first else ""), findings)
 
 

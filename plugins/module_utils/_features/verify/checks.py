@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._config.description.verify import CustomCheck, Verify
 from ..._core.findings import Finding, Id, blocker
-from . import admission, drift, extras, images, jobs, login, rest, slurm, users, workloads
+from . import admission, drift, extras, images, jobs, login, nodes, rest, slurm, users, workloads
 from .context import CheckContext
 from .verdict import Verdict
 
@@ -38,9 +38,9 @@ BUILT_IN = (
     Check("drift", "kubernetes", "The cluster is as described", drift.drift),
     Check("controller", "slurm", "slurmctld answers", slurm.controller),
     Check("accounting", "slurm", "slurmdbd answers", slurm.accounting),
-    Check("node-counts", "slurm", "Slurm knows every node", slurm.node_counts),
-    Check("node-states", "slurm", "Nodes take jobs", slurm.node_states),
-    Check("resources", "slurm", "CPUs, memory and GPUs are as described", slurm.resources),
+    Check("node-counts", "slurm", "Slurm knows every node", partial(slurm.on_nodes, nodes.counts)),
+    Check("node-states", "slurm", "Nodes take jobs", partial(slurm.on_nodes, nodes.states)),
+    Check("resources", "slurm", "CPUs, memory and GPUs are as described", partial(slurm.on_nodes, nodes.resources)),
     Check("partitions", "slurm", "Partitions are open", slurm.partitions),
     Check("completing", "slurm", "No node is stuck completing", slurm.completing),
     Check("reservations", "slurm", "No reserved node is busy without a job", slurm.reservations),
@@ -61,9 +61,8 @@ AREAS = ("kubernetes", "slurm", "user", "optional", CUSTOM)
 
 def _custom(check: CustomCheck) -> Check:
     place = "a job" if check.where == "job" else f"the {check.where} pod"
-    return Check(
-        check.name, CUSTOM, f"Your script, in {place}", partial(extras.custom, check), writes=not check.read_only
-    )
+    run = partial(extras.custom, check)
+    return Check(check.name, CUSTOM, f"Your script, in {place}", run, writes=not check.read_only)
 
 
 def selected(settings: Verify, skip: Collection[str] = ()) -> list[Check]:

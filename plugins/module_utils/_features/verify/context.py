@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from datetime import datetime
 from functools import wraps
 from typing import Any, TypeVar
 
 from ..._clients.pod_exec import PodExec
-from ..._cluster.context import Cluster
+from ..._cluster.clients import Clients
+from ..._cluster.context import Cluster, cluster_missing, observe
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object
@@ -19,7 +19,7 @@ from ..._platforms.base.interface import Daemon, Workers
 from ..._slurm.state import Node
 from .nodes import ObservedGroup
 from .pods import Pod, selects
-from .slurm_state import PartitionState, QueueEntry, local_time, read_partitions, read_queue, read_topology
+from .slurm_state import ActiveJob, PartitionState, local_time, read_partitions, read_queue, read_topology
 
 _Value = TypeVar("_Value")
 
@@ -28,19 +28,19 @@ def once(read: Callable[[CheckContext], _Value]) -> Callable[[CheckContext], _Va
     """Caches a read for all checks, its Failure too, so that a silent daemon is waited for only once."""
 
     @wraps(read)
-    def remembered(context: CheckContext) -> _Value:
+    def cached(context: CheckContext) -> _Value:
         with context.lock(read):
-            if read not in context.known:
+            if read not in context.cache:
                 try:
-                    context.known[read] = read(context)
+                    context.cache[read] = read(context)
                 except Failure as failure:
-                    context.known[read] = failure
-        value: _Value = context.known[read]
+                    context.cache[read] = failure
+        value: _Value = context.cache[read]
         if isinstance(value, Failure):
             raise value
         return value
 
-    return remembered
+    return cached
 
 
 class CheckContext:
@@ -52,13 +52,11 @@ class CheckContext:
         self.settings, self.closed_partitions_ok = described.verify, closed_partitions_ok
         self.clock = cluster.clients.clock
         self.kube, self.namespace = cluster.clients.kube, described.namespace
-        self.known: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
-        self._making = threading.Lock()
+        self.cache: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
 
     def lock(self, key: Hashable) -> threading.Lock:
-        with self._making:
-            return self._locks[key]
+        return self._locks.setdefault(key, threading.Lock())  # setdefault is atomic.
 
     @once
     def pods(self) -> list[Pod]:
@@ -79,24 +77,16 @@ class CheckContext:
 
     def _group(self, workers: Workers) -> ObservedGroup:
         pods = {pod.labels.get(workers.node_label, pod.name): pod for pod in self.pods_of(workers.pods)}
-        asked = {**(workers.placement.requests if workers.placement else {}), **workers.limits}
+        sizes = {**(workers.placement.requests if workers.placement else {}), **workers.limits}
+        asked = {key: str(size) for key, size in sizes.items() if size}
         # A size that the group sets on its nodes' line is meant to differ from the pod's.
         described = [group for group in self.description.nodes if group.name == workers.name]
         own = {key.lower() for group in described for key in group.conf}
         preset = all(group.definitions or group.instance_type for group in described)
         cpu = None if own & {"cpus", "corespeccount", "cpuspeclist"} else asked.get("cpu")
         memory = None if own & {"realmemory", "memspeclimit"} else asked.get("memory")
-        sizes = (str(each) if each else None for each in (cpu, memory))
         return ObservedGroup(
-            workers.name,
-            workers.count,
-            pods,
-            workers.path,
-            next(sizes),
-            next(sizes),
-            workers.gpus,
-            preset,
-            workers.container,
+            workers.name, workers.count, pods, workers.path, cpu, memory, workers.gpus, preset, workers.container
         )
 
     def services(self, daemon: Daemon) -> list[Object]:
@@ -152,7 +142,7 @@ class CheckContext:
         return self.cluster.slurm.nodes()
 
     @once
-    def queue(self) -> list[QueueEntry]:
+    def queue(self) -> list[ActiveJob]:
         return read_queue(self.cluster.slurm, self.config())
 
     @once
@@ -169,6 +159,14 @@ class CheckContext:
     def slurm_time(self) -> datetime:
         self.config()
         return local_time(self.cluster.slurm)
+
+
+def check_context(clients: Clients, description: Description, closed_partitions_ok: bool = False) -> CheckContext:
+    context = CheckContext(observe(clients, description), description, closed_partitions_ok)
+    # A cluster that somebody else installed may have no release of this name, and run all the same.
+    if not context.cluster.installed and not any(map(context.daemon_pods, context.desired.exec_targets)):
+        raise Failure(cluster_missing(description))
+    return context
 
 
 def no_pod(namespace: str, what: str, pods: list[Pod]) -> Failure:

@@ -8,9 +8,12 @@ from . import measurements, prober, probes
 from .context import CheckContext, no_pod
 from .jobs import first_partition, no_nodes
 from .network import NoAnswer, http_request
-from .probes import Probe, ProbeStatus
+from .probes import Probe
 from .users import submitter
 from .verdict import Verdict
+
+# On standard input, a script may hold a secret: arguments show in the API server's audit log.
+_RUN_STDIN = 'script=$(cat); cd /tmp; eval "$script"'
 
 
 def metrics(context: CheckContext) -> Verdict:
@@ -32,17 +35,13 @@ def custom(check: CustomCheck, context: CheckContext) -> Verdict:
         if not (partition := check.partition or (first and first.name)):
             return no_nodes(context, "a node")
         ran = prober.run(context, Probe(check.script, partition, small=False), fix=fix)
-        return probes.verdict(_last_line(ran.job.said) if ran.job and ran.status is ProbeStatus.FINISHED else "", [ran])
+        return probes.verdict(_last_line(ran.finished.said) if ran.finished else "", [ran])
     shell = _shell(check, context)
-    # On standard input, a script may hold a secret: arguments show in the API server's audit log.
-    done = shell.bash(
-        'script=$(cat); cd /tmp; eval "$script"', stdin=f"{check.script}\n", seconds=context.settings.run_time
-    )
+    done = shell.bash(_RUN_STDIN, stdin=f"{check.script}\n", seconds=context.settings.run_time)
     if done.code:
         reason = f"In {shell} it ended with code {done.code}: {done.said}."
-        return Verdict(
-            f"Exit code {done.code}", [blocker(Id.CHECK_FAILED, f"slipway_verify.custom: {check.name}", reason, fix)]
-        )
+        failed = blocker(Id.CHECK_FAILED, f"slipway_verify.custom: {check.name}", reason, fix)
+        return Verdict(f"Exit code {done.code}", [failed])
     return Verdict(_last_line(done.output))
 
 

@@ -13,7 +13,7 @@ from ..._core.wording import counted
 from ..._slurm.hostlist import hosts
 from . import measurements, prober, probes
 from .context import CheckContext, once
-from .probes import Probe, ProbeResult, ProbeStatus
+from .probes import Probe, ProbeResult
 from .slurm import has_accounting
 from .slurm_state import PartitionState
 from .users import submitter
@@ -38,12 +38,10 @@ echo "device $devices"
 
 
 def first_partition(context: CheckContext, nodes: int = 1, gpus: int = 0) -> PartitionState | None:
-    fitting = (
-        each
-        for each in prober.open_partitions(context)
-        if len(prober.nodes_for(context, each.name, gpus)) >= nodes and (each.max_nodes or nodes) >= nodes
-    )
-    return next(fitting, None)
+    for each in prober.open_partitions(context):
+        if len(prober.nodes_for(context, each.name, gpus)) >= nodes and (each.max_nodes or nodes) >= nodes:
+            return each
+    return None
 
 
 def no_nodes(context: CheckContext, what: str, nodes: int = 1) -> Verdict:
@@ -65,7 +63,7 @@ def _each_partition(context: CheckContext) -> list[ProbeResult]:
 def jobs(context: CheckContext) -> Verdict:
     if not (outcomes := _each_partition(context)):
         return no_nodes(context, "a node")
-    finished = sum(each.status is ProbeStatus.FINISHED for each in outcomes)
+    finished = sum(bool(each.finished) for each in outcomes)
     summary = f"{finished} of {counted(len(outcomes), 'partition')}, as {submitter(context).user.name}"
     return probes.verdict(summary, outcomes)
 
@@ -105,9 +103,9 @@ def output(context: CheckContext) -> Verdict:
     unshared = f"Check that workers mount the same volume at {folder} as login pods do."
     try:
         done = prober.run(context, probe, fix=unshared)
-        if done.status is ProbeStatus.FINISHED and done.job and (read := who.shell.bash(_READ, path, token)).code:
-            _remove_from_worker(context, done.job.nodes, path)
-            reason = f"Job {done.job.id} wrote its output on {done.job.nodes}, and {who.shell} says: {read.said}."
+        if (job := done.finished) and (read := who.shell.bash(_READ, path, token)).code:
+            _remove_from_worker(context, job.nodes, path)
+            reason = f"Job {job.id} wrote its output on {job.nodes}, and {who.shell} says: {read.said}."
             return Verdict(folder, [blocker(Id.OUTPUT_UNREADABLE, "slipway_storage.home", reason, unshared)])
         return probes.verdict(folder, [done])
     finally:
@@ -126,7 +124,7 @@ def sacct(context: CheckContext) -> Verdict:
     if not has_accounting(context):
         return skipped("No accounting")
     outcomes = _each_partition(context)
-    if not (job := next((each.job for each in outcomes if each.job and each.status is ProbeStatus.FINISHED), None)):
+    if not (job := next((each.finished for each in outcomes if each.finished), None)):
         lacking = warning(Id.NO_PROBE_JOB, "slipway_verify", "No probe job finished.", "See the check jobs.")
         return inconclusive("No job to look for", lacking) if outcomes else no_nodes(context, "a node")
     who, poll = submitter(context), Poll(context.cluster.clients, 1, 1, timeout=context.settings.patience)
@@ -147,11 +145,7 @@ def gpu(context: CheckContext) -> Verdict:
         return _no_gpus("slipway_verify.gpu", 1)
     fix = "Check the driver on that host, the pod's runtime class, and gres.conf."
     done = prober.run(context, Probe(_GPU, partition.name, partition.min_nodes, gpus=1), fix=fix)
-    model = (
-        f": {done.job.said.splitlines()[0]}"
-        if done.status is ProbeStatus.FINISHED and done.job and done.job.said
-        else ""
-    )
+    model = f": {done.finished.said.splitlines()[0]}" if done.finished and done.finished.said else ""
     return probes.verdict(_where(done) + model, [done])
 
 
@@ -176,6 +170,6 @@ grep -E 'Avg bus bandwidth|Out of bounds values' <<<"$printed" || echo "$printed
     options = ("--exclusive", "--mem=0", f"--ntasks-per-node={gpus}")
     probe = Probe(script, partition, wanted.nodes, gpus, options, small=False)
     done = prober.run(context, probe, fix="Check that the workers' image has the program, or change the command.")
-    if done.status is not ProbeStatus.FINISHED or not done.job:
+    if not done.finished:
         return probes.verdict(_where(done), [done])
-    return measurements.nccl(done.job.said, wanted.min_bandwidth, done.job.nodes)
+    return measurements.nccl(done.finished.said, wanted.min_bandwidth, done.finished.nodes)

@@ -8,7 +8,7 @@ from ..._core.tree import dig
 from ..._core.wording import counted
 from ..._platforms.base.interface import Daemon
 from .context import CheckContext
-from .network import banners
+from .network import SSH_PORT, banners, service_port
 from .verdict import Verdict, inconclusive, skipped
 
 
@@ -21,19 +21,12 @@ def login(context: CheckContext) -> Verdict:
         reason = "No Service leads to a login pod."
         missing = warning(Id.LOGIN_NO_SERVICE, "slipway_login", reason, "Name a login group that has members.")
         return inconclusive("No Services", missing)
-    addresses = [(each["spec"]["clusterIP"], ssh_port(each)["port"]) for each in services]
+    addresses = [(each["spec"]["clusterIP"], service_port(each, SSH_PORT)["port"]) for each in services]
     answers = banners(context.shell(Daemon.CONTROLLER), addresses)
-    findings = [
-        finding
-        for service, address in zip(services, addresses, strict=True)
-        for finding in _service(context, service, answers.get(address, ""))
-    ]
+    findings: list[Finding] = []
+    for service, address in zip(services, addresses, strict=True):
+        findings += _service(context, service, answers.get(address, ""))
     return Verdict(counted(len(services), "Service"), findings)
-
-
-def ssh_port(service: Object) -> Object:
-    ports: list[Object] = service["spec"].get("ports") or [{"port": 22}]
-    return next((each for each in ports if 22 in (each["port"], each.get("targetPort"))), ports[0])
 
 
 def _service(context: CheckContext, service: Object, banner: str) -> Iterator[Finding]:

@@ -21,9 +21,8 @@ def nccl(output: str, least: int, nodes: str) -> Verdict:
     findings = []
     if wrong := re.search(r"Out of bounds values *: *([1-9][0-9]*)", output):
         reason = f"NCCL delivered {wrong[1]} wrong values between {nodes}."
-        findings.append(
-            blocker(Id.NCCL_WRONG_VALUES, path, reason, "Drain these nodes, and test their GPUs and links.")
-        )
+        fix = "Drain these nodes, and test their GPUs and links."
+        findings.append(blocker(Id.NCCL_WRONG_VALUES, path, reason, fix))
     if float(average[1]) < least:
         reason = f"The bus bandwidth between {nodes} is {average[1]} GB/s, below {least}."
         fix = "Run it with NCCL_DEBUG=INFO, and check that it uses the fast network and that every link is up."

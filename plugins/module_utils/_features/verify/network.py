@@ -1,4 +1,4 @@
-"""Network requests from inside a container."""
+"""Network requests to Services, from inside a container."""
 
 import http.client
 import io
@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 
 from ..._clients.pod_exec import SECONDS, PodExec
 from ..._core.findings import Failure, Id, blocker
+from ..._core.objects import Object
 
+SSH_PORT = 22
 _MAX_ANSWER = 32 * 2**20
 # Bash opens the connections itself, since an image need not have curl.
 _EXCHANGE = f'exec 3<>"/dev/tcp/$1/$2" && cat >&3 && head -c {_MAX_ANSWER} <&3'
@@ -18,6 +20,12 @@ xargs -r -P 16 -n 2 bash -c '
   said=$(timeout 10 bash -c "exec 3<>/dev/tcp/$0/$1 && head -n 1 <&3 | head -c 200" 2>&1 | tail -n 1 | tr -d "\r")
   echo "$0 $1 $said"'
 """
+
+
+def service_port(service: Object, usual: int) -> Object:
+    """The Service's port that has the `usual` number on either side, or else its first."""
+    ports: list[Object] = service["spec"].get("ports") or [{"port": usual}]
+    return next((each for each in ports if usual in (each.get("port"), each.get("targetPort"))), ports[0])
 
 
 def banners(pod: PodExec, addresses: Sequence[tuple[str, int]]) -> dict[tuple[str, int], str]:

@@ -11,7 +11,7 @@ from ..._core.quantity import MI, amount
 from ..._core.wording import counted, listed_few
 from ..._slurm.state import Node
 from .pods import Container, Pod
-from .slurm_state import NODE_STATES, QueueEntry, plain_state, seconds_since
+from .slurm_state import NODE_STATES, ActiveJob, plain_state
 from .verdict import Verdict, skipped
 
 # The kernel keeps some of a host's memory, so a node that was given all of it registers with a little less.
@@ -97,9 +97,8 @@ def _out_of_service(kind: str, causes: Mapping[tuple[str, str], list[str]]) -> I
         said = f" Slurm's reason: {why}" if why else ""
         yield make(id, _NODES, f"{counted(len(names), 'node')} {words}: {listed_few(names)}.{said}", fix)
     if rest := [name for _, names in ranked[_CAUSES_SHOWN:] for name in names]:
-        yield make(
-            id, _NODES, f"{counted(len(rest), 'more node')} {words}, for other reasons: {listed_few(rest)}.", fix
-        )
+        reason = f"{counted(len(rest), 'more node')} {words}, for other reasons: {listed_few(rest)}."
+        yield make(id, _NODES, reason, fix)
 
 
 def resources(groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]) -> Verdict:
@@ -111,15 +110,10 @@ def resources(groups: Sequence[ObservedGroup], nodes: Mapping[str, Node]) -> Ver
                 compared += 1
                 for kind, text in _mismatches(group, pod.containers[group.container], nodes[name]):
                     wrong[group.path, kind, text].append(name)
-    findings = [
-        blocker(
-            _MISMATCH[kind][0],
-            f"{path}.{kind.split()[0]}",
-            f"On {listed_few(names)}, Slurm knows {text}.",
-            _MISMATCH[kind][1],
-        )
-        for (path, kind, text), names in wrong.items()
-    ]
+    findings = []
+    for (path, kind, text), names in wrong.items():
+        id, fix = _MISMATCH[kind]
+        findings.append(blocker(id, f"{path}.{kind.split()[0]}", f"On {listed_few(names)}, Slurm knows {text}.", fix))
     return Verdict(counted(compared, "node"), findings[: _CAUSES_SHOWN * 3]) if compared else skipped("No workers")
 
 
@@ -155,45 +149,42 @@ def _mismatches(group: ObservedGroup, slurmd: Container, node: Node) -> Iterator
         yield "gpus surplus", f"{counted(node.gpus, 'GPU')}, where the description and the pod have none"
 
 
-def mixed_images(group: ObservedGroup, queue: Sequence[QueueEntry]) -> Iterator[Finding]:
+def mixed_images(group: ObservedGroup, queue: Sequence[ActiveJob]) -> Iterator[Finding]:
     """A blocker if some pods run another image than the newest, which shows what the group is rolling to."""
-    runs = {
-        name: pod.containers[group.container] for name, pod in group.pods.items() if group.container in pod.containers
-    }
+    runs = {name: slurmd for name, pod in group.pods.items() if (slurmd := pod.containers.get(group.container))}
     if not runs:
         return
     current = runs[max(runs, key=lambda name: group.pods[name].created)]
-    if old := {name: each for name, each in runs.items() if differs(each, current)}:
-        holding = [job for job in queue if not job.nodes.isdisjoint(old)]
-        held = f" They are held by {listed_few(holding)}." if holding else ""
+    if old := {name: each for name, each in runs.items() if _differs(each, current)}:
+        occupying = [job for job in queue if not job.nodes.isdisjoint(old)]
+        held = f" They are held by {listed_few(occupying)}." if occupying else ""
         reason = (
-            f"Group {group.name} has its newest pod on {named(current)}, and {counted(len(old), 'node')} on"
-            f" {listed_few(dict.fromkeys(map(named, old.values())))}: {listed_few(old)}.{held}"
+            f"Group {group.name} has its newest pod on {_named(current)}, and {counted(len(old), 'node')} on"
+            f" {listed_few(dict.fromkeys(map(_named, old.values())))}: {listed_few(old)}.{held}"
         )
         fix = "Wait for their jobs, or requeue them. If only the digest differs, the tag has moved: pin a digest."
         yield blocker(Id.MIXED_IMAGES, group.path, reason, fix)
 
 
-def differs(one: Container, other: Container) -> bool:
+def _differs(one: Container, other: Container) -> bool:
     return one.image != other.image or bool(one.digest and other.digest and one.digest != other.digest)
 
 
-def named(container: Container) -> str:
+def _named(container: Container) -> str:
     return f"{container.image} ({container.digest[:19]})" if container.digest else container.image
 
 
-def completing(nodes: Mapping[str, Node], queue: Sequence[QueueEntry], now: datetime, stuck_after: int) -> Verdict:
+def completing(nodes: Mapping[str, Node], queue: Sequence[ActiveJob], now: datetime, stuck_after: int) -> Verdict:
     def overdue(since: str) -> bool:
-        return (seconds_since(since, now) or 0) > stuck_after
+        try:
+            return (now - datetime.fromisoformat(since)).total_seconds() > stuck_after
+        except ValueError:  # Slurm gives a word such as Unknown in place of a time.
+            return False
 
-    ending = [job for job in queue if job.state == "COMPLETING"]
+    late = [job for job in queue if job.state == "COMPLETING" and overdue(job.ended)]
     flagged = {name: node for name, node in nodes.items() if "COMPLETING" in node.states}
     in_use = {name for job in queue for name in job.nodes}
-    stuck = [
-        f"{listed_few(sorted(job.nodes))} with {job}, which ended at {job.ended}"
-        for job in ending
-        if overdue(job.ended)
-    ]
+    stuck = [f"{listed_few(sorted(job.nodes))} with {job}, which ended at {job.ended}" for job in late]
     stuck += [f"{name} with no job" for name, node in flagged.items() if name not in in_use and overdue(node.last_busy)]
     reason = f"Still completing after more than {stuck_after} s: {listed_few(stuck, '; ')}."
     fix = "Look for a hung epilog or an unkillable process there. Setting the node down and resuming it frees it."
@@ -201,7 +192,7 @@ def completing(nodes: Mapping[str, Node], queue: Sequence[QueueEntry], now: date
     return Verdict(f"{counted(len(flagged), 'node')} completing", findings)
 
 
-def busy_without_job(nodes: Mapping[str, Node], queue: Sequence[QueueEntry]) -> set[str]:
+def busy_without_job(nodes: Mapping[str, Node], queue: Sequence[ActiveJob]) -> set[str]:
     in_use = {name for job in queue for name in job.nodes}
     return {
         name

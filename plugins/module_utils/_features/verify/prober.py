@@ -35,13 +35,13 @@ def open_partitions(context: CheckContext) -> list[PartitionState]:
     return sorted(usable, key=lambda each: (each.restricted, not each.default, each.name))
 
 
-def minutes(context: CheckContext) -> int:
+def _minutes(context: CheckContext) -> int:
     return ceil(context.settings.run_time / 60)
 
 
 def deadline_seconds(context: CheckContext) -> int:
     """The seconds after which Slurm itself removes a probe that a killed run left in the queue."""
-    return context.settings.patience + 60 * (minutes(context) + 2)
+    return context.settings.patience + 60 * (_minutes(context) + 2)
 
 
 def small_memory(context: CheckContext, probe: Probe) -> int:
@@ -55,9 +55,8 @@ def run(context: CheckContext, probe: Probe, submit: Submit | None = None, fix: 
     preempts = context.config().get("preempttype", "none").rpartition("/")[2] != "none"
     if preempts and idle < probe.nodes:
         reason = "The nodes are in use and preemption is on, so no probe was submitted: it could have ended a job."
-        return ProbeResult(
-            ProbeStatus.UNPROVEN, finding=warning(Id.PROBE_QUEUED, subject, reason, "Run again when a node is idle.")
-        )
+        queued = warning(Id.PROBE_QUEUED, subject, reason, "Run again when a node is idle.")
+        return ProbeResult(ProbeStatus.UNPROVEN, finding=queued)
     # Side by side, probes could use up the idle nodes, and the last would preempt.
     with context.lock(run) if preempts else nullcontext():
         job = submit(probe) if submit else _sbatch(context, probe)
@@ -77,13 +76,12 @@ def _sbatch(context: CheckContext, probe: Probe) -> str | ProbeResult:
     options = [
         *("--parsable", f"--job-name={JOB_NAME}", "--no-requeue", "--chdir=/tmp", "--output=/dev/null"),
         *(f"--partition={probe.partition}", f"--nodes={probe.nodes}"),
-        *(f"--time={minutes(context)}", "--time-min=1", f"--deadline=now+{deadline_seconds(context)}"),
+        *(f"--time={_minutes(context)}", "--time-min=1", f"--deadline=now+{deadline_seconds(context)}"),
         *([f"--mem={small_memory(context, probe)}M"] if probe.small else []),
         *([f"--gres=gpu:{probe.gpus}"] if probe.gpus else []),
+        *context.settings.job_options,
     ]
-    done = who.shell.exec_or_kill(
-        "sbatch", *options, *context.settings.job_options, *probe.options, stdin=probe.batch_script
-    )
+    done = who.shell.exec_or_kill("sbatch", *options, *probe.options, stdin=probe.batch_script)
     if not done.code and (job := re.search(r"^[0-9]+(?=;|$)", done.output, flags=re.MULTILINE)):
         return job[0]
     return refused(context, probe, f"Slurm refuses a job of {who.user.name}: {done.said}.")

@@ -91,6 +91,11 @@ class ProbeResult:
     job: ProbeJob | None = None
     finding: Finding | None = None
 
+    @property
+    def finished(self) -> ProbeJob | None:
+        """The job, if it ended well."""
+        return self.job if self.status is ProbeStatus.FINISHED else None
+
 
 def outcome(job: ProbeJob, subject: str, contended: bool, fix: str = "") -> ProbeResult:
     """The result of a job that has ended or was given up. `contended` says that other jobs use its nodes."""
@@ -114,6 +119,5 @@ def outcome(job: ProbeJob, subject: str, contended: bool, fix: str = "") -> Prob
 
 
 def verdict(summary: str, outcomes: Sequence[ProbeResult]) -> Verdict:
-    proven = all(each.status is ProbeStatus.FINISHED for each in outcomes)
     findings = [each.finding for each in outcomes if each.finding]
-    return Verdict(summary, findings, Status.PASSED if proven else Status.INCONCLUSIVE)
+    return Verdict(summary, findings, Status.PASSED if all(each.finished for each in outcomes) else Status.INCONCLUSIVE)

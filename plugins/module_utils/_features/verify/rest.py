@@ -6,12 +6,13 @@ from functools import partial
 
 from ..._clients.pod_exec import PodExec
 from ..._core.findings import Id, blocker, warning
+from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._platforms.base.interface import Daemon
 from . import prober, probes
 from .context import CheckContext
 from .jobs import first_partition, no_nodes
-from .network import NoAnswer, http_request
+from .network import NoAnswer, http_request, service_port
 from .probes import JOB_NAME, Probe, ProbeResult, ProbeStatus
 from .users import own_user, submitter
 from .verdict import Verdict, skipped
@@ -39,7 +40,7 @@ def rest(context: CheckContext) -> Verdict:
     if expected and done.status is ProbeStatus.FAILED and done.finding:
         limit = f"slurmctld does not read the directory, so its users' REST jobs fail. {done.finding.reason}"
         summary, done = attempt(own_user(who.own_shell).name)
-        if done.status is ProbeStatus.FINISHED:
+        if done.finished:
             fix = "Have them submit from a login pod. If nobody needs slurmrestd, skip this check."
             return Verdict(summary, [warning(Id.REST_WITHOUT_DIRECTORY, _PATH, limit, fix)])
     return probes.verdict(summary, [done])
@@ -49,24 +50,17 @@ def _failed(id: Id, reason: str, fix: str) -> ProbeResult:
     return ProbeResult(ProbeStatus.FAILED, finding=blocker(id, _PATH, reason, fix))
 
 
-def _address(context: CheckContext) -> str | None:
-    for service in context.services(Daemon.REST):
-        spec = service["spec"]
-        ports = spec.get("ports") or [{}]
-        port = next((each for each in ports if _PORT in (each.get("port"), each.get("targetPort"))), ports[0])
-        # A headless Service's name is the pods' own addresses, and no port is translated.
-        number = port.get("targetPort" if spec.get("clusterIP") == "None" else "port")
-        host = f"{service['metadata']['name']}.{context.namespace}.svc"
-        return f"http://{host}:{number if isinstance(number, int) else _PORT}"
-    return None
+def _address(service: Object, namespace: str) -> str:
+    # A headless Service's name is the pods' own addresses, and no port is translated.
+    number = service_port(service, _PORT).get("targetPort" if service["spec"].get("clusterIP") == "None" else "port")
+    return f"http://{service['metadata']['name']}.{namespace}.svc:{number if isinstance(number, int) else _PORT}"
 
 
 def _submit(context: CheckContext, shell: PodExec, user: str, probe: Probe) -> str | ProbeResult:
-    if not (address := _address(context)):
+    if not (services := context.services(Daemon.REST)):
         return _failed(Id.REST_SILENT, "No Service leads to slurmrestd.", "Run the create playbook.")
-    issued = context.shell(Daemon.CONTROLLER).exec_or_kill(
-        "scontrol", "token", f"username={user}", f"lifespan={_TOKEN_SECONDS}"
-    )
+    address, controller = _address(services[0], context.namespace), context.shell(Daemon.CONTROLLER)
+    issued = controller.exec_or_kill("scontrol", "token", f"username={user}", f"lifespan={_TOKEN_SECONDS}")
     if not (token := re.search(r"^SLURM_JWT=(\S+)", issued.output, flags=re.MULTILINE)):
         return _failed(Id.NO_TOKEN, f"slurmctld issues no token: {issued.said}.", "Check AuthAltTypes and the JWT key.")
     context.cluster.clients.hide(token[1])
@@ -75,7 +69,7 @@ def _submit(context: CheckContext, shell: PodExec, user: str, probe: Probe) -> s
         status, text = http_request(shell, f"{address}/openapi/v3", headers)
         if versions := re.findall(r'/v0\.0\.([0-9]+)\\?/job\\?/submit"', text):
             url = f"{address}/slurm/v0.0.{max(map(int, versions))}/job/submit"
-            status, text = http_request(shell, url, headers, json.dumps(_request(context, probe)))
+            status, text = http_request(shell, url, headers, json.dumps({"job": _job(context, probe)}))
     except NoAnswer as error:
         return _failed(Id.REST_SILENT, f"{error.findings[0].path}: {error.findings[0].reason}", error.findings[0].fix)
     job, complaint = _answer(text)
@@ -87,10 +81,10 @@ def _submit(context: CheckContext, shell: PodExec, user: str, probe: Probe) -> s
     return _failed(Id.REST_REFUSED, reason, "Look at slurmrestd's log, and check that slurmctld knows the user.")
 
 
-def _request(context: CheckContext, probe: Probe) -> dict[str, object]:
+def _job(context: CheckContext, probe: Probe) -> dict[str, object]:
     options = (option.removeprefix("--").partition("=") for option in context.settings.job_options)
     given = {key: value for key, _, value in options}
-    job: dict[str, object] = {
+    return {
         "name": JOB_NAME,
         "script": probe.batch_script,
         "partition": probe.partition,
@@ -103,7 +97,6 @@ def _request(context: CheckContext, probe: Probe) -> dict[str, object]:
         "environment": ["PATH=/usr/local/bin:/usr/bin:/bin"],
         **{key: given[key] for key in ("account", "qos", "reservation", "wckey") if key in given},
     }
-    return {"job": job}
 
 
 def _answer(text: str) -> tuple[str, str]:

@@ -8,13 +8,12 @@ from functools import partial
 from typing import Any
 
 from ..._cluster.clients import Clients
-from ..._cluster.context import cluster_missing, observe
 from ..._config.description.cluster import Description
 from ..._core.errors import findings_of
-from ..._core.findings import Failure, Finding, require
-from . import overview
+from ..._core.findings import Finding, require
+from . import info
 from .checks import Check, CheckResult, selected, validate
-from .context import CheckContext
+from .context import CheckContext, check_context
 from .verdict import Status, Verdict, skipped
 
 _AT_ONCE = 32
@@ -39,14 +38,6 @@ class Verification:
         return "Checks: " + ", ".join(f"{tally[status]} {status.value}" for status in Status if tally[status])
 
 
-def check_context(clients: Clients, description: Description, closed_partitions_ok: bool = False) -> CheckContext:
-    context = CheckContext(observe(clients, description), description, closed_partitions_ok)
-    # A cluster that somebody else installed may have no release of this name, and run all the same.
-    if not context.cluster.installed and not any(map(context.daemon_pods, context.desired.exec_targets)):
-        raise Failure(cluster_missing(description))
-    return context
-
-
 def verify_cluster(
     clients: Clients, description: Description, skip: Collection[str] = (), *, closed_partitions_ok: bool = False
 ) -> Verification:
@@ -60,12 +51,11 @@ def verify_cluster(
     context = check_context(clients, description, closed_partitions_ok)
     read_only = clients.check_mode or settings.level == "read-only"
     checks = selected(settings, skip)
-    looking = [check for check in checks if not check.writes]
-    parts = (overview.services, overview.slurm, overview.node_map, partial(overview.capacity, settings.segment, ()))
+    parts = (info.services, info.slurm, info.node_map, partial(info.capacity, settings.segment, ()))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        pending = {check: pool.submit(_run, context, check) for check in looking}
+        pending = {check: pool.submit(_run, context, check) for check in checks if not check.writes}
         # Read before the first probe, so that the map and the queue do not show this run's own jobs.
-        facts, _ = overview.gather(context, *parts)
+        facts, _ = info.gather(context, *parts)
         pending |= {check: pool.submit(_run, context, check) for check in checks if check.writes and not read_only}
         left_out = skipped("Not run at the read-only level")
         results = [pending[check].result() if check in pending else CheckResult(check, left_out) for check in checks]

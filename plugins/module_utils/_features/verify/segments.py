@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._slurm.state import Node
-from .slurm_state import PartitionState, QueueEntry, plain_state
+from .slurm_state import ActiveJob, PartitionState, plain_state
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Block:
 def blocks(
     topology: Mapping[str, frozenset[str]],
     nodes: Mapping[str, Node],
-    queue: Iterable[QueueEntry],
+    queue: Iterable[ActiveJob],
     partitions: Mapping[str, PartitionState],
     only: Collection[str] = (),
 ) -> list[Block]:

@@ -1,9 +1,12 @@
 """Checks of what Slurm says about itself."""
 
+from collections.abc import Callable
+
 from ..._clients.kube.errors import KubeError
 from ..._clients.slurm import SlurmError
 from ..._core.findings import Failure, Id, blocker
 from ..._core.wording import listed_few
+from ..._slurm.state import Node
 from . import nodes
 from . import partitions as partition_rules
 from .context import CheckContext
@@ -41,16 +44,8 @@ def accounting(context: CheckContext) -> Verdict:
     return Verdict(f"{name} is registered")
 
 
-def node_counts(context: CheckContext) -> Verdict:
-    return nodes.counts(context.groups(), context.nodes())
-
-
-def node_states(context: CheckContext) -> Verdict:
-    return nodes.states(context.groups(), context.nodes())
-
-
-def resources(context: CheckContext) -> Verdict:
-    return nodes.resources(context.groups(), context.nodes())
+def on_nodes(judge: Callable[[list[nodes.ObservedGroup], dict[str, Node]], Verdict], context: CheckContext) -> Verdict:
+    return judge(context.groups(), context.nodes())
 
 
 def partitions(context: CheckContext) -> Verdict:
@@ -72,6 +67,5 @@ def reservations(context: CheckContext) -> Verdict:
     reason = f"Slurm counts these reserved nodes as busy, and no job runs on them: {listed_few(sorted(stuck))}."
     fix = "Set them down and resume them."
     reserved = sum(bool(node.states & {"RESERVED", "MAINTENANCE"}) for node in context.nodes().values())
-    return Verdict(
-        f"{reserved:,} reserved", [blocker(Id.BUSY_WITHOUT_JOB, "slipway_nodes", reason, fix)] if stuck else []
-    )
+    findings = [blocker(Id.BUSY_WITHOUT_JOB, "slipway_nodes", reason, fix)] if stuck else []
+    return Verdict(f"{reserved:,} reserved", findings)

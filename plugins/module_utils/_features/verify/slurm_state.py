@@ -52,7 +52,7 @@ class PartitionState:
 
 
 @dataclass(frozen=True)
-class QueueEntry:
+class ActiveJob:
     """A job that has not left the queue. `ended` is on slurmctld's clock."""
 
     id: str
@@ -68,13 +68,13 @@ class QueueEntry:
         return f"job {self.id} of {self.user}"
 
 
-def parse_queue(text: str) -> list[QueueEntry]:
+def parse_queue(text: str) -> list[ActiveJob]:
     """Read `squeue --Format=QUEUE_FORMAT`. Raises ValueError for a line of another form."""
     jobs, expand = [], HostLists()
     for line in filter(str.strip, text.split("\n")):
         id, state, user, partition, nodes, exclusive, ended, reason = (each.strip() for each in line.split("|", 7))
         reason = "" if reason == "None" else reason
-        jobs.append(QueueEntry(id, state, user, partition, expand(nodes), "TOPO" in exclusive.upper(), ended, reason))
+        jobs.append(ActiveJob(id, state, user, partition, expand(nodes), "TOPO" in exclusive.upper(), ended, reason))
     return jobs
 
 
@@ -110,19 +110,11 @@ def parse_blocks(text: str) -> dict[str, frozenset[str]]:
     return {keys["BlockName"]: expand(keys.get("Nodes", "")) for keys in _records(text, "BlockName")}
 
 
-def seconds_since(then: str, now: datetime) -> float | None:
-    """The age of a time. None where Slurm gives a word such as Unknown in place of a time."""
-    try:
-        return (now - datetime.fromisoformat(then)).total_seconds()
-    except ValueError:
-        return None
-
-
 def read_partitions(slurm: Slurm) -> dict[str, PartitionState]:
     return slurm.read(parse_partitions, "scontrol", "--all", "--oneliner", "show", "partitions")
 
 
-def read_queue(slurm: Slurm, config: Mapping[str, str]) -> list[QueueEntry]:
+def read_queue(slurm: Slurm, config: Mapping[str, str]) -> list[ActiveJob]:
     read = partial(slurm.read, parse_queue, "squeue", "--all", "--noheader")
     if (version := Version.find(config.get("slurm_version", ""))) and version >= (26, 5):
         with suppress(SlurmError):  # A column that this squeue refuses should not cost the whole queue.

@@ -10,10 +10,9 @@ from ..._core.findings import Failure, Finding, Id, blocker, note, warning
 from ..._core.users import Directory, User, shown
 from ..._core.wording import counted
 from ..._platforms.base.interface import Daemon
-from ..identity import getent
 from ..identity.client import DirectoryUnreachable
 from ..identity.lookup import has_directory, listing
-from ..identity.pod_users import PodUsers
+from ..identity.pod_users import PodUsers, parse_passwd
 from .context import CheckContext, once
 from .verdict import Verdict, inconclusive, skipped
 
@@ -28,7 +27,7 @@ _NOBODY = warning(
 
 
 class _NoUsers(Failure):
-    pass
+    """Nobody may log in."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def has_logins(context: CheckContext) -> bool:
     return bool(context.daemon_pods(Daemon.LOGIN) or served)
 
 
-def submit_host(context: CheckContext) -> PodExec:
+def _submit_host(context: CheckContext) -> PodExec:
     """Where probes are submitted. After a login pod comes a worker, which runs as root and mounts the homes."""
     if has_logins(context):
         return context.shell(Daemon.LOGIN)
@@ -63,7 +62,7 @@ def _directory(context: CheckContext) -> Directory | None:
 @once
 def probe_name(context: CheckContext) -> str | None:
     """The probes' user. None where nobody can be named, or the submitting pod does not know the directory."""
-    access, shell = context.desired.access, submit_host(context)
+    access, shell = context.desired.access, _submit_host(context)
     if context.settings.user or not has_directory(context.description.identity):
         return context.settings.user
     if not has_logins(context) and not access.everywhere:
@@ -85,12 +84,12 @@ def probe_name(context: CheckContext) -> str | None:
 
 @once
 def submitter(context: CheckContext) -> Submitter:
-    shell, name = submit_host(context), probe_name(context)
+    shell, name = _submit_host(context), probe_name(context)
     own = own_user(shell)
-    if name in (None, own.name):
+    if name is None or name == own.name:
         return Submitter(own, shell, shell)
-    if not (found := PodUsers(shell).users([name or ""])):
-        raise Failure(_unresolved(name or "", shell, "login" if has_logins(context) else "worker"))
+    if not (found := PodUsers(shell).users([name])):
+        raise Failure(_unresolved(name, shell, "login" if has_logins(context) else "worker"))
     if own.uid:
         reason = f"{shell} runs as {own.name}, who cannot become {found[0].name}."
         raise Failure(blocker(Id.CANNOT_SWITCH_USER, _USER, reason, f"Set this to {own.name}, or run login pods."))
@@ -99,7 +98,7 @@ def submitter(context: CheckContext) -> Submitter:
 
 def own_user(shell: PodExec) -> User:
     done = shell.bash('getent passwd "$(id -u)"')
-    if user := next(getent.users(done.output), None):
+    if user := next(parse_passwd(done.output), None):
         return user
     reason = f"The container's own user has no name: {done.said}."
     raise Failure(blocker(Id.EXEC_FAILED, str(shell), reason, "Check its image and its securityContext."))
@@ -144,15 +143,13 @@ def identity(context: CheckContext) -> Verdict:
         fix = "Name one of its users, and run from a machine that reaches it."
         findings.append((warning if directory else note)(Id.DIRECTORY_NOT_COMPARED, _IDENTITY, reason, fix))
     if len(ids := {f"{user.uid}:{user.gid}": where for where, user in known.items()}) > 1:
-        reason = (
-            f"{shown(name)} has several UIDs or GIDs: {', '.join(f'{id} in {where}' for id, where in ids.items())}."
-        )
+        which = ", ".join(f"{id} in {where}" for id, where in ids.items())
+        reason = f"{shown(name)} has several UIDs or GIDs: {which}."
         fix = "Remove a local account of that name, or refresh the pod's cache. Files keep the old ID until a chown."
         findings.append(blocker(Id.UID_DIFFERS, _IDENTITY, reason, fix))
     if unasked := [role for shell, role, must in places if not must and str(shell) not in known]:
-        reason = (
-            f"The {' and '.join(dict.fromkeys(unasked))} pods do not read the directory; jobs carry their user's IDs."
-        )
+        roles = " and ".join(dict.fromkeys(unasked))
+        reason = f"The {roles} pods do not read the directory; jobs carry their user's IDs."
         findings.append(note(Id.IDS_TRAVEL_WITH_JOBS, _IDENTITY, reason, "Set ssh on a group whose jobs need names."))
     return Verdict(f"{name} is {' or '.join(ids) or 'unknown'}, in {counted(len(known), 'place')}", findings)
 

@@ -36,14 +36,14 @@ class Awaited:
 @once
 def awaited(context: CheckContext) -> list[Awaited]:
     poll = Poll(context.cluster.clients, 2, 2, timeout=_REACTION_SECONDS)
-    found = _look(context)
+    found = _read_awaited(context)
     while any("seen the current generation" in (each.pending or "") for each in found) and not poll.expired:
         poll.sleep("Waiting for the operator to see the last change")
-        found = _look(context)
+        found = _read_awaited(context)
     return found
 
 
-def _look(context: CheckContext) -> list[Awaited]:
+def _read_awaited(context: CheckContext) -> list[Awaited]:
     listed: dict[tuple[str, str, str, str], list[Object]] = {}
     found = []
     for stage, target in ((each, wait) for each in context.desired.stages for wait in each.waits):
@@ -73,9 +73,8 @@ def conditions(context: CheckContext) -> Verdict:
         ]
         if pending := ([each.pending] if each.pending and not _has_pods(context, each) else faults):
             fix = "Correct what the condition names. The operator's log says more."
-            findings.append(
-                blocker(Id.CONDITION_UNMET, each.subject, _explained(context, each, "; ".join(pending)), fix)
-            )
+            reason = _explained(context, each, "; ".join(pending))
+            findings.append(blocker(Id.CONDITION_UNMET, each.subject, reason, fix))
     return Verdict(counted(len(resources), "resource"), findings) if resources else skipped("No resources")
 
 
@@ -112,11 +111,8 @@ def claims(context: CheckContext) -> Verdict:
     existing = context.kube.list("v1", "PersistentVolumeClaim", context.namespace)
     found = {Ref.of(claim).name: claim for claim in existing}
     names = sorted(mounted | ({need.name for need in context.desired.needs.claims} & found.keys()))
-    findings = [
-        finding
-        for name in names
-        for finding in _claim(Ref("v1", "PersistentVolumeClaim", name, context.namespace), found.get(name))
-    ]
+    refs = (Ref("v1", "PersistentVolumeClaim", name, context.namespace) for name in names)
+    findings = [finding for ref in refs for finding in _claim(ref, found.get(ref.name))]
     return Verdict(counted(len(names), "claim"), findings) if names else skipped("No claims")
 
 
