@@ -33,17 +33,10 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def document(name: str, time: str, results: Mapping[str, Sequence[Mapping[str, Any]]]) -> Json:
     clusters = [_cluster(host, [each for each in ran if not each.get("skipped")]) for host, ran in results.items()]
     tally = Counter(each["status"] for each in clusters)
-    whole: Json = _printable(
-        {
-            "format": FORMAT,
-            "name": name,
-            "time": time,
-            "status": next((status for status in STATUSES if tally[status]), "not-run"),
-            "counts": {status: tally[status] for status in STATUSES},
-            "clusters": clusters,
-        }
-    )
-    return whole
+    counts = {status: tally[status] for status in STATUSES}
+    worst = next((status for status in STATUSES if tally[status]), "not-run")
+    report = {"format": FORMAT, "name": name, "time": time, "status": worst, "counts": counts, "clusters": clusters}
+    return dict(_printable(report))
 
 
 def _printable(value: Any) -> Any:
@@ -87,9 +80,8 @@ def _identity(finding: Mapping[str, str]) -> tuple[str, str, str]:
 def _findings(result: Mapping[str, Any]) -> Iterator[Json]:
     yield from result.get("findings", ())
     if result.get("unreachable"):
-        yield _blocker_for(
-            result, Id.HOST_UNREACHABLE, "ansible_host", "Check the connection to the host that runs the modules."
-        )
+        fix = "Check the connection to the host that runs the modules."
+        yield _blocker_for(result, Id.HOST_UNREACHABLE, "ansible_host", fix)
 
 
 def _blocker_for(result: Mapping[str, Any], id: Id, path: str, fix: str) -> Json:
@@ -107,9 +99,7 @@ def _status(results: Sequence[object], findings: Sequence[Json], checks: Sequenc
 
 def problems(cluster: Json) -> list[tuple[list[str], Json]]:
     """Each finding once, worst first, with the checks that found it."""
-    found: dict[tuple[str, str, str], tuple[list[str], Json]] = {
-        _identity(each): ([], each) for each in cluster["findings"]
-    }
+    found = {_identity(each): (list[str](), each) for each in cluster["findings"]}
     for check in cluster["checks"]:
         for finding in check["findings"]:
             found.setdefault(_identity(finding), ([], finding))[0].append(check["name"])
@@ -141,13 +131,9 @@ def changes_in_words(cluster: Json) -> str:
     return f"{len(cluster['changes']) or 'none'}" + ("" if worst is Impact.NONE else f", worst: {worst.value}")
 
 
-def run_in_words(cluster: Json) -> str:
-    return str(cluster.get("run", "")) if "wave" in cluster else ""
-
-
 COLUMNS: dict[str, Callable[[Json], str]] = {
     "Wave": lambda cluster: str(cluster.get("wave", "")),
-    "Run": run_in_words,
+    "Run": lambda cluster: str(cluster.get("run", "")) if "wave" in cluster else "",
     "Platform": platform_in_words,
     "Nodes": nodes_in_words,
     "Checks": checks_in_words,

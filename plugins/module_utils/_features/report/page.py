@@ -19,6 +19,13 @@ from .fleet import Json
 # The report module always runs on the controller, where the collection is whole.
 _TEMPLATES = Path(__file__).with_name("templates")
 _DIGITS = re.compile(r"[0-9]+")
+_TONES = {
+    **dict.fromkeys(("ok", "passed"), "good"),
+    **dict.fromkeys(("warning", "inconclusive", "restarts", "rolls-nodes", "disruptive"), "warn"),
+    **dict.fromkeys(("failed", "blocker", "error", "unreachable", "ends-jobs", "destroys-data"), "bad"),
+}
+_SIGNS = {"good": "✓", "warn": "!", "bad": "✕", "plain": "-", "inconclusive": "?", "note": "i"}
+_WORDS = {"ok": "OK", "error": "Could not run"}
 
 
 def text(report: Json) -> str:
@@ -35,8 +42,10 @@ def text(report: Json) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined)
+    environment.optimized = False  # Each run compiles the templates anew, and the optimizer costs more than it saves.
     environment.filters.update(counted=counted, some=listed_few, number="{:,}".format, natural_sort=_natural_sort)
     environment.filters.update(by_group=_by_group, state_counts=_state_counts, out_of_service=_out_of_service)
+    environment.filters.update(tone=_tone, badge_text=_badge_text)
     environment.globals.update(fleet=fleet)
     return environment
 
@@ -44,6 +53,15 @@ def _environment() -> Environment:
 def _source(name: str) -> str:
     """A template without the line breaks and indentation after its tags, which would show as gaps."""
     return re.sub(r"(?<=[>}])\n\s*", "", (_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _tone(status: str) -> str:
+    return _TONES.get(status, "plain")
+
+
+def _badge_text(status: str) -> tuple[str, str]:
+    """A badge's sign and word, so that colour is never the only cue."""
+    return _SIGNS.get(status) or _SIGNS[_tone(status)], _WORDS.get(status) or status.replace("-", " ").capitalize()
 
 
 def _natural_sort(items: Iterable[Any], key: str = "") -> list[Any]:

@@ -11,9 +11,8 @@ _WIDEST_CAUSE = 200
 
 def lines(report: Json) -> list[str]:
     clusters, columns = report["clusters"], fleet.columns(report)
-    rows = zip(
-        (each["name"] for each in clusters), (each["status"] for each in clusters), *columns.values(), strict=True
-    )
+    names, statuses = ([each[key] for each in clusters] for key in ("name", "status"))
+    rows = zip(names, statuses, *columns.values(), strict=True)
     found = _aligned([["CLUSTER", "RESULT", *map(str.upper, columns)], *rows])
     if causes := [row for cluster in clusters for row in _causes(cluster)]:
         found += ["", *_aligned([["CLUSTER", "CHECK", "SEVERITY", "CAUSE"], *causes])]
