@@ -20,6 +20,7 @@ from ..._core.objects import Object
 from ..._core.plan import Impact, Plan
 from ..._core.tree import leaves, merge
 from ..._core.unquoted import AMBIGUOUS
+from ..._core.wording import FEW
 from ..._engine.gate import allowed, require_allowed
 from ..._platforms import registry
 from ..._platforms.base.adoption import DiscoveredCluster, Installation
@@ -32,7 +33,6 @@ from .redaction import Redactor
 
 _COPIED = ("kubernetes", "charts", "allow", "timeout")
 _PLACEHOLDERS = {"platform": next(iter(registry.PLATFORMS)), "version": "0.0.0", "name": "unnamed"}
-_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,8 @@ class AdoptionRequest:
         settings = {key: value for key, value in merged.items() if key in wanted and value not in (None, "")}
         # A fault in any other setting does not matter here, but a misspelt name may be meant for one of these.
         used = tuple(f"{PREFIX}{key}" for key in wanted)
-        ambiguous = [
-            each for each in variables.get(AMBIGUOUS) or () if each[0].replace("defaults.", "").startswith(used)
-        ]
+        unclear = variables.get(AMBIGUOUS) or ()
+        ambiguous = [each for each in unclear if each[0].replace("defaults.", "").startswith(used)]
         others = {**_without_settings(variables), "defaults": _without_settings(shared), AMBIGUOUS: ambiguous}
         description, faults = read_description({**others, **_PLACEHOLDERS, **settings, "discovered": False}, host)
         for secret in credentials(description):
@@ -120,7 +119,11 @@ def read_back(found: DiscoveredCluster, origin: Installation, live: Live) -> tup
     reading = registry.PLATFORMS[found.platform].read_back(bare, origin, live)
     adopted = {"version": known["version"], "format": 2}
     variables, findings = match_values(reading, merge(known, {"adopted": adopted}, origin.variables), live)
-    return variables, [*origin.findings, *findings, *_unmanaged_operator(variables)]
+    if variables.get("operator", {}).get("manage") is False:
+        reason = "The operator is not a Helm release that create could keep exactly as it is, so it is left alone."
+        fix = "Go on upgrading it as you installed it."
+        findings.append(note(Id.OPERATOR_LEFT_ALONE, "slipway_operator.manage", reason, fix))
+    return variables, [*origin.findings, *findings]
 
 
 def convert(request: AdoptionRequest, fields: Mapping[str, Any]) -> Adoption:
@@ -145,10 +148,12 @@ def _for_host_vars(request: AdoptionRequest, variables: Object, known: list[str]
     short = without_defaults(merge(variables, {key: sections[key] for key in sections if key not in omitted}))
     redactor = Redactor(host, known)
     written = redactor.redacted({key: value for key, value in short.items() if key not in omitted})
-    findings = [
-        *(_omitted(key) for key in omitted),
-        *(_to_define(name, place) for name, place in redactor.places.items()),
-    ]
+    reason, fix = "It holds a credential or a local file, so it was not written.", "Keep it in your own inventory."
+    findings = [note(Id.SECTION_NOT_WRITTEN, f"slipway_{key}", reason, fix) for key in omitted]
+    for name, place in redactor.places.items():
+        reason = f"The running value may hold a credential, so the variable {name} stands in its place."
+        fix = "Define it, with Vault, as the value that runs."
+        findings.append(warning(Id.CREDENTIAL_WITHHELD, f"slipway_{place}", reason, fix))
     return Adoption(host, written, findings)
 
 
@@ -161,28 +166,12 @@ def _is_private(key: str, section: Any) -> bool:
     return key == "charts" and any("://" not in section.get(name, "://") for name in places)
 
 
-def _omitted(key: str) -> Finding:
-    reason = "It holds a credential or a local file, so it was not written."
-    return note(Id.SECTION_NOT_WRITTEN, f"slipway_{key}", reason, "Keep it in your own inventory.")
-
-
-def _to_define(name: str, place: str) -> Finding:
-    reason = f"The running value may hold a credential, so the variable {name} stands in its place."
-    return warning(Id.CREDENTIAL_WITHHELD, f"slipway_{place}", reason, "Define it, with Vault, as the value that runs.")
-
-
-def _unmanaged_operator(variables: Object) -> Iterator[Finding]:
-    if variables.get("operator", {}).get("manage") is False:
-        reason = "The operator is not a Helm release that create could keep exactly as it is, so it is left alone."
-        yield note(Id.OPERATOR_LEFT_ALONE, "slipway_operator.manage", reason, "Go on upgrading it as you installed it.")
-
-
 def _takeover_warnings(found: DiscoveredCluster, plan: Plan) -> Iterator[Finding]:
     if refusals := blockers(plan.findings):
-        reason = f"The first create would be refused: {' '.join(map(str, refusals[:_SHOWN]))}"
+        reason = f"The first create would be refused: {' '.join(map(str, refusals[:FEW]))}"
         yield warning(Id.TAKEOVER_REFUSED, str(found), reason, "Correct these, then run the plan playbook.")
     if costly := [change for change in plan.changes if change.impact is not Impact.NONE]:
-        listed = "; ".join(f"{each.action} {each.ref} ({each.detail or each.impact})" for each in costly[:_SHOWN])
+        listed = "; ".join(f"{each.action} {each.ref} ({each.detail or each.impact})" for each in costly[:FEW])
         reason = f"The first create would do more than take over: {listed}."
         fix = "Run the plan playbook with --diff. Objects that were edited by hand differ from their values."
         yield warning(Id.TAKEOVER_DISRUPTS, str(found), reason, fix)

@@ -35,8 +35,7 @@ def choose(found: Sequence[DiscoveredCluster], name: str, platform: str, host: s
     if matching:
         reason = f"Several clusters run here: {', '.join(map(str, matching))}."
         raise Failure(blocker(Id.CLUSTER_AMBIGUOUS, "slipway_name", reason, "Set slipway_namespace or slipway_name."))
-    reason = (
-        f"No such cluster runs here, only {', '.join(map(str, found))}." if found else "No Slurm cluster runs here."
-    )
+    others = ", ".join(map(str, found))
+    reason = f"No such cluster runs here, only {others}." if found else "No Slurm cluster runs here."
     fix = "Check the connection, slipway_namespace and slipway_name."
     raise Failure(blocker(Id.CLUSTER_NOT_FOUND, "slipway_name", reason, fix))

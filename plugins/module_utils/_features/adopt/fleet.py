@@ -74,6 +74,4 @@ def _search_context(
         cause = failure.findings[0]
         reason = secrets.text(f"Its clusters are missing from the inventory. {cause.reason}")
         return blocker(Id.CONTEXT_UNREACHABLE, f"context {context}", reason, cause.fix)
-    return [
-        InventoryCluster(context, each.platform, str(each.version or ""), each.namespace, each.name) for each in found
-    ]
+    return [InventoryCluster(context, it.platform, str(it.version or ""), it.namespace, it.name) for it in found]

@@ -34,12 +34,10 @@ def _dump(tree: Mapping[str, Any]) -> str:
 
 def inventory_files(host: str, variables: Mapping[str, Any]) -> dict[str, str]:
     """The host's variables and an inventory that finds them, by path within the output folder."""
-    adopted = {key: value for key, value in variables.items() if key == "adopted"}
-    settings = {f"{PREFIX}{key}": value for key, value in variables.items() if key not in adopted}
-    text = _dump(settings)
-    if adopted:
+    text = _dump({f"{PREFIX}{key}": value for key, value in variables.items() if key != "adopted"})
+    if "adopted" in variables:
         text += "\n# What keeps the first run from restarting anything. docs/adopt.md says when each part can go.\n"
-        text += _dump({f"{PREFIX}adopted": adopted["adopted"]}).removeprefix("---\n")
+        text += _dump({f"{PREFIX}adopted": variables["adopted"]}).removeprefix("---\n")
     stem = host.replace("/", "_")
     return {
         f"host_vars/{stem}.yml": text,

@@ -54,7 +54,11 @@ def match_values(reading: ReadBack, known: Mapping[str, Any], live: Live) -> tup
         _section(variables, ["adopted"])["slurm_keys"] = keys
         reason = f"The cluster has Slurm settings that would be refused in a new one: {listed(keys, _SHOWN)}."
         findings.append(note(Id.SLURM_KEYS_KEPT, f"{PREFIX}adopted.slurm_keys", reason, "None, if its daemons run."))
-    return variables, [*findings, *_shadowed(shadows)]
+    if which := listed(shadows, _SHOWN):
+        reason = f"These overrides replace what settings give, since no setting can say all that they do: {which}."
+        fix = "Make later changes to them there."
+        findings.append(note(Id.OVERRIDES_HIDE_SETTINGS, f"{PREFIX}overrides", reason, fix))
+    return variables, findings
 
 
 def _keys(path: str) -> list[str | int]:
@@ -109,10 +113,3 @@ def _add_differences(variables: Object, goal: TargetValues, live: Live) -> list[
         *parents, last = (*places.get(each.kind, overrides), *each.path)
         _section(variables, parents)[last] = each.value
     return [PREFIX + ".".join((*overrides, *each.path)) for each in found if each.kind is DifferenceKind.SHADOW]
-
-
-def _shadowed(paths: list[str]) -> Iterator[Finding]:
-    if paths:
-        which = listed(paths, _SHOWN)
-        reason = f"These overrides replace what settings give, since no setting can say all that they do: {which}."
-        yield note(Id.OVERRIDES_HIDE_SETTINGS, f"{PREFIX}overrides", reason, "Make later changes to them there.")

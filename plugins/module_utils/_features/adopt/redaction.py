@@ -1,4 +1,4 @@
-"""Credentials that people wrote into their values, replaced by variables for them to define."""
+"""Credentials that were written into a cluster's values, replaced by variables for the user to define."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -63,6 +63,5 @@ def _is_secret_key(section: Mapping[str, Any], key: str) -> bool:
         return key in ("data", "stringData")
     # A container's environment has the name beside the value.
     name = str(section.get("name")) if key == "value" else key
-    return (
-        not isinstance(section[key], Mapping | list) and bool(_SECRET_KEY.search(name)) and not _REFERENCE.search(name)
-    )
+    is_scalar = not isinstance(section[key], Mapping | list)
+    return is_scalar and bool(_SECRET_KEY.search(name)) and not _REFERENCE.search(name)

@@ -73,10 +73,8 @@ def _at(goal: TargetValues, path: KeyPath, ours: Any, theirs: Any, default: Any)
 
 
 def _within(path: KeyPath, patterns: Sequence[str]) -> bool:
-    split = (pattern.split(".") for pattern in patterns)
-    return any(
-        len(each) <= len(path) and all(a in ("*", b) for a, b in zip(each, path, strict=False)) for each in split
-    )
+    split = (each for pattern in patterns if len(each := pattern.split(".")) <= len(path))
+    return any(all(wanted in ("*", key) for wanted, key in zip(each, path, strict=False)) for each in split)
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -35,11 +35,9 @@ def waves(members: Sequence[FleetMember]) -> list[list[str]]:
         waiting = list(group)
         size = min(_size(each.size, len(waiting)) for each in waiting)
         while waiting:
-            installers = {each.operator: each for each in reversed(waiting) if each.pending}
-            free = [
-                each for each in waiting if each.operator in installed or installers.get(each.operator, each) is each
-            ]
-            wave = free[:size]
+            pending = (each for each in reversed(waiting) if each.pending and each.operator not in installed)
+            installers = {each.operator: each for each in pending}
+            wave = [each for each in waiting if installers.get(each.operator, each) is each][:size]
             installed.update(each.operator for each in wave if each.pending)
             found.append([each.name for each in wave])
             waiting = [each for each in waiting if each.name not in found[-1]]

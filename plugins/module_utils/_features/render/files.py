@@ -1,6 +1,5 @@
 """A description as files for Helm, kubectl or Argo CD. No cluster is asked, and no secret is written."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..._cluster.delivery.registry import delivery_of
@@ -23,12 +22,13 @@ def render(description: Description) -> tuple[dict[str, str], list[Finding]]:
     files: dict[str, Any] = {**desired.files, **({OBJECTS: beside} if beside else {}), **added.files}
     texts = {name: dump_documents(each if isinstance(each, list) else [each]) for name, each in files.items()}
     secrets = [*(spec for stage in stages for spec in stage.secrets), *added.secrets]
-    return texts, [*desired.findings, *added.findings, *_secrets(secrets)]
+    findings = [*desired.findings, *added.findings]
+    if secrets:
+        reason = f"The files refer to Secrets that they do not hold: {'; '.join(map(_with_keys, secrets))}."
+        fix = "Make them first, or run create, which does."
+        findings.append(note(Id.SECRETS_NOT_RENDERED, "slipway_output_dir", reason, fix))
+    return texts, findings
 
 
-def _secrets(specs: Sequence[SecretSpec]) -> Iterator[Finding]:
-    if listed := "; ".join(
-        f"{each.namespace}/{each.name} ({', '.join([*each.data, *each.generate, *each.copy])})" for each in specs
-    ):
-        reason = f"The files refer to Secrets that they do not hold: {listed}."
-        yield note(Id.SECRETS_NOT_RENDERED, "slipway_output_dir", reason, "Make them first, or run create, which does.")
+def _with_keys(secret: SecretSpec) -> str:
+    return f"{secret.namespace}/{secret.name} ({', '.join([*secret.data, *secret.generate, *secret.copy])})"
