@@ -41,7 +41,8 @@ def assert_finished(trip, phase, result):
 
 class TestFrom6:
     @pytest.fixture(scope="class")
-    def trip(self, first, tmp_path_factory):
+    @classmethod
+    def trip(cls, first, tmp_path_factory):
         with made_by(first, tmp_path_factory.mktemp("six"), lambda old, new: old) as made:
             yield made
 
@@ -58,7 +59,8 @@ class TestFrom7:
     """On a cluster of its own, so that the rebuild starts from the first release's values."""
 
     @pytest.fixture(scope="class")
-    def trip(self, first, tmp_path_factory):
+    @classmethod
+    def trip(cls, first, tmp_path_factory):
         def on_7(old, new):
             identity = {**new.description["identity"], "provider": "nsscache"}
             return new.but(version=SEVEN, identity=identity, database={"backend": "moco"}, migrate={})

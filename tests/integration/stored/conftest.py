@@ -44,7 +44,8 @@ class Stage:
             **(_NO_WEBHOOK if platform == "slinky" else {}),
             "charts": {"repository": str(self.podless.charts / platform)},
             "backup": {"folder": str(self.folder / capture.commit), "passphrase": PASSPHRASE},
-            "timeout": 30,
+            # This rollback waits in vain for the pod that makes the homes, and goes on with a warning.
+            "timeout": 2 if capture.name == "migrate-rebuild-back" else 30,
             **changed,
         }
 

@@ -65,14 +65,16 @@ def test_it_goes_on_from_each_step(stage, capture, version):
     assert_goes_on(stage, capture, version)
 
 
-def test_an_upgrade_goes_on_to_replace_the_operator(stage):
+@pytest.fixture(scope="module")
+def new_operator(stage):
+    """Installed by the resumed upgrade itself."""
     capture = Capture.of(FIRST, "upgrade")
     points, result = stage.resume(capture, capture.during("crds"), until=Point("operator", True).__eq__)
     assert ([point.step for point in points if point.worked], result) == (["crds", "operator"], None)
 
 
 @at_each_step(needs_new_operator)
-def test_an_upgrade_goes_on_from_each_step_under_the_new_operator(stage, capture, version):
+def test_an_upgrade_goes_on_from_each_step_under_the_new_operator(stage, new_operator, capture, version):
     assert_goes_on(stage, capture, version)
 
 
