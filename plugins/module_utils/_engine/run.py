@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -59,6 +59,15 @@ class Run:
     def changed(self, changes: Iterable[Change]) -> None:
         """Reports changes that were made without a plan."""
         self.result.changes.setdefault(self.step, []).extend(changes)
+
+    def withdraw(self, superseded: Callable[[Change], bool]) -> None:
+        """Takes out of the report the changes, of any step, that a later report replaces."""
+        for changes in self.result.changes.values():
+            changes[:] = [each for each in changes if not superseded(each)]
+
+    def mark_changed(self) -> None:
+        """Reports that the cluster was written to in a way that no change lists."""
+        self.result.wrote = True
 
     def record(self, done: Plan) -> None:
         """Reports the changes and findings of work that is already done."""
