@@ -13,7 +13,7 @@
         migrate_result: *none
         accounts_result: *none
         verify_result: *none
-        site_result: *none
+        turn_result: *none
 
     # The fleet's order reports the failure, and stops every cluster.
     - name: Check the description and find the hooks  # noqa: ignore-errors
@@ -41,11 +41,11 @@
         name: site
         clusters: >-
           {{ lookup('slipway.slurm.results', 'fleet_result', 'run_result', 'cluster_result', 'upgrade_result',
-                    'migrate_result', 'accounts_result', 'verify_result', 'site_result') }}
+                    'migrate_result', 'accounts_result', 'verify_result', 'turn_result') }}
         dest: "{{ slipway_output_dir | default(slipway_defaults.output_dir) | default(omit) }}"
       run_once: true
 
     - name: Fail for a cluster that failed or was refused
       ansible.builtin.fail:
-        msg: "{{ site_result.msg | default(fleet_result.by_host[inventory_hostname].msg) }}"
-      when: site_result is failed or fleet_result.by_host[inventory_hostname].msg is defined
+        msg: "{{ turn_result.msg | default(fleet_result.by_host[inventory_hostname].msg) }}"
+      when: turn_result is failed or fleet_result.by_host[inventory_hostname].msg is defined

@@ -5,7 +5,7 @@
   block:
     - name: Count the cluster as failed until its stages end
       ansible.builtin.set_fact:
-        site_result: {failed: true, msg: "The host left the play in a hook, by end_host or by being unreachable."}
+        turn_result: {failed: true, msg: "The host left the play in a hook, by end_host or by being unreachable."}
 
     - name: Run the hook before_site
       ansible.builtin.include_tasks: "{{ wave_result.hooks.before_site }}"
@@ -95,12 +95,12 @@
 
     - name: Count the cluster as done
       ansible.builtin.set_fact:
-        site_result: {failed: false}
+        turn_result: {failed: false}
   rescue:
     # Without the task's own message, which a hook may have hidden with no_log.
     - name: Keep the failure for the report
       ansible.builtin.set_fact:
-        site_result:
+        turn_result:
           failed: true
           msg: The task '{{ ansible_failed_task.name | default("") }}' failed.
 

@@ -4,7 +4,7 @@
 
 - name: Compare the answers  # noqa: run-once[task]
   slipway.slurm.fleet:
-    operators: "{{ lookup('slipway.slurm.results', 'operator_info_result') }}"
+    operators: "{{ lookup('slipway.slurm.results', 'wishes_result') }}"
   register: conflicts_result
   run_once: true
 

@@ -4,7 +4,7 @@
   slipway.slurm.operator_info:
     description: "{{ lookup('slipway.slurm.description') }}"
     inventory_name: "{{ inventory_hostname }}"
-  register: operator_info_result
+  register: wishes_result
   when: ansible_play_hosts_all | length > 1
   ignore_errors: true
   ignore_unreachable: true

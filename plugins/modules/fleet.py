@@ -25,7 +25,7 @@ extends_documentation_fragment:
 EXAMPLES = r"""
 - name: Check that clusters agree on their shared operator
   slipway.slurm.fleet:
-    operators: "{{ lookup('slipway.slurm.results', 'operator_info_result') }}"
+    operators: "{{ lookup('slipway.slurm.results', 'wishes_result') }}"
   run_once: true
   register: fleet_result
 """

@@ -14,7 +14,7 @@ EXAMPLES = r"""
   slipway.slurm.operator_info:
     description: "{{ lookup('slipway.slurm.description') }}"
     inventory_name: "{{ inventory_hostname }}"
-  register: operator_info_result
+  register: wishes_result
 """
 
 RETURN = r"""
