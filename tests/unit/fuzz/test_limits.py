@@ -11,6 +11,8 @@ import sys
 import tarfile
 import traceback
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -34,6 +36,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release 
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm import hostlist, state
 
 from tests.support import archives
+from tests.support.scripted_proxy import serving
 from tests.support.values import converted, ids, migrated
 
 MEMORY_BYTES, CPU_SECONDS = 512 * 2**20, 30
@@ -143,10 +146,11 @@ def test_a_chart(tmp_path, case):
     assert expected in capped(lambda: inspect(tmp_path / "c.tgz", "chart"))
 
 
-def test_a_repositorys_index(monkeypatch):
-    monkeypatch.setattr(chart_repository, "_get", lambda *arguments: DEEP_YAML.encode())
-    chart = Chart("c", version="1.0.0", repository="http://127.0.0.1:9")
-    assert "input-too-large" in capped(lambda: chart_repository.download(chart))
+def test_a_repositorys_index(tmp_path):
+    (tmp_path / "index.yaml").write_text(DEEP_YAML)
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:
+        chart = Chart("c", version="1.0.0", repository=url)
+        assert "input-too-large" in capped(lambda: chart_repository.download(chart))
 
 
 @pytest.mark.parametrize(
