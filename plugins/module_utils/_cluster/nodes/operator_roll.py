@@ -43,7 +43,8 @@ def reserving_nodes(cluster: Cluster, rolls: bool, scale_in: ScaleIn, playbook: 
     except Failure as failure:
         with suppress(Failure):  # The run's own error matters more.
             roll.reserve(leaving, picked=False)
-        raise Failure(*failure.findings, *roll.reservation.findings(playbook)) from None
+        failure.findings += tuple(roll.reservation.findings(playbook))
+        raise
     with suppress(SlurmError):  # The wait for Slurm follows.
         roll.reserve(set(), picked=False)
 
