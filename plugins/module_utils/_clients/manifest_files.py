@@ -18,7 +18,7 @@ def read_objects(definitions: Sequence[Any], paths: Sequence[str]) -> list[Objec
     objects = objects_in(documents, "definitions")
     for path in map(Path, paths):
         files = sorted(each for each in path.iterdir() if each.suffix in _SUFFIXES) if path.is_dir() else [path]
-        found = [obj for file in files for obj in objects_in(_documents(file), str(file))]
+        found = [obj for file in files for obj in _objects(file)]
         if not found:
             raise Failure(blocker(Id.NO_OBJECTS, str(path), "There is no object here.", "Name YAML or JSON manifests."))
         objects += found
@@ -29,8 +29,8 @@ def read_values(path: str) -> helm_values.Document:
     return helm_values.read_saved(path, _content(Path(path), helm_values.MAX_BYTES))
 
 
-def _documents(path: Path) -> list[Any]:
-    return parse(_content(path, MAX_BYTES), str(path))
+def _objects(path: Path) -> list[Object]:
+    return objects_in(parse(_content(path, MAX_BYTES), str(path)), str(path))
 
 
 def _content(path: Path, limit: int) -> bytes:

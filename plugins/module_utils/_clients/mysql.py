@@ -66,7 +66,7 @@ class SqlDatabase:
 
     def trusting(self, ca: bytes, file: str) -> SqlDatabase:
         """The same database, checked against a CA that is written to `file`. A bundle is too long for an argument."""
-        b"".join(self.shell.stream('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca))
+        self.shell.text('head -c "$1" >"$2"', str(len(ca)), file, stdin=ca)
         return replace(self, ca_file=file)
 
     def query(self, sql: str) -> list[list[str]]:
@@ -108,7 +108,7 @@ class SqlDatabase:
         return _portable(self._run(_DUMP, *_ROWS_ONLY, "--", self.name, *tables))
 
     def load(self, dump: Feed, spared: Collection[str] = ()) -> None:
-        """Replace every table but the `spared` by those of a dump. Nothing else may be using the database."""
+        """Replaces every table but the `spared` by those of a dump. Nothing else may be using the database."""
         name, mark = identifier(self.name), secrets.token_hex(16)
         # The client of a run that was killed may still be working through what it was sent.
         lock = f"DO GET_LOCK('slipway-{self.name.encode().hex()[:56]}', {int(self.shell.timeout)});\n"

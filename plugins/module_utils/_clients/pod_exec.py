@@ -138,9 +138,9 @@ class PodExec:
                 said = last_words(command.stderr.decode(errors="replace"))
                 raise ScriptError(str(self), said or f"exit code {command.code}")
 
-    def text(self, script: str, *arguments: str, feed: Feed | None = None) -> str:
+    def text(self, script: str, *arguments: str, stdin: bytes = b"", feed: Feed | None = None) -> str:
         """All that `stream` gives, as text."""
-        return b"".join(self.stream(script, *arguments, feed=feed)).decode(errors="replace")
+        return b"".join(self.stream(script, *arguments, stdin=stdin, feed=feed)).decode(errors="replace")
 
 
 class _Command:

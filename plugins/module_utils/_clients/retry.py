@@ -23,6 +23,11 @@ class RetryPolicy:
         return float(min(self.first_delay * 2 ** min(attempt, 20), 3) * random.uniform(0.75, 1.25))
 
 
+def at_once(attempts: int) -> Callable[[Exception, int], float | None]:
+    """The `pause` for `retry` that allows so many attempts, with no wait between them."""
+    return lambda error, failures: 0 if failures < attempts else None
+
+
 def retry(
     attempt: Callable[[], _Answer], on: type[_Error], pause: Callable[[_Error, int], float | None], clock: Clock
 ) -> _Answer:

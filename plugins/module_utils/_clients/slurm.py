@@ -12,7 +12,7 @@ from .kube.api import Kube
 from .kube.errors import Forbidden, Unauthorized
 from .kube.stream import ExecInterrupted
 from .pod_exec import SECONDS, PodExec, find_pod, last_words
-from .retry import retry
+from .retry import at_once, retry
 
 _Parsed = TypeVar("_Parsed")
 
@@ -65,13 +65,9 @@ class Slurm:
         return self._run(argv, stdin, _TRIES if repeatable else 1)
 
     def _run(self, argv: tuple[str, ...], stdin: str, tries: int) -> str:
+        pause, clock = at_once(tries), self._kube.clock
         try:
-            done = retry(
-                lambda: self._pod_exec().exec(*argv, stdin=stdin),
-                ExecInterrupted,
-                lambda _, failures: 0 if failures < tries else None,
-                self._kube.clock,
-            )
+            done = retry(lambda: self._pod_exec().exec(*argv, stdin=stdin), ExecInterrupted, pause, clock)
         except SlurmError:
             raise
         except Failure as failure:

@@ -67,13 +67,7 @@ def observe(clients: Clients, description: Description, live: Live | None = None
     description, findings = with_secrets(description, live, clients.hide)
     desired = platform.desired(description, live)
     exec_target = desired.exec_targets[Daemon.CONTROLLER]
-    return Cluster(
-        clients,
-        description,
-        platform,
-        live,
-        desired,
-        platform.installed(description, live),
-        Slurm(clients.kube, description.namespace, exec_target.pods, exec_target.container),
-        (*findings, *rules.passwords(description)),
-    )
+    slurm = Slurm(clients.kube, description.namespace, exec_target.pods, exec_target.container)
+    installed = platform.installed(description, live)
+    findings += rules.passwords(description)
+    return Cluster(clients, description, platform, live, desired, installed, slurm, tuple(findings))

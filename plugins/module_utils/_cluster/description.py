@@ -1,4 +1,4 @@
-"""From a host's variables to a description that a platform can build, with its credentials at hand."""
+"""Reads a host's variables into a description, and fills in the credentials that it names in Secrets."""
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
@@ -29,7 +29,7 @@ def read(variables: Mapping[str, Any], host: str, hide: Hide) -> tuple[Descripti
 
 
 def with_secrets(description: Description, live: Live, hide: Hide) -> tuple[Description, list[Finding]]:
-    """Read each `X_secret` into its `X`. One that is missing gives a finding, and a placeholder to plan on."""
+    """Reads each `X_secret` into its `X`. One that is missing gives a finding, and a placeholder to plan on."""
     findings: list[Finding] = []
     for given in settings(description):
         if isinstance(given.setting.type, SecretName):

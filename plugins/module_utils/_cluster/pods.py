@@ -20,6 +20,7 @@ _HELPER = "helper"
 # A helper that a killed run left behind ends by itself, and lets go of its volume.
 _IDLE = ["bash", "-c", "trap exit TERM; sleep 86400 & wait"]
 CONFINED: Object = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+NON_ROOT: Object = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
 
 
 def running_pod(clients: Clients, description: Description, exec_target: ExecTarget) -> Object | None:
@@ -56,9 +57,7 @@ def helper(
     end_pods(clients, description, filter(None, [clients.kube.get(Ref.of(pod))]))
     clients.kube.create(pod)
     try:
-        wait_for(
-            clients.kube, [Target("v1", "Pod", name, description.namespace)], description.timeout, clients.progress
-        )
+        wait_for(clients.kube, [Target.of(Ref.of(pod))], description.timeout, clients.progress)
         yield shell_in(clients, description, pod, _HELPER)
     finally:
         with suppress(Failure):  # An error here would hide the run's own.

@@ -15,7 +15,5 @@ def running(clients: Clients, description: Description) -> Cluster:
 
 def nodes_by_group(cluster: Cluster) -> dict[str, list[str]]:
     """The node names of each group that runs, whatever the description says."""
-    return {
-        group.name: list(cluster.worker_pods(group))
-        for group in (cluster.installed.workers if cluster.installed else ())
-    }
+    groups = cluster.installed.workers if cluster.installed else ()
+    return {group.name: list(cluster.worker_pods(group)) for group in groups}

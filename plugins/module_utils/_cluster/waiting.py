@@ -1,4 +1,4 @@
-"""Waiting by asking again and again, bounded and with progress."""
+"""Waits by polling, with a time limit and lines of progress."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Comparing a wanted object with a live one, without asking the server.
+"""Compares a wanted object with a live one, without asking the server.
 
 A True here proves that nothing differs. A False proves nothing, since the server fills in defaults and rewrites
 quantities: the caller then asks it, by a dry run.
@@ -35,20 +35,16 @@ def change_between(ref: Ref, before: Object | None, after: Object | None, detail
     before, after = without_nulls(before), without_nulls(after)
     action = Action.UPDATE if before and after else Action.CREATE if after else Action.DELETE
     shown_before = masked(without_server_fields(before)) if before else None
-    return Change(
-        action, ref, shown_before, masked(without_server_fields(after), before) if after else None, detail=detail
-    )
+    shown_after = masked(without_server_fields(after), before) if after else None
+    return Change(action, ref, shown_before, shown_after, detail=detail)
 
 
 def covers(live: Any, wanted: Any, *, merged_lists: bool = False) -> bool:
     """Whether `live` holds all that `wanted` says. With `merged_lists`, named list items may hold more as well."""
     if isinstance(wanted, dict):
         live = {} if live is None else live
-        return isinstance(live, dict) and all(
-            covers(live.get(key), value, merged_lists=merged_lists)
-            for key, value in wanted.items()
-            if value is not None
-        )
+        given = ((key, value) for key, value in wanted.items() if value is not None)
+        return isinstance(live, dict) and all(covers(live.get(key), it, merged_lists=merged_lists) for key, it in given)
     if merged_lists and _named(wanted) and _named(live) and len(live) == len(wanted):
         return all(covers(has, wants, merged_lists=True) for has, wants in zip(live, wanted, strict=True))
     return _same(live, wanted) or (live is None and wanted == [])
@@ -71,12 +67,8 @@ def is_applied(live: Object, wanted: Object, manager: str) -> bool:
 
 def applied_fields(live: Object, manager: str, api_version: str) -> Object | None:
     for entry in dig(live, "metadata", "managedFields", default=[]):
-        ours = (entry.get("manager"), entry.get("operation"), entry.get("apiVersion")) == (
-            manager,
-            "Apply",
-            api_version,
-        )
-        if ours and not entry.get("subresource"):
+        writer = (entry.get("manager"), entry.get("operation"), entry.get("apiVersion"))
+        if writer == (manager, "Apply", api_version) and not entry.get("subresource"):
             return dict(entry.get("fieldsV1", {}))
     return None
 

@@ -3,7 +3,6 @@
 It keeps what the server has added or respelt, so that an object which is as wanted shows no change.
 """
 
-import base64
 import json
 from contextlib import suppress
 from typing import Any
@@ -11,16 +10,14 @@ from typing import Any
 from .._core.objects import Object
 from .._core.quantity import amount
 from .comparison import applied_fields, covers
+from .manifests import with_data_only
 
 _QUANTITIES = ("limits", "requests", "sizeLimit", "divisor")
 
 
 def simulate_apply(live: Object, wanted: Object, manager: str) -> Object:
-    if wanted["kind"] == "Secret" and "stringData" in wanted:
-        encoded = {key: base64.b64encode(str(text).encode()).decode() for key, text in wanted["stringData"].items()}
-        wanted = {**wanted, "data": {**wanted.get("data", {}), **encoded}}
-        del wanted["stringData"]
-    after: Object = _merged(live, wanted, applied_fields(live, manager, wanted["apiVersion"]) or {}, False)
+    owned = applied_fields(live, manager, wanted["apiVersion"]) or {}
+    after: Object = _merged(live, with_data_only(wanted), owned, False)
     return after
 
 

@@ -104,7 +104,7 @@ def objects_in(documents: Sequence[Any], source: str) -> list[Object]:
     faults = [fault for path, entry in entries for fault in _faults(entry, path)]
     if faults:
         raise Failure(*faults)
-    return [_with_data_only(entry) for _, entry in entries]
+    return [with_data_only(entry) for _, entry in entries]
 
 
 def _unpacked(documents: Sequence[Any], source: str) -> Iterator[tuple[str, Any]]:
@@ -143,7 +143,7 @@ def _faults(entry: Any, path: str) -> Iterator[Finding]:
             yield from (fault(f"{field}.{key}", "a text") for key in wrong)
 
 
-def _with_data_only(obj: Object) -> Object:
+def with_data_only(obj: Object) -> Object:
     """The Secret with its stringData as data. The server would never remove a key dropped from stringData."""
     if not is_secret(obj) or "stringData" not in obj:
         return obj

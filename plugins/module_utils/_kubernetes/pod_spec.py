@@ -34,10 +34,8 @@ def first_pod(workload: Object) -> Object:
     """The spec of a Deployment's pods, or of a StatefulSet's first."""
     spec: Object = workload["spec"]["template"]["spec"]
     names = [each["metadata"]["name"] for each in dig(workload, "spec", "volumeClaimTemplates", default=[])]
-    own = [
-        {"name": name, "persistentVolumeClaim": {"claimName": f"{name}-{workload['metadata']['name']}-0"}}
-        for name in names
-    ]
+    claims = {name: f"{name}-{workload['metadata']['name']}-0" for name in names}
+    own = [{"name": name, "persistentVolumeClaim": {"claimName": claim}} for name, claim in claims.items()]
     return {**spec, "volumes": [*spec.get("volumes", ()), *own]}
 
 

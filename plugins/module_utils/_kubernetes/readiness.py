@@ -3,9 +3,10 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from .._core.findings import Failure, Finding, Id, blocker
-from .._core.objects import Object
+from .._core.objects import Object, Ref
 from .._core.tree import dig
 
 Test = Callable[[Object], str | None]
@@ -156,6 +157,10 @@ class Target:
     explain: Callable[[Object], str | Finding | None] | None = None
     caught_up: Callable[[Object], bool] | None = None
     needs_reconcile_trigger: bool = False
+
+    @classmethod
+    def of(cls, ref: Ref, **options: Any) -> Self:
+        return cls(ref.api_version, ref.kind, ref.name, ref.namespace, **options)
 
     def __str__(self) -> str:
         which = self.name or f"[{self.labels}]"

@@ -16,6 +16,8 @@ from .._kubernetes.release import Chart, ReleaseSpec
 from .objects import plan_resources
 
 RELEASE_ANNOTATION = "slipway.slurm/v1.release"
+_VERSION_LABELS = ("helm.sh/chart", "app.kubernetes.io/version")
+_STORED = "status.storedVersions"
 _RELEASE = re.compile(r"(?:^v?|-v?)(\d+(?:\.\d+)+)")
 
 
@@ -47,7 +49,7 @@ def plan_crds(
     pairs = [(found, crd) for crd in crds if (found := live.get(Ref.of(crd)))]
     ours = [finding for found, crd in pairs for finding in (*_dropped_versions(found, crd), *_downgrade(found, crd))]
     # The server refuses a dropped version too, in words that do not say what to do.
-    theirs = [finding for finding in plan.findings if "status.storedVersions" not in finding.reason or not ours]
+    theirs = [finding for finding in plan.findings if _STORED not in finding.reason or not ours]
     return replace(plan, findings=(*ours, *theirs))
 
 
@@ -58,19 +60,13 @@ def release_of(crd: Object) -> str:
     return next((found[1] for mark in marks if mark and (found := _RELEASE.search(mark))), "")
 
 
-_VERSION_LABELS = ("helm.sh/chart", "app.kubernetes.io/version")
-
-
 def _dropped_versions(live: Object, wanted: Object) -> Iterator[Finding]:
     kept = {dig(version, "name") for version in dig(wanted, "spec", "versions", default=[])}
     for version in dig(live, "status", "storedVersions", default=[]):
         if version not in kept:
-            yield blocker(
-                Id.DROPS_STORED_VERSION,
-                str(Ref.of(live)),
-                f"Objects may be stored as {version}, which the new definition lacks.",
-                f"Keep {version}, or rewrite every object in the new version and remove it from status.storedVersions.",
-            )
+            reason = f"Objects may be stored as {version}, which the new definition lacks."
+            fix = f"Keep {version}, or rewrite every object in the new version and remove it from {_STORED}."
+            yield blocker(Id.DROPS_STORED_VERSION, str(Ref.of(live)), reason, fix)
 
 
 def _downgrade(live: Object, wanted: Object) -> Iterator[Finding]:

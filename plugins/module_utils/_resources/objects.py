@@ -50,9 +50,8 @@ def plan_resources(
     that no earlier plan will bring a missing namespace or CRD, which is then a blocker. `deletion_guard` gives the
     hazards of deleting one live object.
     """
-    wanted = with_namespaces(
-        kube, [without_nulls(without_server_fields(obj)) for obj in objects_in(objects, "objects")], namespace
-    )
+    given = [without_nulls(without_server_fields(obj)) for obj in objects_in(objects, "objects")]
+    wanted = with_namespaces(kube, given, namespace)
     if faults := _check_definitions(kube, wanted):
         return Plan(findings=tuple(faults))
     live = kube.get_all(map(Ref.of, wanted))
@@ -67,7 +66,9 @@ def plan_resources(
         return dry_run(kube, obj, live[Ref.of(obj)], force=force, validate=strict)
 
     def applied(obj: Object) -> None:
-        _apply_one(kube, obj, force, schema_is_new=identity(Ref.of(obj))[:2] in new_schemas)
+        # For a moment after its CRD has changed, the server uses the old schema.
+        pauses = iter(_SCHEMA_LAG_PAUSES if identity(Ref.of(obj))[:2] in new_schemas else ())
+        retry(partial(kube.apply, obj, force=force), Rejected, lambda error, failures: next(pauses, None), kube.clock)
 
     for stage in in_stages(wanted):
         stale = [obj for obj in stage if not is_applied(live[Ref.of(obj)] or {}, obj, MANAGER)]
@@ -75,17 +76,12 @@ def plan_resources(
         new_schemas.update(_defined_kind(each.wanted) for each in differing if each.wanted["kind"] == CRD)
         if differing:
             write = partial(_apply, kube, [each.wanted for each in differing], applied)
-            plans.append(
-                Plan(
-                    tuple(each.change() for each in differing),
-                    tuple(finding for each in differing for finding in each.findings),
-                    (checked(kube, write, {Ref.of(each.wanted): each.live for each in differing}),),
-                )
-            )
+            call = checked(kube, write, {Ref.of(each.wanted): each.live for each in differing})
+            findings = tuple(finding for each in differing for finding in each.findings)
+            plans.append(Plan(tuple(each.change() for each in differing), findings, (call,)))
     if alone:
-        plans.append(
-            Plan(findings=tuple(missing_prerequisites(kube, [obj for obj in wanted if not live[Ref.of(obj)]])))
-        )
+        new = [obj for obj in wanted if not live[Ref.of(obj)]]
+        plans.append(Plan(findings=tuple(missing_prerequisites(kube, new))))
     return Plan.of(plans)
 
 
@@ -100,11 +96,7 @@ class DryRun:
 
     @property
     def differs(self) -> bool:
-        return (
-            bool(self.findings)
-            or self.live is None
-            or without_server_fields(self.live) != without_server_fields(self.after)
-        )
+        return bool(self.findings) or not _same_content(self.live, self.after)
 
     def change(self, detail: str = "") -> Change:
         return change_between(Ref.of(self.wanted), self.live, self.after, detail)
@@ -130,11 +122,7 @@ def dry_run(
     except (Unauthorized, ApiUnavailable):
         raise
     except ApiError as error:
-        if (
-            isinstance(error, Forbidden)
-            and live
-            and without_server_fields(simulate_apply(live, wanted, manager)) == without_server_fields(live)
-        ):
+        if isinstance(error, Forbidden) and live and _same_content(live, simulate_apply(live, wanted, manager)):
             return DryRun(wanted, live, live)  # Leaving it as it is takes no permission.
         # Its namespace, service account or role may come from an earlier step, and so may a working webhook.
         too_early = isinstance(error, NotFound) or (error.status == 403 and "not found" in error.message)
@@ -157,11 +145,11 @@ def changed_since(kube: Kube, before: Mapping[Ref, Object | None], error: Except
         now = kube.get_all(before)
     except Failure:
         return None
-    return [
-        ref
-        for ref, old in before.items()
-        if (old and without_server_fields(old)) != ((new := now[ref]) and without_server_fields(new))
-    ]
+    return [ref for ref, old in before.items() if not _same_content(old, now[ref])]
+
+
+def _same_content(one: Object | None, other: Object | None) -> bool:
+    return (one and without_server_fields(one)) == (other and without_server_fields(other))
 
 
 def with_namespaces(kube: Kube, objects: Sequence[Object], namespace: str) -> list[Object]:
@@ -185,22 +173,15 @@ def missing_prerequisites(kube: Kube, new: Sequence[Object]) -> list[Finding]:
     """The namespaces and kinds that new objects need, and that neither the cluster nor these objects bring."""
     refs = [Ref.of(obj) for obj in new]
     defined = {_defined_kind(obj) for obj in new if obj["kind"] == CRD}
-    findings = [
-        blocker(
-            Id.KIND_NOT_SERVED,
-            str(ref),
-            f"The cluster does not serve {ref.kind} in {ref.api_version}.",
-            "Install its CRD first, or correct apiVersion and kind.",
-        )
-        for ref in refs
-        if identity(ref)[:2] not in defined and not kube.serves(ref.api_version, ref.kind)
-    ]
-    for name in sorted({ref.namespace for ref in refs} - {ref.name for ref in refs if ref.kind == "Namespace"} - {""}):
-        if namespace_is_missing(kube, name):
-            findings.append(
-                blocker(Id.NAMESPACE_MISSING, f"Namespace {name}", "It does not exist.", "Create it first.")
-            )
-    return findings
+    findings = []
+    for ref in refs:
+        if identity(ref)[:2] not in defined and not kube.serves(ref.api_version, ref.kind):
+            reason = f"The cluster does not serve {ref.kind} in {ref.api_version}."
+            fix = "Install its CRD first, or correct apiVersion and kind."
+            findings.append(blocker(Id.KIND_NOT_SERVED, str(ref), reason, fix))
+    needed = {ref.namespace for ref in refs} - {ref.name for ref in refs if ref.kind == "Namespace"} - {""}
+    missing = (f"Namespace {name}" for name in sorted(needed) if namespace_is_missing(kube, name))
+    return findings + [blocker(Id.NAMESPACE_MISSING, it, "It does not exist.", "Create it first.") for it in missing]
 
 
 def namespace_is_missing(kube: Kube, name: str) -> bool:
@@ -219,11 +200,9 @@ def _defined_kind(crd: Object) -> tuple[str, str]:
 def _check_definitions(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
     refs = [Ref.of(obj) for obj in wanted]
     counts = Counter(map(identity, refs))
-    findings = [
-        blocker(Id.DUPLICATE_OBJECT, str(ref), "The object is given more than once.", "Keep one definition.")
-        for ref in dict.fromkeys(refs)
-        if counts[identity(ref)] > 1
-    ]
+    twice = (str(ref) for ref in dict.fromkeys(refs) if counts[identity(ref)] > 1)
+    reason = "The object is given more than once."
+    findings = [blocker(Id.DUPLICATE_OBJECT, each, reason, "Keep one definition.") for each in twice]
     defined = {_defined_kind(obj) for obj in wanted if obj["kind"] == CRD and dig(obj, "spec", "scope") != "Cluster"}
     for ref in (ref for ref in refs if not ref.namespace):
         resource = kube.resource(ref.api_version, ref.kind)
@@ -231,12 +210,6 @@ def _check_definitions(kube: Kube, wanted: Sequence[Object]) -> list[Finding]:
             fix = "Set metadata.namespace, or the option namespace."
             findings.append(blocker(Id.NAMESPACE_REQUIRED, str(ref), "The object names no namespace.", fix))
     return findings
-
-
-def _apply_one(kube: Kube, obj: Object, force: bool, *, schema_is_new: bool) -> None:
-    """Applies an object, with retries after its CRD has changed: for a moment the server uses the old schema."""
-    pauses = iter(_SCHEMA_LAG_PAUSES if schema_is_new else ())
-    retry(partial(kube.apply, obj, force=force), Rejected, lambda error, failures: next(pauses, None), kube.clock)
 
 
 def _apply(kube: Kube, objects: Sequence[Object], apply: Callable[[Object], None]) -> None:

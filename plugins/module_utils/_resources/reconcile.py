@@ -10,10 +10,10 @@ from .._core.objects import Ref
 FIRST_SECONDS, _LONGEST_SECONDS = 20, 160
 
 
-def touch(kube: Kube, ref: Ref) -> None:
+def touch(kube: Kube, ref: Ref, annotation: str = "slipway.slurm/touched") -> None:
     """Changes an object twice, which leaves it as it was."""
     for value in ("true", None):
-        kube.patch(ref, {"metadata": {"annotations": {"slipway.slurm/touched": value}}})
+        kube.patch(ref, {"metadata": {"annotations": {annotation: value}}})
 
 
 class ReconcileTrigger:

@@ -1,4 +1,4 @@
-"""Plans a Helm release: a revision only when the chart or values differ, and drift put right without one."""
+"""Plans a Helm release: a revision only when the chart or values differ, and a repair of drift without one."""
 
 from __future__ import annotations
 
@@ -65,10 +65,6 @@ def plan_release(
     return ReleasePlan(plan, first.record)
 
 
-def _uid(obj: Object) -> str:
-    return str(obj["metadata"]["uid"])
-
-
 def _plan_namespace(kube: Kube, name: str) -> Plan:
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
     ref = Ref.of(namespace)
@@ -81,7 +77,7 @@ def _plan_namespace(kube: Kube, name: str) -> Plan:
 
 
 def _converge(first: _Planner, plan: Plan, planner: Callable[[], _Planner]) -> None:
-    """Write under the Lease, and plan again if another run or a failed attempt has moved the release meanwhile."""
+    """Writes under the Lease, and plans again if another run or a failed attempt has moved the release meanwhile."""
     kube, spec = first.kube, first.spec
     reviewed = {(finding.id, finding.path) for finding in plan.findings}
     outdated = False
@@ -199,9 +195,8 @@ class _Planner:
         if record.description == self._description and not package.looks_up and not package.asks_apis:
             return True
         declared = objects.declared_volatiles(self.spec)
-        return objects.same_manifest(self._recorded, self._rendered, declared) or objects.same_manifest(
-            self._recorded, self._rendered, [*declared, *self._observed_volatiles]
-        )
+        same = partial(objects.same_manifest, self._recorded, self._rendered)
+        return same(declared) or same([*declared, *self._observed_volatiles])
 
     def _repair(self) -> Plan:
         live = self._read(self._recorded)
@@ -284,7 +279,8 @@ class _Planner:
     def _delete_dropped(self, going: Sequence[Object]) -> None:
         """Deletes what Helm should have. It only logs a failure to, and then forgets the object."""
         now = self.kube.get_all(map(Ref.of, going))  # An earlier step may have marked one to be kept.
-        left = [live for obj in going if (live := now[Ref.of(obj)]) and _uid(live) == _uid(obj)]
+        uids = {obj["metadata"]["uid"] for obj in going}
+        left = [live for live in now.values() if live and live["metadata"]["uid"] in uids]
         in_parallel(self.kube.delete_this, dropped(left, ()))
 
     def _uninstall(self, going: Sequence[Object]) -> None:
@@ -307,6 +303,5 @@ class _Planner:
         history = Change(Action.DELETE, self._ref, impact=Impact.NONE, detail="removes its history")
         foreign = (finding for _, finding in objects.foreign(going, live, recorded))
         findings = (*self._unfinished(), *foreign, *self.deletions.hazards(going))
-        return Plan(
-            tuple(self.deletions.changes(existing)) or (history,), findings, (partial(self._uninstall, existing),)
-        )
+        changes = tuple(self.deletions.changes(existing)) or (history,)
+        return Plan(changes, findings, (partial(self._uninstall, existing),))

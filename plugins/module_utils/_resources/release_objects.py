@@ -1,4 +1,4 @@
-"""A release's objects against the live ones: what differs, who owns it, and putting drift right."""
+"""A release's objects against the live ones: what differs, who owns it, and the repair of drift."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -46,9 +46,7 @@ def render(kube: Kube, helm: Helm, spec: ReleaseSpec, *, upgrade: bool = False, 
 
 
 def declared_volatiles(spec: ReleaseSpec) -> Volatiles:
-    return [
-        (kind, name, tuple(path.split(".") if isinstance(path, str) else path)) for kind, name, path in spec.volatile
-    ]
+    return [(kind, name, tuple(at.split(".") if isinstance(at, str) else at)) for kind, name, at in spec.volatile]
 
 
 def observed_volatiles(first: Sequence[Object], second: Sequence[Object]) -> Volatiles:
@@ -66,9 +64,12 @@ def without_volatile(obj: Object, volatiles: Volatiles) -> Object:
     return obj
 
 
+def stable_parts(objects: Iterable[Object], volatiles: Volatiles) -> dict[Ref, Object]:
+    return {Ref.of(obj): without_volatile(obj, volatiles) for obj in objects}
+
+
 def same_manifest(old: Sequence[Object], new: Sequence[Object], volatiles: Volatiles) -> bool:
-    before, after = ({Ref.of(obj): without_volatile(obj, volatiles) for obj in objects} for objects in (old, new))
-    return before == after
+    return stable_parts(old, volatiles) == stable_parts(new, volatiles)
 
 
 def drift(kube: Kube, objects: Sequence[Object], live: LiveObjects, volatiles: Volatiles = ()) -> list[DryRun]:
@@ -85,7 +86,7 @@ def drift(kube: Kube, objects: Sequence[Object], live: LiveObjects, volatiles: V
 
 
 def repair(kube: Kube, drifted: Sequence[DryRun]) -> None:
-    """Put the recorded objects back. Helm 3 would not for a custom resource, and both would remake volatile fields."""
+    """Puts the recorded objects back. Helm 3 would not for a custom resource, and both would remake volatile fields."""
     for stage in in_stages(each.wanted for each in drifted):
         in_parallel(lambda obj: kube.apply(obj, force=True, manager=HELM_MANAGER), stage)
 
@@ -109,18 +110,15 @@ def _upgraded(kube: Kube, new: Object, old: Object | None, live: Object | None, 
     if live and new == old and covers(live, new, merged_lists=is_built_in(new)):
         return DryRun(new, live, live)
     found = dry_run(kube, without_nulls(new), live, force=True, validate=validate, manager=HELM_MANAGER)
-    if (
-        not live
-        or not old
-        or (applied_fields(live, HELM_MANAGER, new["apiVersion"]) is not None and not kube.read_only)
-    ):
+    server_knows = not kube.read_only and applied_fields(live or {}, HELM_MANAGER, new["apiVersion"]) is not None
+    if not live or not old or server_knows:
         return found
     # Helm 3 leaves no record of its fields that would let the server drop those the chart no longer sets.
     return DryRun(new, live, without_dropped(found.after, old, new), found.findings)
 
 
 def foreign(objects: Sequence[Object], live: LiveObjects, recorded: Sequence[Object]) -> Iterator[tuple[Ref, Finding]]:
-    """LiveObjects objects that Argo CD owns, or that Helm would refuse to take into this release."""
+    """A blocker for each live object that Argo CD owns, or that Helm would refuse to take into this release."""
     known = set(map(Ref.of, recorded))
     for obj in objects:
         ref = Ref.of(obj)

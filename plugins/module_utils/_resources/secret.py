@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from .._clients.kube.api import ApiError, Conflict, Kube, NotFound
-from .._clients.retry import retry
+from .._clients.retry import at_once, retry
 from .._core.findings import Failure, Finding, Id, blocker, blockers, warning
 from .._core.objects import Object, Ref
 from .._core.plan import Plan
@@ -83,8 +83,8 @@ def _needed_update(kube: Kube, spec: SecretSpec, hide: Hide, alone: bool, coming
     values = dict(spec.data)
     findings = []
     for key, recipe in spec.generate.items():
-        made = "" if key in present else "".join(secrets.choice(recipe.alphabet) for _ in range(recipe.length))
-        values[key] = base64.b64decode(present[key] or "") if key in present else made.encode()
+        made = (secrets.choice(recipe.alphabet) for _ in range(recipe.length))
+        values[key] = base64.b64decode(present[key] or "") if key in present else "".join(made).encode()
     for key, source in sources.items():
         encoded = dig(found[source], "data", spec.copy[key].key)
         # Until its source exists, the key counts as one that will change.
@@ -144,4 +144,4 @@ def _converge(kube: Kube, spec: SecretSpec, hide: Hide) -> None:
         if update.patch:
             _write(kube, spec, update)
 
-    retry(attempt, Conflict, lambda error, failures: 0 if failures < _RACES else None, kube.clock)
+    retry(attempt, Conflict, at_once(_RACES), kube.clock)

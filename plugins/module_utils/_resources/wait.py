@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from .._clients.kube.api import Forbidden, Kube, in_parallel
 from .._clients.kube.informer import Informer, Query
@@ -33,14 +34,11 @@ _DETAILS_SHOWN = 5
 def wait_for(
     kube: Kube, targets: Sequence[Target], timeout: float, progress: Callable[[str], object] = lambda text: None
 ) -> list[Object]:
-    """Return the targets' objects once all are as wanted at the same time, or raise with why each is pending."""
+    """The targets' objects, once all are as wanted at the same time. Otherwise it raises with why each is pending."""
     deadline = kube.clock.monotonic() + timeout
     changed, stop = threading.Event(), threading.Event()
-
-    def mirror(query: Query) -> Informer:
-        return Informer(kube, query, changed, stop)
-
-    waits = in_parallel(lambda target: _Wait(kube, target, mirror(_query(target)), mirror), targets)
+    new_informer = partial(Informer, kube, changed=changed, stop=stop)
+    waits = in_parallel(lambda target: _Wait(kube, target, new_informer(_query(target)), new_informer), targets)
     said, said_at, trigger = "", kube.clock.monotonic(), ReconcileTrigger(kube)
     try:
         while pending := {wait: why for wait in waits if (why := wait.pending_reason())}:
@@ -55,7 +53,7 @@ def wait_for(
                 said, said_at = text, now
             trigger.poll(Ref.of(obj) for wait in pending if wait.target.needs_reconcile_trigger for obj in wait.awaited)
             for wait in waits:
-                wait.mirror.follow()
+                wait.informer.follow()
             changed.wait(min(_TICK_SECONDS, deadline - now))
             changed.clear()
     finally:
@@ -74,8 +72,8 @@ class _Wait:
 
     kube: Kube
     target: Target
-    mirror: Informer
-    new_mirror: Callable[[Query], Informer]
+    informer: Informer
+    new_informer: Callable[[Query], Informer]
     seen: list[Object] = field(default_factory=list)
     awaited: list[Object] = field(default_factory=list)
     related: dict[Query, Informer | None] = field(default_factory=dict)
@@ -84,7 +82,7 @@ class _Wait:
     explained_at: float = float("-inf")
 
     def pending_reason(self) -> str:
-        self.seen = self.mirror.objects()
+        self.seen = self.informer.objects()
         verdicts = [(obj, verdict) for obj in self.seen if (verdict := self.target.test(obj))]
         self.awaited = [obj for obj, _ in verdicts]
         if not self.seen and self.target.test is not absent:
@@ -109,9 +107,8 @@ class _Wait:
     def timed_out(self, why: str, timeout: float) -> Finding:
         details = [*map(str, self.explanations), *(text for obj in self.awaited[:2] for text in self._details(obj))]
         reason = f"Still waiting after {timeout:g} s: {'; '.join([why, *details]).rstrip('.')}."
-        return blocker(
-            Id.WAIT_TIMEOUT, str(self.target), reason, "Correct the cause or allow more time, and run again."
-        )
+        fix = "Correct the cause or allow more time, and run again."
+        return blocker(Id.WAIT_TIMEOUT, str(self.target), reason, fix)
 
     def _stuck(self, obj: Object) -> Iterator[Finding]:
         if self.target.caught_up and not self.target.caught_up(obj):
@@ -122,18 +119,15 @@ class _Wait:
                 yield from filter(None, (self._verdict(obj, pod, trouble) for trouble in found))
 
     def _verdict(self, obj: Object, pod: Object, trouble: Trouble) -> Finding | None:
+        path = str(Ref.of(obj))
         if trouble.reason in UNPULLABLE:
             fix = "Correct the image's name and tag, or its pull Secret."
-            return rollout_blocker(
-                Id.IMAGE_UNAVAILABLE, str(Ref.of(obj)), f"An image cannot be pulled: {trouble}.", fix
-            )
+            return rollout_blocker(Id.IMAGE_UNAVAILABLE, path, f"An image cannot be pulled: {trouble}.", fix)
         since = self.crashing_since.setdefault((pod["metadata"]["uid"], trouble.container), self.kube.clock.monotonic())
         if self.kube.clock.monotonic() - since < self.target.grace:
             return None
         logs = f"kubectl logs -n {pod['metadata']['namespace']} {trouble.pod} -c {trouble.container} --previous"
-        return rollout_blocker(
-            Id.POD_FAILING, str(Ref.of(obj)), f"A container does not start: {trouble}.", f"See: {logs}"
-        )
+        return rollout_blocker(Id.POD_FAILING, path, f"A container does not start: {trouble}.", f"See: {logs}")
 
     def _pods(self, obj: Object) -> list[Object]:
         if obj["kind"] == "Pod":
@@ -150,10 +144,10 @@ class _Wait:
         if query not in self.related:
             self.related[query] = None
             with suppress(Forbidden):
-                self.related[query] = self.new_mirror(query)
-        if mirror := self.related[query]:
-            mirror.follow()
-            return mirror.objects()
+                self.related[query] = self.new_informer(query)
+        if informer := self.related[query]:
+            informer.follow()
+            return informer.objects()
         return []
 
     def _details(self, obj: Object) -> list[str]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JOURNAL, JournalEntry
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.admin_drains import admin_drains
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import drains_to_keep
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.reasons import DrainOwner, drain_owner
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import drains_to_keep
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.usable import await_usable
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import read_workers
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.rolls import review_roll

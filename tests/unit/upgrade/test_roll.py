@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import reasons
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain, drains_to_keep
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import Drain, drains_to_keep
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import (
     WorkerGroup,
     WorkerPod,

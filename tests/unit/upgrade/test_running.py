@@ -9,9 +9,8 @@ import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons import control_plane
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes import pause
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.drain_rules import Drain
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.jobs import requeue_due
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import SAVED_DRAINS
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.saved_drains import SAVED_DRAINS, Drain
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.nodes.workers import (
     WorkerGroup,
     WorkerPod,

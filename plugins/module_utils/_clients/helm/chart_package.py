@@ -39,6 +39,7 @@ def inspect(path: Path, label: str) -> Package:
     digest = hashlib.sha256()
     looks_up = asks_apis = False
     metadata = None
+    fix = "Name a chart's folder or .tgz file."
     try:
         for name, content in _files(path):
             digest.update(f"{name}\0{len(content)}\0".encode(errors="replace") + content)
@@ -48,16 +49,11 @@ def inspect(path: Path, label: str) -> Package:
                 check_size(content, label)
                 metadata = yaml.load(content, yaml.CBaseLoader)
     except _DAMAGE as error:
-        reason = f"The chart cannot be read: {_first_line(error)}."
-        raise Failure(blocker(Id.INVALID_CHART, label, reason, "Name a chart's folder or .tgz file.")) from None
+        said = str(error).partition("\n")[0].rstrip(":")[:200]
+        raise Failure(blocker(Id.INVALID_CHART, label, f"The chart cannot be read: {said}.", fix)) from None
     if not isinstance(metadata, dict) or not all(_is_text(metadata.get(key)) for key in ("name", "version")):
-        reason = "There is no Chart.yaml with a name and a version here."
-        raise Failure(blocker(Id.INVALID_CHART, label, reason, "Name a chart's folder or .tgz file."))
+        raise Failure(blocker(Id.INVALID_CHART, label, "There is no Chart.yaml with a name and a version here.", fix))
     return Package(path, metadata["name"], metadata["version"], digest.hexdigest(), looks_up, asks_apis)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(":")[:200]
 
 
 def _is_text(value: object) -> bool:

@@ -33,10 +33,8 @@ def download(chart: Chart, clock: Clock | None = None) -> bytes:
     base = f"{chart.repository.rstrip('/')}/"
     try:
         check_size(index := get(f"{base}index.yaml"), public_url(f"{base}index.yaml"))
-        entries = dig(yaml.load(index, yaml.CBaseLoader), "entries", chart.ref)
-        offered = {
-            entry["version"].removeprefix("v"): (entry["urls"][0], entry.get("digest")) for entry in entries or ()
-        }
+        entries = dig(yaml.load(index, yaml.CBaseLoader), "entries", chart.ref) or ()
+        offered = {each["version"].removeprefix("v"): (each["urls"][0], each.get("digest")) for each in entries}
     except (yaml.YAMLError, TypeError, LookupError, AttributeError):
         raise _unavailable(chart, "Its index.yaml is not a chart index.", "Check the repository's address.") from None
     if chart.version.removeprefix("v") not in offered:

@@ -92,9 +92,8 @@ class Helm:
             package = inspect(self._locate(chart), chart.label)
             if chart.version and package.version.removeprefix("v") != chart.version.removeprefix("v"):
                 reason = f"The chart is version {package.version}, not {chart.version}."
-                raise Failure(
-                    blocker(Id.CHART_VERSION, chart.label, reason, "Name one exact version, the chart's own.")
-                )
+                fix = "Name one exact version, the chart's own."
+                raise Failure(blocker(Id.CHART_VERSION, chart.label, reason, fix))
             self._packages[chart] = package
         return self._packages[chart]
 
@@ -115,10 +114,8 @@ class Helm:
 
         def template(*more: str, connected: bool) -> str:
             arguments = ["template", *flags, *more, *self._operands(spec)]
-            run = partial(
-                self._run, arguments, Id.CHART_RENDER_FAILED, spec.chart.label, fix, spec, connected=connected
-            )
-            return self._retried(run, connected)
+            run = partial(self._run, arguments, Id.CHART_RENDER_FAILED, spec.chart.label, fix, spec)
+            return self._retried(partial(run, connected=connected), connected)
 
         if not package.looks_up or crds:
             text = template(connected=False)
@@ -140,7 +137,7 @@ class Helm:
         secrets: Sequence[str | bytes] = (),
         drops: bool = False,
     ) -> None:
-        """Install or upgrade, with exactly these values, and without waiting for pods.
+        """Installs or upgrades, with exactly these values, and without waiting for pods.
 
         A revision that `drops` objects is labelled until they are known to be gone.
         """

@@ -76,7 +76,7 @@ def mark_pruned(kube: Kube, record: ReleaseRecord) -> None:
 
 
 def mark_failed(kube: Kube, record: ReleaseRecord) -> None:
-    """End a revision that its Helm never finished. Helm upgrades from a failed one, and nothing need be deleted."""
+    """Ends a revision that its Helm never finished. Helm upgrades from a failed one, and nothing need be deleted."""
     if secret := kube.get(ref := _ref(record)):
         content = merge(_decode(secret), {"info": {"status": "failed", "description": "Interrupted"}})
         encoded = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(content).encode()))).decode()

@@ -58,7 +58,7 @@ def _root(api_version: str) -> str:
 
 
 class _NotServed(Failure):
-    pass
+    """Discovery does not list the kind."""
 
 
 class Kube:
@@ -272,17 +272,16 @@ class Kube:
     ) -> ExecStream:
         """Starts a command. This is for `PodExec`, which also checks that the output arrives whole."""
         query = {"container": container, "command": argv, "stdin": stdin and "true", "stdout": "true", "stderr": "true"}
-        request = Request("GET", f"{_PODS.path(namespace, pod)}/exec", "exec in", f"Pod {namespace}/{pod}", query)
-        return ExecStream(self.transport, request, timeout)
+        path = Resource("v1", "pods", namespaced=True).path(namespace, pod) + "/exec"
+        return ExecStream(self.transport, Request("GET", path, "exec in", f"Pod {namespace}/{pod}", query), timeout)
 
     def _served(self, api_version: str, kind: str) -> Resource:
         def find() -> Resource:
             if resource := self.resource(api_version, kind):
                 return resource
             reason = f"The cluster does not serve {kind} in {api_version}."
-            raise _NotServed(
-                blocker(Id.KIND_NOT_SERVED, kind, reason, "Install its CRD, or correct apiVersion and kind.")
-            )
+            fix = "Install its CRD, or correct apiVersion and kind."
+            raise _NotServed(blocker(Id.KIND_NOT_SERVED, kind, reason, fix))
 
         def pause(_: Failure, failures: int) -> float | None:  # Discovery trails a new CRD by a moment.
             return self.retries.delay(failures - 1) if failures < _DISCOVERY_LAG_ATTEMPTS else None
@@ -306,13 +305,9 @@ class Kube:
         except ValueError:
             host = self.connection.credentials().host
             reason = "What answers at this address is not a Kubernetes API server."
-            raise ApiUnreachable(
-                blocker(Id.API_UNREACHABLE, host, reason, "Check the address and any proxy.")
-            ) from None
+            fix = "Check the address and any proxy."
+            raise ApiUnreachable(blocker(Id.API_UNREACHABLE, host, reason, fix)) from None
         return answer
-
-
-_PODS = Resource("v1", "pods", namespaced=True)
 
 
 def _is_made_from(live: Object, obj: Object) -> bool:

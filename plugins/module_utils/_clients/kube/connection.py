@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -74,14 +75,8 @@ class Connection:
                 ca=read_file(SERVICE_ACCOUNT / "ca.crt", "ca_cert"),
                 authorization=f"Bearer {read_file(SERVICE_ACCOUNT / 'token', 'api_key').decode().strip()}",
             )
-        raise Failure(
-            blocker(
-                Id.NO_CONNECTION,
-                "kubeconfig",
-                "No Kubernetes cluster is configured.",
-                "Set the option kubeconfig, or host and api_key; or KUBECONFIG or K8S_AUTH_* in the environment.",
-            )
-        )
+        fix = "Set the option kubeconfig, or host and api_key; or KUBECONFIG or K8S_AUTH_* in the environment."
+        raise Failure(blocker(Id.NO_CONNECTION, "kubeconfig", "No Kubernetes cluster is configured.", fix))
 
     def _with_options(self, base: Credentials) -> Credentials:
         options = self._options
@@ -122,11 +117,9 @@ class Connection:
 def _server_url(host: str) -> str:
     host = split_login(host)[0]  # Kubernetes takes no login from a URL, and messages name the server.
     url = (host if "://" in host else f"https://{host}").rstrip("/")
-    try:
+    with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return url
-    except ValueError:
-        pass
     reason = "The API server's address is not a URL."
     raise Failure(blocker(Id.INVALID_CONNECTION, "host", reason, "Give it as https://NAME:PORT."))

@@ -71,9 +71,8 @@ def refusal(status: int, body: bytes, retry_after: str, verb: str, subject: str,
     message = " ".join(scrubber.text(message).split())[:1500].rstrip(".")
     kind, id, fix = _classify(status, message)
     reason = f"The API server refused to {verb} it ({status}): {message}."
-    return kind(
-        blocker(id, subject, reason, fix), status, message, int(retry_after[:9]) if retry_after.isdecimal() else 0
-    )
+    seconds = int(retry_after[:9]) if retry_after.isdecimal() else 0
+    return kind(blocker(id, subject, reason, fix), status, message, seconds)
 
 
 def _classify(status: int, message: str) -> tuple[type[ApiError], Id, str]:

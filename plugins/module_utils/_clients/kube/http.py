@@ -106,7 +106,10 @@ class Transport:
         headers.update({"Accept": request.accept, "Content-Type": request.content_type})
         headers["User-Agent"] = "slipway.slurm"
         try:
-            response = self._pool(credentials).urlopen(
+            with self._lock:
+                if credentials not in self._pools:
+                    self._pools[credentials] = self._new_pool(credentials)
+            response = self._pools[credentials].urlopen(
                 request.method,
                 credentials.host + request.target,
                 body=None if request.body is None else json.dumps(request.body, ensure_ascii=False).encode(),
@@ -122,12 +125,6 @@ class Transport:
         except urllib3.exceptions.HTTPError as error:
             raise unreachable(credentials.host, error) from None
         return response
-
-    def _pool(self, credentials: Credentials) -> Any:
-        with self._lock:
-            if credentials not in self._pools:
-                self._pools[credentials] = self._new_pool(credentials)
-            return self._pools[credentials]
 
     def _new_pool(self, credentials: Credentials) -> Any:
         import urllib3

@@ -15,7 +15,7 @@ from pathlib import Path
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
-from ..retry import retry
+from ..retry import at_once, retry
 from .api import Conflict, Kube, NotFound
 
 DURATION_SECONDS = 20
@@ -89,8 +89,7 @@ class Lease:
                 self._kube.patch(self._ref, {"metadata": metadata, "spec": spec})
                 self._renewed = began
                 return
-        metadata = {"name": self._ref.name, "namespace": self._ref.namespace}
-        self._kube.create({"apiVersion": self._ref.api_version, "kind": "Lease", "metadata": metadata, "spec": spec})
+        self._kube.create({**self._ref.blank(), "spec": spec})
         self._renewed = began
 
     def _if_ours(self, write: Callable[[Object], None]) -> None:
@@ -103,7 +102,7 @@ class Lease:
             else:
                 self._lost = True
 
-        retry(attempt, Conflict, lambda _, failures: 0 if failures < _RACES else None, self._kube.clock)
+        retry(attempt, Conflict, at_once(_RACES), self._kube.clock)
 
     def _keep(self) -> None:
         while not self._lost and not self._released.wait(self._duration / 8):

@@ -18,10 +18,11 @@ from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
+from ..._resources.reconcile import touch
 from ..._resources.wait import wait_for
 from ..clients import Clients
 from ..live import Snapshot
-from ..pods import CONFINED, end_pods
+from ..pods import CONFINED, NON_ROOT, end_pods
 from ..preflight.permissions import missing_permissions
 from ..waiting import until
 from ..workloads import workload_name, workload_of
@@ -55,8 +56,7 @@ def check_stopping(clients: Clients, description: Description) -> Iterator[Findi
 def stop_daemons(clients: Clients, description: Description, *daemons: Daemon) -> None:
     """Deletes the daemons' pods, and keeps them from getting others. Where that is so already, this is quick."""
     for daemon in daemons:
-        for obj in _stop_policy(clients, description, daemon):
-            clients.kube.apply(obj, force=True)
+        _refuse_pods(clients, description, daemon)
     for daemon in daemons:
         _await_admission(clients, description, daemon, refused=True)
         while pods := _pods(clients, description, daemon):
@@ -91,13 +91,10 @@ def start_daemon(clients: Clients, description: Description, daemon: Daemon, *, 
     if workload["kind"] == "Deployment":
         owners = clients.kube.list("apps/v1", "ReplicaSet", description.namespace, pod_selector(workload))
     for owner in (each for each in owners if dig(each, "spec", "replicas")):
-        for value in ("true", None):
-            with suppress(NotFound):
-                clients.kube.patch(Ref.of(owner), {"metadata": {"annotations": {_RETRY_TRIGGER: value}}})
+        with suppress(NotFound):
+            touch(clients.kube, Ref.of(owner), _RETRY_TRIGGER)
     if wait:
-        ref = Ref.of(workload)
-        target = Target(ref.api_version, ref.kind, ref.name, ref.namespace, grace=_GRACE)
-        wait_for(clients.kube, [target], description.timeout, clients.progress)
+        wait_for(clients.kube, [Target.of(Ref.of(workload), grace=_GRACE)], description.timeout, clients.progress)
 
 
 def start_all(clients: Clients, description: Description) -> None:
@@ -129,18 +126,9 @@ def protect_from_deletion(clients: Clients, description: Description, refs: Sequ
         for ref, resource in resources.items()
         if resource
     ]
-    namespace = {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}}
-    policy = {
-        "matchConstraints": {"namespaceSelector": namespace, "resourceRules": rules},
-        "validations": [
-            {
-                "expression": "has(namespaceObject.metadata.deletionTimestamp)",
-                "message": "slipway.slurm keeps this database while its records move",
-            }
-        ],
-    }
-    for obj in _with_binding({"name": name, "labels": owned.labels(description)}, policy):
-        kube.apply(obj, force=True)
+    expression = "has(namespaceObject.metadata.deletionTimestamp)"
+    message = "slipway.slurm keeps this database while its records move"
+    _apply_policy(clients, description, {"name": name}, rules, {"expression": expression, "message": message})
 
     def pending() -> str | None:
         try:
@@ -173,45 +161,38 @@ def _pods(clients: Clients, description: Description, daemon: Daemon) -> list[Ob
     return [pod for pod in pods if re.match(_pattern(description, daemon), pod["metadata"].get("generateName", ""))]
 
 
-def _stop_policy(clients: Clients, description: Description, daemon: Daemon) -> list[Object]:
-    name = _policy_name(description, daemon)
-    metadata: Object = {"name": name, "labels": owned.labels(description)}
+def _refuse_pods(clients: Clients, description: Description, daemon: Daemon) -> None:
+    metadata: Object = {"name": _policy_name(description, daemon)}
     with suppress(Forbidden):  # With an owner, a policy goes when its namespace does.
         uid = dig(clients.kube.get(Ref("v1", "Namespace", description.namespace)), "metadata", "uid")
         owner = {"apiVersion": "v1", "kind": "Namespace", "name": description.namespace, "uid": uid}
         metadata["ownerReferences"] = [owner]
     ours = f"object.metadata.generateName.matches({json.dumps(_pattern(description, daemon))})"
-    policy = {
-        "matchConstraints": {
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}},
-            "resourceRules": [
-                {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
-            ],
-        },
-        "validations": [
-            {
-                "expression": f"!has(object.metadata.generateName) || !{ours}",
-                "message": f"slipway.slurm keeps {daemon} stopped while it works on its data",
-            }
-        ],
-    }
-    return _with_binding(metadata, policy)
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+    expression = f"!has(object.metadata.generateName) || !{ours}"
+    message = f"slipway.slurm keeps {daemon} stopped while it works on its data"
+    _apply_policy(clients, description, metadata, [rule], {"expression": expression, "message": message})
 
 
-def _with_binding(metadata: Object, policy: Object) -> list[Object]:
-    specs = {_POLICY: policy, _BINDING: {"policyName": metadata["name"], "validationActions": ["Deny"]}}
-    return [{"apiVersion": _API, "kind": kind, "metadata": metadata, "spec": spec} for kind, spec in specs.items()]
+def _apply_policy(
+    clients: Clients, description: Description, metadata: Object, rules: Sequence[Object], validation: Object
+) -> None:
+    """Applies an admission policy for the cluster's namespace, and then its binding."""
+    metadata = {**metadata, "labels": owned.labels(description)}
+    namespace = {"matchLabels": {"kubernetes.io/metadata.name": description.namespace}}
+    policy = {"matchConstraints": {"namespaceSelector": namespace, "resourceRules": rules}, "validations": [validation]}
+    binding = {"policyName": metadata["name"], "validationActions": ["Deny"]}
+    for kind, spec in ((_POLICY, policy), (_BINDING, binding)):
+        clients.kube.apply({"apiVersion": _API, "kind": kind, "metadata": metadata, "spec": spec}, force=True)
 
 
 def _await_admission(clients: Clients, description: Description, daemon: Daemon, *, refused: bool) -> None:
     """Waits until a dry run of the daemon's pod shows that the policy has taken effect, or lost it."""
     workload = workload_of(description, daemon, Snapshot(clients.kube))
-    security = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
     containers = dig(workload, "spec", "template", "spec", "containers", default=[{"image": "none"}])
-    container = {"name": "probe", "image": containers[0]["image"], "securityContext": {**CONFINED, **security}}
-    probe = owned.manifest(
-        description, "v1", "Pod", f"{description.name}-slipway-probe", spec={"containers": [container]}
-    )
+    container = {"name": "probe", "image": containers[0]["image"], "securityContext": {**CONFINED, **NON_ROOT}}
+    name = f"{description.name}-slipway-probe"
+    probe = owned.manifest(description, "v1", "Pod", name, spec={"containers": [container]})
     probe["metadata"]["generateName"] = f"{workload_name(description, daemon)}-"
 
     def pending() -> str | None:

@@ -17,7 +17,7 @@ from ..._platforms.base.persistent_state import DatabaseAccess
 from .. import last_applied
 from ..clients import Clients
 from ..live import Snapshot
-from ..pods import CONFINED, helper, running_pod, shell_in
+from ..pods import CONFINED, NON_ROOT, helper, running_pod, shell_in
 
 _CA_FILE = "/tmp/database-ca.crt"
 
@@ -31,9 +31,17 @@ def open_database(
     An external server is reached from a helper pod named for `purpose`, so that is not for check mode.
     """
     password = password or read_password(clients, description, access)
-    ca = b"" if access.exec_target else _ca(clients, description, access)
-    with _client(clients, description, access, purpose) as shell:
-        host = "127.0.0.1" if access.exec_target else access.host
+    client: AbstractContextManager[PodExec]
+    if not (target := access.exec_target):
+        host, ca = access.host, _ca(clients, description, access)
+        client = _client_pod(clients, description, purpose)
+    elif pod := running_pod(clients, description, target):
+        host, ca = "127.0.0.1", b""
+        client = nullcontext(shell_in(clients, description, pod, target.container))
+    else:
+        reason = f"No pod with the labels {target.pods} is running."
+        raise Failure(blocker(Id.DATABASE_DOWN, f"Database {access.name}", reason, "Look at its pod, then run again."))
+    with client as shell:
         database = SqlDatabase(shell, host, access.port, access.user, password, access.name)
         yield database.trusting(ca, _CA_FILE) if ca else database
 
@@ -62,26 +70,11 @@ def _ca(clients: Clients, description: Description, access: DatabaseAccess) -> b
     return (description.database.ca or "").encode()
 
 
-def _client(
-    clients: Clients, description: Description, access: DatabaseAccess, purpose: str
-) -> AbstractContextManager[PodExec]:
-    if not access.exec_target:
-        return _client_pod(clients, description, purpose)
-    if pod := running_pod(clients, description, access.exec_target):
-        return nullcontext(shell_in(clients, description, pod, access.exec_target.container))
-    reason = f"No pod with the labels {access.exec_target.pods} is running."
-    raise Failure(blocker(Id.DATABASE_DOWN, f"Database {access.name}", reason, "Look at its pod, then run again."))
-
-
 def _client_pod(clients: Clients, description: Description, purpose: str) -> AbstractContextManager[PodExec]:
     """A helper pod with a client, placed like slurmdbd, since a firewall may admit only those nodes."""
     images, plane = description.images, description.control_plane
     spec = {
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": mariadb.UID,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
+        "securityContext": {**NON_ROOT, "runAsUser": mariadb.UID},
         "imagePullSecrets": [{"name": name} for name in images.pull_secrets],
         "nodeSelector": plane.node_selector,
         "tolerations": tolerations(plane.tolerations),

@@ -1,7 +1,7 @@
 """slurmctld's queue, read and changed in bulk from its own container."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._clients.pod_exec import PodExec
@@ -90,9 +90,7 @@ class JobQueue:
     def free_nodes(self, reason: str) -> str:
         """Ends each COMPLETING, which would last until a slurmd answers. A node with another reason is left."""
         nodes = self.slurm.nodes().values()
-        stuck = [
-            each.name for each in nodes if each.reason == reason or ("COMPLETING" in each.states and not each.reason)
-        ]
+        stuck = [it.name for it in nodes if it.reason == reason or ("COMPLETING" in it.states and not it.reason)]
         return self._each(
             ("scontrol", "update", f"NodeName={','.join(names)}", *words)
             for names in _batches(stuck)
@@ -101,19 +99,17 @@ class JobQueue:
 
     def _each(self, commands: Iterable[Command]) -> str:
         given = "".join(f"{word}\0" for command in commands for word in (len(command), *command)).encode()
-        said = b"".join(self.shell.stream(_EACH, stdin=given)) if given else b""
-        return "".join(f"{line}\n" for line in said.decode(errors="replace").split("\n") if line)
+        said = self.shell.text(_EACH, stdin=given) if given else ""
+        return "".join(f"{line}\n" for line in said.split("\n") if line)
 
 
-def _updates(jobs: Iterable[QueueEntry], settings: Callable[[QueueEntry], tuple[str, ...]]) -> list[Command]:
+def _updates(jobs: Iterable[QueueEntry], settings: Callable[[QueueEntry], tuple[str, ...]]) -> Iterator[Command]:
     alike: dict[tuple[str, ...], list[QueueEntry]] = {}
     for job in jobs:
         alike.setdefault(settings(job), []).append(job)
-    return [
-        ("scontrol", "update", f"JobId={','.join(names)}", *words)
-        for words, some in alike.items()
-        for names in _batches(names_of(some))
-    ]
+    for words, some in alike.items():
+        for names in _batches(names_of(some)):
+            yield ("scontrol", "update", f"JobId={','.join(names)}", *words)
 
 
 def _batches(names: Iterable[str]) -> list[list[str]]:

@@ -95,9 +95,8 @@ class JobRecords:
         """The records of these jobs, and all that are open."""
         columns = "job_db_inx, id_job, time_submit, time_start, state, id_array_job"
         conditions = (_OPEN, *(f"id_job IN ({ids})" for ids in _lists(jobs)))
-        sql = "".join(
-            f"SELECT {columns} FROM {self._table('job')} WHERE NOT deleted AND {each};\n" for each in conditions
-        )
+        select = f"SELECT {columns} FROM {self._table('job')} WHERE NOT deleted"
+        sql = "".join(f"{select} AND {each};\n" for each in conditions)
         return list({JobRecord(*map(int, row)) for row in self.database.query(sql)})
 
     def change(self, changes: RecordChanges, saved_at: int) -> None:

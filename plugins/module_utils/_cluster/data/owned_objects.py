@@ -1,10 +1,10 @@
 """Finds the Kubernetes objects that belong to a cluster."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
-from ..._kubernetes.release import ReleaseSpec
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Part, Stage
 from ..context import Cluster
@@ -43,8 +43,9 @@ def own_objects(cluster: Cluster, candidates: list[Object]) -> list[Object]:
         and Ref.of(obj) not in named
     )
     # Helm's history goes last: until then it says what the release held.
-    history = (each for stage in stages if stage.release for each in _history(cluster, stage.release))
-    return [*found, *labelled, *history]
+    releases = (stage.release for stage in stages if stage.release)
+    history = (cluster.live.find("v1", "Secret", it.namespace, f"owner=helm,name={it.name}") for it in releases)
+    return [*found, *labelled, *chain(*history)]
 
 
 def _applied(cluster: Cluster, stage: Stage) -> Iterator[Ref]:
@@ -53,7 +54,3 @@ def _applied(cluster: Cluster, stage: Stage) -> Iterator[Ref]:
     yield from map(Ref.of, reversed(stage.objects))
     namespace = cluster.description.namespace
     yield from (Ref("v1", "Secret", each.name, namespace) for each in stage.secrets if each.namespace == namespace)
-
-
-def _history(cluster: Cluster, release: ReleaseSpec) -> list[Object]:
-    return cluster.live.find("v1", "Secret", release.namespace, f"owner=helm,name={release.name}")

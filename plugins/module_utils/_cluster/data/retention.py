@@ -24,11 +24,6 @@ _RECLAIM = "persistentVolumeReclaimPolicy"
 CLAIM = "PersistentVolumeClaim"
 
 
-def _marks(description: Description) -> Object:
-    """The metadata of a kept object, with the cluster's label, by which `destroy` finds it."""
-    return {"labels": {KEPT: description.name, owned.CLUSTER_LABEL: description.name}, "annotations": dict(owned.KEEP)}
-
-
 def _volume(clients: Clients, obj: Object) -> Object | None:
     name = dig(obj, "spec", "volumeName") if obj["kind"] == CLAIM else None
     return clients.kube.get(Ref("v1", "PersistentVolume", name)) if name else None
@@ -40,6 +35,7 @@ def check(clients: Clients) -> list[Finding]:
 
 def keep(clients: Clients, description: Description, refs: Iterable[Ref]) -> None:
     """Marks those of the objects that exist as kept. A claim loses its owners, which would take it with them."""
+    labels = {KEPT: description.name, owned.CLUSTER_LABEL: description.name}  # destroy finds them by the second.
     for ref, obj in clients.kube.get_all(refs).items():
         if not obj:
             continue
@@ -47,7 +43,7 @@ def keep(clients: Clients, description: Description, refs: Iterable[Ref]) -> Non
             retained = {"metadata": {"annotations": {_POLICY: policy}}, "spec": {_RECLAIM: "Retain"}}
             clients.kube.patch(Ref.of(volume), retained)
         owners = {"ownerReferences": None} if ref.kind == CLAIM else {}
-        clients.kube.patch(ref, {"metadata": {**_marks(description), **owners}})
+        clients.kube.patch(ref, {"metadata": {"labels": labels, "annotations": dict(owned.KEEP), **owners}})
 
 
 def unprotected(clients: Clients, refs: Iterable[Ref]) -> Iterator[Finding]:

@@ -39,9 +39,8 @@ def _read_release(found: DiscoveredCluster, live: Live) -> tuple[Installation, s
         fix = "Use an account that may list Applications, if Argo CD in this Kubernetes installed it."
         raise Failure(blocker(Id.ORIGIN_UNKNOWN, str(found), reason, fix))
     if record.status != "deployed":
-        reason = (
-            f"Revision {record.revision} of the release {name} is {record.status}, so its values may not be in use."
-        )
+        revision = f"Revision {record.revision} of the release {name}"
+        reason = f"{revision} is {record.status}, so its values may not be in use."
         raise Failure(blocker(Id.RELEASE_UNSETTLED, str(found), reason, "Finish it or roll it back, then run again."))
     if record.chart_name == found.chart:
         return Installation(Version.find(record.chart_version), name, record.values, record.defaults), None

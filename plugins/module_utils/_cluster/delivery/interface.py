@@ -1,4 +1,4 @@
-"""What installs a description's charts."""
+"""The interface of a delivery, which installs a description's charts."""
 
 from __future__ import annotations
 
@@ -61,9 +61,8 @@ class Delivery(ABC):
     def objects(self, cluster: Cluster, release: ReleaseSpec) -> list[Ref]:
         """The release's objects. Its installer comes first, as it would put back what is deleted before it."""
         record = cluster.live.release(release.name, release.namespace)
-        return list(
-            map(Ref.of, with_namespaces(cluster.clients.kube, record.baseline if record else (), release.namespace))
-        )
+        recorded = with_namespaces(cluster.clients.kube, record.baseline if record else (), release.namespace)
+        return [Ref.of(obj) for obj in recorded]
 
     def state_namespaces(self, stages: Iterable[Stage]) -> list[str]:
         """The namespaces in which delivering these stages takes Leases and stores records."""

@@ -1,4 +1,4 @@
-"""Starts no job around a restart of slurmctld.
+"""A reservation that keeps jobs from starting around a restart of slurmctld.
 
 A batch script's srun asks slurmctld for its allocation, and gives up if that is away. So a job that starts in the last
 moment before a restart fails at its first srun.

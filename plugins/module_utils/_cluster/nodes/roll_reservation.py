@@ -6,8 +6,7 @@ from ..._core.findings import Finding, Id, warning
 from ..._core.wording import listed_as
 from ..context import Cluster
 from . import reasons, reservation
-from .drain_rules import at_risk
-from .saved_drains import SavedDrains
+from .saved_drains import SavedDrains, at_risk
 from .workers import WorkerSnapshot
 
 
@@ -40,11 +39,8 @@ class RollReservation:
         """
         noted = self.drains.noted
         unready = snapshot.absent | {each.name for each in snapshot.workers if each.terminating or not each.ready}
-        wanted = {
-            *nodes,
-            *at_risk(noted, snapshot.workers),
-            *(unready & {*self.reserved, *noted}),
-        } & snapshot.nodes.keys()
+        not_yet = at_risk(noted, snapshot.workers) | (unready & {*self.reserved, *noted})
+        wanted = {*nodes, *not_yet} & snapshot.nodes.keys()
         gone = [node for name in self.reserved - wanted - snapshot.pods.keys() if (node := snapshot.nodes.get(name))]
         self._cluster.slurm.drain((node.name for node in gone if not node.drained), reasons.SCALE_IN)
         self._write(wanted)

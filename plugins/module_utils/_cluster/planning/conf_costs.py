@@ -1,7 +1,7 @@
 """What new Slurm settings would cost the cluster that runs: jobs, records, or daemons that cannot read them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,7 +10,7 @@ from ..._clients.slurm import Slurm, SlurmError
 from ..._config.description.cluster import Description
 from ..._config.description.storage import WITHOUT_DATABASE
 from ..._core.findings import Failure, Finding, Id, blocker, blockers
-from ..._core.plan import Change, Impact, Plan
+from ..._core.plan import Impact, Plan
 from ..._core.version import slurm_release
 from ..._platforms import registry
 from ..._platforms.base.owned import claim_ref
@@ -34,15 +34,12 @@ def with_conf_costs(cluster: Cluster, plan: Plan) -> Plan:
     if not plan.changes:
         return plan
     findings, purged = review(cluster)
-    changes = plan.changes
+    changes = list(plan.changes)
     if purged:
-        target = next((each for each in changes if "accounting" in str(each.ref).lower()), changes[0])
-        changes = tuple(_purging(each, purged) if each is target else each for each in changes)
-    return replace(plan, changes=changes, findings=(*plan.findings, *findings))
-
-
-def _purging(change: Change, purged: Sequence[str]) -> Change:
-    return replace(change, impact=Impact.DESTROYS_DATA, detail="; ".join(filter(None, (change.detail, *purged))))
+        at = next((at for at, each in enumerate(changes) if "accounting" in str(each.ref).lower()), 0)
+        detail = "; ".join(filter(None, (changes[at].detail, *purged)))
+        changes[at] = replace(changes[at], impact=Impact.DESTROYS_DATA, detail=detail)
+    return replace(plan, changes=tuple(changes), findings=(*plan.findings, *findings))
 
 
 def review(cluster: Cluster) -> tuple[list[Finding], list[str]]:
@@ -86,9 +83,8 @@ def _applied(cluster: Cluster) -> Configuration | None:
     before = last_applied.last_applied(description, cluster.live)
     if not before or before.platform != description.platform:
         return registry.configuration(description) if cluster.installed else None
-    claims = (
-        claim_ref(description, need.name) for need in cluster.desired.needs.claims if need.name and not need.shared
-    )
+    needs = cluster.desired.needs.claims
+    claims = (claim_ref(description, need.name) for need in needs if need.name and not need.shared)
     return registry.configuration(before) if cluster.installed or any(map(cluster.live.get, claims)) else None
 
 
@@ -97,10 +93,9 @@ def _shown(cluster: Cluster, command: str) -> tuple[dict[str, str], str]:
     if not cluster.installed:
         return {}, "Slurm does not run"
     try:
-        shown = cluster.slurm.config(command)
+        return cluster.slurm.config(command), ""
     except Failure as failure:
         return {}, _why(failure)
-    return shown, ""
 
 
 def _why(failure: Failure) -> str:
@@ -125,9 +120,8 @@ def _unreadable(applied: Configuration, wanted: Configuration, running: Mapping[
         releases=wanted.releases | applied.releases | set(reported),
         slurmdbd_releases=wanted.slurmdbd_releases | applied.slurmdbd_releases,
     )
-    judged = {
-        setting for setting, _ in by_setting(replace(wanted, releases=frozenset([max(wanted.releases, default="")])))
-    }
+    newest = replace(wanted, releases=frozenset([max(wanted.releases, default="")]))
+    judged = {setting for setting, _ in by_setting(newest)}
     for setting, finding in by_setting(current):
         if (setting.place, setting.key.lower(), setting.value) not in had and setting not in judged:
             yield from blockers([finding])
@@ -206,11 +200,8 @@ def count_by_sacct(slurm: Slurm, cutoff: int, *, steps: bool) -> int:
     end = f"{datetime.fromtimestamp(max(cutoff, 86401), UTC):%Y-%m-%dT%H:%M:%S}"
     span = ("--starttime=1970-01-02", f"--endtime={end}", *(() if steps else ("--allocations",)))
     sacct = ("sacct", "--allusers", "--allclusters", "--duplicates", "-nP", "--format=JobIDRaw,End", *span)
-    rows = re.findall(
-        r"^[0-9]+(\.\S+)?\|([0-9]+)$",
-        slurm.read(str, "env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", *sacct),
-        re.MULTILINE,
-    )
+    text = slurm.read(str, "env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", *sacct)
+    rows = re.findall(r"^[0-9]+(\.\S+)?\|([0-9]+)$", text, re.MULTILINE)
     return sum(bool(step) == steps and int(ended) <= cutoff for step, ended in rows)
 
 

@@ -18,7 +18,8 @@ _REPLACED_BY = ("ReplicaSet", "StatefulSet")
 
 def plan_credential_restarts(cluster: Cluster, changes: Sequence[Change]) -> Plan:
     """The plan that restarts such pods, and any that is older than its Secret, as after a killed run or an edit."""
-    updated = {change.ref for change in changes if change.action is Action.UPDATE and _sets_data(change)}
+    secrets = (each for each in changes if each.ref.kind == "Secret" and each.action is Action.UPDATE)
+    updated = {each.ref for each in secrets if each.detail.startswith("sets ")}
     stale = {
         Ref.of(pod): (pod, rule.secret)
         for rule in cluster.desired.restarts_on_change
@@ -32,17 +33,10 @@ def plan_credential_restarts(cluster: Cluster, changes: Sequence[Change]) -> Pla
     return Plan(restarts, calls=(partial(_restart, cluster, [pod for pod, _ in stale.values()]),) if stale else ())
 
 
-def _sets_data(change: Change) -> bool:
-    return change.ref.kind == "Secret" and change.detail.startswith("sets ")
-
-
 def _readers(cluster: Cluster, rule: RestartOnChange) -> Iterator[Object]:
     for pod in cluster.live.find("v1", "Pod", rule.secret.namespace, rule.pods):
-        if (
-            _owner(pod)
-            and not dig(pod, "metadata", "deletionTimestamp")
-            and rule.secret.name in secrets_of(pod["spec"])
-        ):
+        staying = not dig(pod, "metadata", "deletionTimestamp")
+        if staying and _owner(pod) and rule.secret.name in secrets_of(pod["spec"]):
             yield pod
 
 
@@ -73,7 +67,7 @@ def _replaced(pod: Object) -> Iterator[Target]:
     ref, owner = Ref.of(pod), _owner(pod) or {}
     is_new = partial(_is_new, pod["metadata"]["uid"])
     if owner["kind"] == "StatefulSet":
-        yield Target("v1", "Pod", ref.name, ref.namespace, test=is_new)
+        yield Target.of(ref, test=is_new)
     else:
         # For a moment after the pod has gone, its Deployment still counts it as available.
         labels = (f"{key}={value}" for key, value in pod["metadata"]["labels"].items() if key != "pod-template-hash")

@@ -1,6 +1,6 @@
 """Tests an external database from inside the cluster, before anything that slurmdbd depends on is written."""
 
-import base64
+from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import ExitStack
 
@@ -40,21 +40,17 @@ def _output(cluster: Cluster, pod: Object) -> str:
     seconds = min(description.timeout, _TIMEOUT_SECONDS)
     if kube.get(ref):  # Left by a run that was killed.
         kube.delete(ref)
-        wait_for(kube, [Target("v1", "Pod", ref.name, ref.namespace, test=absent)], seconds)
+        wait_for(kube, [Target.of(ref, test=absent)], seconds)
     with ExitStack() as cleanup:
         cleanup.callback(kube.delete, owned.secret_ref(description, ref.name))
         if texts := database_probe.secret_data(description):
-            data = {
-                key: base64.b64encode(each.encode(errors="surrogateescape")).decode() for key, each in texts.items()
-            }
+            data = {key: b64encode(each.encode(errors="surrogateescape")).decode() for key, each in texts.items()}
             kube.apply(owned.manifest(description, "v1", "Secret", ref.name, data=data), force=True)
         # Kubernetes refuses pods in a new namespace until it has made this account.
         wait_for(kube, [Target("v1", "ServiceAccount", "default", ref.namespace, test=exists)], seconds)
         kube.create(pod)
         cleanup.callback(kube.delete, ref)
-        target = Target(
-            "v1", "Pod", ref.name, ref.namespace, test=lambda obj: None if _end(obj) else "it has not ended"
-        )
+        target = Target.of(ref, test=lambda obj: None if _end(obj) else "it has not ended")
         (ended,) = wait_for(kube, [target], seconds, cluster.clients.progress)
     return str(_end(ended).get("message", ""))
 

@@ -14,9 +14,7 @@ from ..context import Cluster
 def with_jobs(cluster: Cluster, findings: Iterable[Finding]) -> list[Finding]:
     """The same findings, each one about workers' volumes with their jobs. Slurm is asked only if there is one."""
     found = list(findings)
-    groups = {
-        index: each.groups for index, each in enumerate(found) if isinstance(each, UnmountFinding) and each.groups
-    }
+    groups = {at: each.groups for at, each in enumerate(found) if isinstance(each, UnmountFinding) and each.groups}
     if not groups or not cluster.installed:
         return found
     try:
@@ -26,10 +24,8 @@ def with_jobs(cluster: Cluster, findings: Iterable[Finding]) -> list[Finding]:
     else:
         wanted = {name for names in groups.values() for name in names}
         pods = {group.name: cluster.worker_pods(group) for group in cluster.installed.workers if group.name in wanted}
-        said = {
-            index: _jobs_on({node for name in names for node in pods.get(name, ())}, jobs, nodes)
-            for index, names in groups.items()
-        }
+        reached = {at: {node for name in names for node in pods.get(name, ())} for at, names in groups.items()}
+        said = {at: _jobs_on(names, jobs, nodes) for at, names in reached.items()}
     return [replace(each, reason=f"{each.reason} {said[at]}") if at in said else each for at, each in enumerate(found)]
 
 

@@ -30,22 +30,15 @@ def plan_described_states(cluster: Cluster) -> Plan:
         now = cluster.slurm.partition_states()
     except SlurmError:  # review_reopening stops a run that needs the answer.
         return Plan()
-    # A partition that an admin closed further than the description did is theirs to open.
-    due = {
-        name: new
-        for name, (old, new) in moved.items()
-        if name in now and now[name] != new and (new != _UP or now[name] == old)
-    }
-    changes = (
-        Change(
-            Action.UPDATE,
-            Ref("slurm", "SlurmPartition", name, cluster.description.namespace),
-            impact=Impact.NONE,
-            detail=f"sets its state from {now[name]} to {state}",
-        )
-        for name, state in due.items()
-    )
-    return Plan(tuple(changes), calls=tuple(partial(cluster.slurm.set_partition_state, *each) for each in due.items()))
+    changes, calls = [], []
+    for name, (old, new) in moved.items():
+        # A partition that an admin closed further than the description did is theirs to open.
+        if name in now and now[name] != new and (new != _UP or now[name] == old):
+            ref = Ref("slurm", "SlurmPartition", name, cluster.description.namespace)
+            detail = f"sets its state from {now[name]} to {new}"
+            changes.append(Change(Action.UPDATE, ref, impact=Impact.NONE, detail=detail))
+            calls.append(partial(cluster.slurm.set_partition_state, name, new))
+    return Plan(tuple(changes), calls=tuple(calls))
 
 
 def review_reopening(cluster: Cluster, changes: Sequence[Change], applies_values: bool = True) -> Iterator[Finding]:

@@ -40,9 +40,8 @@ def review_roll(cluster: Cluster, changes: Sequence[Change]) -> Iterator[Finding
     with suppress(SlurmError):  # This change may be what repairs Slurm, and a roll ends no job.
         nodes = [node for name, node in cluster.slurm.nodes().items() if name in names] if names else []
         if kept := list(drained_by(cluster, nodes, reasons.LASTING)):
-            reason = (
-                f"The reservation {reservation.NAME} keeps the drained {listed_as(kept, 'node')} closed in the roll."
-            )
+            drained = listed_as(kept, "node")
+            reason = f"The reservation {reservation.NAME} keeps the drained {drained} closed in the roll."
             yield note(Id.DRAINS_KEPT, "slipway_nodes", reason, "None: each gets its drain and reason back.")
 
 
@@ -66,9 +65,8 @@ def _newer_login(description: Description) -> Iterator[Finding]:
     releases = _worker_releases(description) if description.login.enabled else {}
     login = _release(description, description.images.login) if releases else None
     if login and (older := [name for name, each in releases.items() if each < login and incompatible(each, login)]):
-        reason = (
-            f"Under salloc, the login pods' srun of Slurm {login} cannot reach the older {listed_as(older, 'group')}."
-        )
+        groups = listed_as(older, "group")
+        reason = f"Under salloc, the login pods' srun of Slurm {login} cannot reach the older {groups}."
         fix = "Use sbatch or a plain srun there, or give those groups that release."
         yield warning(Id.LOGIN_NEWER, "slipway_nodes", reason, fix)
 

@@ -17,8 +17,7 @@ from ..._resources.secret import plan_secret
 from .. import last_applied
 from ..clients import Clients
 from ..context import Cluster
-from ..delivery.registry import delivery_of
-from ..delivery.takeover import plan_secret_takeover
+from ..delivery.registry import delivery_of, plan_secret_takeover
 from ..waiting import await_stage
 from .conf_costs import with_conf_costs
 from .partition_states import plan_described_states
@@ -80,7 +79,7 @@ def plan_stages(
 
 
 def _in_order(cluster: Cluster, stages: Sequence[Stage], earlier: Sequence[Change], deletions: DeletionPolicy) -> Plan:
-    clients = cluster.clients
+    clients, description = cluster.clients, cluster.description
     plans: list[Plan] = []
 
     def changed() -> list[Ref]:
@@ -97,13 +96,12 @@ def _in_order(cluster: Cluster, stages: Sequence[Stage], earlier: Sequence[Chang
         if stage.objects:
             add(partial(plan_resources, clients.kube, stage.objects, force=True, validate=validate))
         if stage.release:
-            takeover = plan_secret_takeover(cluster) if stage.part is Part.CLUSTER else Plan()
+            own = stage.part is Part.CLUSTER
+            takeover = plan_secret_takeover(clients.kube, description, cluster.live) if own else Plan()
             plans.append(takeover)
             policy = replace(deletions, kept=(*deletions.kept, *(change.ref for change in takeover.changes)))
-            add(
-                partial(delivery_of(cluster.description).plan, cluster, stage, stage.release, policy, validate=validate)
-            )
-        plans.append(Plan(calls=(partial(await_stage, clients, stage, cluster.description.timeout),)))
+            add(partial(delivery_of(description).plan, cluster, stage, stage.release, policy, validate=validate))
+        plans.append(Plan(calls=(partial(await_stage, clients, stage, description.timeout),)))
     return Plan.of(plans)
 
 

@@ -57,8 +57,7 @@ def _await_admission(cluster: Cluster, webhook: Webhook, restart: bool) -> None:
     if (restart or _is_stale(_refusal(kube, webhook))) and (ref := webhook.deployment):
         stamp = {"kubectl.kubernetes.io/restartedAt": cluster.clients.clock.now().isoformat()}
         kube.patch(ref, {"spec": {"template": {"metadata": {"annotations": stamp}}}})
-        target = Target(ref.api_version, ref.kind, ref.name, ref.namespace)
-        wait_for(kube, [target], cluster.description.timeout, cluster.clients.progress)
+        wait_for(kube, [Target.of(ref)], cluster.description.timeout, cluster.clients.progress)
     poll = Poll(cluster.clients, 0.5, 0.5, timeout=_PROPAGATION_SECONDS)
     while error := _refusal(kube, webhook):
         if poll.expired:

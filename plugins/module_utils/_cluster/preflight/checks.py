@@ -1,4 +1,4 @@
-"""All the checks, and which of them a run needs."""
+"""Runs the preflight checks that a run needs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -29,7 +29,7 @@ def preflight(
     groups = [group for group in cluster.desired.workers if thorough or not cluster.installed or group.ref in changing]
     return [
         *_kubernetes_version(cluster),
-        *_named_secrets(cluster),
+        *(missing_secret(path, ref) for path, ref in cluster.desired.needs.secrets if cluster.live.peek_one(ref) == []),
         *storage.check(cluster),
         *(permissions.check_stages(cluster, stages, changes, *needs) if changes or thorough else ()),
         *(capacity.check(cluster, groups) if groups else ()),
@@ -42,9 +42,3 @@ def _kubernetes_version(cluster: Cluster) -> Iterator[Finding]:
     if running and running < floor:
         reason = f"Kubernetes is {running}, and this release needs {floor.major}.{floor.minor} or later."
         yield blocker(Id.KUBERNETES_TOO_OLD, "slipway_version", reason, "Upgrade Kubernetes first.")
-
-
-def _named_secrets(cluster: Cluster) -> Iterator[Finding]:
-    return (
-        missing_secret(path, ref) for path, ref in cluster.desired.needs.secrets if cluster.live.peek_one(ref) == []
-    )

@@ -33,9 +33,8 @@ _NO_OBJECTS = ("helm.sh/v3", "slipway", "slurm")
 
 def check(cluster: Cluster, changes: Sequence[Change], *needs: Needs) -> list[Finding]:
     """The missing permissions of a run that takes the cluster's Lease, keeps its Secrets and asks Slurm."""
-    return missing_permissions(
-        cluster.clients.kube, chain(within(cluster, LEASES, RECORDS, SLURM, *needs), _changing(cluster, changes))
-    )
+    needed = chain(within(cluster, LEASES, RECORDS, SLURM, *needs), _changing(cluster, changes))
+    return missing_permissions(cluster.clients.kube, needed)
 
 
 def check_stages(cluster: Cluster, stages: Sequence[Stage], changes: Sequence[Change], *needs: Needs) -> list[Finding]:
@@ -81,19 +80,11 @@ def missing_permissions(kube: Kube, needed: Iterable[Permission]) -> list[Findin
         return []
     asked = sorted(set(needed))
     refused: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (verb, group, resource, where), allowed in zip(
-        asked, in_parallel(lambda it: kube.can(*it), asked), strict=True
-    ):
+    answers = in_parallel(lambda each: kube.can(*each), asked)
+    for (verb, group, resource, namespace), allowed in zip(asked, answers, strict=True):
         if not allowed:
+            where = f"in the namespace {namespace}" if namespace else "across the cluster"
             refused[f"{resource}.{group}".rstrip("."), where].append(verb)
+    reasons = (f"The account may not {', '.join(verbs)} {what} {where}." for (what, where), verbs in refused.items())
     fix = "Grant that, or use another account. docs/permissions.md has the roles."
-    return [
-        blocker(
-            Id.PERMISSION_MISSING,
-            "slipway_kubernetes",
-            f"The account may not {', '.join(verbs)} {resource} "
-            + (f"in the namespace {where}." if where else "across the cluster."),
-            fix,
-        )
-        for (resource, where), verbs in refused.items()
-    ]
+    return [blocker(Id.PERMISSION_MISSING, "slipway_kubernetes", reason, fix) for reason in reasons]

@@ -24,9 +24,8 @@ from ...._resources.wait import wait_for
 from ..interface import Delivery, Rendered
 from . import applications, status
 from .applications import API, KIND
-from .parent import plan_detach
 from .sync import predict_sync
-from .tracking import TRACKING_ID, remove_finalizers
+from .tracking import TRACKING_ID, plan_detach, remove_finalizers
 
 if TYPE_CHECKING:
     from ...context import Cluster
@@ -70,7 +69,7 @@ class ArgoCdDelivery(Delivery):
             reason = "Argo CD keeps this Application as it is in Git, and would undo the change."
             undone = hazard(Id.APPLICATION_IN_GIT, str(ref), reason, "Commit the files that render writes.")
             own = replace(own, findings=(undone, *own.findings))
-        first, sync = predict_sync(cluster, release, wanted, running, deletions, validate=validate)
+        first, sync = predict_sync(clients, release, wanted, running, deletions, validate=validate)
         return Plan.of([detach, first, own, replace(sync, calls=(synced,))])
 
     def uninstall_refusal(self) -> Finding:
@@ -108,10 +107,8 @@ class ArgoCdDelivery(Delivery):
         apps = [applications.application(description, stage, stage.release) for stage in stages if stage.release]
         reason = "Argo CD prunes whatever a commit drops, and these files were made with no look at the cluster."
         fix = "Run the plan playbook before you commit them; it has the deletion guard."
-        findings = [
-            *applications.check(description, stages),
-            note(Id.RENDER_UNGUARDED, "slipway_delivery", reason, fix),
-        ]
+        unguarded = note(Id.RENDER_UNGUARDED, "slipway_delivery", reason, fix)
+        findings = [*applications.check(description, stages), unguarded]
         return Rendered({"applications.yaml": apps}, applications.repository_secrets(description, stages), findings)
 
 
@@ -121,6 +118,7 @@ def _harmless(plan: Plan) -> Plan:
 
 def _check_installation(cluster: Cluster) -> Iterator[Finding]:
     argocd, live = cluster.description.argocd, cluster.live
+    project = Ref(API, "AppProject", argocd.project, argocd.namespace)
     if not live.serves(API, KIND):
         reason = "Argo CD is not installed: the cluster does not serve Applications."
         yield blocker(Id.ARGOCD_MISSING, "slipway_delivery", reason, "Install Argo CD, or set this to helm.")
@@ -130,9 +128,7 @@ def _check_installation(cluster: Cluster) -> Iterator[Finding]:
     elif all(live.peek("apps/v1", kind, argocd.namespace, _CONTROLLER) == [] for kind in ("StatefulSet", "Deployment")):
         reason = f"No application controller runs in {argocd.namespace}, so nothing may sync the Applications."
         yield hazard(Id.ARGOCD_MISSING, "slipway_argocd.namespace", reason, "Name the one in which Argo CD runs.")
-    elif (
-        live.serves(API, "AppProject") and live.peek_one(Ref(API, "AppProject", argocd.project, argocd.namespace)) == []
-    ):
+    elif live.serves(API, project.kind) and live.peek_one(project) == []:
         reason = f"There is no AppProject {argocd.project} in {argocd.namespace}."
         yield blocker(Id.ARGOCD_MISSING, "slipway_argocd.project", reason, "Create it, or name another.")
     if argocd.destination not in status.THIS_CLUSTER:

@@ -9,7 +9,7 @@ from ...._config.schema.containers import RAW
 from ...._core.findings import Failure, Finding, Id, blocker
 from ...._core.helm_values import read_saved
 from ...._core.objects import Object, Ref
-from ...._core.tree import dig, merge
+from ...._core.tree import dig, merge, nested
 from ...._core.version import Version
 from ...._platforms.base.adoption import DiscoveredCluster, Installation
 from ...._platforms.base.interface import Live
@@ -59,6 +59,9 @@ def read_application(
     inline = _within_limits(status.inline_values(application, source), f"{ref}, helm.values")
     values = merge({}, *saved, inline, *_parameters(helm, ref))
     parent = next((each for each in others if each is not application and _manages(each, application)), None)
+    # Only a parent that holds nothing but this cluster is ours to remove.
+    paths = (str(dig(each, "path")) for each in status.sources(dig(parent, "spec")))
+    adopted = {"parent_application": Ref.of(parent).name} if parent and is_plugin_parent(paths, ref.name) else {}
     variables = {
         "delivery": "argocd",
         "argocd": {
@@ -68,17 +71,11 @@ def read_application(
             "destination": _destination(application),
         },
         "charts": {"repository": _repository(direct)} if direct else {},
-        "adopted": {"parent_application": Ref.of(parent).name} if parent and _is_plugin(parent, application) else {},
+        "adopted": adopted,
     }
     version = found.version or (Version.find(str(source.get("targetRevision"))) if direct else None)
     wrapper = None if direct else source.get("chart") or source.get("path", "")
     return Installation(version, helm.get("releaseName") or ref.name, values, {}, variables), wrapper
-
-
-def _is_plugin(parent: Object, application: Object) -> bool:
-    """Whether the parent holds nothing but this cluster. Any other parent is not ours to remove."""
-    paths = (str(dig(each, "path")) for each in status.sources(parent["spec"]))
-    return is_plugin_parent(paths, Ref.of(application).name)
 
 
 def _repository(source: Object) -> str:
@@ -105,6 +102,4 @@ def _parameters(helm: Object, ref: Ref) -> Iterator[Object]:
         value: Any = text
         if not parameter.get("forceString"):
             value = int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else _WORDS.get(text.lower(), text)
-        for key in reversed(re.split(r"(?<!\\)\.", name)):
-            value = {key.replace("\\.", "."): value}
-        yield value
+        yield nested([key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name)], value)

@@ -1,4 +1,4 @@
-"""Reading a live Application: what it installs, what it would prune, and whether it has synced."""
+"""Reads a live Application: what it installs, what it would prune, and whether it has synced."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -29,9 +29,8 @@ def sources(part: Object | None) -> list[Object]:
 
 def chart_source(app: Object, name: str, namespace: str) -> Object | None:
     """The source with which the Application installs that release, if it does."""
-    named = (
-        each for each in sources(app["spec"]) if dig(each, "helm", "releaseName", default=Ref.of(app).name) == name
-    )
+    default = Ref.of(app).name
+    named = (each for each in sources(app["spec"]) if dig(each, "helm", "releaseName", default=default) == name)
     return next(named, None) if dig(app, "spec", "destination", "namespace") == namespace else None
 
 
@@ -52,16 +51,11 @@ def installers(description: Description, live: Live, name: str, namespace: str) 
 
 
 def tracked(app: Object) -> list[Ref]:
-    return [
-        Ref(
-            f"{each.get('group', '')}/{each['version']}".lstrip("/"),
-            each["kind"],
-            each["name"],
-            each.get("namespace", ""),
-        )
-        for each in dig(app, "status", "resources", default=[])
-        if not each.get("hook")
-    ]
+    def ref(entry: Object) -> Ref:
+        api_version = f"{entry.get('group', '')}/{entry['version']}".lstrip("/")
+        return Ref(api_version, entry["kind"], entry["name"], entry.get("namespace", ""))
+
+    return [ref(each) for each in dig(app, "status", "resources", default=[]) if not each.get("hook")]
 
 
 def inline_values(app: Object, source: Object) -> Object:
@@ -97,7 +91,7 @@ def _prunes(app: Object) -> bool:
 
 
 def target(ref: Ref, clock: Clock) -> Target:
-    return Target(API, KIND, ref.name, ref.namespace, test=synced, explain=partial(trouble, Stopwatch(clock.monotonic)))
+    return Target.of(ref, test=synced, explain=partial(trouble, Stopwatch(clock.monotonic)))
 
 
 def synced(app: Object) -> str | None:
