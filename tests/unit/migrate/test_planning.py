@@ -10,7 +10,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._config.description.
 from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate import source_description
 from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.planning import phases_to_run
-from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8.values import check_values
+from ansible_collections.slipway.slurm.plugins.module_utils._features.migrate.sunk8.phase import check_values
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Live
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 

@@ -105,23 +105,20 @@ def _as_before(job: QueueEntry, requeue: bool, held_by_user: bool) -> QueueEntry
 
 def review(jobs: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
     """A warning for each of LISTS that the user should look at."""
-
-    def some(kind: str) -> str:
-        return listed(jobs[kind], _SHOWN)
-
+    some = {kind: listed(names, _SHOWN) for kind, names in jobs.items()}
     if jobs["held"]:
-        reason = f"Jobs that may have run since the backup are held: {some('held')}."
+        reason = f"Jobs that may have run since the backup are held: {some['held']}."
         fix = "Cancel those that must not run again, then run the release_jobs playbook."
         yield warning(Id.JOBS_HELD, _PATH, reason, fix)
     if jobs["requeued"]:
-        reason = f"These jobs ran when the backup was taken, and are requeued: {some('requeued')}."
+        reason = f"These jobs ran when the backup was taken, and are requeued: {some['requeued']}."
         yield warning(Id.JOBS_REQUEUED, _PATH, reason, "They start from the beginning once they are released.")
     if jobs["ended"]:
-        reason = f"These jobs are ended, as they allow no requeue or their srun or salloc is gone: {some('ended')}."
+        reason = f"These jobs are ended, as they allow no requeue or their srun or salloc is gone: {some['ended']}."
         yield warning(Id.JOBS_ENDED, _PATH, reason, "Tell their owners to submit them again.")
     if jobs["absent"]:
-        reason = f"These jobs are not in the backup's queue, so their open records are closed: {some('absent')}."
+        reason = f"These jobs are not in the backup's queue, so their open records are closed: {some['absent']}."
         yield warning(Id.JOBS_ABSENT, _PATH, reason, "'sacct -j ID -o User,SubmitLine' shows what to submit again.")
     if jobs["unrecorded"]:
-        reason = f"The backup has no record of these jobs, and Slurm cannot make all anew: {some('unrecorded')}."
+        reason = f"The backup has no record of these jobs, and Slurm cannot make all anew: {some['unrecorded']}."
         yield warning(Id.JOBS_UNRECORDED, _PATH, reason, "Cancel them and have them submitted again.")
