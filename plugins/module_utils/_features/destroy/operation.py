@@ -86,7 +86,8 @@ def _drain(cluster: Cluster, run: Run) -> None:
     except Failure:
         cluster.slurm.undrain(drained)
         raise
-    run.result.wrote |= bool(drained)
+    if drained:
+        run.mark_changed()
 
 
 def _listing(deletion: DeletionPlan) -> list[object]:

@@ -179,8 +179,7 @@ class _UpgradeSteps:
     def _report_roll(self, run: Run) -> None:
         """Reports one change a group, canary included, in the last stage that has replaced pods."""
         if (replaced := self._roll.replaced) and self._strategy.manual_roll:
-            for changes in run.result.changes.values():
-                changes[:] = [each for each in changes if not staging.is_roll(each)]
+            run.withdraw(staging.is_roll)
             groups = (each for each in self._cluster.desired.workers if replaced[each.name])
             run.changed(staging.in_stage(run.step, (staging.roll_change(each, replaced[each.name]) for each in groups)))
 
