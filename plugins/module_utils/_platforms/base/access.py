@@ -77,10 +77,10 @@ def denying(description: Description, names: Iterable[str]) -> Description:
 
 def deletions(slurm_users: Iterable[str], after: Directory, groups: Collection[str]) -> Iterator[Finding]:
     kept = {"root", *(user.name for user in after.members(*groups))}
-    doomed = {name: f"not in {' or '.join(groups)}" for name in sorted(slurm_users) if name not in kept}
+    deleted = {name: f"not in {' or '.join(groups)}" for name in sorted(slurm_users) if name not in kept}
     what = "would be deleted from Slurm by the platform's provisioning, with their associations and admin level"
     fix = "Add them to one of those groups, or set slipway_identity.provision_users to false."
-    yield from hazards(Id.DELETES_SLURM_USER, what, doomed, fix, destroys_data=True)
+    yield from hazards(Id.DELETES_SLURM_USER, what, deleted, fix, destroys_data=True)
 
 
 def hazards(id: Id, what: str, users: Mapping[str, str], fix: str, destroys_data: bool = False) -> Iterator[Finding]:

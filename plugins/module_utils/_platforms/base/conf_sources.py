@@ -8,6 +8,7 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._slurm.conf.syntax import ConfSetting, Place, parse
+from ..._slurm.state import conf_value
 
 _SECTIONS = {
     Place.SLURM: "slipway_slurm_conf",
@@ -64,3 +65,7 @@ class Sources:
 def supplied(place: Place, text: str) -> list[ConfSetting]:
     """The settings that a platform writes itself, from `Key=value` words."""
     return list(parse("\n".join(text.split()), ConfSetting(place)))
+
+
+def cluster_name(description: Description) -> str:
+    return conf_value(description.slurm_conf, "ClusterName") or description.name

@@ -29,11 +29,7 @@ def has_ca(description: Description) -> bool:
 def check(description: Description) -> Iterator[Finding]:
     if description.database.backend == "external" and description.database.host and not has_ca(description):
         reason = "The database's certificate is not checked, so its password and records can be read on the way."
-        yield unverified("slipway_database.ca", reason, "Give its CA in ca or ca_secret.")
-
-
-def unverified(path: str, reason: str, fix: str) -> Finding:
-    return hazard(Id.DATABASE_UNVERIFIED, path, reason, fix)
+        yield hazard(Id.DATABASE_UNVERIFIED, "slipway_database.ca", reason, "Give its CA in ca or ca_secret.")
 
 
 def partly_checked(fix: str) -> Finding:

@@ -13,14 +13,12 @@ from ..._core.version import Version, image_values
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.secret import Generate, SecretKeyRef
 from . import owned
-from .interface import ClaimNeed, ExecTarget, Live, Part, Stage
+from .interface import ClaimNeed, ExecTarget, Live, Part, Stage, keys_of
 from .persistent_state import DatabaseAccess, DatabaseLocation, DatabaseOwner
 
 PORT = 3306
 PASSWORD_KEY = "password"
-SETTINGS = tuple(
-    f"database.{name}" for name in ("name", "user", "password", "password_secret", "size", "storage_class", "resources")
-)
+SETTINGS = keys_of(database="name user password password_secret size storage_class resources")
 UID = 999
 _SIZE = "8Gi"
 IMAGE = "docker.io/library/mariadb:11.4"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
@@ -30,15 +30,12 @@ def claim(description: Description, name: str, size: str, storage_class: str | N
     return obj
 
 
-def secret(
-    description: Description, name: str, entries: Mapping[str, str | Generate], *, immutable: bool = False
-) -> SecretSpec:
+def secret(description: Description, name: str, entries: Mapping[str, str | Generate]) -> SecretSpec:
     return SecretSpec(
         name,
         description.namespace,
         data={key: each.encode(errors="surrogateescape") for key, each in entries.items() if isinstance(each, str)},
         generate={key: each for key, each in entries.items() if isinstance(each, Generate)},
-        immutable=immutable,
         labels=labels(description),
         annotations=KEEP,
     )
@@ -53,11 +50,12 @@ class SecretSource:
     spec: SecretSpec | None = None
 
     @classmethod
-    def of(
-        cls, description: Description, suffix: str, key: str, value: str | Generate, immutable: bool = False
-    ) -> SecretSource:
+    def of(cls, description: Description, suffix: str, key: str, value: str | Generate) -> SecretSource:
         name = f"{description.name}-{suffix}"
-        return cls(name, key, secret(description, name, {key: value}, immutable=immutable))
+        return cls(name, key, secret(description, name, {key: value}))
+
+    def immutable(self) -> SecretSource:
+        return replace(self, spec=self.spec and replace(self.spec, immutable=True))
 
     @property
     def ref(self) -> dict[str, str]:

@@ -70,6 +70,10 @@ def home_mount(description: Description, default: str) -> str | None:
     return home_root(description, default) if home.claim or home.size else None
 
 
+def pod_values(shared: Sequence[Shared]) -> Object:
+    return {"volumes": [each.volume for each in shared], "volumeMounts": [each.mount for each in shared]}
+
+
 def claims(description: Description, volumes: Iterable[Shared]) -> list[Object]:
     by_claim = {each.claim: each for each in volumes}.values()
     return [

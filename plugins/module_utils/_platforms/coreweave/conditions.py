@@ -57,7 +57,7 @@ def database_available(description: Description) -> Target:
             return UNSEEN
         # This condition is documented only for a SunkCluster.
         found = find_condition(obj, "DatabaseAvailable")
-        return _said(found) if found and found.get("status") != "True" else None
+        return _as_text(found) if found and found.get("status") != "True" else None
 
     return Target(API, "SlurmCluster", namespace=description.namespace, test=test)
 
@@ -73,7 +73,7 @@ def ready(cluster: str, watch: Stopwatch, obj: Object) -> str | None:
     if overall.get("status") == "True":
         return None
     pending = [each for each in _unmet(obj) if each is not overall] or [overall]
-    return f"{_phase(obj)}: {', '.join(map(_said, pending))}"
+    return f"{_phase(obj)}: {', '.join(map(_as_text, pending))}"
 
 
 def _belongs(obj: Object, cluster: str) -> bool:
@@ -95,7 +95,7 @@ def _unmet(obj: Object) -> list[Object]:
     return [each for each in dig(obj, "status", "conditions", default=[]) if each.get("status") != "True"]
 
 
-def _said(condition: Object) -> str:
+def _as_text(condition: Object) -> str:
     why = ": ".join(filter(None, (condition.get("reason"), condition.get("message"))))
     return f"{condition.get('type')} is {condition.get('status')}" + (f" ({why})" if why else "")
 
@@ -138,7 +138,7 @@ class ConditionExplainer:
             yield from self._below(live, obj, condition.get("type", ""))
             if condition.get("reason") == "Error":
                 fix = f"Correct what the condition names. See: kubectl describe -n {ref.namespace} {ref.subject}"
-                said = f"{ref.subject}: {_said(condition)}"
+                said = f"{ref.subject}: {_as_text(condition)}"
                 yield _Cause(f"{ref}/{condition['type']}", said, Id.CLUSTER_ERROR, fix, _ERROR)
 
     def _below(self, live: Live, obj: Object, condition: str) -> Iterator[_Cause]:
@@ -151,7 +151,7 @@ class ConditionExplainer:
             yield from self._pods(live, COMPUTE)
         elif condition == "SlurmClusterAvailable":
             for inner in (each for each in live.peek(API, "SlurmCluster", namespace) or [] if _belongs(each, name)):
-                pending = ", ".join(_said(each) for each in _unmet(inner) if each.get("type") != "Ready")
+                pending = ", ".join(_as_text(each) for each in _unmet(inner) if each.get("type") != "Ready")
                 yield from [_Cause("", f"{Ref.of(inner).subject}: {pending}")] if pending else ()
                 yield from self._causes(live, inner)
         elif condition == "DatabaseAvailable":
@@ -176,9 +176,9 @@ def _pool(pool: Object) -> Iterator[_Cause]:
     refusals = (each for each in unmet if each.get("status") == "False" and each.get("reason") != "NotSet")
     refusal = next((each for each in refusals if each.get("type") in _POOL_FIXES), None)
     if refusal:
-        yield _Cause(str(Ref.of(pool)), f"{text}: {_said(refusal)}", Id.NODEPOOL_STUCK, _POOL_FIXES[refusal["type"]])
+        yield _Cause(str(Ref.of(pool)), f"{text}: {_as_text(refusal)}", Id.NODEPOOL_STUCK, _POOL_FIXES[refusal["type"]])
     else:
-        yield _Cause("", ": ".join(filter(None, (text, ", ".join(map(_said, unmet))))))
+        yield _Cause("", ": ".join(filter(None, (text, ", ".join(map(_as_text, unmet))))))
 
 
 def _current(pods: Sequence[Object]) -> list[Object]:

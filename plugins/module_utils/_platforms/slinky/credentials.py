@@ -10,15 +10,15 @@ from ..base.owned import SecretSource
 from . import names
 
 
-def _source(description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str) -> SecretSource:
+def _source(
+    description: Description, theirs: SecretKey | None, suffix: str, key: str, value: str | Generate
+) -> SecretSource:
     return SecretSource(theirs.name, theirs.key or key) if theirs else SecretSource.of(description, suffix, key, value)
 
 
 def _key(description: Description, which: str, given: Credential | None, theirs: SecretKey | None) -> SecretSource:
-    key, value = f"{which}.key", given.value if given else Generate(1024)
-    if theirs:
-        return SecretSource(theirs.name, theirs.key or key)
-    return SecretSource.of(description, f"auth-{which}", key, value, immutable=True)
+    value = given.value if given else Generate(1024)
+    return _source(description, theirs, f"auth-{which}", f"{which}.key", value).immutable()
 
 
 def slurm_key(description: Description) -> SecretSource:

@@ -41,10 +41,10 @@ def persistent_state(description: Description, live: Live) -> PersistentState:
 
 
 def database_location(description: Description, live: Live) -> DatabaseLocation:
-    password = credentials.database_password(description)
     if description.database.backend == "mariadb":
         location = mariadb.location(description)
     elif description.database.backend == "external":
+        password = credentials.database_password(description)
         location = mariadb.external_location(description, SecretKeyRef(password.name, password.key))
     else:
         return DatabaseLocation()

@@ -8,7 +8,7 @@ from ..._config.description.rules import conflict, unsupported
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.quantity import amount
 from ..._core.tree import dig
-from ..base import job_completion, mariadb, volumes
+from ..base import conf_sources, job_completion, mariadb, volumes
 from ..base.interface import keys_of
 from . import accounting, gpus, login, names, operator, override_checks, slurm_conf
 
@@ -94,7 +94,7 @@ def _values(description: Description) -> Iterator[Finding]:
 
 
 def _names(description: Description) -> Iterator[Finding]:
-    cluster_name = slurm_conf.cluster_name(description)
+    cluster_name = conf_sources.cluster_name(description)
     own = cluster_name == description.name
     if cluster_name.lower() in _YAML_WORDS or not (own or re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", cluster_name)):
         path = "slipway_name" if own else "slipway_slurm_conf.ClusterName"

@@ -68,10 +68,6 @@ def slurm_conf(description: Description) -> dict[str, str]:
     return {key: value for key, value in conf.items() if value and key.lower() != "clustername"}
 
 
-def cluster_name(description: Description) -> str:
-    return conf_value(description.slurm_conf, "ClusterName") or description.name
-
-
 def config_files(description: Description) -> dict[str, str]:
     files = {}
     if description.cgroup_conf or _confines(description):

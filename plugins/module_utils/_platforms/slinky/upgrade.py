@@ -38,7 +38,7 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
         canary_overrides=on_delete,
         rolling=on_delete,
         manual_roll=ManualRoll({"spec": _ON_DELETE}, f"{names.OWN_REASONS}Pod is terminating", _may_reopen),
-        findings=list(_neighbours(description, operator, live)) if operator else [],
+        findings=list(_other_clusters(description, operator, live)) if operator else [],
     )
 
 
@@ -83,7 +83,7 @@ def _reference(image: Object | str) -> str:
     return f"{repository}@{image['digest']}" if image.get("digest") else f"{repository}:{image.get('tag')}"
 
 
-def _neighbours(description: Description, running: Version, live: Live) -> Iterator[Finding]:
+def _other_clusters(description: Description, running: Version, live: Live) -> Iterator[Finding]:
     found, own = live.peek(names.API, "Controller"), names.ref(description, "Controller")
     others = None if found is None else [f"{ref.namespace}/{ref.name}" for ref in map(Ref.of, found) if ref != own]
     disrupts = running.series != description.operator_version.series

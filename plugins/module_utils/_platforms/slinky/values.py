@@ -14,6 +14,7 @@ from ..._core.named_lists import Merge
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig, leaves, merge, nested, pruned
 from ..base import job_completion, volumes
+from ..base.conf_sources import cluster_name
 from ..base.overrides import Overridden
 from ..base.partitions import partitions
 from ..base.read_back import maps
@@ -78,7 +79,7 @@ def _described(description: Description) -> Object:
     old = description.version < (1, 2)
     tree = {
         "fullnameOverride": description.name,
-        "clusterName": slurm_conf.cluster_name(description),
+        "clusterName": cluster_name(description),
         "imagePullPolicy": description.images.pull_policy,
         "imagePullSecrets": [{"name": name} for name in description.images.pull_secrets],
         "slurmKey": {"create": False, "secretRef": credentials.slurm_key(description).ref},

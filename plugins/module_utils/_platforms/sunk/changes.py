@@ -21,7 +21,7 @@ from . import compute, database, names, operator, scheduling, workloads
 from .mounts import pod_mounts
 from .values import cluster_name_in, scheduler_name
 
-_NEIGHBOURS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager", "k8s-app=kube-dns")
+_SYSTEM_PODS = (operator.MOCO_OPERATOR, "app.kubernetes.io/instance=cert-manager", "k8s-app=kube-dns")
 
 
 @dataclass(frozen=True)
@@ -231,14 +231,14 @@ def _evicted_pods(placements: list[Placement], live: Live) -> Iterator[Finding]:
     """A warning of the pods that SUNK would evict when it taints a worker's node."""
     nodes = {Ref.of(node).name for node in live.peek("v1", "Node") or () if any(each.room(node) for each in placements)}
     locked = {"spec": {"taints": [{**scheduling.LOCK, "value": "true"}]}, "status": {"allocatable": {"pods": 1}}}
-    victims = [
+    evicted = [
         f"{Ref.of(pod).namespace}/{Ref.of(pod).name}"
-        for labels in (_NEIGHBOURS if nodes else ())
+        for labels in (_SYSTEM_PODS if nodes else ())
         for pod in live.peek("v1", "Pod", labels=labels) or ()
         if pod["spec"].get("nodeName") in nodes
         if Placement(tolerations=pod["spec"].get("tolerations", ())).obstacle(locked)
     ]
-    if victims:
-        reason = f"These pods run on nodes that workers may lock, and would be evicted: {', '.join(victims[:5])}."
+    if evicted:
+        reason = f"These pods run on nodes that workers may lock, and would be evicted: {', '.join(evicted[:5])}."
         fix = f"Let them tolerate {scheduling.LOCK['key']}, or keep the workers off their nodes."
         yield warning(Id.LOCK_EVICTS_PODS, "slipway_nodes", reason, fix)

@@ -31,8 +31,7 @@ def values(description: Description) -> Object:
         # Both default to false before 8.0, and to true from then on.
         "ssh": {"enabled": any(group.ssh for group in groups)},
         "pyxis": {"enabled": any(group.pyxis for group in groups)},
-        "volumes": [each.volume for each in shared],
-        "volumeMounts": [each.mount for each in shared],
+        **volumes.pod_values(shared),
     }
     if names.is_8(description):
         return {
@@ -108,9 +107,11 @@ def script_maps(description: Description) -> Iterator[tuple[str, Object]]:
 
 def s6_map(description: Description, target: str) -> Object:
     """The shape of `login.s6` in every version, and of `compute.s6` before 8.0."""
-    services = s6.listed(description.s6, target)
-    renamed = ({"dependencies" if key == "depends" else key: value for key, value in each.items()} for each in services)
-    return {each.pop("name"): each for each in renamed}
+    spelling = {"depends": "dependencies"}
+    return {
+        each["name"]: {spelling.get(key, key): value for key, value in each.items() if key != "name"}
+        for each in s6.listed(description.s6, target)
+    }
 
 
 def _conf(partition: Partition) -> dict[str, str]:

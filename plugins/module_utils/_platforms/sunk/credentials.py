@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import replace
 
 from ..._config.description.cluster import Description
 from ..._config.description.common import SecretKey
@@ -26,8 +25,7 @@ def jwt_key(description: Description) -> SecretSource | None:
     keys = description.keys
     if not keys.jwt and not keys.jwt_secret:
         return None
-    found = source(description, "auth-jwt", "jwt.key", keys.jwt, keys.jwt_secret, "jwt.key")
-    return replace(found, spec=found.spec and replace(found.spec, immutable=True))
+    return source(description, "auth-jwt", "jwt.key", keys.jwt, keys.jwt_secret, "jwt.key").immutable()
 
 
 def registry_login(description: Description, name: str, namespace: str) -> list[SecretSpec]:

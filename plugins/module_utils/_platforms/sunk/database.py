@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._config.description.cluster import Description
-from ..._core.findings import Finding
+from ..._core.findings import Finding, Id, hazard
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..._core.version import image_values
@@ -67,7 +67,7 @@ def check(description: Description) -> Iterator[Finding]:
         fix = (
             "Use an image that has the CA, and name its file in slipway_database.conf: StorageParameters: SSL_CA=FILE."
         )
-        yield database_tls.unverified("slipway_database.conf", reason, fix)
+        yield hazard(Id.DATABASE_UNVERIFIED, "slipway_database.conf", reason, fix)
     else:
         yield database_tls.partly_checked("Keep the database on a network that you trust.")
 

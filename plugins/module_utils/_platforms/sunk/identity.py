@@ -90,7 +90,7 @@ def _home(description: Description) -> str:
 def _nsscache(description: Description) -> Object:
     identity, selected = description.identity, ",".join(groups(description))
     shell, home = identity.default_shell or "/bin/bash", identity.home or _home(description)
-    sections = _ldap_sections(identity.ldap) if identity.ldap else _scim_sections(description)
+    sections = _ldap_sections(identity.ldap) if identity.ldap else {"default": _scim_section(description)}
     if names.is_8(description):
         own: Object = {
             "groups": groups(description),
@@ -127,17 +127,16 @@ def _nsscache(description: Description) -> Object:
     }
 
 
-def _scim_sections(description: Description) -> Object:
+def _scim_section(description: Description) -> Object:
     url = (getattr(description.identity.scim, "url", None) or "").rstrip("/")
     selected = ",".join(groups(description))
-    default = {
+    return {
         "source": "scim",
         "scim_base_url": url,
         # The spelling of the 6.6.0 release note.
         "base_url": url if description.version < (7, 0) else None,
         "scim_groups_parameters": selected and f"excludeInactiveUsers=true&includeVirtualUserGroups={selected}",
     }
-    return {"default": default}
 
 
 def _ldap_sections(ldap: Ldap) -> Object:

@@ -91,10 +91,6 @@ def _resources(default: Object, layers: Sequence[LoginPods]) -> Object:
     return merge(default, *(layer.resources.as_kubernetes() for layer in layers))
 
 
-def _mounts(shared: Sequence[volumes.Shared]) -> Object:
-    return {"volumes": [each.volume for each in shared], "volumeMounts": [each.mount for each in shared]}
-
-
 def service(layers: Sequence[LoginPods]) -> Object:
     chosen: Object = {"enabled": True, "type": "LoadBalancer"}
     for given in (layer.service for layer in layers):
@@ -118,7 +114,7 @@ def _values_8(description: Description) -> Object:
             # Unlike in 7.x, they inherit neither the cluster's affinity nor the workers' volumes.
             "affinity": affinity(login.node_selector),
             "tolerations": scheduling.tolerating(description, login.tolerations),
-            **_mounts([*volumes.everywhere(description, names.HOME), *own_volumes(description, kind)]),
+            **volumes.pod_values([*volumes.everywhere(description, names.HOME), *own_volumes(description, kind)]),
         }
         return {"pod": pod, "service": service(layers)}
 
@@ -148,7 +144,7 @@ def _values_7(description: Description) -> Object:
         "service": {**chosen, "metadata": {"global": metadata}},
         "sshdConfig": {"AllowGroups": admitted or None},
         # The chart adds the workers' volumes by itself.
-        **_mounts(own_volumes(description)),
+        **volumes.pod_values(own_volumes(description)),
     }
     cache = {
         "source": identity.provider(description) or "nsscache",

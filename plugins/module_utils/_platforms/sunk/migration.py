@@ -12,11 +12,12 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge
 from ..._core.version import Version
 from ..._kubernetes.readiness import Target
+from ..base.conf_sources import cluster_name
 from ..base.interface import Live
 from ..base.migration import Migration, RebuildSpec, Transition, under_newer_operator, with_database, with_identity
 from ..coreweave import kinds, nodesets, versions
 from . import changes, compute, database, identity, login, names, operator
-from .values import cluster_name, cluster_name_in, described, values
+from .values import cluster_name_in, described, values
 
 _INACTIVE = {"State": "INACTIVE"}
 _SLURM_IMAGES = ("controller", "accounting", "rest", "worker", "login")
@@ -80,15 +81,14 @@ class SunkMigration(Migration):
         running = record and Version.find(record.chart_version) == before.version
         old = dict(record.values) if record and running else values(before)
         new = values(login.still_denied(after, live))
-        name, namespace = after.name, after.namespace
-        fetcher = Target("apps/v1", "Deployment", f"{name}-nsscache", namespace, grace=names.GRACE)
+        fetcher = Target("apps/v1", "Deployment", f"{after.name}-nsscache", after.namespace, grace=names.GRACE)
         return RebuildSpec(
             closed=_closed(new),
             staged={"slurmCluster": {"spec": {"protocolVersion": "25_05"}}} if after.migrate.stage_protocol else {},
             opens=_opens(new),
             pending=partial(_pending, after),
             user_caches=[fetcher] if dig(new, "nsscache", "enabled") else [],
-            root=Ref(kinds.API, "SlurmCluster", name, namespace),
+            root=Ref(kinds.API, "SlurmCluster", after.name, after.namespace),
             old_values=old,
             plain_values=described(before),
             new_values=new,

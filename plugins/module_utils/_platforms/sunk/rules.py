@@ -10,9 +10,10 @@ from ..._config.description.rules import conflict, unsupported
 from ..._core.findings import Finding, Id, blocker, warning
 from ..._core.quantity import GI, amount
 from ..base import volumes
+from ..base.conf_sources import cluster_name
 from ..coreweave import s6, versions
 from . import access_rules, compute, database, names, operator, override_checks, scheduling
-from .values import DASHBOARDS, cluster_name
+from .values import DASHBOARDS
 
 # A worker's pod adds eight characters to its NodeSet's name, and that must fit a host name.
 _LONGEST_NODE_SET = 55

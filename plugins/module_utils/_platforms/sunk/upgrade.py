@@ -37,7 +37,7 @@ def upgrade_strategy(description: Description, desired: Desired, live: Live) -> 
         # The setting's place is documented only from 8.0, so before that the upgrade does not count on it.
         requeues=names.is_8(description),
         disposable=[Ref("batch/v1", "Job", f"{description.name}-secret-job", description.namespace)],
-        findings=[*(_neighbours(description, manager, live) if manager else ()), *_probe(images)],
+        findings=[*(_other_clusters(description, manager, live) if manager else ()), *_conversion_probe(images)],
     )
 
 
@@ -108,7 +108,7 @@ def _wanted(description: Description, running: str, given: Object, new_release: 
     return f"{given.get('repository') or repository}:{given.get('tag') or tag}"
 
 
-def _probe(images: tuple[ImageChange, ...]) -> Iterator[Finding]:
+def _conversion_probe(images: tuple[ImageChange, ...]) -> Iterator[Finding]:
     if any(each.converts and each.tier is ImageRole.ACCOUNTING for each in images):
         reason = (
             "Kubernetes restarts a slurmdbd that outlasts its start-up probe, even in a conversion. 8.x allows 1 h."
@@ -117,7 +117,7 @@ def _probe(images: tuple[ImageChange, ...]) -> Iterator[Finding]:
         yield warning(Id.CONVERSION_PROBE, "slipway_database", reason, fix)
 
 
-def _neighbours(description: Description, running: Version, live: Live) -> Iterator[Finding]:
+def _other_clusters(description: Description, running: Version, live: Live) -> Iterator[Finding]:
     def cluster(obj: Object) -> str:
         release = dig(obj, "metadata", "annotations", "meta.helm.sh/release-name")
         instance = dig(obj, "metadata", "labels", "app.kubernetes.io/instance")

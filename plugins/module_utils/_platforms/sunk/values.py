@@ -6,6 +6,7 @@ from ..._core.tree import dig, merge, pruned
 from ..._slurm.state import over_defaults
 from ..base import job_completion
 from ..base.affinity import affinity, expressions
+from ..base.conf_sources import cluster_name
 from ..base.overrides import Overridden
 from ..base.partitions import partitions, state_defaults
 from . import compute, credentials, database, identity, login, names, scheduling
@@ -95,11 +96,6 @@ def _slurm_config(description: Description) -> Object:
         "ClusterName": own_name,
         "cgroupConfig": over_defaults(cgroups, description.cgroup_conf),
     }
-
-
-def cluster_name(description: Description) -> str:
-    named = (value for key, value in description.slurm_conf.items() if key.lower() == "clustername")
-    return next(filter(None, named), description.name)
 
 
 def cluster_name_in(description: Description, chosen: Object) -> str:

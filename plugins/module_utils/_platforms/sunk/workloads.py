@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
@@ -66,7 +65,9 @@ def waits(description: Description, chosen: Object) -> Iterator[Target]:
     name, namespace, backend = description.name, description.namespace, database.backend(description)
 
     def each(api_version: str, kind: str, test: Test, *parts: str) -> Target:
-        only_ours = partial(_if_ours, description, test, parts)
+        def only_ours(obj: Object) -> str | None:
+            return test(obj) if Ref.of(obj).name == name or names.ours(description, obj, *parts) else None
+
         return Target(api_version, kind, namespace=namespace, test=only_ours, grace=names.GRACE)
 
     yield each("apps/v1", "Deployment", rolled_out, *_DAEMONS)
@@ -81,7 +82,3 @@ def waits(description: Description, chosen: Object) -> Iterator[Target]:
         elif backend == "moco":
             yield each(MOCO, "MySQLCluster", condition("Available"), "")
     yield from map(nodesets.target, described_workers(description, chosen))
-
-
-def _if_ours(description: Description, test: Test, parts: tuple[str, ...], obj: Object) -> str | None:
-    return test(obj) if Ref.of(obj).name == description.name or names.ours(description, obj, *parts) else None

@@ -1,4 +1,4 @@
-"""A description as a SunkCluster. What the description leaves out is left to the resource's own defaults."""
+"""A description as a SunkCluster's spec. What it leaves out is left to the resource's own defaults."""
 
 from ..._config.description.cluster import Description
 from ..._config.description.login import LoginPods
@@ -8,15 +8,9 @@ from ..._slurm.state import over_defaults
 from ..base.overrides import Overridden
 from ..base.partitions import state_defaults
 from ..coreweave import s6, versions
-from ..coreweave.kinds import API
 from . import shapes
 
 HOME = {"path": "/mnt/home", "size": "2Ti"}
-
-
-def manifest(description: Description, shape: shapes.Shape) -> Object:
-    metadata = {"name": description.name, "namespace": description.namespace}
-    return {"apiVersion": API, "kind": shapes.KIND, "metadata": metadata, "spec": spec(description, shape)}
 
 
 def spec(description: Description, shape: shapes.Shape) -> Object:

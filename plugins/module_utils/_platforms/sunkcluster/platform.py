@@ -14,7 +14,7 @@ from ..base.upgrade import UpgradeStrategy
 from ..coreweave import nodesets
 from ..coreweave import persistent_state as shared
 from ..coreweave.configuration import configuration
-from ..coreweave.kinds import KINDS
+from ..coreweave.kinds import API, KINDS
 from . import changes, login, manifest, read_back, rules, shapes, upgrade, workloads
 
 MANIFEST = "manifest.yaml"
@@ -37,12 +37,14 @@ class SunkCluster(Platform):
 
     def desired(self, description: Description, live: Live) -> Desired:
         shape = shapes.choose(description, live)
-        wanted = manifest.manifest(description, shape)
+        spec = manifest.spec(description, shape)
         # Both spellings name one release, and changing the spelling is no reason to touch the cluster.
         if dig(live.get(shapes.ref(description)), "spec", "sunkVersion") == f"v{description.version}":
-            wanted["spec"]["sunkVersion"] = f"v{description.version}"
+            spec["sunkVersion"] = f"v{description.version}"
+        metadata = {"name": description.name, "namespace": description.namespace}
+        wanted = {"apiVersion": API, "kind": shapes.KIND, "metadata": metadata, "spec": spec}
         effective, _ = rules.effective(description)
-        workers = workloads.workers(description, wanted["spec"], live)
+        workers = workloads.workers(description, spec, live)
         has_logins = any(each.group_pods is not False or each.user_pods is not False for each in effective.login.groups)
         return Desired(
             stages=[Stage(Part.IDENTITY, login.secrets(description)), *workloads.stages(description, wanted, workers)],

@@ -11,6 +11,7 @@ from ..._config.description.rules import conflict, missing, unsupported
 from ..._core.findings import Finding, Id, blocker, blockers, hazard
 from ..._core.tree import dig
 from ..._core.version import Version
+from ..base import volumes
 from ..coreweave import s6, versions
 from . import manifest, reading, shapes
 
@@ -111,7 +112,7 @@ def _nodes(description: Description) -> Iterator[Finding]:
 
 
 def _mounts(description: Description) -> Iterator[Finding]:
-    taken = {(description.storage.home.path or manifest.HOME["path"]).rstrip("/")}
+    taken = {volumes.home_root(description, manifest.HOME["path"])}
     for index, mount in enumerate(description.storage.shared):
         if (path := mount.path.rstrip("/")) in taken:
             reason = f"Another volume is mounted at {path}."
