@@ -55,11 +55,12 @@ class Planned:
 
 
 def plan_operation(operation: Operation, *, preview: bool) -> Planned:
-    description, entry = operation.description, unfinished(operation.clients, operation.description)
+    description = operation.description
+    entry = None if operation.ignores_unfinished else unfinished(operation.clients, description)
     resumed = bool(entry and (entry.operation, entry.goal) == (operation.name, operation.goal))
     start = Start(entry, resumed, preview)
     findings = [] if preview else list(operation.unconfirmed)
-    blocked = bool(entry and not (resumed or operation.ignores_unfinished or entry.operation in operation.supersedes))
+    blocked = bool(entry and not resumed and entry.operation not in operation.supersedes)
     if entry and blocked:
         findings.append(_in_the_way(description, entry))
     try:

@@ -102,7 +102,7 @@ class Operation:
     supersedes: Collection[str] = ()
     """Unfinished operations that it may replace. Their journal stays until its own first change."""
     ignores_unfinished: bool = False
-    """It runs beside any unfinished operation, and leaves that journal alone. None of its steps may be journaled."""
+    """It runs beside any unfinished operation, whose journal is not read. None of its steps may be journaled."""
     may_abandon: bool = True
     """Otherwise an unfinished operation that the allow list accepts stays as it is."""
     needs_approval: Callable[[Sequence[Change]], Sequence[Change] | None] = lambda changes: changes

@@ -85,7 +85,7 @@ def test_the_test_pod_refuses_the_same_servers(attempt):
     description, _ = checked(described(database))
     arguments = [each.replace(database_tls.CA_PATH, database.ca_file) for each in database_probe.arguments(description)]
     script = f"exec 2>&1{database_probe.SCRIPT}"
-    variables = {"PATH": database.shell.path, "MYSQL_PWD": database.password.decode()}
+    variables = {"PATH": database.shell.kube.path, "MYSQL_PWD": database.password.decode()}
     done = subprocess.run(["bash", "-c", script, "probe", *arguments], env=variables, capture_output=True, check=True)
     found = [each.id for each in blockers(database_probe.verdict(description, done.stdout.decode()))]
     # MariaDB has snapshot isolation on by default from 11.6.2.

@@ -3,8 +3,6 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import JournalEntry
-from ansible_collections.slipway.slurm.plugins.module_utils._engine import gate
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation
 from ansible_collections.slipway.slurm.plugins.module_utils._features.drain import operation as drain
 from ansible_collections.slipway.slurm.plugins.module_utils._slurm.state import Node
@@ -14,14 +12,13 @@ from tests.support.sunk import sunk
 
 
 @pytest.mark.parametrize("check_mode", [False, True])
-def test_it_runs_beside_an_unfinished_upgrade_with_no_lease_and_no_approval(monkeypatch, check_mode):
+def test_it_reads_no_journal_and_needs_no_lease_and_no_approval(monkeypatch, check_mode):
     cluster = MagicMock(description=checked(sunk(approved_plan="1.another"))[0])
     cluster.clients.check_mode = check_mode
     cluster.platform.operator_drain_prefix = "k8s:"
     cluster.slurm.nodes.return_value = {"a": Node("a", frozenset(), "")}
     cluster.slurm.jobs.return_value = []
     monkeypatch.setattr(drain, "nodes_by_group", lambda _: {"cpu": ["a"]})
-    monkeypatch.setattr(gate, "unfinished", lambda *_: JournalEntry("upgrade", "8.0.0", "today"))
     plan = drain.plan_drain(cluster, drain.Selection(), "firmware", wait=False)
     cluster.clients.kube.reset_mock()
     result = run_operation(drain.drain(cluster, plan))

@@ -7,7 +7,7 @@ from typing import Any
 from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, cluster_missing, observe
 from ..._cluster.daemons import control_plane
-from ..._cluster.journal import JournalEntry
+from ..._cluster.journal import JournalEntry, unfinished
 from ..._cluster.preflight import permissions
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker, note
@@ -34,19 +34,19 @@ def backup(clients: Clients, description: Description) -> Operation:
     checked = (*review_backup_and_gaps(cluster), *refused)
 
     def steps(start: Start) -> Iterator[Step]:
-        yield Step.checks((*checked, *review_readiness(cluster, start.unfinished)))
+        yield Step.checks((*checked, *review_readiness(cluster, unfinished(clients, description))))
         plan = Plan((backup_change(cluster, backup_name(clients.clock.now(), BACKUP)),))
-        yield Step(BACKUP, partial(_back_up, cluster, start), plan, replans=True, journaled=False)
+        yield Step(BACKUP, partial(_back_up, cluster), plan, replans=True, journaled=False)
 
     return Operation(BACKUP, clients, description, steps, ignores_unfinished=True, needs_approval=no_approval)
 
 
-def review_readiness(cluster: Cluster, unfinished: JournalEntry | None) -> Iterator[Finding]:
+def review_readiness(cluster: Cluster, entry: JournalEntry | None) -> Iterator[Finding]:
     """Why the cluster's data cannot be backed up now, or not all of it."""
-    if unfinished and unfinished.operation == "restore":
+    if entry and entry.operation == "restore":
         reason = "A restore has not finished, so the cluster's data may be half replaced."
         yield blocker(Id.OPERATION_UNFINISHED, "slipway_name", reason, "Run the restore playbook again first.")
-    elif unfinished and (pod := control_plane.starting_slurmdbd(cluster)):
+    elif entry and (pod := control_plane.starting_slurmdbd(cluster)):
         reason = f"{control_plane.converting(pod)} A dump of that could not be restored."
         yield blocker(Id.DATABASE_CONVERTING, str(Ref.of(pod)), reason, "Run again once slurmdbd answers.")
     elif not cluster.installed:
@@ -56,11 +56,12 @@ def review_readiness(cluster: Cluster, unfinished: JournalEntry | None) -> Itera
         yield note(Id.ACCOUNTING_ELSEWHERE, "slipway_database.backend", reason, "Back them up where that runs.")
 
 
-def _back_up(cluster: Cluster, start: Start, run: Run) -> dict[str, Any]:
+def _back_up(cluster: Cluster, run: Run) -> dict[str, Any]:
     manifest, store = write_backup(cluster, BACKUP), store_of(cluster.description)
     run.changed([backup_change(cluster, manifest.name)])
     # An older backup may have the only copy of a lost key, or be what an unfinished operation would roll back to.
-    keep = None if lost_keys(cluster) or start.unfinished else cluster.description.backup.keep
+    needed = lost_keys(cluster) or unfinished(cluster.clients, cluster.description)
+    keep = None if needed else cluster.description.backup.keep
     removed = archive.prune(store, manifest, keep, cluster.clients.clock.now())
     run.changed(backup_change(cluster, name, Action.DELETE) for name in removed)
     return {"backup": manifest.name, "location": f"{store}/{manifest.name}", "size": manifest.size}

@@ -9,7 +9,7 @@ from ..._cluster.daemons.control_plane import health_error
 from ..._cluster.data import retention
 from ..._cluster.data.owned_objects import possible_dependents
 from ..._cluster.delivery.registry import delivery_of
-from ..._cluster.journal import JournalEntry
+from ..._cluster.journal import JournalEntry, unfinished
 from ..._config.description.cluster import Description
 from ..._core.findings import Finding, Id, blocker
 from ..._core.objects import Object, Ref
@@ -26,7 +26,7 @@ from .unused_objects import unused
 
 def clean_up(clients: Clients, description: Description, unconfirmed: Sequence[Finding] = ()) -> Operation:
     def steps(start: Start) -> list[Step]:
-        plan = _plan(observe(clients, description), description, start.unfinished)
+        plan = _plan(observe(clients, description), description, unfinished(clients, description))
         return [Step("clean-up", plan=plan, journaled=False)] if plan.changes or plan.findings else []
 
     # No entry of the allow list may abandon an unfinished operation here, so the plan has a blocker of its own.
@@ -41,10 +41,10 @@ def clean_up(clients: Clients, description: Description, unconfirmed: Sequence[F
     )
 
 
-def _plan(cluster: Cluster, description: Description, unfinished: JournalEntry | None) -> Plan:
+def _plan(cluster: Cluster, description: Description, entry: JournalEntry | None) -> Plan:
     nearby = possible_dependents(cluster)
     kept = [obj for obj in nearby if dig(obj, "metadata", "labels", retention.KEPT) == description.name]
-    if findings := tuple(_blockers(cluster, description, unfinished) if kept else ()):
+    if findings := tuple(_blockers(cluster, description, entry) if kept else ()):
         return Plan(findings=findings)
     persistent = cluster.persistent_state
     exec_target = persistent.database and persistent.database.exec_target
