@@ -57,10 +57,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 
 TASK = described_task(run)
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

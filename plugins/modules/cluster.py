@@ -61,10 +61,5 @@ def run(params: Params, context: Context, description: Description) -> Operation
 _PART = {"type": "str", "choices": [part.value for part in PARTS]}
 TASK = described_task(run, {"part": _PART}, whole=lambda params: not params["part"])
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

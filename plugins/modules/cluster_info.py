@@ -125,10 +125,5 @@ TASK = described_task(
     run, {"segment": {"type": "int"}, "partitions": {"type": "list", "elements": "str", "default": []}}
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

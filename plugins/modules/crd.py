@@ -93,10 +93,5 @@ TASK = Task(
     preload=("kubernetes",),
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -51,7 +51,7 @@ findings:
 """
 
 from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
+from ..module_utils._engine.gate import CONFIRM_OPTION, confirmation
 from ..module_utils._features.destroy.operation import destroy
 
 
@@ -63,10 +63,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 
 TASK = described_task(run, {"purge": {"type": "list", "elements": "str", "default": []}, **CONFIRM_OPTION})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -205,10 +205,5 @@ TASK = Task(
     },
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

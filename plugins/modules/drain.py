@@ -56,7 +56,7 @@ findings:
 """
 
 from ..module_utils._ansible.described_task import Context, Description, Operation, Params, described_task
-from ..module_utils._cluster.running import running
+from ..module_utils._cluster.context import running
 from ..module_utils._features.drain.operation import Selection, drain, plan_drain, plan_resume
 
 
@@ -80,10 +80,5 @@ TASK = described_task(
     null_is_empty=("nodes", "groups"),
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -69,10 +69,5 @@ TASK = Task(
     run=run,
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -72,7 +72,7 @@ cluster:
 """
 
 from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
+from ..module_utils._engine.gate import CONFIRM_OPTION, confirmation
 from ..module_utils._engine.runner import run_operation
 from ..module_utils._features.migrate.clean_up import clean_up
 from ..module_utils._features.migrate.operation import plan_migration
@@ -96,10 +96,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 _ACTION = {"type": "str", "choices": ["forward", "back", "clean_up"], "default": "forward"}
 TASK = described_task(run, {"action": _ACTION, **CONFIRM_OPTION})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

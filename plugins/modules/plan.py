@@ -63,13 +63,7 @@ findings:
 
 from dataclasses import replace
 
-from ..module_utils._ansible.described_task import (
-    Context,
-    Description,
-    Outcome,
-    Params,
-    described_task,
-)
+from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task
 from ..module_utils._core.findings import Id, blocker
 from ..module_utils._features.plan.preview import plan_report
 
@@ -88,10 +82,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 
 TASK = described_task(run, {"fail_on_drift": {"type": "bool", "default": False}})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

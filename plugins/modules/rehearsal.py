@@ -62,10 +62,5 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = offline_task(run, {"backup": {"type": "str", "default": "latest"}})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -37,7 +37,7 @@ findings:
 """
 
 from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
-from ..module_utils._cluster.running import running
+from ..module_utils._cluster.context import running
 from ..module_utils._features.restore.held_jobs import release_jobs
 
 
@@ -48,10 +48,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 
 TASK = described_task(run)
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

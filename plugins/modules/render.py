@@ -52,10 +52,5 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = offline_task(run)
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

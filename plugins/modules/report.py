@@ -88,10 +88,5 @@ TASK = Task(
     run=run,
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -68,7 +68,7 @@ findings:
 """
 
 from ..module_utils._ansible.described_task import Context, Description, Outcome, Params, described_task, outcome_of
-from ..module_utils._engine.confirmation import CONFIRM_OPTION, confirmation
+from ..module_utils._engine.gate import CONFIRM_OPTION, confirmation
 from ..module_utils._features.restore.operation import restore
 
 
@@ -80,10 +80,5 @@ def run(params: Params, context: Context, description: Description) -> Outcome:
 
 TASK = described_task(run, {"backup": {"type": "str", "default": ""}, **CONFIRM_OPTION})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -48,10 +48,5 @@ def run(params: Params, context: Context, description: Description) -> Operation
 
 TASK = described_task(run, {"credentials": {"type": "list", "elements": "str", "required": True}})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

@@ -103,13 +103,7 @@ findings:
 """
 
 from ..module_utils._ansible.secret_options import secret_spec
-from ..module_utils._ansible.task import (
-    RESOURCE_OPTIONS,
-    Context,
-    Outcome,
-    Params,
-    Task,
-)
+from ..module_utils._ansible.task import RESOURCE_OPTIONS, Context, Outcome, Params, Task
 from ..module_utils._resources.objects import plan_resources
 from ..module_utils._resources.secret import plan_secret
 
@@ -143,10 +137,5 @@ TASK = Task(
     preload=("kubernetes",),
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

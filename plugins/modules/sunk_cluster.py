@@ -180,13 +180,7 @@ conditions:
 
 from typing import Any
 
-from ..module_utils._ansible.task import (
-    RESOURCE_OPTIONS,
-    Context,
-    Outcome,
-    Params,
-    Task,
-)
+from ..module_utils._ansible.task import RESOURCE_OPTIONS, Context, Outcome, Params, Task
 from ..module_utils._core.objects import Ref
 from ..module_utils._core.tree import dig
 from ..module_utils._features.sunk_cluster import operation
@@ -264,10 +258,5 @@ TASK = Task(
     preload=("kubernetes",),
 )
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

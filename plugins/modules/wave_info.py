@@ -60,10 +60,5 @@ def run(params: Params, context: Context) -> Outcome:
 
 TASK = offline_task(run, {"folders": {"type": "list", "elements": "str", "default": []}})
 
-
-def main() -> None:
-    TASK.main()
-
-
 if __name__ == "__main__":
-    main()
+    TASK.main()

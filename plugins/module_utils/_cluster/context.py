@@ -6,7 +6,7 @@ from functools import cached_property
 from .._clients.slurm import Slurm
 from .._config.description import rules
 from .._config.description.cluster import Description
-from .._core.findings import Finding, Id, blocker
+from .._core.findings import Failure, Finding, Id, blocker
 from .._core.objects import Object, Ref
 from .._core.plan import Action, Change, Impact
 from .._core.tree import dig
@@ -71,3 +71,16 @@ def observe(clients: Clients, description: Description, live: Live | None = None
     installed = platform.installed(description, live)
     findings += rules.passwords(description)
     return Cluster(clients, description, platform, live, desired, installed, slurm, tuple(findings))
+
+
+def running(clients: Clients, description: Description) -> Cluster:
+    cluster = observe(clients, description)
+    if not cluster.installed:
+        raise Failure(cluster_missing(description))
+    return cluster
+
+
+def nodes_by_group(cluster: Cluster) -> dict[str, list[str]]:
+    """The node names of each group that runs, whatever the description says."""
+    groups = cluster.installed.workers if cluster.installed else ()
+    return {group.name: list(cluster.worker_pods(group)) for group in groups}

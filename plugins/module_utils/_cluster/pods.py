@@ -11,7 +11,8 @@ from .._core.objects import Object, Ref
 from .._core.tree import merge, pruned
 from .._kubernetes.readiness import Target
 from .._platforms.base import owned
-from .._platforms.base.interface import ExecTarget
+from .._platforms.base.interface import Daemon, ExecTarget, Live
+from .._platforms.registry import PLATFORMS
 from .._resources.wait import wait_for
 from .clients import Clients
 from .waiting import until
@@ -62,3 +63,13 @@ def helper(
     finally:
         with suppress(Failure):  # An error here would hide the run's own.
             clients.kube.delete(Ref.of(pod))
+
+
+def workload_name(description: Description, daemon: Daemon) -> str:
+    return PLATFORMS[description.platform].workload_name(description, daemon)
+
+
+def workload_of(description: Description, daemon: Daemon, live: Live) -> Object | None:
+    name = workload_name(description, daemon)
+    found = (live.get(Ref("apps/v1", kind, name, description.namespace)) for kind in ("StatefulSet", "Deployment"))
+    return next(filter(None, found), None)

@@ -76,14 +76,14 @@ def apply_allow_list(findings: Iterable[Finding], allow: Collection[str], option
 
     `option` is what the user calls the list `allow`.
     """
-    settled = []
+    judged = []
     for finding in dict.fromkeys(findings):
-        if any(consent in allow for consent in finding.allow_keys):
+        if any(key in allow for key in finding.allow_keys):
             finding = replace(finding, severity=Severity.WARNING, reason=f"{finding.reason} Accepted in {option}.")
         elif finding.allow_keys:
             finding = replace(finding, fix=f"{finding.fix} To accept this, add '{finding.allow_keys[0]}' to {option}.")
-        settled.append(replace(finding, allow_keys=()))
-    return sorted(settled, key=lambda finding: list(Severity).index(finding.severity))
+        judged.append(replace(finding, allow_keys=()))
+    return sorted(judged, key=lambda finding: list(Severity).index(finding.severity))
 
 
 def blockers(findings: Iterable[Finding]) -> list[Finding]:
@@ -105,7 +105,7 @@ class Unhealthy(Failure):
 
 def require(findings: Iterable[Finding], allow: Collection[str] = (), option: str = "allow") -> list[Finding]:
     """As `apply_allow_list`, but raises with all findings if a blocker remains."""
-    settled = apply_allow_list(findings, allow, option)
-    if blockers(settled):
-        raise Failure(*settled)
-    return settled
+    judged = apply_allow_list(findings, allow, option)
+    if blockers(judged):
+        raise Failure(*judged)
+    return judged

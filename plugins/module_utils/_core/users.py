@@ -48,7 +48,7 @@ class Group:
     gid: int | None
     members: tuple[str, ...] = ()
     title: str = ""
-    unsteady: tuple[str, ...] = ()
+    by_gid_only: tuple[str, ...] = ()
     """Members only through the gidNumber of a nested group. SSSD counts them or not, by what it has cached."""
 
 
@@ -126,7 +126,7 @@ class Directory:
 
     def always_admitted(self, login_groups: Collection[str]) -> list[User]:
         """Who may log in whatever SSSD has cached."""
-        groups = (replace(each, members=tuple(set(each.members) - set(each.unsteady))) for each in self.groups)
+        groups = (replace(each, members=tuple(set(each.members) - set(each.by_gid_only))) for each in self.groups)
         return replace(self, groups=tuple(groups)).admitted(login_groups)
 
 

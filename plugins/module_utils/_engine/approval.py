@@ -30,14 +30,14 @@ def _of_description(description: Description) -> str:
     )
 
 
-def _of_change(change: Change, rehearsed: bool) -> str:
+def _of_change(change: Change, dry_run: bool) -> str:
     """A change's digest. It has the fields and not their values, which a chart may make anew on each render."""
-    fields = changed_fields(change) if rehearsed else None
+    fields = changed_fields(change) if dry_run else None
     return digest([str(change.ref), change.action.value, change.impact.value, fields])
 
 
-def fingerprint(description: Description, changes: Sequence[Change], rehearsed: bool = True) -> str:
-    return ".".join([FORMAT, _of_description(description), *sorted({_of_change(each, rehearsed) for each in changes})])
+def fingerprint(description: Description, changes: Sequence[Change], dry_run: bool = True) -> str:
+    return ".".join([FORMAT, _of_description(description), *sorted({_of_change(each, dry_run) for each in changes})])
 
 
 def unapproved(description: Description, changes: Sequence[Change]) -> list[Finding]:
@@ -55,7 +55,7 @@ def unapproved(description: Description, changes: Sequence[Change]) -> list[Find
 
 
 def _is_among(change: Change, digests: Sequence[str]) -> bool:
-    return any(_of_change(change, rehearsed) in digests for rehearsed in (True, False))
+    return any(_of_change(change, dry_run) in digests for dry_run in (True, False))
 
 
 def approved_fingerprint(plans: Mapping[str, Any], host: str) -> str:

@@ -8,7 +8,7 @@ from .._cluster.clients import Clients
 from .._cluster.description import read
 from .._cluster.journal import JOURNAL, JournalEntry, unfinished
 from .._config.description.cluster import Description
-from .._core.findings import Failure, Finding, Id, apply_allow_list, blockers, hazard
+from .._core.findings import Failure, Finding, Id, apply_allow_list, blocker, blockers, hazard
 from .._core.plan import Change
 from .._platforms import registry
 from .approval import unapproved
@@ -86,3 +86,20 @@ def _in_the_way(description: Description, entry: JournalEntry) -> Finding:
     reason = f"The {entry.operation}{goal} that began at {entry.started} has not finished: it is at '{entry.step}'."
     fix = f"Run the {entry.operation} playbook as it was run then, and it goes on from there. Or abandon it."
     return hazard(Id.OPERATION_UNFINISHED, path, reason, fix, subject=entry.operation, destroys_data=True)
+
+
+CONFIRM_OPTION: dict[str, dict[str, Any]] = {"confirm": {"type": "list", "elements": "str", "default": []}}
+
+
+def confirmation(operation: str, description: Description, params: Mapping[str, Any]) -> list[Finding]:
+    """`Operation.unconfirmed`, from the parameters of a module that has CONFIRM_OPTION."""
+    return unconfirmed(operation, params["inventory_name"] or description.name, params["confirm"])
+
+
+def unconfirmed(operation: str, host: str, confirm: Iterable[str]) -> list[Finding]:
+    """A blocker unless `confirm` has the host's own name. No pattern stands for it."""
+    if host in (name.strip() for name in confirm):
+        return []
+    reason = f"{operation} acts only on the hosts that slipway_confirm names, and {host} is not among them."
+    fix = f"Add -e slipway_confirm={host} if you mean this cluster, or leave it out with --limit."
+    return [blocker(Id.NOT_CONFIRMED, "slipway_confirm", reason, fix)]

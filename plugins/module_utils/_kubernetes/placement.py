@@ -67,3 +67,18 @@ def _tolerates(toleration: Object, taint: Object) -> bool:
     if toleration.get("operator") == "Exists":
         return toleration.get("key") in (None, "", taint["key"])
     return bool(toleration.get("key") == taint["key"] and toleration.get("value", "") == taint.get("value", ""))
+
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def expressions(labels: Mapping[str, str]) -> list[Object]:
+    return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
+
+
+def requiring(matches: list[Object]) -> Object | None:
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": matches}]}}} if matches else None
+
+
+def affinity(labels: Mapping[str, str]) -> Object | None:
+    return requiring(expressions(labels))

@@ -1,6 +1,7 @@
 """What a pod's spec says about its claims and Secrets."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,3 +55,13 @@ def _secrets(node: Any) -> Iterator[str]:
                 yield dig(value, "secretName") or dig(value, "name", default="")
             else:
                 yield from _secrets(value)
+
+
+_GPU = re.compile(r"gpu|accelerator|/mig-")
+
+
+def may_have_gpus(resources: Any) -> bool:
+    """Whether they name a GPU, a part of one, or a claim, which does not say what it holds."""
+    amounts = (dig(resources, kind) for kind in ("requests", "limits"))
+    named = (name for each in amounts if isinstance(each, Mapping) for name, count in each.items() if str(count) != "0")
+    return bool(dig(resources, "claims")) or any(map(_GPU.search, named))

@@ -1,7 +1,7 @@
 """Waits by watching: bounded, with progress, and ending early on what cannot recover."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,6 @@ from .._kubernetes.pod_trouble import (
     troubles,
 )
 from .._kubernetes.readiness import Target, absent
-from .reconcile import ReconcileTrigger
 
 _TICK_SECONDS = 1
 _EXPLAIN_SECONDS = 3
@@ -178,3 +177,28 @@ class _Wait:
         events = self.kube.list("v1", "Event", ref.namespace, fields=fields)
         events.sort(key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
         return [f"{ref.subject}: {event.get('reason')}: {event.get('message')}" for event in events[-1:]]
+
+
+FIRST_SECONDS, _LONGEST_SECONDS = 20, 160
+
+
+def touch(kube: Kube, ref: Ref, annotation: str = "slipway.slurm/touched") -> None:
+    """Changes an object twice, which leaves it as it was."""
+    for value in ("true", None):
+        kube.patch(ref, {"metadata": {"annotations": {annotation: value}}})
+
+
+class ReconcileTrigger:
+    """Touches objects during one wait, as an operator may back off for up to 1,000 s after Slurm was away."""
+
+    def __init__(self, kube: Kube) -> None:
+        self._kube, self._pause, self._triggered = kube, FIRST_SECONDS, kube.clock.monotonic()
+
+    def poll(self, refs: Iterable[Ref]) -> None:
+        """Touches the objects if it is time: ever less often, and not at all in a short wait."""
+        if self._kube.clock.monotonic() - self._triggered < self._pause:
+            return
+        for ref in refs:
+            with suppress(Failure):  # The operator comes back by itself, only later.
+                touch(self._kube, ref)
+        self._pause, self._triggered = min(self._pause * 2, _LONGEST_SECONDS), self._kube.clock.monotonic()

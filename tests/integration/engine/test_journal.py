@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.journal import unfinished
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
-from ansible_collections.slipway.slurm.plugins.module_utils._engine.confirmation import unconfirmed
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.gate import unconfirmed
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Step
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.run import cluster_lease
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation

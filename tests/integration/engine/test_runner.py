@@ -17,7 +17,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Plan, reported_on_failure
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.approval import fingerprint
-from ansible_collections.slipway.slurm.plugins.module_utils._engine.confirmation import unconfirmed
+from ansible_collections.slipway.slurm.plugins.module_utils._engine.gate import unconfirmed
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Rollback, Step
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.runner import run_operation, run_within
 from ansible_collections.slipway.slurm.plugins.module_utils._resources.objects import plan_resources

@@ -4,8 +4,8 @@ import re
 
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.described_task import described_task
 from ansible_collections.slipway.slurm.plugins.module_utils._ansible.execution import execute
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.context import running
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.pods import end_pods
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.running import running
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._core.plan import Action, Change, Impact, Plan
 from ansible_collections.slipway.slurm.plugins.module_utils._engine.operation import Operation, Step, no_approval

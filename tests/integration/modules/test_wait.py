@@ -10,7 +10,7 @@ from ansible_collections.slipway.slurm.plugins.module_utils._core.findings impor
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_trouble import rollout_blocker
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.readiness import Target
-from ansible_collections.slipway.slurm.plugins.module_utils._resources import reconcile
+from ansible_collections.slipway.slurm.plugins.module_utils._resources import wait
 from ansible_collections.slipway.slurm.plugins.module_utils._resources.wait import wait_for
 
 from tests.support.modules import MARKER, ids, obj, ok, workload
@@ -53,7 +53,7 @@ def test_a_satisfied_target_costs_one_read(kube, ns, database, apiserver):
 
 @pytest.mark.parametrize("dozes", [True, False])
 def test_only_an_object_whose_operator_dozes_is_touched_and_it_stays_as_it_was(kube, ns, database, monkeypatch, dozes):
-    monkeypatch.setattr(reconcile, "FIRST_SECONDS", 0.1)
+    monkeypatch.setattr(wait, "FIRST_SECONDS", 0.1)
     before = kube.get(Ref.of(database))
     with pytest.raises(Unhealthy, match="wait-timeout"):
         wait_for(kube, [Target("apps/v1", "StatefulSet", "db", ns, needs_reconcile_trigger=dozes)], 3)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import dig, merge
-from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.gpus import may_have_gpus
+from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.pod_spec import may_have_gpus
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.registry import PLATFORMS
 

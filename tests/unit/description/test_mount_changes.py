@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.slurm import SlurmError
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.planning.mounts import with_jobs
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.review import with_jobs
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import apply_allow_list, blockers
 from ansible_collections.slipway.slurm.plugins.module_utils._core.tree import nested
 from ansible_collections.slipway.slurm.plugins.module_utils._kubernetes.release import ReleaseRecord

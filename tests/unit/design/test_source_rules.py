@@ -36,7 +36,7 @@ def test_only_the_plan_of_an_account_that_may_not_ask_slurm_looks_at_an_id():
             return attribute("id")(node.func.value) and node.func.attr in ("startswith", "endswith")
         return isinstance(node, ast.Compare) and re.search(r"\bId\.|\.id (==|!=) '", ast.unparse(node))
 
-    assert files_with(compares_an_id) == {"_features/plan/read_only.py"}
+    assert files_with(compares_an_id) == {"_features/plan/preview.py"}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from unittest.mock import MagicMock
 
 import pytest
-from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons.operator_status import await_operator
+from ansible_collections.slipway.slurm.plugins.module_utils._cluster.daemons.control_plane import await_operator
 from ansible_collections.slipway.slurm.plugins.module_utils._core.findings import Failure
 
 from tests.support.clock import FakeClock

@@ -1,9 +1,9 @@
 """When a SUNK cluster counts as ready, and what is said while it is not."""
 
 import pytest
+from ansible_collections.slipway.slurm.plugins.module_utils._core.clock import Stopwatch
 from ansible_collections.slipway.slurm.plugins.module_utils._core.objects import Ref
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.interface import Daemon
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.base.stopwatch import Stopwatch
 from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave import conditions, kinds, nodesets
 
 from tests.support.clusters import checked

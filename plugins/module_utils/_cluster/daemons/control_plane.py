@@ -9,6 +9,7 @@ from ..._core.tree import dig
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Daemon
 from ..._platforms.base.version_changes import ImageChange
+from ..._resources.wait import ReconcileTrigger, touch
 from ..context import Cluster
 from ..waiting import Poll, until
 
@@ -88,3 +89,21 @@ def never_started(cluster: Cluster, images: Sequence[ImageChange]) -> bool:
 
     found = [_statuses(cluster, Daemon(image.name)) for image in images]
     return all(each and all(waiting(status) for _, status in each) for each in found)
+
+
+def await_operator(cluster: Cluster) -> None:
+    """Waits until each group's status counts its ready pods. It is for a restart of slurmctld with no roll after it."""
+    kube, trigger = cluster.clients.kube, ReconcileTrigger(cluster.clients.kube)
+    groups = [each for each in (cluster.installed.workers if cluster.installed else ()) if each.needs_reconcile_trigger]
+    for group in groups:
+        touch(kube, group.ref)
+
+    def pending() -> str | None:
+        for group in groups:
+            counted = dig(kube.get(group.ref), "status", "readyReplicas", default=0)
+            if counted != (ready := sum(rolled_out(pod) is None for pod in cluster.worker_pods(group).values())):
+                trigger.poll(each.ref for each in groups)
+                return f"the operator counts {counted} ready pods in {group.ref.subject}, which has {ready}"
+        return None
+
+    until(cluster.clients, cluster.description, "the operator", pending)

@@ -18,14 +18,12 @@ from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..._platforms.base import owned
 from ..._platforms.base.interface import Daemon
-from ..._resources.reconcile import touch
-from ..._resources.wait import wait_for
+from ..._resources.wait import touch, wait_for
 from ..clients import Clients
 from ..live import Snapshot
-from ..pods import CONFINED, NON_ROOT, end_pods
+from ..pods import CONFINED, NON_ROOT, end_pods, workload_name, workload_of
 from ..preflight.permissions import missing_permissions
 from ..waiting import until
-from ..workloads import workload_name, workload_of
 
 DAEMONS = (Daemon.CONTROLLER, Daemon.ACCOUNTING)
 """In the order in which to stop them: slurmctld hands its last records to slurmdbd."""

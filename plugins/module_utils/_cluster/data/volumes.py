@@ -19,8 +19,7 @@ from ..._platforms.base.persistent_state import PersistentState
 from ..._slurm.job_state import HEADER_BYTES, ID_OFFSET, Header
 from ..context import Cluster
 from ..live import Snapshot
-from ..pods import helper, running_pod, shell_in
-from ..workloads import workload_name, workload_of
+from ..pods import helper, running_pod, shell_in, workload_name, workload_of
 
 # Files come before folders, so that each job in job_state still finds its script. slurmctld replaces a file and never
 # rewrites it, so each is whole. tar ends with 1 when something changed under it, and a finished job's folder may go.

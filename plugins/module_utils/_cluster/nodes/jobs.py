@@ -7,8 +7,7 @@ from ..._clients.slurm import Slurm, SlurmError
 from ..._core.findings import Finding, Id, hazard
 from ..._core.wording import listed_as
 from ..._slurm.state import Job
-from ..context import Cluster
-from ..running import nodes_by_group
+from ..context import Cluster, nodes_by_group
 
 
 def running_jobs(cluster: Cluster) -> list[Job]:

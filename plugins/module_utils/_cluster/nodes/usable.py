@@ -13,10 +13,10 @@ from ..._core.quantity import MI, amount
 from ..._core.wording import listed_as
 from ..._kubernetes.readiness import rolled_out
 from ..._platforms.base.interface import Workers
-from ..._resources.reconcile import ReconcileTrigger
+from ..._resources.wait import ReconcileTrigger
 from ..._slurm.state import Node
 from ..context import Cluster, node_change
-from ..daemons.operator_status import await_operator
+from ..daemons.control_plane import await_operator
 from ..pods import end_pods
 from ..waiting import Poll
 from . import reasons, reservation

@@ -12,7 +12,7 @@ from ..schema.scalars import OBJECT_NAME, RELEASE, TEXT, Count
 
 
 @dataclass(frozen=True, kw_only=True)
-class Departures:
+class ValueDifferences:
     left_out: Mapping[str, Any] = setting(
         RAW, "Values that the cluster runs without. Each is left out while the description gives that very value.", {}
     )
@@ -43,8 +43,12 @@ class Adopted:
     format: int = setting(
         Count(1, 2), "Under 1, each list in the overrides replaces ours, and the defaults for GPUs are left out.", 1
     )
-    values: Departures = setting(Section(Departures), "How its values depart from ours.", Departures())
-    operator_values: Departures = setting(Section(Departures), "The same for the operator's.", Departures())
+    values: ValueDifferences = setting(
+        Section(ValueDifferences), "How its values depart from ours.", ValueDifferences()
+    )
+    operator_values: ValueDifferences = setting(
+        Section(ValueDifferences), "The same for the operator's.", ValueDifferences()
+    )
     secrets: tuple[str, ...] = setting(
         ListOf(OBJECT_NAME), "Secrets that its release made. They are taken out of it, so that they outlive it.", ()
     )

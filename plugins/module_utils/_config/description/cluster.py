@@ -10,7 +10,6 @@ from ..schema.containers import RAW, Conf, ListOf, Section
 from ..schema.core import setting
 from ..schema.scalars import FLAG, LABEL, OBJECT_NAME, RELEASE, TEXT, WORD, Choice, Count, Text
 from .adopted import Adopted
-from .argocd import ArgoCd
 from .backup import Backup
 from .common import count_or_percentage
 from .compute import ControlPlane, NodeGroup, Partition
@@ -18,11 +17,10 @@ from .connection import Kubernetes
 from .hooks import Hooks
 from .identity import Identity
 from .login import Login
-from .migrate import Migrate
 from .services import S6, Monitoring, Rest, Scheduler, Scripts
-from .software import Charts, Images, Keys, Operator
+from .software import ArgoCd, Charts, Images, Keys, Operator
 from .storage import Database, Storage
-from .upgrade import Upgrade
+from .upgrade import Migrate, Upgrade
 from .verify import Verify
 
 _NAME = Text(

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..._cluster.context import Cluster, node_change
+from ..._cluster.context import Cluster, node_change, nodes_by_group
 from ..._cluster.nodes import reasons
 from ..._cluster.nodes.admin_drains import drained_by, left_by_upgrade
 from ..._cluster.nodes.reasons import DrainOwner
-from ..._cluster.running import nodes_by_group
 from ..._cluster.waiting import until
 from ..._core.findings import Failure, Finding, Id, blocker, note, warning
 from ..._core.plan import Plan

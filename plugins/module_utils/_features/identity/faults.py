@@ -61,7 +61,7 @@ def review(directory: Directory, login_groups: Sequence[str], other_groups: Sequ
         *_reserved(directory, admitted),
         *_named_groups(directory, login_groups, other_groups),
         *_nobody(directory, login_groups, admitted),
-        *_unsteady(directory, login_groups, admitted),
+        *_by_gid_only(directory, login_groups, admitted),
         *_keys(directory),
     ]
 
@@ -156,8 +156,8 @@ def _nobody(directory: Directory, login_groups: Sequence[str], admitted: Collect
         yield hazard(Id.NOBODY_CAN_LOG_IN, PATH, reason, fix)
 
 
-def _unsteady(directory: Directory, login_groups: Sequence[str], admitted: set[str]) -> Iterator[Finding]:
-    if any(group.unsteady for group in filter(None, map(directory.group, login_groups))):
+def _by_gid_only(directory: Directory, login_groups: Sequence[str], admitted: set[str]) -> Iterator[Finding]:
+    if any(group.by_gid_only for group in filter(None, map(directory.group, login_groups))):
         names = sorted(admitted - {user.name for user in directory.always_admitted(login_groups)})
         what = "SSSD lets these in only at times, as just their gidNumber puts them in a group nested in a login group"
         yield from _found(Id.MEMBERSHIP_UNSTEADY, what, map(shown, names), "List them as members of either group.")

@@ -189,7 +189,7 @@ class _Membership:
                 seen.add(key)
                 pending += self.groups[key].all("member")
                 by_gid.update(self.by_gid.get(self.reader.gid(self.groups[key]), ()))
-        return Group(name, gid, tuple(sorted(names | by_gid)), unsteady=tuple(sorted(by_gid - names)))
+        return Group(name, gid, tuple(sorted(names | by_gid)), by_gid_only=tuple(sorted(by_gid - names)))
 
     def _misread(self, dn: str) -> bool:
         """Whether nsscache misreads a member: it takes the first value in the DN for the user's name."""

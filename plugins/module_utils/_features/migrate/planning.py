@@ -10,7 +10,7 @@ from ..._cluster.context import cluster_missing
 from ..._cluster.journal import JournalEntry, unfinished
 from ..._cluster.live import ReleaseSnapshot
 from ..._config.description.cluster import DESCRIPTION, Description
-from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
+from ..._config.description.upgrade import DATABASE, IDENTITY, REBUILD, UPGRADE
 from ..._core.findings import Finding, Id, blocker, note
 from ..._platforms.base.interface import Live
 from ..._platforms.registry import PLATFORMS

@@ -74,7 +74,7 @@ def plan_report(clients: Clients, description: Description) -> PlanReport:
             findings = list(_as_read_only(kube, description.namespace, findings))
         whole = Plan((*plan.changes, *of_accounts.changes), tuple(allowed(description, findings)))
         to_approve = [*plan.changes, *deletions(of_accounts.changes)]
-        return PlanReport(run, whole, spent, fingerprint(description, to_approve, rehearsed=not kube.read_only))
+        return PlanReport(run, whole, spent, fingerprint(description, to_approve, dry_run=not kube.read_only))
 
     if cluster.installed and (migration := find_migration(clients, description, cluster.live)).is_migration:
         planned = plan_migration(clients, description, migration)

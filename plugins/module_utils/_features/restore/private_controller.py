@@ -11,9 +11,8 @@ from ..._cluster.context import Cluster
 from ..._cluster.daemons import stopping
 from ..._cluster.data.volumes import daemon_pod
 from ..._cluster.live import Snapshot
-from ..._cluster.pods import shell_in
+from ..._cluster.pods import shell_in, workload_of
 from ..._cluster.waiting import until
-from ..._cluster.workloads import workload_of
 from ..._core.findings import Failure, Id, blocker
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig

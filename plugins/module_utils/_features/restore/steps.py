@@ -28,7 +28,7 @@ from ..._engine.operation import Rollback, Step
 from ..._engine.run import Run
 from ..._kubernetes.pod_spec import secrets_of
 from ..._platforms.base.interface import Daemon
-from ..._resources.reconcile import touch
+from ..._resources.wait import touch
 from ..._slurm.job_state import NextId
 from ..backup import format as form
 from ..backup import keys

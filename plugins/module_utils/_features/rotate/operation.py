@@ -5,11 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from ..._cluster.clients import Clients
-from ..._cluster.context import Cluster, observe
-from ..._cluster.daemons.control_plane import await_control_plane
-from ..._cluster.daemons.operator_status import await_operator
+from ..._cluster.context import Cluster, observe, running
+from ..._cluster.daemons.control_plane import await_control_plane, await_operator
 from ..._cluster.planning.partition_states import review_reopening
-from ..._cluster.running import running
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, blocker
 from ..._core.plan import Plan

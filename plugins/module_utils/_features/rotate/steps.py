@@ -22,7 +22,7 @@ from ..._engine.run import Run
 from ..._kubernetes.comparison import without_server_fields
 from ..._kubernetes.secret import ALPHANUMERIC
 from ..._platforms.base.persistent_state import DatabaseAccess
-from ..._resources.reconcile import touch
+from ..._resources.wait import touch
 from .credentials import CHOICES, Rotation, secret_change, secret_ref
 
 

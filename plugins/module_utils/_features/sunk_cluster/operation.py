@@ -9,8 +9,8 @@ from ..._cluster.clients import Clients
 from ..._cluster.context import Cluster, observe
 from ..._cluster.live import Snapshot
 from ..._cluster.nodes.scale_in import ScaleIn, plan_scale_in, scaling_in
-from ..._cluster.planning.mounts import with_jobs
 from ..._cluster.planning.stages import plan_namespaces, plan_stages
+from ..._cluster.review import with_jobs
 from ..._config.description.cluster import Description
 from ..._core.findings import Failure, Finding, Id, hard_blockers, hazard
 from ..._core.objects import Ref

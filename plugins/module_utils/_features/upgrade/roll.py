@@ -18,7 +18,7 @@ from ..._core.wording import listed_as
 from ..._kubernetes.pod_trouble import CRASHING, UNPULLABLE, troubles
 from ..._platforms.base.upgrade import ManualRoll
 from ..._platforms.base.version_changes import VersionChanges
-from ..._resources.reconcile import ReconcileTrigger
+from ..._resources.wait import ReconcileTrigger
 from ..._slurm.state import Job
 from .releases import OtherReleases
 from .roll_order import RollActions, next_actions, proven, with_reserved

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..._core.objects import Object
 from ..._core.tree import dig
-from ..._kubernetes.gpus import may_have_gpus
+from ..._kubernetes.pod_spec import may_have_gpus
 from ..._kubernetes.pod_trouble import troubles
 from ..._kubernetes.readiness import find_condition
 

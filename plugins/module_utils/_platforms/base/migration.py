@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._config.description.cluster import Description
-from ..._config.description.migrate import DATABASE, IDENTITY
 from ..._config.description.software import Charts
+from ..._config.description.upgrade import DATABASE, IDENTITY
 from ..._core.findings import Finding, Id
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target

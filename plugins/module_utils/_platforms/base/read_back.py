@@ -8,10 +8,10 @@ from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._core.version import Version
+from ..._kubernetes.placement import REQUIRED
 from ..._kubernetes.release import ReleaseRecord
 from . import mariadb, owned
 from .adoption import ReadBack
-from .affinity import REQUIRED
 from .interface import Live
 
 

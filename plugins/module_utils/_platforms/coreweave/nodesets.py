@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from functools import partial
 
 from ..._config.description.cluster import Description
+from ..._core.clock import Stopwatch
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
 from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
-from ..base.stopwatch import Stopwatch
+from .conditions import UNSEEN, unseen
 from .kinds import API, MOCO
-from .reaction import UNSEEN, unseen
 
 OWN_REASONS = "k8s:"
 COMPUTE = "app.kubernetes.io/component=compute"

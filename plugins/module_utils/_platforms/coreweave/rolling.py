@@ -3,10 +3,10 @@
 from datetime import datetime
 from functools import partial
 
+from ..._core.clock import Stopwatch
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._kubernetes.readiness import find_condition
-from ..base.stopwatch import Stopwatch
 from ..base.upgrade import Rollout
 from . import nodesets
 

@@ -9,7 +9,7 @@ import re
 from ..._config.description.cluster import Description
 from ..._config.description.compute import NodeGroup
 from ..._core.tree import dig, merge
-from ..._kubernetes.gpus import may_have_gpus
+from ..._kubernetes.pod_spec import may_have_gpus
 from ..base.read_back import entries
 
 DETECTORS = {"nvidia.com": "nvidia", "amd.com": "rsmi", "gpu.intel.com": "oneapi"}

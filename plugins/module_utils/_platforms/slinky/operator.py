@@ -10,10 +10,10 @@ from ..._core.plan import Action, Change
 from ..._core.tree import dig, pruned
 from ..._core.version import Version, image_values
 from ..._kubernetes.manifests import CRD, CRD_API
+from ..._kubernetes.placement import affinity
 from ..._kubernetes.readiness import Target, is_observed
 from ..._kubernetes.release import ReleaseSpec, VolatileField
 from ..base import charts, policy
-from ..base.affinity import affinity
 from ..base.interface import Handled, Live, Part, Stage, Webhook
 from ..base.overrides import Overridden
 from . import names

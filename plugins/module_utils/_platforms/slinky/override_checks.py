@@ -50,7 +50,7 @@ def check(description: Description) -> Iterator[Finding]:
 
 def _set_but_left_out(description: Description) -> Iterator[Finding]:
     """Findings for a setting that asks for our default, which is the very value that an adopted cluster leaves out."""
-    departures = description.adopted.values
+    differences = description.adopted.values
     conf = description.slurm_conf
     asked: list[tuple[str, str | None, tuple[str, ...]]]
     asked = [(f"slipway_slurm_conf.{key}", value, ("controller", "extraConfMap", key)) for key, value in conf.items()]
@@ -58,10 +58,10 @@ def _set_but_left_out(description: Description) -> Iterator[Finding]:
         for name, value in (("cpu", group.cpu), ("memory", group.memory)):
             resources = ("nodesets", group.name, "slurmd", "resources")
             limit = (*resources, "limits", name)
-            if dig(departures.left_out, *limit) == value and not dig(departures.instead, *limit):
+            if dig(differences.left_out, *limit) == value and not dig(differences.instead, *limit):
                 asked.append((f"slipway_nodes[{index}].{name}", value, (*resources, "requests", name)))
     for path, value, keys in asked:
-        if value and dig(departures.left_out, *keys) == value and dig(departures.instead, *keys) is None:
+        if value and dig(differences.left_out, *keys) == value and dig(differences.instead, *keys) is None:
             reason = f"The cluster was adopted without this value, so slipway_adopted leaves out {'.'.join(keys)}."
             yield blocker(Id.CONFLICTING_SETTINGS, path, reason, "Remove it from left_out, or remove this setting.")
 

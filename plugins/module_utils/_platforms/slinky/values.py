@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..._config.description.adopted import Departures
+from ..._config.description.adopted import ValueDifferences
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._config.description.compute import NodeGroup, Partition
@@ -38,7 +38,7 @@ def unstamped(description: Description) -> Object:
 
 
 def overridden(description: Description) -> Overridden:
-    own = _departures(description).applied(_described(description))
+    own = _differences(description).applied(_described(description))
     return Overridden(description, _with_set_defaults(own, description.overrides))
 
 
@@ -52,7 +52,7 @@ def _with_set_defaults(own: Object, overrides: Mapping[str, Any]) -> Object:
     return own
 
 
-def _departures(description: Description) -> Departures:
+def _differences(description: Description) -> ValueDifferences:
     """How an adopted cluster's values differ from ours. From operator 1.2 it gets the Slurm settings that 1.1 gave."""
     adopted = description.adopted
     if adopted.version and adopted.version < (1, 2) <= description.operator_version:

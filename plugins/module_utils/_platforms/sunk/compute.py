@@ -9,8 +9,8 @@ from ..._config.description.compute import NodeGroup, Partition
 from ..._core.objects import Object
 from ..._core.quantity import GI, amount
 from ..._core.tree import dig
+from ..._kubernetes.placement import expressions, requiring
 from ..base import owned, volumes
-from ..base.affinity import expressions, requiring
 from ..base.partitions import partitions
 from ..coreweave import s6
 from . import identity, names, scheduling

@@ -8,9 +8,9 @@ from ..._core.findings import Finding, Id, hazard
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..._core.version import image_values
+from ..._kubernetes.placement import affinity
 from ..._kubernetes.secret import SecretKeyRef
 from ..base import database_tls, mariadb, owned
-from ..base.affinity import affinity
 from ..base.interface import Part, Stage
 from ..base.owned import SecretSource
 from . import names, scheduling

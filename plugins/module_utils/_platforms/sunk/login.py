@@ -10,9 +10,9 @@ from ..._config.description.login import LoginGroup, LoginPods
 from ..._core.findings import Finding
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
+from ..._kubernetes.placement import affinity, expressions
 from ..base import login_cost, owned, volumes
 from ..base.access import DENY_KEYWORD, denying
-from ..base.affinity import affinity, expressions
 from ..base.interface import Live
 from ..base.login_cost import LoginLoad
 from . import compute, identity, names, scheduling

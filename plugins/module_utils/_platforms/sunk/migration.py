@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from ..._config.description.cluster import Description
-from ..._config.description.migrate import DATABASE, IDENTITY, REBUILD, UPGRADE
 from ..._config.description.software import Charts
+from ..._config.description.upgrade import DATABASE, IDENTITY, REBUILD, UPGRADE
 from ..._core.findings import Finding, Id, blocker, hazard, note, warning
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge

@@ -8,11 +8,11 @@ from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
 from ..._core.version import Version
 from ..._kubernetes.manifests import CRD, CRD_API
+from ..._kubernetes.placement import affinity
 from ..._kubernetes.readiness import Target
 from ..._kubernetes.release import ReleaseSpec
 from ..._kubernetes.secret import SecretSpec
 from ..base import charts, policy
-from ..base.affinity import affinity
 from ..base.interface import Handled, Live, Part, Stage
 from ..base.overrides import Overridden
 from ..coreweave.kinds import API, CWDB, MOCO

@@ -9,9 +9,9 @@ from ..._core.objects import Object, Ref
 from ..._core.tree import dig, merge, pruned
 from ..._core.version import Version
 from ..._kubernetes.comparison import without_nulls
+from ..._kubernetes.placement import requiring
 from ..base import database_tls, mariadb, owned, read_back
 from ..base.adoption import DiscoveredCluster, Installation, ReadBack, TargetValues
-from ..base.affinity import requiring
 from ..base.interface import Live
 from ..base.read_back import entries, maps, unless
 from ..coreweave.kinds import API

@@ -7,7 +7,7 @@ from ..._config.description.cluster import Description
 from ..._config.description.common import Toleration, tolerations
 from ..._core.objects import Object
 from ..._core.tree import dig
-from ..base.affinity import REQUIRED, requiring
+from ..._kubernetes.placement import REQUIRED, requiring
 
 LOCK = {"key": "sunk.coreweave.com/lock", "operator": "Exists", "effect": "NoExecute"}
 STATE = "node.coreweave.cloud/state"

@@ -3,9 +3,9 @@
 from ..._config.description.cluster import Description
 from ..._core.objects import Object
 from ..._core.tree import dig, merge, pruned
+from ..._kubernetes.placement import affinity, expressions
 from ..._slurm.state import over_defaults
 from ..base import job_completion
-from ..base.affinity import affinity, expressions
 from ..base.conf_sources import cluster_name
 from ..base.overrides import Overridden
 from ..base.partitions import partitions, state_defaults

@@ -7,9 +7,8 @@ from dataclasses import replace
 from ..._config.description.cluster import Description
 from ..._core.objects import Object, Ref
 from ..._core.tree import dig
-from ..._kubernetes.placement import Placement
+from ..._kubernetes.placement import Placement, requiring
 from ..._kubernetes.readiness import Target, Test, condition, rolled_out
-from ..base.affinity import requiring
 from ..base.interface import Live, Workers
 from ..base.persistent_state import STATE_ROOT
 from ..coreweave import nodesets

@@ -3,15 +3,15 @@
 from functools import partial
 
 from ..._config.description.cluster import Description
+from ..._core.clock import Stopwatch
 from ..._core.objects import Object
 from ..._core.tree import dig
 from ..._core.version import Version
 from ..base.interface import Live
-from ..base.stopwatch import Stopwatch
 from ..base.upgrade import UpgradeStrategy
 from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from ..coreweave import rolling
-from ..coreweave.reaction import unseen
+from ..coreweave.conditions import unseen
 from . import shapes
 
 _FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")

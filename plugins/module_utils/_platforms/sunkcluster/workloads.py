@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from ..._config.description.cluster import Description
+from ..._core.clock import Stopwatch
 from ..._core.objects import Object, Ref
 from ..._kubernetes.readiness import Target
 from ..base.interface import Live, Part, Stage, Workers
-from ..base.stopwatch import Stopwatch
 from ..coreweave import conditions, nodesets
 from ..coreweave.kinds import API
 from . import changes, shapes

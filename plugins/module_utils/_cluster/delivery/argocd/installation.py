@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...._config.description.argocd import ArgoCd
+from ...._config.description.software import ArgoCd
 from ...._config.schema.containers import RAW
 from ...._core.findings import Failure, Finding, Id, blocker
 from ...._core.helm_values import read_saved

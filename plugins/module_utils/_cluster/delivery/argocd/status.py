@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 
-from ...._config.description.argocd import IN_CLUSTER
 from ...._config.description.cluster import Description
-from ...._core.clock import Clock
+from ...._config.description.software import IN_CLUSTER
+from ...._core.clock import Clock, Stopwatch
 from ...._core.findings import Finding, Id, blocker
 from ...._core.helm_values import read_saved
 from ...._core.objects import Object, Ref
@@ -14,7 +14,6 @@ from ...._kubernetes.deletion_guard import dropped
 from ...._kubernetes.readiness import Target
 from ...._kubernetes.release import ReleaseRecord
 from ...._platforms.base.interface import Live
-from ...._platforms.base.stopwatch import Stopwatch
 from .applications import API, KIND
 
 THIS_CLUSTER = (IN_CLUSTER, "in-cluster")

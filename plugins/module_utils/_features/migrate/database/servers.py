@@ -9,8 +9,8 @@ from ...._cluster.data.retention import keep
 from ...._cluster.delivery.registry import delivery_of
 from ...._cluster.live import ReleaseSnapshot, Snapshot
 from ...._cluster.planning.stages import plan_stages
+from ...._cluster.pods import workload_of
 from ...._cluster.waiting import until
-from ...._cluster.workloads import workload_of
 from ...._config.description.cluster import Description
 from ...._core.findings import Id, blocker
 from ...._core.objects import Object, Ref
