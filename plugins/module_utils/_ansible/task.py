@@ -2,7 +2,7 @@
 
     TASK = Task(argument_spec={...}, run=run)
 
-    def main() -> None:
+    if __name__ == "__main__":
         TASK.main()
 
 and, in plugins/action under the module's name, `ActionModule = action_for("NAME")`.

@@ -1,6 +1,5 @@
 """Reads a host's variables into a description, and fills in the credentials that it names in Secrets."""
 
-import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ from .._config.description.reading import credentials, read_description, setting
 from .._config.schema.containers import Given
 from .._config.schema.scalars import HIDDEN, Credential, Lines
 from .._core.findings import Finding, Id, blocker
-from .._core.objects import Ref
+from .._core.objects import Ref, secret_bytes
 from .._core.tree import dig
 from .._platforms import registry
 from .._platforms.base.interface import Live
@@ -53,7 +52,7 @@ def _secret_text(given: Given, ref: Ref, key: str, live: Live, findings: list[Fi
         reason = f"{ref} has nothing under the key '{key}'. Its keys are: {', '.join(entries) or 'none'}."
         fix = "Add that key, or name another as {name: SECRET, key: KEY}."
         findings.append(blocker(Id.SECRET_KEY_MISSING, given.path, reason, fix))
-    return base64.b64decode(entries.get(key) or "").decode(errors="surrogateescape")
+    return secret_bytes(secret, key).decode(errors="surrogateescape")
 
 
 def missing_secret(path: str, ref: Ref) -> Finding:

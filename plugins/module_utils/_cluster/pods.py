@@ -1,4 +1,4 @@
-"""Finds, enters and deletes a cluster's pods, and makes helper pods."""
+"""Finds a cluster's workloads and pods, enters and deletes pods, and makes helper pods."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress

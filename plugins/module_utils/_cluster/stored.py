@@ -20,7 +20,7 @@ _Value = TypeVar("_Value")
 
 
 class UnreadableDocument(ValueError):
-    """Its text is a sentence that says why, and quotes nothing of the document but its format."""
+    """A document that cannot be read. The text says why, and quotes nothing of it but its format."""
 
 
 @dataclass(frozen=True)

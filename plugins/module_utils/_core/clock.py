@@ -1,4 +1,4 @@
-"""The time, behind an object that tests can replace."""
+"""The time, behind an object that tests can replace, and a stopwatch for waits."""
 
 import time
 from collections.abc import Callable, Hashable

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 from dataclasses import dataclass
 from typing import Any
+
+from .tree import dig
 
 Object = dict[str, Any]
 
@@ -34,3 +37,8 @@ class Ref:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+def secret_bytes(secret: Object | None, key: str) -> bytes:
+    """The value under a Secret's key, which is empty if either is missing."""
+    return base64.b64decode(dig(secret, "data", key) or "")

@@ -100,7 +100,7 @@ class Plan:
 
 @contextmanager
 def reported_on_failure(changes: Callable[[], Iterable[Change]]) -> Iterator[None]:
-    """For work outside a plan. If the block fails, the run reports the changes that it leaves behind."""
+    """Reports the changes that a block of work outside any plan leaves behind, if it fails."""
     try:
         yield
     except Failure as failure:

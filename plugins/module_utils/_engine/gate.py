@@ -1,4 +1,4 @@
-"""Plans an operation, and decides whether it may go ahead: the allow list, approval, and unfinished operations."""
+"""Decides whether an operation may go ahead: confirmation, the allow list, approval, and unfinished operations."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from .._cluster.clients import Clients
 from .._cluster.description import read
 from .._cluster.journal import JOURNAL, JournalEntry, unfinished
 from .._config.description.cluster import Description
-from .._core.findings import Failure, Finding, Id, apply_allow_list, blocker, blockers, hazard
+from .._core.findings import Failure, Finding, Id, apply_allow_list, blocker, blockers, hazard, require
 from .._core.plan import Change
 from .._platforms import registry
 from .approval import unapproved
@@ -24,9 +24,7 @@ def require_allowed(
     description: Description, findings: Iterable[Finding], option: str = "slipway_allow"
 ) -> list[Finding]:
     """As `allowed`, but raises if a blocker remains."""
-    if blockers(found := allowed(description, findings, option)):
-        raise Failure(*found)
-    return found
+    return require(findings, description.allow, option)
 
 
 def connect(clients: Clients, variables: Mapping[str, Any], host: str, whole: bool = True) -> Description:
@@ -92,12 +90,12 @@ CONFIRM_OPTION: dict[str, dict[str, Any]] = {"confirm": {"type": "list", "elemen
 
 
 def confirmation(operation: str, description: Description, params: Mapping[str, Any]) -> list[Finding]:
-    """`Operation.unconfirmed`, from the parameters of a module that has CONFIRM_OPTION."""
+    """The findings for `Operation.unconfirmed`, from the parameters of a module that has CONFIRM_OPTION."""
     return unconfirmed(operation, params["inventory_name"] or description.name, params["confirm"])
 
 
 def unconfirmed(operation: str, host: str, confirm: Iterable[str]) -> list[Finding]:
-    """A blocker unless `confirm` has the host's own name. No pattern stands for it."""
+    """A blocker unless `confirm` has the host's own name, so that a forgotten `--limit` harms nothing."""
     if host in (name.strip() for name in confirm):
         return []
     reason = f"{operation} acts only on the hosts that slipway_confirm names, and {host} is not among them."

@@ -115,7 +115,7 @@ class Operation:
 
 
 def no_approval(changes: Sequence[Change]) -> None:
-    """`Operation.needs_approval` for one that the plan playbook does not show."""
+    """The value of `Operation.needs_approval` for an operation that the plan playbook does not show."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What a pod's spec says about its claims and Secrets."""
+"""What a pod's spec says about its containers, GPUs, claims and Secrets."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -34,7 +34,7 @@ def require_capability(platform: str, capability: Capability) -> None:
 
 
 def completed(description: Description) -> Description:
-    """With the defaults that depend on the platform, and the slurm.conf keys that its accounts need."""
+    """The description with its platform's defaults, and the slurm.conf keys that its accounts need."""
     if not (platform := PLATFORMS.get(description.platform)):
         return description
     return replace(
@@ -76,7 +76,7 @@ def refused_slurm_keys(description: Description) -> list[str]:
 
 
 def _checkable(description: Description, refused: Collection[Finding]) -> Configuration:
-    """Empty where misshapen overrides give no values to check."""
+    """Slurm's settings for the check, or none where misshapen overrides give no values."""
     if any(each.path.startswith(("slipway_overrides", "slipway_adopted", "slipway_version")) for each in refused):
         return Configuration()
     return configuration(description)

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._cluster.delivery.argocd import status
-from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.conditions import Stopwatch
+from ansible_collections.slipway.slurm.plugins.module_utils._platforms.coreweave.reaction import Stopwatch
 
 from tests.support.modules import obj
 

@@ -1,4 +1,4 @@
-"""Whether slurmctld and slurmdbd work, and the waits for them and for a database conversion."""
+"""Whether slurmctld and slurmdbd work, and the waits for them, for a database conversion and for the operator."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,5 @@
 """Reaches an accounting database, wherever it is."""
 
-import base64
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -9,8 +8,7 @@ from ..._clients.pod_exec import PodExec
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._core.findings import Failure, Id, blocker
-from ..._core.objects import Ref
-from ..._core.tree import dig
+from ..._core.objects import Ref, secret_bytes
 from ..._kubernetes.secret import SecretKeyRef
 from ..._platforms.base import database_tls, mariadb
 from ..._platforms.base.persistent_state import DatabaseAccess
@@ -54,7 +52,7 @@ def read_password(clients: Clients, description: Description, access: DatabaseAc
 
 def _read_secret(clients: Clients, description: Description, source: SecretKeyRef, what: str) -> bytes:
     ref = Ref("v1", "Secret", source.name, source.namespace or description.namespace)
-    value = base64.b64decode(dig(clients.kube.get(ref), "data", source.key, default="")).rstrip(b"\r\n")
+    value = secret_bytes(clients.kube.get(ref), source.key).rstrip(b"\r\n")
     if not value:
         reason = f"It should hold the database's {what} under the key '{source.key}', and does not."
         raise Failure(blocker(Id.SECRET_MISSING, str(ref), reason, f"Put the {what} back."))

@@ -1,4 +1,4 @@
-"""How an upgrade treats workers and their jobs."""
+"""How an upgrade and a migration go. A migration treats jobs, backups and checks as `slipway_upgrade` says."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,5 @@
 """What a change of directory or of groups would do to the users of a running cluster."""
 
-import base64
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from ..._config.description.cluster import Description
 from ..._config.description.identity import Identity
 from ..._config.schema.scalars import HIDDEN
 from ..._core.findings import Failure, Finding, Id, hazard
-from ..._core.tree import dig
+from ..._core.objects import secret_bytes
 from ..._core.users import Directory
 from ..._platforms.base import owned
 from ..._platforms.base.access import Access, costs, deletions
@@ -71,8 +70,8 @@ def _own_file_differs(cluster: Cluster) -> bool:
         return False
     specs = (spec for stage in cluster.desired.stages for spec in stage.secrets if _SSSD_KEY in spec.data)
     for spec in specs:
-        stored = dig(cluster.live.get(owned.secret_ref(cluster.description, spec.name)), "data", _SSSD_KEY)
-        if stored and _deciding_lines(base64.b64decode(stored)) != _deciding_lines(spec.data[_SSSD_KEY]):
+        stored = secret_bytes(cluster.live.get(owned.secret_ref(cluster.description, spec.name)), _SSSD_KEY)
+        if stored and _deciding_lines(stored) != _deciding_lines(spec.data[_SSSD_KEY]):
             return True
     return False
 

@@ -1,6 +1,5 @@
 """The description that a migration starts from, with the credentials that the last applied one leaves out."""
 
-import base64
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,8 +11,7 @@ from ..._config.description.cluster import DESCRIPTION, Description
 from ..._config.description.reading import read_description, settings
 from ..._config.schema.scalars import Credential
 from ..._core.findings import Finding, Id, blocker
-from ..._core.objects import Ref
-from ..._core.tree import dig
+from ..._core.objects import Ref, secret_bytes
 from ..._kubernetes.secret import SecretSpec
 from ..._platforms.base.interface import Live
 from ..._platforms.registry import PLATFORMS
@@ -56,8 +54,9 @@ def _value_at(mark: str, spec: SecretSpec, live: Live) -> str:
         head, found, tail = data.decode(errors="surrogateescape").partition(mark)
         if not found:
             continue
-        stored = dig(live.get(Ref("v1", "Secret", spec.name, spec.namespace)), "data", key, default="")
-        text = base64.b64decode(stored).decode(errors="surrogateescape")
+        text = secret_bytes(live.get(Ref("v1", "Secret", spec.name, spec.namespace)), key).decode(
+            errors="surrogateescape"
+        )
         if text.startswith(head) and text.endswith(tail):
             return text[len(head) : len(text) - len(tail)]
         start = head.rpartition("\n")[2]

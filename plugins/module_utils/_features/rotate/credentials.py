@@ -1,6 +1,5 @@
 """The credentials that can be rotated, and the Secrets that hold each."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from ..._cluster.preflight import permissions
 from ..._config.description.common import SecretKey
 from ..._config.schema.scalars import HIDDEN, Credential
 from ..._core.findings import Finding, Id, blocker, note, warning
-from ..._core.objects import Ref
+from ..._core.objects import Ref, secret_bytes
 from ..._core.plan import Action, Change, Impact
 from ..._core.tree import dig
 from ..._kubernetes.secret import SecretKeyRef
@@ -115,5 +114,4 @@ def secret_ref(cluster: Cluster, location: SecretKeyRef) -> Ref:
 
 
 def _value(cluster: Cluster, location: SecretKeyRef) -> str:
-    encoded = dig(cluster.live.get(secret_ref(cluster, location)), "data", location.key, default="")
-    return base64.b64decode(encoded).decode(errors="surrogateescape")
+    return secret_bytes(cluster.live.get(secret_ref(cluster, location)), location.key).decode(errors="surrogateescape")

@@ -96,7 +96,7 @@ class _UpgradeSteps:
         ]
 
     def _backup_steps(self) -> Iterator[Step]:
-        """With no backup to note there is no step, so that a later run can still ask for one."""
+        """The backup's step, or none if there is no backup to note, so that a later run can still ask for one."""
         first = self._state.first_backup
         if first and BACKUP not in self._state.done:
             yield Step(BACKUP, lambda run: first, harmless=True)

@@ -1,12 +1,11 @@
 """The bundled MariaDB: one hardened server for one cluster's accounting, outside its release."""
 
-import base64
 from collections.abc import Iterator
 
 from ..._config.description.cluster import Description
 from ..._config.description.common import tolerations
 from ..._core.findings import Finding, Id, blocker, hazard
-from ..._core.objects import Object, Ref
+from ..._core.objects import Object, Ref, secret_bytes
 from ..._core.quantity import MI, amount
 from ..._core.tree import dig, pruned
 from ..._core.version import Version, image_values
@@ -192,11 +191,11 @@ def review(description: Description, live: Live) -> Iterator[Finding]:
     if not live.get(owned.claim_ref(description, need(description).name)):
         return
     path, given, secret = "slipway_database.password", description.database.password, secret_name(description)
-    stored = dig(live.get(owned.secret_ref(description, secret)), "data", PASSWORD_KEY)
+    stored = secret_bytes(live.get(owned.secret_ref(description, secret)), PASSWORD_KEY)
     if not stored and not given:
         reason = f"The database's volume exists, but the Secret {secret} with its password is gone."
         yield blocker(Id.DATABASE_PASSWORD_LOST, path, reason, "Restore the Secret, or give the old password here.")
-    elif stored and given and base64.b64decode(stored) != given.value.encode(errors="surrogateescape"):
+    elif stored and given and stored != given.value.encode(errors="surrogateescape"):
         reason = (
             "The password differs from the one that the database has. The database would not learn it, and slurmdbd"
             " would be locked out."

@@ -14,6 +14,7 @@ from ..._kubernetes.readiness import Target, find_condition
 from ..base.interface import Live
 from .kinds import API, NODE_POOLS
 from .nodesets import COMPUTE, mysql_clusters
+from .reaction import UNSEEN, unseen
 
 # Seconds that a cause must last before it ends the wait. The first covers a status from before the last change.
 _SETTLED, _ERROR = 8, 30
@@ -208,24 +209,3 @@ def _pod(pod: Object) -> Iterator[_Cause]:
             yield _Cause(subject, str(trouble), Id.POD_FAILING, f"See: {logs}", _CRASHING, of_pod=True)
         else:
             yield _Cause(subject, str(trouble))
-
-
-# How long an operator gets to answer a change. One that leaves the status as it is shows no sign of having been seen.
-_REACTION_SECONDS = 10
-UNSEEN = "the operator has not seen the current generation"
-
-
-def unseen(watch: Stopwatch, obj: Object) -> str | None:
-    """The test that the operator has seen an object's current spec."""
-    generation = dig(obj, "metadata", "generation", default=1)
-    observed = find_condition(obj, "Ready").get("observedGeneration") or dig(obj, "status", "observedGeneration")
-    if observed:
-        return None if observed >= generation else UNSEEN
-    if generation == 1 or _last_write(obj, "f:status") > _last_write(obj, "f:spec"):
-        return None
-    return None if watch.seconds((dig(obj, "metadata", "uid"), generation)) >= _REACTION_SECONDS else UNSEEN
-
-
-def _last_write(obj: Object, part: str) -> str:
-    entries = dig(obj, "metadata", "managedFields", default=[])
-    return max((each.get("time", "") for each in entries if part in each.get("fieldsV1", {})), default="")

@@ -10,8 +10,8 @@ from ..._core.tree import dig
 from ..._kubernetes.pod_trouble import pod_selector
 from ..._kubernetes.readiness import Target
 from ..base.interface import Daemon, ExecTarget, Live, Workers
-from .conditions import UNSEEN, unseen
 from .kinds import API, MOCO
+from .reaction import UNSEEN, unseen
 
 OWN_REASONS = "k8s:"
 COMPUTE = "app.kubernetes.io/component=compute"

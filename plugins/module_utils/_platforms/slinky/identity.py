@@ -3,12 +3,11 @@
 The operator marks each pod with a hash of its sssd.conf. It replaces login pods when that changes, but not workers.
 """
 
-import base64
 import hashlib
 
 from ..._config.description.cluster import Description
 from ..._config.schema.scalars import HIDDEN
-from ..._core.objects import Object
+from ..._core.objects import Object, secret_bytes
 from ..._core.tree import dig, pruned
 from ..base import owned, volumes
 from ..base.access import Access
@@ -34,8 +33,7 @@ def conf_hash(description: Description, values: Object, live: Live) -> str | Non
     source, ref = credentials.sssd_conf(description), values["sssd"]["secretRef"]
     text = source.spec.data[source.key] if source.spec and ref == source.ref else None
     if text is None or HIDDEN.encode() in text:
-        stored = dig(live.get(owned.secret_ref(description, ref["name"])), "data", ref["key"])
-        text = stored and base64.b64decode(stored)
+        text = secret_bytes(live.get(owned.secret_ref(description, ref["name"])), ref["key"])
     return hashlib.sha256(text).hexdigest() if text else None
 
 

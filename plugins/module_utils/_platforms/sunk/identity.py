@@ -1,13 +1,12 @@
 """Users and groups through nsscache or, up to 7.x, SSSD. The charts refuse both at once."""
 
-import base64
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._config.description.cluster import Description
 from ..._config.description.identity import Ldap
 from ..._config.schema.scalars import HIDDEN
-from ..._core.objects import Object
+from ..._core.objects import Object, secret_bytes
 from ..._core.tree import dig, merge
 from ..._core.users import Resolver
 from ..._kubernetes.secret import SecretSpec
@@ -241,7 +240,6 @@ def _revision(description: Description, spec: SecretSpec, live: Live) -> int:
     count = str(dig(stored, "metadata", "annotations", REVISION))
     # A recorded description has a placeholder for the password, which says nothing about a change.
     changed = stored and any(
-        base64.b64decode(dig(stored, "data", key, default="")) != value and HIDDEN.encode() not in value
-        for key, value in spec.data.items()
+        secret_bytes(stored, key) != value and HIDDEN.encode() not in value for key, value in spec.data.items()
     )
     return (int(count) if count.isdecimal() else 1) + bool(changed)

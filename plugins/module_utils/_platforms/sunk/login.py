@@ -1,6 +1,5 @@
 """Login pods: per user and per group on 8.x, and shared and individual before."""
 
-import base64
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 from ..._config.description.cluster import Description
 from ..._config.description.login import LoginGroup, LoginPods
 from ..._core.findings import Finding
-from ..._core.objects import Object
+from ..._core.objects import Object, secret_bytes
 from ..._core.tree import dig, merge, pruned
 from ..._kubernetes.placement import affinity, expressions
 from ..base import login_cost, owned, volumes
@@ -177,7 +176,7 @@ def cost(description: Description, chosen: Object, live: Live) -> Finding:
 def _members(description: Description, groups: Sequence[str], live: Live) -> tuple[int, list[str]]:
     """How many users the groups have, and the groups of unknown size. A user in two groups has one pod."""
     secrets = live.peek_one(owned.secret_ref(description, f"{description.name}-nsscache-group")) or [{}]
-    cache = base64.b64decode(dig(secrets[0], "data", "group.cache", default="")).decode(errors="replace")
+    cache = secret_bytes(secrets[0], "group.cache").decode(errors="replace")
     rows = (line.split(":") for line in cache.splitlines())
     cached = {row[0]: row[3].split(",") for row in rows if len(row) > 3}
     stated = {group.name: group.members for group in description.login.groups if group.members is not None}

@@ -11,7 +11,7 @@ from ..base.interface import Live
 from ..base.upgrade import UpgradeStrategy
 from ..base.version_changes import ImageChange, ImageRole, VersionChanges
 from ..coreweave import rolling
-from ..coreweave.conditions import unseen
+from ..coreweave.reaction import unseen
 from . import shapes
 
 _FIELDS = ("slurmVersion", "ubuntuVersion", "cudaVersion")

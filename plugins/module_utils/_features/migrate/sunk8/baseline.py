@@ -14,8 +14,8 @@ from ...._cluster.journal import JOURNAL
 from ...._cluster.stored import UnreadableDocument
 from ...._config.description.cluster import Description
 from ...._core.findings import Failure, Id, blocker
-from ...._core.objects import Ref
-from ...._core.tree import dig, digest
+from ...._core.objects import Ref, secret_bytes
+from ...._core.tree import digest
 from ...._platforms.base import owned
 from ...accounts import sacctmgr
 from ...identity.lookup import controller_pod
@@ -97,6 +97,6 @@ def store(clients: Clients, description: Description, baseline: Baseline) -> int
 def stored(clients: Clients, description: Description, pieces: int) -> Baseline:
     secrets = (clients.kube.get(_ref(description, index)) for index in range(pieces))
     try:
-        return rules.decode(b"".join(base64.b64decode(dig(each, "data", BASELINE.key, default="")) for each in secrets))
+        return rules.decode(b"".join(secret_bytes(each, BASELINE.key) for each in secrets))
     except UnreadableDocument as error:
         raise BASELINE.failure(_ref(description, 0), error) from None

@@ -44,12 +44,12 @@ def matches(tree: Any, pattern: Key) -> list[Path]:
 
 
 def under(prefix: str, names: str) -> tuple[str, ...]:
-    """`under("a", "b c")` is `("a.b", "a.c")`."""
+    """The paths of these keys below one parent: `under("a", "b c")` is `("a.b", "a.c")`."""
     return tuple(f"{prefix}.{name}" for name in names.split())
 
 
 def each(sections: str, names: str) -> tuple[str, ...]:
-    """`each("a b", "c")` is `("a.c", "b.c")`."""
+    """The paths of one key below each parent: `each("a b", "c")` is `("a.c", "b.c")`."""
     return tuple(key for section in sections.split() for key in under(section, names))
 
 
