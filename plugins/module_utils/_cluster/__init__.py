@@ -1,1 +1,0 @@
-"""What operations share about one running cluster."""

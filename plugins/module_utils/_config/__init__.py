@@ -1,1 +1,0 @@
-"""The description of a cluster, and its schema. Pure."""

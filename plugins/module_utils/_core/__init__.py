@@ -1,1 +1,0 @@
-"""Findings, plans, and the data types and helpers that every layer uses."""

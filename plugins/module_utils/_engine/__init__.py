@@ -1,1 +1,0 @@
-"""Operations as lists of steps, and the one runner that carries them out."""

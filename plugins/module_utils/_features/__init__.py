@@ -1,1 +1,0 @@
-"""One package for each thing that a user can do."""

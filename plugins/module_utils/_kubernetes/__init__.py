@@ -1,1 +1,0 @@
-"""Kubernetes objects and Helm releases as data. Pure."""

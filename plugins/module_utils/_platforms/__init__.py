@@ -1,1 +1,0 @@
-"""One package for each platform, from a description to the state it asks for. Pure."""

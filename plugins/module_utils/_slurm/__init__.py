@@ -1,1 +1,0 @@
-"""Slurm's state, configuration and command output as data. Pure."""

@@ -1,1 +1,0 @@
-"""Stops, starts and watches slurmctld and slurmdbd."""

@@ -1,1 +1,0 @@
-"""A cluster's state, database, keys and volumes."""

@@ -1,1 +1,0 @@
-"""Installs releases, by Helm or by Argo CD. Only this package imports `helm` and `argocd`."""

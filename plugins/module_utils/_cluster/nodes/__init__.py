@@ -1,1 +1,0 @@
-"""Slurm nodes and their jobs: drains, rolls and scale-in."""

@@ -1,1 +1,0 @@
-"""Plans a platform's stages against a running cluster."""

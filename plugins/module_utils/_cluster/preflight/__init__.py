@@ -1,1 +1,0 @@
-"""Checks that Kubernetes can take a change."""

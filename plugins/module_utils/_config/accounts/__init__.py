@@ -1,1 +1,0 @@
-"""The accounts section, and the accounting state that it asks for."""

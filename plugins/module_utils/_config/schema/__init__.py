@@ -1,1 +1,0 @@
-"""Types that read a setting as people write it."""

@@ -1,1 +1,0 @@
-"""Brings Slurm's accounts and QoS to their description."""

@@ -1,1 +1,0 @@
-"""Writes the description of a cluster that already runs."""

@@ -1,1 +1,0 @@
-"""Brings a cluster to its description."""

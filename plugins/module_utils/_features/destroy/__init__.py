@@ -1,1 +1,0 @@
-"""Removes a cluster, and keeps its data unless that is purged."""

@@ -1,1 +1,0 @@
-"""Drains and resumes nodes."""

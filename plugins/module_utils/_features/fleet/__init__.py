@@ -1,1 +1,0 @@
-"""Changes many clusters in waves."""

@@ -1,1 +1,0 @@
-"""Users and groups from LDAP or SCIM, and their home directories."""

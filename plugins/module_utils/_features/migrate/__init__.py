@@ -1,1 +1,0 @@
-"""Migrates a cluster in phases, each with a journal of its own."""

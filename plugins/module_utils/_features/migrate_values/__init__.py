@@ -1,1 +1,0 @@
-"""Converts SUNK values files."""

@@ -1,1 +1,0 @@
-"""Shows what a run would change, and what that would cost."""

@@ -1,1 +1,0 @@
-"""Prepares a rehearsal of a migration in the sandbox."""

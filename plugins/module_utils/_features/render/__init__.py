@@ -1,1 +1,0 @@
-"""Writes a description as files for Helm, kubectl or Argo CD."""

@@ -1,1 +1,0 @@
-"""Reports on a fleet, as JSON, JUnit, HTML and a table."""

@@ -1,1 +1,0 @@
-"""Puts a backup into a cluster."""

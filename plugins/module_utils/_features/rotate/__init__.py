@@ -1,1 +1,0 @@
-"""Replaces a cluster's credentials."""

@@ -1,1 +1,0 @@
-"""Manages one SunkCluster object from its own fields."""

@@ -1,1 +1,0 @@
-"""Moves a running cluster to other versions, one stage at a time."""

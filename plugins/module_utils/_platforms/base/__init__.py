@@ -1,1 +1,0 @@
-"""The interface of a platform, and what platforms share."""

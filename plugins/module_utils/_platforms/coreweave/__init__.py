@@ -1,1 +1,0 @@
-"""What both of CoreWeave's ways to run SUNK have in common."""

@@ -1,1 +1,0 @@
-"""SchedMD's Slinky: the charts slurm-operator-crds, slurm-operator and slurm."""

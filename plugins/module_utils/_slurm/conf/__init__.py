@@ -1,1 +1,0 @@
-"""The keys of Slurm's configuration files, their checks, and the cost of changing them."""

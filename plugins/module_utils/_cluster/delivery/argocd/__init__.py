@@ -1,1 +1,0 @@
-"""Delivery by Argo CD."""

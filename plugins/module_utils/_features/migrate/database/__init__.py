@@ -1,1 +1,0 @@
-"""The phase that moves the accounting records to another database."""

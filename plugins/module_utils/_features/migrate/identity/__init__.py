@@ -1,1 +1,0 @@
-"""The phase that changes where users come from."""

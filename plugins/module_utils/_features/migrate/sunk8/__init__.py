@@ -1,1 +1,0 @@
-"""The phase that moves a cluster to SUNK 8."""

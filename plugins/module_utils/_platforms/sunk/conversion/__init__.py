@@ -1,1 +1,0 @@
-"""Converts SUNK 7.x values to 8.x."""

@@ -1,1 +1,0 @@
-"""Values files as text, with their comments."""

@@ -1,1 +1,0 @@
-"""The conversion's rules."""
