@@ -147,6 +147,16 @@ def test_only_an_unfinished_upgrade_hands_its_drains_on(upgrade, resumes, noted)
     assert list(SAVED_DRAINS.read(cluster.description, cluster.clients.kube.get) or ()) == noted
 
 
+@pytest.mark.parametrize("stage_left", [True, False])
+def test_a_run_that_resumes_after_the_last_stage_reserves_no_drained_node(upgrade, monkeypatch, stage_left):
+    upgrade(cluster := mock_cluster(versions=MOVING))
+    cluster.slurm.nodes.return_value = {"a": Node("a", frozenset({"IDLE", "DRAIN"}), "fan")}
+    cluster.worker_pods.return_value = {"a": ready_pod("a")}
+    monkeypatch.setattr(planning, "predict_stages", lambda *_: [(WORKERS, Plan())] * stage_left)
+    upgrade(cluster, None)
+    assert any("ReservationName=slipway_roll" in each.args for each in cluster.slurm.change.mock_calls) == stage_left
+
+
 @pytest.mark.parametrize(
     ("minutes", "converts", "silence", "outdated"),
     [(61, True, None, True), (59, True, None, False), (61, False, None, False), (61, True, "no answer", False)],

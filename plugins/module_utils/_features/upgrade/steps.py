@@ -144,7 +144,8 @@ class _UpgradeSteps:
     def _keep_drains(self, stages: Sequence[Step], run: Run) -> None:
         if self._state.earlier is not None and not any(step.restarts_slurmctld for step in stages):
             run.pause.end()  # A run that was killed after its last restart of slurmctld has left it.
-        self._roll.keep_drains()
+        if stages:  # Only the last stage opens the nodes that this reserves.
+            self._roll.keep_drains()
 
     def _apply(self, run: Run, plan: Plan) -> None:
         run.apply(_in_stage(run.step, replace(plan, changes=staging.unrolled(self._strategy, plan.changes))))
