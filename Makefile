@@ -42,6 +42,16 @@ unit integration: $(VENV)/.ready
 e2e: install-sandbox
 	@$(PARALLEL) $(ONLY:%=e2e-%)
 
+# The longest suite runs as two jobs.
+e2e-lifecycle: upgrade-tests lifecycle-tests ;
+
+upgrade-tests:
+	pytest -q --durations=5 -m "not soak" tests/e2e/lifecycle/test_upgrade*.py
+
+lifecycle-tests:
+	pytest -q --durations=5 -m "not soak" tests/e2e/lifecycle --ignore-glob='*/test_upgrade*.py'
+
+# A suite may have only soak tests, and then pytest exits with 5.
 e2e-%:
 	pytest -q --durations=5 -m "not soak" tests/e2e/$* || [ $$? = 5 ]
 
