@@ -5,12 +5,14 @@ import json
 import shutil
 import socket
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
 import pyrage
 import pytest
 from ansible_collections.slipway.slurm.plugins.module_utils._clients.pod_exec import Completed, PodExec
+from ansible_collections.slipway.slurm.plugins.module_utils._core.clock import Clock
 
 from sandbox.process import run
 from sandbox.tools import program
@@ -23,6 +25,8 @@ from tests.support.stored.samples import COMMITS, FIRST, FOLDER, PASSPHRASE, Cap
 _NO_WEBHOOK = {"operator": {"overrides": {"webhook": {"enabled": False}}}}
 _NAME, _INSTANCE = "app.kubernetes.io/name", "app.kubernetes.io/instance"
 _ANSWERS = {"clusters": "cluster|10.0.0.1\n", "--summarize": "main|inact\n"}
+# Within an hour of the samples' backups. An upgrade that resumes any later plans another backup, which needs pods.
+_RESUMED_AT = datetime(2027, 1, 2, 17, tzinfo=UTC)
 
 
 @dataclass
@@ -111,7 +115,9 @@ def stage(tmp_path_factory):
         made = Stage(server, folder)
         # scrypt takes a second, on purpose.
         decrypt = functools.cache(pyrage.passphrase.decrypt)
+        elapsed = datetime.now(UTC) - _RESUMED_AT
         with (
+            patch.object(Clock, "now", lambda _: datetime.now(UTC) - elapsed),
             patch.object(PodExec, "exec", made.answer),
             patch.object(pyrage.passphrase, "decrypt", decrypt),
             patch("socket.getaddrinfo", _only_loopback),
